@@ -1,0 +1,103 @@
+"""The exceptions and the warning that fastemb raises."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import currentframe
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class FastembError(Exception):
+    """Base of every error that input can cause. Each one also subclasses the fitting built-in."""
+
+
+class FastembWarning(UserWarning):
+    """The work went on, but something about the input deserves a look."""
+
+
+class DataError(FastembError, ValueError):
+    """The content of a file or an argument is unusable."""
+
+
+class OptionError(FastembError, ValueError):
+    """An option is out of range or does not apply."""
+
+
+class ArgumentTypeError(FastembError, TypeError, ValueError):
+    """An argument is the wrong kind of thing."""
+
+
+class UnknownWordError(FastembError, KeyError):
+    """Looking for close spellings is slow, so it waits until the message is read."""
+
+    def __init__(self, message: str, hint: Callable[[], str] = str) -> None:
+        super().__init__(message)
+        self._hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}{self._hint()}"
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (str(self),)
+
+
+class DivergenceError(FastembError, ArithmeticError, ValueError):
+    """Training blew up."""
+
+
+class OutOfMemoryError(FastembError, MemoryError):
+    """The work is known not to fit in memory."""
+
+
+class MissingExtraError(FastembError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class FileError(FastembError, OSError):
+    def __str__(self) -> str:
+        return self.strerror or super().__str__()
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    pass
+
+
+@contextmanager
+def file_errors(action: str, path: object) -> Iterator[None]:
+    """Turn an OSError into a FileError that says what was being done to which file."""
+    try:
+        yield
+    except FastembError:
+        raise
+    except OSError as error:
+        kinds: dict[type, type[FileError]] = {
+            FileNotFoundError: MissingFileError,
+            PermissionError: ForbiddenFileError,
+        }
+        message = f"cannot {action} {path}: {error.strerror or error}"
+        raise kinds.get(type(error), FileError)(error.errno, message) from error
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the import of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"this needs fastemb's extra '{extra}' ({error}); in a clone, run: pip install '.[{extra}]'"
+        ) from error
+
+
+def warn(message: str) -> None:
+    """Warn at the first line outside this package."""
+    frame, level = currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FastembWarning, stacklevel=level)

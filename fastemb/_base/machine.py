@@ -1,0 +1,69 @@
+"""What this process may use: cores, memory and disk."""
+
+import errno
+import math
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from fastemb._base.errors import FileError, OutOfMemoryError, file_errors
+from fastemb._base.options import describe_size
+
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def _fields(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """This process's cgroups and their parents (v2 and v1), since any of them may hold the limit."""
+    own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in _fields(_OWN_CGROUPS)]
+    for group in {Path(), *own, *(parent for path in own for parent in path.parents)}:
+        yield _CGROUP_ROOT / group
+        yield _CGROUP_ROOT / controller / group
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for folder in _cgroup_folders("cpu"):
+        quota = _fields(folder / "cpu.max") or (
+            _fields(folder / "cpu.cfs_quota_us") + _fields(folder / "cpu.cfs_period_us")
+        )
+        if len(quota) == 2 and quota[0].isdigit():
+            cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
+    return max(1, cores)
+
+
+def usable_memory() -> float:
+    limits = [math.inf]
+    if hasattr(os, "sysconf"):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for folder in _cgroup_folders("memory"):
+        stated = _fields(folder / "memory.max") + _fields(folder / "memory.limit_in_bytes")
+        limits += [int(limit) for limit in stated if limit.isdigit()]
+    return min(limits)
+
+
+def require_memory(size: int, what: str, advice: str) -> None:
+    if size > 1 << 26 and size > (limit := usable_memory()):
+        raise OutOfMemoryError(
+            f"{what} would take {describe_size(size)} of memory and this process may use "
+            f"{describe_size(limit)}; {advice}"
+        )
+
+
+def require_disk(size: int, folder: str | os.PathLike[str], what: str, advice: str) -> None:
+    with file_errors("write to", folder):
+        free = shutil.disk_usage(folder).free
+    if size > free:
+        raise FileError(
+            errno.ENOSPC,
+            f"{what} would take {describe_size(size)} in {folder}, which has {describe_size(free)} free; "
+            f"{advice}",
+        )

@@ -1,0 +1,68 @@
+"""Checks of keyword options. Each returns the value as a plain Python object."""
+
+import math
+import numbers
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from fastemb._base.errors import OptionError
+
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+
+
+def whole(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise OptionError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def real(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise OptionError(f"{name} must be a finite number, not {value!r}")
+    if not low <= float(value) <= high:
+        bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise OptionError(f"{name} must be {bounds}, not {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    number = real(name, value)
+    if number <= 0:
+        raise OptionError(f"{name} must be above 0, not {value!r}")
+    return number
+
+
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise OptionError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+    return value
+
+
+def random_seed(value: object) -> int:
+    return whole("seed", value, 0, 2**63 - 1)
+
+
+def byte_size(value: object) -> int:
+    """Bytes in a `memory` option: a number, or text such as "256MB" or "2GiB"."""
+    if not isinstance(value, str):
+        return whole("memory", value, 1, 2**62)
+    match = _SIZE.fullmatch(value)
+    if not match or float(match[1]) == 0:
+        raise OptionError(f"memory must be a size such as '256MB' or '2GB', not {value!r}")
+    power = "kmgt".index(match[2].lower()) + 1 if match[2] else 0
+    return math.ceil(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def describe_size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that the caller set: None stands for "not given"."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def refuse(options: Mapping[str, Any], reason: str) -> None:
+    if names := list(given(options)):
+        raise OptionError(f"{', '.join(names)} cannot be used here: {reason}")

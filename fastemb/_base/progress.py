@@ -1,0 +1,83 @@
+"""Progress of long calls: nothing, a bar on stderr, or the caller's callback."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fastemb._base.errors import OptionError
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a `progress=` callback is given. `total` and `loss` are None where unknown."""
+
+    stage: str
+    done: int
+    total: int | None
+    loss: float | None
+
+
+ProgressOption = bool | Callable[[Progress], object] | None
+
+
+class Stage:
+    """Reports one stage of the work, always from the caller's thread."""
+
+    def __init__(
+        self, progress: ProgressOption, name: str, unit: str, total: int | None = None, done: int = 0
+    ) -> None:
+        if not (progress is None or isinstance(progress, bool) or callable(progress)):
+            raise OptionError(f"progress must be True, False or a function, not {progress!r}")
+        self._callback = progress if callable(progress) else None
+        self._name, self._total, self._done = name, total, done
+        self._loss: float | None = None
+        self._reported_at = 0.0
+        self._bar: Any = _open_bar(name, unit, total, done) if progress is True else None
+
+    def advance(self, amount: int) -> None:
+        self.reach(self._done + amount)
+
+    def reach(self, done: int, loss: float | None = None) -> None:
+        self._done, self._loss = int(done), loss
+        if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
+            self._report()
+
+    def _report(self) -> None:
+        self._reported_at = time.monotonic()
+        if self._callback is not None:
+            self._callback(Progress(self._name, self._done, self._total, self._loss))
+        elif self._bar is not None:
+            if self._loss is not None:
+                self._bar.set_postfix_str(f"loss {self._loss:.4f}", refresh=False)
+            self._bar.update(self._done - self._bar.n)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:
+            self._report()
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _open_bar(name: str, unit: str, total: int | None, done: int) -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # tqdm's monitor thread would outlive the call
+
+    return Bar(
+        desc=name,
+        unit=f" {unit}",
+        total=total,
+        initial=done,
+        unit_scale=True,
+        miniters=1,
+        mininterval=0.1 if sys.stderr.isatty() else 10,  # a log file needs few lines
+        dynamic_ncols=True,
+    )

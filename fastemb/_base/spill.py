@@ -1,0 +1,97 @@
+"""Arrays that live in memory up to a budget and in an unnamed temporary file beyond it."""
+
+import mmap
+import os
+import tempfile
+from dataclasses import dataclass
+from typing import IO, Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastemb._base.atomic import PathLike, as_path
+from fastemb._base.errors import OptionError, file_errors
+from fastemb._base.machine import require_disk
+from fastemb._base.options import byte_size
+
+DEFAULT_MEMORY = "2GB"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many bytes may stay in memory, and where the rest goes."""
+
+    size: int
+    temp_dir: PathLike | None = None
+
+    @classmethod
+    def parse(cls, memory: int | str, temp_dir: PathLike | None) -> Self:
+        if temp_dir is not None and not as_path(temp_dir).is_dir():
+            raise OptionError(f"temp_dir must be an existing directory, not {os.fspath(temp_dir)!r}")
+        return cls(byte_size(memory), temp_dir)
+
+    def share(self, fraction: float) -> "Budget":
+        return Budget(int(self.size * fraction), self.temp_dir)
+
+    def disk_errors(self) -> Any:
+        folder = self.temp_dir or "the default temporary folder"
+        return file_errors("write a temporary file (set temp_dir to move it) in", folder)
+
+    def require_disk(self, size: int, what: str) -> None:
+        if size > self.size:
+            with self.disk_errors():
+                folder = self.temp_dir or tempfile.gettempdir()
+            require_disk(size, folder, what, "point temp_dir at a larger disk or lower max_vocab")
+
+    def allocate(self, length: int, dtype: DTypeLike, what: str) -> NDArray[Any]:
+        """An uninitialised array of known length."""
+        size = length * np.dtype(dtype).itemsize
+        if size <= self.size:
+            return np.empty(length, dtype)
+        self.require_disk(size, what)
+        with self.disk_errors(), tempfile.TemporaryFile(dir=self.temp_dir) as file:
+            # Claim the blocks now: a full disk under a sparse mapping would be a SIGBUS.
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, size)
+            else:
+                file.truncate(size)
+            return np.frombuffer(mmap.mmap(file.fileno(), size), dtype)
+
+
+class GrowingArray:
+    """An array of unknown length, built by appending. Use in a `with` block."""
+
+    def __init__(self, dtype: DTypeLike, budget: Budget) -> None:
+        self._dtype, self._budget = np.dtype(dtype), budget
+        self._held = bytearray()
+        self._file: IO[bytes] | None = None
+        self.length = 0
+
+    def append(self, values: NDArray[Any]) -> None:
+        data = np.ascontiguousarray(values, self._dtype).reshape(-1).view(np.uint8).data
+        self.length += values.size
+        if self._file is None and len(self._held) + len(data) <= self._budget.size:
+            self._held += data
+            return
+        with self._budget.disk_errors():
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(dir=self._budget.temp_dir)  # noqa: SIM115
+                self._file.write(self._held)
+                self._held = bytearray()
+            self._file.write(data)
+            self._file.flush()
+
+    def finish(self) -> NDArray[Any]:
+        """The whole array, writable. It stays valid after the `with` block."""
+        if self._file is None:
+            return np.frombuffer(self._held, self._dtype)
+        with self._budget.disk_errors():
+            return np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file is not None:
+            with self._budget.disk_errors():
+                self._file.close()

@@ -1,0 +1,53 @@
+"""Lists of words as bytes and offsets, the form that kernels and saved files use."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import ArgumentTypeError, DataError
+
+
+def word_bytes(word: str) -> bytes:
+    """Bytes that are not UTF-8, as in a word cut by word2vec.c, make the round trip as surrogates."""
+    try:
+        return word.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        raise DataError(f"the word {word!r} holds a lone surrogate, which UTF-8 cannot store") from None
+
+
+def pack_words(words: Iterable[str]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    encoded = [word_bytes(word) for word in words]
+    offsets = np.zeros(len(encoded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
+    return np.frombuffer(b"".join(encoded), np.uint8), offsets
+
+
+def unpack_words(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[str]:
+    if len(offsets) < 2:
+        return []
+    if data.all():  # one split is several times as fast as a slice per word
+        return np.insert(data, offsets[1:-1], 0).tobytes().decode("utf-8", "surrogateescape").split("\0")
+    raw = data.tobytes()
+    return [raw[start:stop].decode("utf-8", "surrogateescape") for start, stop in pairwise(offsets.tolist())]
+
+
+def word_list(words: Iterable[str], name: str = "words") -> list[str]:
+    if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+        raise ArgumentTypeError(f"{name} must be a list of strings, not {type(words).__name__}")
+    listed = list(words)
+    if set(map(type, listed)) <= {str}:
+        return listed
+    for word in listed:
+        if not isinstance(word, str):
+            raise ArgumentTypeError(f"{name} must be strings, but one is {word!r}")
+    return [str(word) for word in listed]
+
+
+def index_words(words: Sequence[str], name: str = "words") -> dict[str, int]:
+    rows = dict(zip(words, range(len(words)), strict=True))
+    if len(rows) < len(words):
+        repeated = next(word for row, word in enumerate(words) if rows[word] != row)
+        raise DataError(f"{repeated!r} occurs more than once among the {name}")
+    return rows

@@ -1,0 +1,29 @@
+"""Numba kernels: arrays and scalars in, arrays out. Nothing here checks bounds.
+
+Other packages write `_kernels.module.kernel(...)`, so Numba is imported at the first call.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastemb._kernels import (  # noqa: F401
+        analogies,
+        association,
+        cooccurrence,
+        decimals,
+        pairs,
+        pooling,
+        sampling,
+        sparse,
+        tokens,
+        update,
+        word_table,
+    )
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return import_module(f"{__name__}.{name}")

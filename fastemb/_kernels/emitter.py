@@ -1,0 +1,139 @@
+"""A small vocabulary for writing SIMD loops in LLVM IR.
+
+The vectors are LLVM's own, not one instruction set's, so the code compiles for any CPU.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import binding, ir
+from numba.core import cgutils, config
+
+Value = Any
+FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+
+
+def _lanes() -> int:
+    if forced := os.environ.get("FASTEMB_LANES"):
+        return 16 if forced == "16" else 8
+    features = config.CPU_FEATURES
+    if features is None:
+        try:
+            features = binding.get_host_cpu_features().flatten()
+        except RuntimeError:  # LLVM cannot tell on this system
+            features = ""
+    return 16 if "+avx512f" in features else 8
+
+
+LANES = _lanes()
+
+
+class Emitter:
+    """Wraps an IR builder. Addresses are 64-bit integers, and vectors hold float32."""
+
+    def __init__(self, builder: Any) -> None:
+        self.ir = builder
+
+    def constant(self, values: float | Sequence[float], lanes: int = LANES) -> Value:
+        listed = values if isinstance(values, Sequence) else [values] * lanes
+        return ir.VectorType(FLOAT, len(listed))([float(value) for value in listed])
+
+    def offset(self, address: Value, index: Value | int, scale: int = 1) -> Value:
+        step = LONG(index * scale) if isinstance(index, int) else self.ir.mul(index, LONG(scale))
+        return self.ir.add(address, step)
+
+    def read(self, address: Value, kind: Any = LONG) -> Value:
+        return self.ir.load(self.ir.inttoptr(address, kind.as_pointer()), align=4)
+
+    def load(self, address: Value, lanes: int = LANES) -> Value:
+        return self.read(address, ir.VectorType(FLOAT, lanes))
+
+    def store(self, address: Value, value: Value) -> None:
+        self.ir.store(value, self.ir.inttoptr(address, value.type.as_pointer()), align=4)
+
+    def prefetch(self, address: Value, *, write: bool) -> None:
+        pointer = self.ir.inttoptr(address, ir.IntType(8).as_pointer())
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(int(write)), INT(3), INT(1))
+
+    def call(self, name: str, result: Any, *arguments: Value) -> Value:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, signature, name), arguments)
+
+    def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+        return self.ir.shuffle_vector(first, second, ir.VectorType(INT, len(lanes))(list(lanes)))
+
+    def splat(self, scalar: Value, lanes: int = LANES) -> Value:
+        single = self.ir.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, INT(0))
+        return self.shuffle(single, single, [0] * lanes)
+
+    def fma(self, a: Value, b: Value, c: Value) -> Value:
+        return self.call(f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+    def maximum(self, floor: Value, value: Value) -> Value:
+        """A NaN in `value` comes through."""
+        return self.ir.select(self.ir.fcmp_ordered(">", floor, value), floor, value)
+
+    def polynomial(self, coefficients: Sequence[float], x: Value) -> Value:
+        result = self.constant(coefficients[-1], x.type.count)
+        for coefficient in reversed(coefficients[:-1]):
+            result = self.fma(result, x, self.constant(coefficient, x.type.count))
+        return result
+
+    def lane_sums(self, vectors: Sequence[Value]) -> Value:
+        """Eight lanes, of which lane j is the sum of vectors[j]: a transpose, not eight reductions."""
+        level = list(vectors)
+        if level[0].type.count == 16:
+            level = [self._add_picks(v, v, range(8), range(8, 16)) for v in level]
+        # Each pick is one cheap instruction; summing neighbours would become the slow vhaddps.
+        singles = ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
+        doubles = ([0, 1, 10, 11, 4, 5, 14, 15], [2, 3, 8, 9, 6, 7, 12, 13])
+        halves = ([0, 1, 2, 3, 12, 13, 14, 15], [4, 5, 6, 7, 8, 9, 10, 11])
+        for picks in (singles, doubles, halves):
+            level += level[-1:] * (len(level) % 2)
+            level = [self._add_picks(a, b, *picks) for a, b in zip(level[::2], level[1::2], strict=True)]
+        return level[0]
+
+    def _add_picks(self, a: Value, b: Value, left: Sequence[int], right: Sequence[int]) -> Value:
+        return self.ir.fadd(self.shuffle(a, b, left), self.shuffle(a, b, right))
+
+    def accumulators(self, count: int) -> list[Value]:
+        """Zeroed vector variables, which LLVM keeps in registers."""
+        return [cgutils.alloca_once_value(self.ir, self.constant(0)) for _ in range(count)]
+
+    def accumulate(self, accumulator: Value, a: Value, b: Value) -> None:
+        self.ir.store(self.fma(a, b, self.ir.load(accumulator)), accumulator)
+
+    @contextmanager
+    def loop(self, stop: Value, step: int = 1) -> Iterator[Value]:
+        """Count from 0 while below `stop`. The body runs at least once."""
+        before, body = self.ir.block, self.ir.append_basic_block("loop")
+        self.ir.branch(body)
+        self.ir.position_at_end(body)
+        index = self.ir.phi(LONG)
+        index.add_incoming(LONG(0), before)
+        yield index
+        following = self.ir.add(index, LONG(step))
+        index.add_incoming(following, self.ir.block)
+        after = self.ir.append_basic_block("after")
+        branch = self.ir.cbranch(self.ir.icmp_signed("<", following, stop), body, after)
+        # These loops are short, so unrolling them only adds branches to mispredict.
+        module = self.ir.module
+        hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+        identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+        identity.operands = (identity, hint)
+        branch.set_metadata("llvm.loop", identity)
+        self.ir.position_at_end(after)
+
+    def cases(self, value: Value, options: Sequence[int]) -> Iterator[int]:
+        """Emit the body of the caller's `for` once for each option, and run the one equal to `value`."""
+        after = self.ir.append_basic_block("after")
+        switch = self.ir.switch(value, after)
+        for option in options:
+            block = self.ir.append_basic_block("case")
+            switch.add_case(LONG(option), block)
+            self.ir.position_at_end(block)
+            yield option
+            self.ir.branch(after)
+        self.ir.position_at_end(after)

@@ -1,0 +1,107 @@
+"""The decorators that compile kernels, and the array types of their signatures."""
+
+import functools
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from fastemb._base.threads import ForkSafeLock
+from fastemb._kernels.emitter import LANES
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without nnan and ninf, so that a diverged run still shows as NaN.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "boundscheck": False}
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+_compile_lock = ForkSafeLock()
+_log = logging.getLogger("fastemb.compile")
+
+
+def _array(dtype: Any, ndim: int = 1, *, writable: bool = False) -> Any:
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C", readonly=not writable)
+
+
+# Inputs are declared read-only, so one compiled version serves both mapped files and plain arrays.
+Bytes = Annotated[NDArray[np.uint8], _array(np.uint8)]
+Ints = Annotated[NDArray[np.int32], _array(np.int32)]
+Longs = Annotated[NDArray[np.int64], _array(np.int64)]
+Floats = Annotated[NDArray[np.float32], _array(np.float32)]
+Doubles = Annotated[NDArray[np.float64], _array(np.float64)]
+IntRows = Annotated[NDArray[np.int32], _array(np.int32, 2)]
+LongRows = Annotated[NDArray[np.int64], _array(np.int64, 2)]
+FloatRows = Annotated[NDArray[np.float32], _array(np.float32, 2)]
+OutBytes = Annotated[NDArray[np.uint8], _array(np.uint8, writable=True)]
+OutInts = Annotated[NDArray[np.int32], _array(np.int32, writable=True)]
+OutLongs = Annotated[NDArray[np.int64], _array(np.int64, writable=True)]
+OutFloats = Annotated[NDArray[np.float32], _array(np.float32, writable=True)]
+OutDoubles = Annotated[NDArray[np.float64], _array(np.float64, writable=True)]
+OutIntRows = Annotated[NDArray[np.int32], _array(np.int32, 2, writable=True)]
+OutLongRows = Annotated[NDArray[np.int64], _array(np.int64, 2, writable=True)]
+OutFloatRows = Annotated[NDArray[np.float32], _array(np.float32, 2, writable=True)]
+
+
+@functools.cache
+def _sources_digest() -> str:
+    digest = hashlib.sha256(str(LANES).encode())
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"] is self._dispatcher:
+            _log.info("compiling the kernel %s", self._dispatcher.__name__)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+def _compile(function: Any) -> Any:
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
+    # Numba names cache files after the function and misses edits to helpers in other files.
+    function.__qualname__ = f"{function.__name__}_{_sources_digest()}"
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no directory is writable
+        dispatcher = numba.njit(**_OPTIONS)(function)
+    with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
+        try:
+            dispatcher.compile(signature)
+        except OSError:  # the cache could not be read or written, as on a full disk
+            dispatcher = numba.njit(**_OPTIONS)(function)
+            dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def kernel(function: Function) -> Function:
+    """An entry point, compiled at its first call for the types in its annotations, and cached."""
+    compiled = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with _compile_lock:
+                compiled = compiled or _compile(function)
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def helper(function: Function) -> Function:
+    """A function for kernels to call. It borrows its arrays, so it cannot allocate any."""
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))

@@ -1,0 +1,123 @@
+"""Sources of training pairs. Each writes a plan for `update.apply_steps`."""
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address, prefetch
+from fastemb._kernels.jit import IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
+from fastemb._kernels.sampling import LINE_END, below, draw, is_kept, pick, random_bits
+from fastemb._kernels.update import COUNT, FIRST, SKIPPED, UPCOMING
+
+_LOOKAHEAD = 32
+
+
+@helper
+def _write_step(steps: OutIntRows, step: int, first: int, count: int, skipped: int, upcoming: int) -> None:
+    row = np.uint64(step)
+    steps[row, FIRST], steps[row, COUNT] = first, count
+    steps[row, SKIPPED], steps[row, UPCOMING] = skipped, upcoming
+
+
+@helper
+def _margin(ids: Ints, keep: Ints, key: int, position: int, direction: int, window: int) -> int:
+    """How far the line goes on from `position`, up to `window` surviving words."""
+    found = 0
+    while found < window and 0 <= position + direction < len(ids) and ids[position + direction] != LINE_END:
+        position += direction
+        found += is_kept(ids[position], keep, key, position)
+    return position
+
+
+@helper
+def _gather(ids: Ints, start: int, stop: int, keep: Ints, key: int, inputs: OutInts, count: int) -> int:
+    for position in range(start, stop):
+        word = ids[np.uint64(position)]
+        inputs[np.uint64(count)] = word
+        count += word == LINE_END or is_kept(word, keep, key, position)
+    return count
+
+
+@kernel
+def plan_windows(
+    ids: Ints,
+    starts: Longs,
+    length: int,
+    keep: Ints,
+    window: int,
+    shared: bool,
+    key: int,
+    steps: OutIntRows,
+    inputs: OutInts,
+    outputs: OutIntRows,
+) -> tuple[int, int]:
+    """Plan the windows whose centres lie in the `length` positions from each start.
+
+    Windows reach past a piece's edge but not past a line's end. A step is a whole window if `shared`,
+    else one pair. Returns the numbers of steps and of inputs. The noise is left to `draw_noise`.
+    """
+    step_count = input_count = 0
+    for start in starts:
+        stop = min(start + length, len(ids))
+        line_start = input_count
+        first = _gather(ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, input_count)
+        last = _gather(ids, start, stop, keep, key, inputs, first)
+        end = _gather(ids, stop, _margin(ids, keep, key, stop - 1, 1, window) + 1, keep, key, inputs, last)
+        line_stop = first
+        for centre in range(first, last):
+            if inputs[centre] == LINE_END:
+                line_start = centre + 1
+                continue
+            if line_stop <= centre:
+                line_stop = centre
+                while line_stop < end and inputs[line_stop] != LINE_END:
+                    line_stop += 1
+            reach = 1 + below(random_bits(~key, start + centre - first), window)
+            left, right = max(line_start, centre - reach), min(line_stop, centre + reach + 1)
+            upcoming = min(end, centre + window + 2)
+            if shared:
+                _write_step(steps, step_count, left, right - left - 1, centre - left, upcoming)
+                outputs[step_count, 0] = inputs[centre]
+                step_count += right - left > 1
+            else:
+                for neighbour in range(left, right):
+                    _write_step(steps, step_count, neighbour, 1, 1, upcoming)
+                    outputs[step_count, 0] = inputs[centre]
+                    step_count += neighbour != centre
+        input_count = end
+    for i in range(input_count):
+        inputs[i] = max(inputs[i], 0)  # no step uses a line end, but every input must name a row
+    return step_count, input_count
+
+
+@kernel
+def plan_cells(
+    row_table: IntRows,
+    row_runs: Ints,
+    offsets: Longs,
+    cells: IntRows,
+    key: int,
+    steps: OutIntRows,
+    inputs: OutInts,
+    outputs: OutIntRows,
+) -> None:
+    """Plan steps that each draw a row of a count matrix as the output, and inputs among its cells."""
+    per_step = len(inputs) // len(steps)
+    slots = np.empty(len(inputs), np.int64)
+    for step in range(len(steps)):
+        outputs[step, 0] = draw(row_table, row_runs, random_bits(~key, step))
+    for step in range(len(steps)):
+        first, row = step * per_step, outputs[step, 0]
+        _write_step(steps, step, first, per_step, per_step, min(first + 2 * per_step, len(inputs)))
+        for i in range(first, first + per_step):
+            slots[i] = offsets[row] + below(random_bits(key, i), offsets[row + 1] - offsets[row])
+    for i in range(len(inputs)):
+        prefetch((address(cells) + 12 * slots[min(i + _LOOKAHEAD, len(slots) - 1)],))
+        inputs[i] = pick(cells, slots[i], random_bits(key, i))
+
+
+@kernel
+def draw_noise(table: IntRows, run_starts: Ints, key: int, outputs: OutIntRows) -> None:
+    """Fill every column of `outputs` but the first."""
+    width = outputs.shape[1]
+    for step in range(len(outputs)):
+        for j in range(1, width):
+            outputs[step, np.uint64(j)] = draw(table, run_starts, random_bits(key, step * width + j))

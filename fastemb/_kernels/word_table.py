@@ -1,0 +1,141 @@
+"""A hash table from tokens to ids, with open addressing.
+
+A slot holds a word's first eight bytes and its length and id, so most lookups never read the stored
+text. Every text array must have eight spare bytes at its end.
+"""
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address, prefetch, read_eight_bytes
+from fastemb._kernels.jit import Bytes, Ints, LongRows, Longs, OutBytes, OutInts, OutLongRows, OutLongs, helper, kernel
+from fastemb._kernels.sampling import LINE_END
+
+MISSING = -2
+_HEAD, _LENGTH_AND_ID = range(2)
+_LOOKAHEAD = 16
+
+
+@helper
+def _piece(text: Bytes, start: int, length: int) -> np.uint64:
+    """Up to eight bytes, of at least one."""
+    unwanted = np.uint64(64 - 8 * min(length, 8))
+    return read_eight_bytes((address(text) + start,)) << unwanted
+
+
+@helper
+def _home(text: Bytes, start: int, length: int, slot_count: int) -> int:
+    mixed = _piece(text, start, length) * np.uint64(0x9E3779B97F4A7C15)
+    for done in range(8, length, 8):
+        mixed = (mixed ^ mixed >> np.uint64(32)) + _piece(text, start + done, length - done)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.int64(mixed >> np.uint64(32)) & (slot_count - 1)  # type: ignore[return-value]
+
+
+@helper
+def _probe(
+    text: Bytes, start: int, length: int, slot: int, slots: LongRows, stored: Bytes, stored_offsets: Longs
+) -> tuple[int, int]:
+    """The token's slot and id, or the free slot where it belongs and MISSING."""
+    head = np.int64(_piece(text, start, length))
+    while True:
+        entry = slots[np.uint64(slot), _LENGTH_AND_ID]
+        if entry == 0:
+            return slot, MISSING
+        if (entry >> 32 == length) & (slots[np.uint64(slot), _HEAD] == head):
+            word, done = entry & 0xFFFFFFFF, 8
+            while done < length and _piece(text, start + done, length - done) == _piece(
+                stored, stored_offsets[word] + done, length - done
+            ):
+                done += 8
+            if done >= length:
+                return slot, word
+        slot = (slot + 1) & (len(slots) - 1)
+
+
+@helper
+def _occupy(slots: OutLongRows, slot: int, text: Bytes, start: int, length: int, word: int) -> None:
+    slots[slot, _HEAD] = np.int64(_piece(text, start, length))
+    slots[slot, _LENGTH_AND_ID] = length << 32 | word  # last, as this publishes the slot to readers
+
+
+@kernel
+def look_up(
+    text: Bytes, offsets: Longs, slots: LongRows, stored: Bytes, stored_offsets: Longs, ids: OutInts
+) -> tuple[int, int]:
+    """Write each token's id, LINE_END or MISSING. Returns the number and the bytes of the missing.
+
+    One thread may insert meanwhile: the worst outcome is a MISSING that `add_missing` resolves.
+    """
+    for i in range(len(ids)):
+        ids[i] = _home(text, offsets[i], max(1, offsets[i + 1] - offsets[i]), len(slots))
+    missing = missing_bytes = 0
+    for i in range(len(ids)):
+        prefetch((address(slots) + 16 * ids[np.uint64(min(i + _LOOKAHEAD, len(ids) - 1))],))
+        length = offsets[i + 1] - offsets[i]
+        ids[i] = _probe(text, offsets[i], length, ids[i], slots, stored, stored_offsets)[1] if length else LINE_END
+        if ids[i] == MISSING:
+            missing += 1
+            missing_bytes += length
+    return missing, missing_bytes
+
+
+@kernel
+def add_missing(
+    text: Bytes,
+    offsets: Longs,
+    max_length: int,
+    slots: OutLongRows,
+    stored: OutBytes,
+    stored_offsets: OutLongs,
+    counts: OutLongs,
+    size: int,
+    ids: OutInts,
+) -> tuple[int, int]:
+    """Give ids to the MISSING tokens and count all. Returns the new size and how many were too long."""
+    too_long = 0
+    for i in range(len(ids)):
+        if ids[i] == MISSING:
+            start, length = offsets[i], offsets[i + 1] - offsets[i]
+            if length > max_length:
+                too_long += 1
+                continue
+            home = _home(text, start, length, len(slots))
+            slot, ids[i] = _probe(text, start, length, home, slots, stored, stored_offsets)
+            if ids[i] == MISSING:
+                for j in range(length):
+                    stored[stored_offsets[size] + j] = text[start + j]
+                stored_offsets[size + 1] = stored_offsets[size] + length
+                _occupy(slots, slot, text, start, length, size)
+                ids[i] = size
+                size += 1
+        if ids[i] >= 0:
+            counts[np.uint64(ids[i])] += 1
+    return size, too_long
+
+
+@kernel
+def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None:
+    """Enter distinct words into empty slots."""
+    for word in range(len(stored_offsets) - 1):
+        start, length = stored_offsets[word], stored_offsets[word + 1] - stored_offsets[word]
+        if length:
+            slot = _home(stored, start, length, len(slots))
+            while slots[slot, _LENGTH_AND_ID]:
+                slot = (slot + 1) & (len(slots) - 1)
+            _occupy(slots, slot, stored, start, length, word)
+
+
+@kernel
+def renumber(ids: OutInts, start: int, stop: int, new_ids: Ints, written: int) -> int:
+    """Rewrite a span in place at `written`, dropping words without a new id and empty lines."""
+    previous = ids[written - 1] if written else LINE_END
+    for i in range(start, stop):
+        word = ids[np.uint64(i)]
+        if word >= 0:
+            word = new_ids[np.uint64(word)]
+        kept = (word >= 0) | (word == LINE_END) & (previous != LINE_END)
+        ids[np.uint64(written)] = word
+        written += kept
+        previous = word if kept else previous
+    return written

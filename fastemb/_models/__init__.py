@@ -1,0 +1,1 @@
+"""What training gives: word vectors, their queries, and sentence encoders."""

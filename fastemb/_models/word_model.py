@@ -1,0 +1,185 @@
+"""The queries that dense and sparse word vectors share."""
+
+import difflib
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastemb._base.container import Container, Tensors, word_tensors
+from fastemb._base.errors import DataError, OptionError, UnknownWordError
+from fastemb._base.options import choice, whole
+from fastemb._base.threads import blas_threads, spans
+from fastemb._base.words import index_words
+from fastemb._models.ranking import SearchResult, finite_floats, inverse_lengths, top_k, unit_rows
+from fastemb._text.tokenizer import describe_tokenizer, fold, saved_tokenizer
+
+ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
+COSMUL_EPSILON = 1e-6  # gensim's
+_SCANS_BEFORE_INDEXING = 8
+_SCORES_PER_BLOCK = 1 << 21
+_WORDS_SEARCHED_FOR_SPELLINGS = 200_000
+
+Term = str | ArrayLike
+
+
+class Neighbor(NamedTuple):
+    word: str
+    score: float
+
+
+def _spelling_hint(word: str, words: Sequence[str]) -> str:
+    folded = fold(word)
+    near = [w for w in words[:_WORDS_SEARCHED_FOR_SPELLINGS] if abs(len(w) - len(word)) <= 2]
+    matches = [w for w in near if w.lower() == folded] + difflib.get_close_matches(folded, near, 3, 0.7)
+    return f"; did you mean {', '.join(map(repr, dict.fromkeys(matches)))}?" if matches else ""
+
+
+class WordModel(ABC):
+    """Words with one row each. Similarity is the cosine, and a zero row has cosine 0 with everything."""
+
+    words: list[str]
+    counts: NDArray[np.int64] | None
+    tokenizer: str | None
+    options: dict[str, Any]
+    matrix: Any
+    _row_of: dict[str, int] | None = None
+    _scans = 0
+    _scales: NDArray[np.float32] | None = None
+
+    @abstractmethod
+    def _dense_rows(self, rows: Any) -> NDArray[np.float32]: ...
+
+    @abstractmethod
+    def _squared_lengths(self) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def _cosines(self, queries: NDArray[np.float32], start: int, stop: int) -> NDArray[np.float32]:
+        """(queries, stop − start), for queries of unit length."""
+
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return self._find(word) is not None
+
+    def __getitem__(self, word: str) -> NDArray[np.float32]:
+        return self._dense_rows([self.index(word)])[0]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words, dim {self.dim:,}>"
+
+    def _find(self, word: object) -> int | None:
+        if not isinstance(word, str):
+            return None
+        if self._row_of is None:
+            # A scan is twenty times cheaper than the index, and one lookup is often all there is.
+            self._scans += 1
+            if self._scans <= _SCANS_BEFORE_INDEXING:
+                with suppress(ValueError):
+                    return operator.indexOf(self.words, word)
+                return None
+            self._row_of = index_words(self.words)
+        return self._row_of.get(word)
+
+    def index(self, word: str) -> int:
+        """The word's row in `matrix`."""
+        row = self._find(word)
+        if row is None:
+            if not isinstance(word, str):
+                raise UnknownWordError(f"expected one word as a string, not {word!r:.60}")
+            raise UnknownWordError(f"{word!r} is not in the vocabulary", lambda: _spelling_hint(word, self.words))
+        return row
+
+    def _inverse_lengths(self) -> NDArray[np.float32]:
+        if self._scales is None:
+            squared = self._squared_lengths()
+            if not np.isfinite(squared).all():
+                word = self.words[int(np.argmin(np.isfinite(squared)))]
+                raise DataError(f"the vector of {word!r} holds NaN or infinity; the model's file is damaged")
+            self._scales = inverse_lengths(squared)
+        return self._scales
+
+    def _unit(self, term: Term) -> NDArray[np.float32]:
+        return unit_rows(finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)[None])[0]
+
+    def _cosine_blocks(self, queries: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
+        for start, stop in spans(len(self), max(256, _SCORES_PER_BLOCK // max(16, len(queries)))):
+            yield self._cosines(queries, start, stop)
+
+    def _neighbors(self, blocks: Iterable[NDArray[np.float32]], terms: Sequence[Term], k: int) -> list[Neighbor]:
+        excluded = {self.index(term) for term in terms if isinstance(term, str)}
+        best = top_k(blocks, 1, whole("k", k) + len(excluded))
+        ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
+        return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """The cosine of two words or vectors."""
+        return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
+
+    def most_similar(
+        self,
+        query: Term | Sequence[str] | None = None,
+        *,
+        positive: Term | Sequence[Term] = (),
+        negative: Term | Sequence[Term] = (),
+        k: int = 10,
+    ) -> list[Neighbor]:
+        """The words nearest to a word, a vector, or a signed sum of them, less the words given."""
+        added, subtracted = _terms(query) + _terms(positive), _terms(negative)
+        if not added and not subtracted:
+            raise OptionError("most_similar needs a word or a vector")
+        units = [self._unit(term) for term in added] + [-self._unit(term) for term in subtracted]
+        target = unit_rows(np.sum(units, axis=0, keepdims=True))
+        return self._neighbors(self._cosine_blocks(target), added + subtracted, k)
+
+    def analogy(self, a: str, b: str, c: str, *, k: int = 1, objective: str = "3cosadd") -> list[Neighbor]:
+        """`a` is to `b` as `c` is to what? `objective` is "3cosadd" or "3cosmul"."""
+        if choice("objective", objective, ANALOGY_OBJECTIVES) == "3cosadd":
+            return self.most_similar(positive=[b, c], negative=[a], k=k)
+        shifted = ((block + 1) / 2 for block in self._cosine_blocks(np.stack([self._unit(w) for w in (a, b, c)])))
+        return self._neighbors((s[1:2] * s[2] / (s[0] + COSMUL_EPSILON) for s in shifted), (a, b, c), k)
+
+    def search(self, queries: ArrayLike, *, k: int = 10, threads: int | None = None) -> SearchResult:
+        """The exact nearest rows to each of (n, dim) queries. `k` is capped at the number of words."""
+        k = min(whole("k", k), len(self))
+        dense = queries.toarray() if hasattr(queries, "toarray") else queries
+        checked = finite_floats(dense, "queries", 2, self.dim)
+        ids, scores = np.empty((len(checked), k), np.int64), np.empty((len(checked), k), np.float32)
+        with blas_threads(threads):
+            for start, stop in spans(len(checked), max(1, min(1024, _SCORES_PER_BLOCK * 8 // self.dim))):
+                best = top_k(self._cosine_blocks(unit_rows(checked[start:stop])), stop - start, k)
+                ids[start:stop], scores[start:stop] = best.ids, best.scores
+        return SearchResult(ids, scores)
+
+    def _saved_vocabulary(self) -> tuple[Tensors, dict[str, Any]]:
+        tensors = {**word_tensors("words", self.words), "counts": self.counts}
+        return tensors, {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
+
+    def _read_vocabulary(self, file: Container) -> None:
+        self.words = file.words("words")
+        self.counts = file.optional("counts", np.int64, len(self.words))
+        file.check(self.words, "it has no words")
+        file.check(self.counts is None or self.counts.min() >= 0, "a count is negative")
+        self.tokenizer, self.options = saved_tokenizer(file), file.field("options", dict)
+
+
+def _terms(given: Any) -> list[Term]:
+    """A word, a vector, or a list of either."""
+    if given is None:
+        return []
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    listed = list(given)
+    return [listed] if listed and isinstance(listed[0], float | int | np.number) else listed

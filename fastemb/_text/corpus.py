@@ -1,0 +1,152 @@
+"""Corpus: a text as integer ids, with its vocabulary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.container import Container, word_tensors, write_container
+from fastemb._base.options import choice, whole
+from fastemb._base.progress import ProgressOption
+from fastemb._base.spill import DEFAULT_MEMORY, Budget
+from fastemb._base.threads import spans, thread_count
+from fastemb._base.words import index_words
+from fastemb._text.reading import read_blocks, warn_about_text
+from fastemb._text.records import Field
+from fastemb._text.sources import Source, open_source, refuse_file_names
+from fastemb._text.tokenizer import TOKENIZERS, describe_tokenizer, saved_tokenizer, splitting_rule, token_blocks
+from fastemb._text.vocabulary import require_words, vocabulary_order
+
+DEFAULT_MIN_COUNT = 5
+
+
+class Corpus:
+    """A tokenised text. Make one with `Corpus.build` or `fastemb.load`.
+
+    `words` is ordered by falling count, ties by bytes, and `counts` runs parallel to it.
+    """
+
+    def __init__(
+        self,
+        *,
+        _words: list[str],
+        _counts: NDArray[np.int64],
+        _ids: NDArray[np.int32],
+        _tokenizer: str,
+        _options: dict[str, Any],
+    ) -> None:
+        self.words, self.counts = _words, _counts
+        self.tokenizer, self.options = _tokenizer, _options
+        self._ids = _ids  # every line ends with -1, and none is empty
+        self.counts.flags.writeable = False
+
+    @staticmethod
+    def build(
+        source: Source,
+        *,
+        tokenizer: str = "words",
+        min_count: int = DEFAULT_MIN_COUNT,
+        max_vocab: int | None = None,
+        field: Field = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> "Corpus":
+        """Read a path, a directory, a list of `Path`s, or an iterable of strings or of token lists.
+
+        Each line, string or token list is one context. `field` picks the text in JSON Lines, CSV and
+        TSV files. Words below `min_count`, or past the `max_vocab` most frequent, are removed.
+        """
+        return build_corpus(
+            source,
+            Budget.parse(memory, temp_dir),
+            thread_count(threads),
+            progress,
+            tokenizer=tokenizer,
+            min_count=min_count,
+            max_vocab=max_vocab,
+            field=field,
+            encoding=encoding,
+            errors=errors,
+        )
+
+    @property
+    def token_count(self) -> int:
+        return int(self.counts.sum())
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {self.token_count:,} tokens, {len(self.words):,} words>"
+
+    def save(self, path: PathLike) -> None:
+        tensors = {**word_tensors("words", self.words), "counts": self.counts, "ids": self._ids}
+        fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
+        write_container(path, "corpus", tensors, fields)
+
+
+def vocabulary_options(min_count: int, max_vocab: int | None) -> dict[str, Any]:
+    return {
+        "min_count": whole("min_count", min_count, 0, 2**62),
+        "max_vocab": None if max_vocab is None else whole("max_vocab", max_vocab),
+    }
+
+
+def build_corpus(
+    source: Source,
+    budget: Budget,
+    threads: int,
+    progress: ProgressOption,
+    *,
+    known_words: Sequence[str] = (),
+    tokenizer: str = "words",
+    min_count: int = DEFAULT_MIN_COUNT,
+    max_vocab: int | None = None,
+    field: Field = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+) -> Corpus:
+    """`known_words` are exempt from `min_count`."""
+    choice("tokenizer", tokenizer, TOKENIZERS)
+    options = vocabulary_options(min_count, max_vocab)
+    refuse_file_names(source)
+    stream = open_source(source, field=field, encoding=encoding, errors=errors)
+    rule = splitting_rule(stream, tokenizer)
+    reading = read_blocks(token_blocks(stream, rule), rule, budget, threads, progress)
+    table = reading.table
+    warn_about_text(stream.name, reading.unspaced_share, table.too_long)
+    frequent = table.counts >= min_count
+    known = table.ids(known_words)
+    frequent[known[known >= 0]] = True
+    if not frequent.any():
+        require_words(table.counts, min_count, stream.name)
+    words, counts = table.words(np.flatnonzero(frequent)), table.counts[frequent]
+    order = vocabulary_order(words, counts)[:max_vocab]
+    words = [words[position] for position in order.tolist()]
+    return Corpus(
+        _words=words,
+        _counts=counts[order],
+        _ids=reading.renumbered(words),
+        _tokenizer="whitespace" if stream.tokenized else tokenizer,
+        _options=options,
+    )
+
+
+def read_corpus(file: Container) -> Corpus:
+    words = file.words("words")
+    index_words(words, f"words of {file.path}")
+    counts, ids = file.tensor("counts", np.int64, len(words)), file.tensor("ids", np.int32, None)
+    file.check(len(words) and len(ids) and ids[-1] == -1, "its text is empty or cut")
+    found = np.zeros(len(words) + 1, np.int64)
+    for start, stop in spans(len(ids), 1 << 22):
+        part = ids[start:stop]
+        file.check(part.min() >= -1 and part.max() < len(words), "an id is outside its vocabulary")
+        found += np.bincount(part + 1, minlength=len(found))
+    file.check(counts.min() > 0 and np.array_equal(found[1:], counts), "its counts do not match its text")
+    tokenizer = saved_tokenizer(file)
+    if tokenizer is None:
+        raise file.damaged("it names no tokenizer")
+    return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer=tokenizer, _options=file.field("options", dict))

@@ -1,0 +1,69 @@
+"""The one pass over a source: tokenise, count and write provisional ids."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.errors import warn
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.spill import Budget, GrowingArray
+from fastemb._base.threads import ordered_map, spans
+from fastemb._text.tokenizer import MAX_TOKEN_BYTES, tokenize, unspaced_characters
+from fastemb._text.vocabulary import Lookup, WordTable
+
+_MAX_IDS_IN_MEMORY = 80_000_000  # bytes; past this the page cache holds them just as well
+
+
+@dataclass
+class Reading:
+    """Every distinct token of a text, and the text as ids in order of first occurrence."""
+
+    table: WordTable
+    ids: NDArray[np.int32]
+    unspaced_share: float
+
+    def renumbered(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """The text as positions in `words`, without the other words. This overwrites `ids`."""
+        new_ids = np.full(self.table.size, _kernels.word_table.MISSING, np.int32)
+        old_ids = self.table.ids(words)
+        new_ids[old_ids[old_ids >= 0]] = np.flatnonzero(old_ids >= 0)
+        written = 0
+        for start, stop in spans(len(self.ids), 1 << 24):
+            written = _kernels.word_table.renumber(self.ids, start, stop, new_ids, written)
+        return self.ids[:written]
+
+
+def read_blocks(
+    blocks: Iterable[bytes], rule: str, budget: Budget, threads: int, progress: ProgressOption
+) -> Reading:
+    """Threads tokenise and look up; the caller's thread adds the few tokens that they did not find."""
+    table = WordTable()
+    unspaced = np.zeros(2, np.int64)
+
+    def look_up(block: bytes) -> tuple[Lookup, tuple[int, int]]:
+        return table.look_up(tokenize(block, rule)), unspaced_characters(block)
+
+    with (
+        GrowingArray(np.int32, Budget(min(budget.size, _MAX_IDS_IN_MEMORY), budget.temp_dir)) as ids,
+        Stage(progress, "reading", "words") as stage,
+        ordered_map(look_up, blocks, min(threads, 8)) as results,  # more would only wait for this thread
+    ):
+        for found, sample in results:
+            table.add(found)
+            ids.append(found.ids)
+            unspaced += sample
+            stage.advance(int(np.count_nonzero(found.ids >= 0)))
+        return Reading(table, ids.finish(), 0 if rule == "lists" else unspaced[0] / max(1, unspaced[1]))
+
+
+def warn_about_text(name: str, unspaced_share: float, too_long: int) -> None:
+    if unspaced_share > 0.25:
+        warn(
+            f"{name} looks like Chinese, Japanese, Thai or another script without spaces, so whole phrases "
+            "would become words; segment it first (with jieba, MeCab or PyThaiNLP, for example)"
+        )
+    if too_long:
+        warn(f"left out {too_long:,} token(s) of {name} that are longer than {MAX_TOKEN_BYTES:,} bytes")

@@ -1,0 +1,1 @@
+"""Trainers. SGNS and the weighted method share one optimiser and differ in their source of pairs."""

@@ -1,0 +1,130 @@
+"""Checkpoints: both matrices, the position, and enough about the run to refuse a different one."""
+
+import os
+import time
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike, require_writable
+from fastemb._base.container import Container, word_tensors, write_container
+from fastemb._base.errors import DataError, FastembError, OptionError, warn
+from fastemb._base.machine import require_disk
+from fastemb._base.options import real, refuse
+from fastemb._base.threads import spans
+from fastemb._base.words import pack_words
+from fastemb._train.hogwild import Position
+
+DEFAULT_INTERVAL = 600.0
+
+
+def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
+    """A checksum against mix-ups, not against forgery."""
+    checksum = 0
+    for array in (*pack_words(words), *arrays):
+        for start, stop in spans(len(array), 1 << 20):
+            checksum = zlib.crc32(np.ascontiguousarray(array[start:stop]).data, checksum)
+    return checksum
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What must be the same for a run to go on."""
+
+    words: list[str]
+    data_name: str
+    data_fingerprint: int
+    batches_per_epoch: int
+    options: dict[str, Any]
+
+
+class Checkpoint:
+    def __init__(self, path: PathLike, interval: float, resume: bool) -> None:
+        self._path, self._interval, self._resume = path, interval, resume
+        self._saved_at = time.monotonic()
+
+    @classmethod
+    def parse(cls, path: PathLike | None, interval: float | None, resume: bool) -> Self | None:
+        """Check the options and the path before any work is done."""
+        if path is None:
+            refuse({"checkpoint_interval": interval, "resume": resume or None}, "no checkpoint path is set")
+            return None
+        require_writable(path)
+        self = cls(path, DEFAULT_INTERVAL if interval is None else real("checkpoint_interval", interval, 0), resume)
+        if self._exists() and not resume and not self._is_finished():
+            raise OptionError(
+                f"{path} exists and is not the checkpoint of a finished run; "
+                "set resume to go on from it, or delete it to start again"
+            )
+        return self
+
+    def _exists(self) -> bool:
+        return os.path.exists(self._path) and os.path.getsize(self._path) > 0
+
+    def _is_finished(self) -> bool:
+        try:
+            file = Container(self._path)
+            return file.kind == "checkpoint" and len(_position(file).losses) == file.field("options", dict).get("epochs")
+        except FastembError:
+            return False
+
+    def due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._interval
+
+    def save(
+        self, identity: Identity, position: Position, words: NDArray[np.float32], contexts: NDArray[np.float32]
+    ) -> None:
+        tensors = {**word_tensors("words", identity.words), "matrix": words, "context_matrix": contexts}
+        fields = {
+            "options": identity.options,
+            "data_fingerprint": identity.data_fingerprint,
+            "batches_per_epoch": identity.batches_per_epoch,
+            "position": asdict(position),
+        }
+        write_container(self._path, "checkpoint", tensors, fields)
+        self._saved_at = time.monotonic()
+
+    def restore(self, identity: Identity, words: NDArray[np.float32], contexts: NDArray[np.float32]) -> Position:
+        """Fill the matrices from the file if this run resumes, and say where to go on."""
+        folder = os.path.dirname(os.path.abspath(self._path))
+        copies = 1 if self._exists() else 2  # the old file stays until the new one is whole
+        require_disk(copies * (words.nbytes + contexts.nbytes), folder, "checkpoints", "put them elsewhere")
+        self._saved_at = time.monotonic()
+        if not self._resume:
+            return Position()
+        if not self._exists():
+            warn(f"there is no checkpoint at {self._path} yet, so training starts from the beginning")
+            return Position()
+        return self.read(identity, words, contexts)
+
+    def read(self, identity: Identity, words: NDArray[np.float32], contexts: NDArray[np.float32]) -> Position:
+        file = Container(self._path)
+        if file.kind != "checkpoint":
+            raise DataError(f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init")
+        saved, given = file.field("options", dict), identity.options
+        names = ["method"] if saved.get("method") != given["method"] else sorted(saved.keys() & given.keys())
+        if changed := [f"{n} was {saved.get(n)!r} and is now {given[n]!r}" for n in names if saved.get(n) != given[n]]:
+            raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
+        if file.field("data_fingerprint", int) != identity.data_fingerprint:
+            raise DataError(f"cannot resume from {self._path}: it was made from a different {identity.data_name}")
+        words[:] = file.tensor("matrix", np.float32, *words.shape)
+        contexts[:] = file.tensor("context_matrix", np.float32, *contexts.shape)
+        position, batches = _position(file), file.field("batches_per_epoch", int)
+        file.check(position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong")
+        position.batch = position.batch * identity.batches_per_epoch // batches  # batch sizes are not format
+        return position
+
+
+def _position(file: Container) -> Position:
+    saved = file.field("position", dict)
+    try:
+        losses = [float(loss) for loss in saved["losses"]]
+        position = Position(losses, int(saved["batch"]), float(saved["loss_sum"]), int(saved["pairs"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise file.damaged("its position is unreadable") from None
+    file.check(position.batch >= 0 and position.pairs >= 0, "its position is wrong")
+    return position

@@ -1,0 +1,53 @@
+"""The two matrices under training, in the layout that the update kernel needs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.machine import require_memory
+from fastemb._base.threads import spans
+
+_CACHE_LINE_FLOATS = 16
+_ROWS_AT_ONCE = 4096
+
+
+def padded_zeros(rows: int, dim: int) -> NDArray[np.float32]:
+    """Rows that start on cache lines. NumPy asks the system for huge pages for large arrays."""
+    stride = -(-dim // _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS
+    flat = np.zeros(rows * stride + _CACHE_LINE_FLOATS, np.float32)
+    skipped = -flat.ctypes.data % (4 * _CACHE_LINE_FLOATS) // 4
+    return flat[skipped : skipped + rows * stride].reshape(rows, stride)
+
+
+def fill_randomly(matrix: NDArray[np.float32], generator: np.random.Generator) -> None:
+    dim = matrix.shape[1]
+    for start, stop in spans(len(matrix), _ROWS_AT_ONCE):
+        matrix[start:stop] = (generator.random((stop - start, dim), np.float32) * 2 - 1) / dim
+
+
+def _unpadded(padded: NDArray[np.float32], dim: int) -> NDArray[np.float32]:
+    packed = padded.reshape(-1)[: len(padded) * dim].reshape(-1, dim)
+    if padded.shape[1] != dim:
+        for start, stop in spans(len(padded), _ROWS_AT_ONCE):
+            packed[start:stop] = padded[start:stop, :dim].copy()
+    return packed
+
+
+class Parameters:
+    """`words` and `contexts` are views of the padded matrices. All start at zero."""
+
+    def __init__(self, word_count: int, context_count: int, dim: int) -> None:
+        require_memory(
+            4 * (word_count + context_count) * dim,
+            f"two matrices of {word_count:,} words at dim {dim:,}",
+            "lower dim or max_vocab, or raise min_count",
+        )
+        self.dim = dim
+        self.padded_words, self.padded_contexts = padded_zeros(word_count, dim), padded_zeros(context_count, dim)
+        self.words, self.contexts = self.padded_words[:, :dim], self.padded_contexts[:, :dim]
+
+    def release(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Close the gaps in place, so that the result needs no second copy. This ends training."""
+        self.words = _unpadded(self.padded_words, self.dim)
+        self.contexts = _unpadded(self.padded_contexts, self.dim)
+        del self.padded_words, self.padded_contexts
+        return self.words, self.contexts

@@ -1,0 +1,76 @@
+"""What the optimiser asks of a source of pairs."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+
+
+class Plan(NamedTuple):
+    """A batch of steps, in the form that `_kernels.update.apply_steps` takes."""
+
+    steps: NDArray[np.int32]
+    inputs: NDArray[np.int32]
+    outputs: NDArray[np.int32]
+    upcoming_count: int
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """For each row of the two matrices, about how many pairs touch it in an epoch."""
+
+    inputs: NDArray[np.float64]
+    outputs: NDArray[np.float64]
+
+
+class PairSource(Protocol):
+    unit: str  # what progress counts
+    units_per_epoch: int
+    batches_per_epoch: int
+    negatives: int
+    biases: NDArray[np.float32]
+    traffic: Traffic
+
+    def plan(self, epoch: int, batch: int) -> Plan:
+        """The same arguments always give the same plan."""
+
+
+def random_key(*parts: int | str) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little", signed=True)
+
+
+def noise_distribution(counts: NDArray[np.number], exponent: float) -> NDArray[np.float64]:
+    """count^exponent, normalised. A count of 0 gets no share at any exponent."""
+    seen = counts > 0
+    logs = exponent * np.log(counts[seen].astype(np.float64))
+    weights = np.zeros(len(counts))
+    weights[seen] = np.exp(logs - logs.max())
+    return weights / weights.sum()
+
+
+@dataclass
+class Sampler:
+    """Draws ids in proportion to `weights`.
+
+    Most words share their count with their neighbours, so the alias table covers runs of equal weight.
+    That keeps it small enough to stay in the CPU's cache.
+    """
+
+    weights: NDArray[np.float64]
+    table: NDArray[np.int32] = field(init=False)
+    run_starts: NDArray[np.int32] = field(init=False)
+
+    def __post_init__(self) -> None:
+        changes = np.flatnonzero(self.weights[1:] != self.weights[:-1]) + 1
+        self.run_starts = np.concatenate([[0], changes, [len(self.weights)]]).astype(np.int32)
+        masses = self.weights[self.run_starts[:-1]] * np.diff(self.run_starts)
+        runs = np.flatnonzero(masses > 0).astype(np.int32)
+        self.table = np.empty((len(runs), 3), np.int32)
+        _kernels.sampling.fill_alias_tables(np.array([0, len(runs)]), runs, masses[runs], 1.0, self.table)
+
+    def fill_noise(self, outputs: NDArray[np.int32], key: int) -> None:
+        _kernels.pairs.draw_noise(self.table, self.run_starts, key, outputs)
