@@ -1,0 +1,54 @@
+"""Fast word and sentence vectors from raw text on multicore CPUs."""
+
+from fastemb._base.errors import FastembError, FastembWarning
+from fastemb._base.progress import Progress
+from fastemb._base.version import VERSION as __version__
+from fastemb._counts.association import association
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.counting import count
+from fastemb._evaluate.evaluation import Evaluation, evaluate
+from fastemb._evaluate.objective import Objective, objective
+from fastemb._formats.exporting import export
+from fastemb._formats.loading import load
+from fastemb._models.encoder import SentenceEncoder
+from fastemb._models.sparse_vectors import SparseVectors
+from fastemb._models.vectors import Vectors
+from fastemb._text.corpus import Corpus
+from fastemb._train.epochs import Epoch
+from fastemb._train.explicit import train_sppmi, train_svd
+from fastemb._train.sgns import train_sgns
+from fastemb._train.weighted import train_weighted
+
+__all__ = [
+    "Cooccurrence",
+    "Corpus",
+    "Epoch",
+    "Evaluation",
+    "FastembError",
+    "FastembWarning",
+    "Objective",
+    "Progress",
+    "SentenceEncoder",
+    "SparseVectors",
+    "Vectors",
+    "__version__",
+    "association",
+    "count",
+    "evaluate",
+    "export",
+    "load",
+    "objective",
+    "train_sgns",
+    "train_sppmi",
+    "train_svd",
+    "train_weighted",
+]
+
+
+def __getattr__(name: str) -> object:
+    """These two need optional packages, so they load on first use."""
+    if name not in ("distributed", "integrations"):
+        raise AttributeError(f"module 'fastemb' has no attribute {name!r}")
+    from importlib import import_module
+
+    return import_module(f"fastemb.{name}")

@@ -68,6 +68,18 @@ def looks_like_container(head: bytes) -> bool:
     return head[8:10] == b'{"' and head[4:8] == bytes(4)
 
 
+def first_bytes(path: PathLike) -> bytes:
+    """Nothing for a pipe, which can be read only once."""
+    if not os.path.isfile(path):
+        return b""
+    with file_errors("read", path), open(path, "rb") as file:
+        return file.read(10)
+
+
+def is_container(path: PathLike) -> bool:
+    return looks_like_container(first_bytes(path))
+
+
 class Container:
     """An open saved file. Every accessor validates, because kernels do not check bounds."""
 
@@ -149,7 +161,9 @@ class Container:
 
     def offsets(self, name: str, end: int, rows: int | None = None) -> NDArray[np.int64]:
         offsets = self.tensor(name, np.int64, None if rows is None else rows + 1)
-        sound = len(offsets) and offsets[0] == 0 and offsets[-1] == end and (offsets[1:] >= offsets[:-1]).all()
+        sound = (
+            len(offsets) and offsets[0] == 0 and offsets[-1] == end and (offsets[1:] >= offsets[:-1]).all()
+        )
         self.check(sound, f"{name} is out of order")
         return offsets
 

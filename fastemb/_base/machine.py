@@ -1,6 +1,7 @@
 """What this process may use: cores, memory and disk."""
 
 import errno
+import functools
 import math
 import os
 import shutil
@@ -29,15 +30,21 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
         yield _CGROUP_ROOT / controller / group
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@functools.cache  # reading it takes longer than encoding a sentence
+def _core_quota() -> float:
+    quotas = [math.inf]
     for folder in _cgroup_folders("cpu"):
-        quota = _fields(folder / "cpu.max") or (
+        stated = _fields(folder / "cpu.max") or (
             _fields(folder / "cpu.cfs_quota_us") + _fields(folder / "cpu.cfs_period_us")
         )
-        if len(quota) == 2 and quota[0].isdigit():
-            cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
-    return max(1, cores)
+        if len(stated) == 2 and stated[0].isdigit():
+            quotas.append(int(stated[0]) / int(stated[1]))
+    return min(quotas)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, math.ceil(min(cores, _core_quota())))
 
 
 def usable_memory() -> float:

@@ -33,6 +33,9 @@ class Budget:
     def share(self, fraction: float) -> "Budget":
         return Budget(int(self.size * fraction), self.temp_dir)
 
+    def capped(self, size: int) -> "Budget":
+        return Budget(min(self.size, size), self.temp_dir)
+
     def disk_errors(self) -> Any:
         folder = self.temp_dir or "the default temporary folder"
         return file_errors("write a temporary file (set temp_dir to move it) in", folder)

@@ -51,3 +51,9 @@ def index_words(words: Sequence[str], name: str = "words") -> dict[str, int]:
         repeated = next(word for row, word in enumerate(words) if rows[word] != row)
         raise DataError(f"{repeated!r} occurs more than once among the {name}")
     return rows
+
+
+def positions_in(names: Sequence[str], wanted: Sequence[str]) -> NDArray[np.intp]:
+    """Where each wanted name stands, or −1."""
+    place = dict(zip(names, range(len(names)), strict=True))
+    return np.array([place.get(name, -1) for name in wanted], np.intp)

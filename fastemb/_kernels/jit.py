@@ -105,3 +105,9 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A function for kernels to call. It borrows its arrays, so it cannot allocate any."""
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+def summing_helper(function: Function) -> Function:
+    """A helper whose sums may be reordered, so that they vectorise."""
+    options = _OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))

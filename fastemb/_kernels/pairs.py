@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastemb._kernels.intrinsics import address, prefetch
-from fastemb._kernels.jit import IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
+from fastemb._kernels.jit import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
 from fastemb._kernels.sampling import LINE_END, below, draw, is_kept, pick, random_bits
 from fastemb._kernels.update import COUNT, FIRST, SKIPPED, UPCOMING
 
@@ -58,7 +58,9 @@ def plan_windows(
     for start in starts:
         stop = min(start + length, len(ids))
         line_start = input_count
-        first = _gather(ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, input_count)
+        first = _gather(
+            ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, input_count
+        )
         last = _gather(ids, start, stop, keep, key, inputs, first)
         end = _gather(ids, stop, _margin(ids, keep, key, stop - 1, 1, window) + 1, keep, key, inputs, last)
         line_stop = first
@@ -90,28 +92,42 @@ def plan_windows(
 
 @kernel
 def plan_cells(
-    row_table: IntRows,
-    row_runs: Ints,
+    row_bounds: Doubles,
+    guide: Ints,
     offsets: Longs,
     cells: IntRows,
     key: int,
+    first_step: int,
     steps: OutIntRows,
     inputs: OutInts,
     outputs: OutIntRows,
 ) -> None:
-    """Plan steps that each draw a row of a count matrix as the output, and inputs among its cells."""
+    """Plan steps that each take a row of a count matrix as the output, and inputs among its cells.
+
+    Rows share [0, 1) between their `row_bounds`, and guide[i] is the row at i / len(guide). Steps move
+    through it by the golden ratio, so every cell gets close to its due at every stage of the run,
+    which independent draws would miss by the square root.
+    """
     per_step = len(inputs) // len(steps)
     slots = np.empty(len(inputs), np.int64)
     for step in range(len(steps)):
-        outputs[step, 0] = draw(row_table, row_runs, random_bits(~key, step))
-    for step in range(len(steps)):
-        first, row = step * per_step, outputs[step, 0]
+        bits = np.uint64(key) + np.uint64(first_step + step) * np.uint64(0x9E3779B97F4A7C15)
+        point = np.int64(bits >> np.uint64(11)) * 2.0**-53
+        row = guide[int(point * len(guide))]
+        while row_bounds[row + 1] <= point:
+            row += 1
+        outputs[step, 0], first = row, step * per_step
         _write_step(steps, step, first, per_step, per_step, min(first + 2 * per_step, len(inputs)))
-        for i in range(first, first + per_step):
-            slots[i] = offsets[row] + below(random_bits(key, i), offsets[row + 1] - offsets[row])
+        within = (point - row_bounds[row]) / (row_bounds[row + 1] - row_bounds[row])
+        size = offsets[row + 1] - offsets[row]
+        for i in range(per_step):
+            place = (within + i) * (size / per_step)
+            slot = min(int(place), size - 1)
+            slots[np.uint64(first + i)] = offsets[row] + slot
+            inputs[np.uint64(first + i)] = int((place - slot) * (2**31 - 1))  # the coin, for now
     for i in range(len(inputs)):
-        prefetch((address(cells) + 12 * slots[min(i + _LOOKAHEAD, len(slots) - 1)],))
-        inputs[i] = pick(cells, slots[i], random_bits(key, i))
+        prefetch((address(cells) + 12 * slots[np.uint64(min(i + _LOOKAHEAD, len(slots) - 1))],))
+        inputs[i] = pick(cells, slots[i], np.uint64(inputs[i]))
 
 
 @kernel

@@ -7,7 +7,18 @@ text. Every text array must have eight spare bytes at its end.
 import numpy as np
 
 from fastemb._kernels.intrinsics import address, prefetch, read_eight_bytes
-from fastemb._kernels.jit import Bytes, Ints, LongRows, Longs, OutBytes, OutInts, OutLongRows, OutLongs, helper, kernel
+from fastemb._kernels.jit import (
+    Bytes,
+    Ints,
+    LongRows,
+    Longs,
+    OutBytes,
+    OutInts,
+    OutLongRows,
+    OutLongs,
+    helper,
+    kernel,
+)
 from fastemb._kernels.sampling import LINE_END
 
 MISSING = -2
@@ -73,7 +84,9 @@ def look_up(
     for i in range(len(ids)):
         prefetch((address(slots) + 16 * ids[np.uint64(min(i + _LOOKAHEAD, len(ids) - 1))],))
         length = offsets[i + 1] - offsets[i]
-        ids[i] = _probe(text, offsets[i], length, ids[i], slots, stored, stored_offsets)[1] if length else LINE_END
+        ids[i] = (
+            _probe(text, offsets[i], length, ids[i], slots, stored, stored_offsets)[1] if length else LINE_END
+        )
         if ids[i] == MISSING:
             missing += 1
             missing_bytes += length

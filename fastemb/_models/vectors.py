@@ -1,5 +1,6 @@
 """Vectors: dense word vectors."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.container import Container, Tensors, word_tensors, write_container
-from fastemb._base.errors import DataError
+from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.options import choice
 from fastemb._base.words import index_words, word_list
 from fastemb._models.ranking import finite_floats, squared_lengths
@@ -75,9 +76,18 @@ class Vectors(WordModel):
             else:
                 index_words(self.contexts, "contexts")
             if len(self.context_matrix) != len(self.contexts):
-                raise DataError(f"context_matrix needs one row for each of the {len(self.contexts):,} contexts")
+                raise DataError(
+                    f"context_matrix needs one row for each of the {len(self.contexts):,} contexts"
+                )
         elif contexts is not None:
             raise DataError("contexts were given without a context_matrix")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Shares the read-only arrays, so that scikit-learn's `clone` does not copy a large model."""
+        twin = copy.copy(self)
+        twin.words, twin.options, twin.losses = [*self.words], copy.deepcopy(self.options), [*self.losses]
+        twin.contexts = twin.words if self.contexts is self.words else copy.copy(self.contexts)
+        return twin
 
     def _dense_rows(self, rows: Any) -> NDArray[np.float32]:
         return self.matrix[rows]
@@ -106,7 +116,11 @@ class Vectors(WordModel):
             contexts=contexts,
             tokenizer=self.tokenizer,
         )
-        part.options, part.losses, part.singular_values = dict(self.options), [*self.losses], self.singular_values
+        part.options, part.losses, part.singular_values = (
+            dict(self.options),
+            [*self.losses],
+            self.singular_values,
+        )
         return part
 
     def with_context(self) -> "Vectors":
@@ -117,16 +131,16 @@ class Vectors(WordModel):
         summed.options, summed.losses = self.options | {"with_context": True}, [*self.losses]
         return summed
 
-    def _saved(self) -> tuple[Tensors, dict[str, Any]]:
+    def _saved(self, *, contexts: bool = True) -> tuple[Tensors, dict[str, Any]]:
         tensors, fields = self._saved_vocabulary()
         tensors = {
             **tensors,
             "matrix": self.matrix,
-            "context_matrix": self.context_matrix,
+            "context_matrix": self.context_matrix if contexts else None,
             "singular_values": self.singular_values,
             "losses": np.array(self.losses, np.float64),
         }
-        if self.contexts is not None and self.contexts is not self.words:
+        if contexts and self.contexts is not None and self.contexts is not self.words:
             tensors |= word_tensors("contexts", self.contexts)
         return tensors, fields
 
@@ -146,3 +160,8 @@ class Vectors(WordModel):
         self.singular_values = file.optional("singular_values", np.float64, self.dim)
         self.losses = file.tensor("losses", np.float64, None).tolist()
         return self
+
+
+def require_dense(vectors: object, user: str) -> None:
+    if not isinstance(vectors, Vectors):
+        raise ArgumentTypeError(f"{user} needs dense Vectors (see fastemb.load), not {vectors!r:.60}")

@@ -99,7 +99,9 @@ class WordModel(ABC):
         if row is None:
             if not isinstance(word, str):
                 raise UnknownWordError(f"expected one word as a string, not {word!r:.60}")
-            raise UnknownWordError(f"{word!r} is not in the vocabulary", lambda: _spelling_hint(word, self.words))
+            raise UnknownWordError(
+                f"{word!r} is not in the vocabulary", lambda: _spelling_hint(word, self.words)
+            )
         return row
 
     def _inverse_lengths(self) -> NDArray[np.float32]:
@@ -112,13 +114,20 @@ class WordModel(ABC):
         return self._scales
 
     def _unit(self, term: Term) -> NDArray[np.float32]:
-        return unit_rows(finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)[None])[0]
+        return unit_rows(
+            finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)[None]
+        )[0]
+
+    def _words_per_block(self, queries: int) -> int:
+        return max(256, _SCORES_PER_BLOCK // max(16, queries))
 
     def _cosine_blocks(self, queries: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
-        for start, stop in spans(len(self), max(256, _SCORES_PER_BLOCK // max(16, len(queries)))):
+        for start, stop in spans(len(self), self._words_per_block(len(queries))):
             yield self._cosines(queries, start, stop)
 
-    def _neighbors(self, blocks: Iterable[NDArray[np.float32]], terms: Sequence[Term], k: int) -> list[Neighbor]:
+    def _neighbors(
+        self, blocks: Iterable[NDArray[np.float32]], terms: Sequence[Term], k: int
+    ) -> list[Neighbor]:
         excluded = {self.index(term) for term in terms if isinstance(term, str)}
         best = top_k(blocks, 1, whole("k", k) + len(excluded))
         ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
@@ -148,7 +157,9 @@ class WordModel(ABC):
         """`a` is to `b` as `c` is to what? `objective` is "3cosadd" or "3cosmul"."""
         if choice("objective", objective, ANALOGY_OBJECTIVES) == "3cosadd":
             return self.most_similar(positive=[b, c], negative=[a], k=k)
-        shifted = ((block + 1) / 2 for block in self._cosine_blocks(np.stack([self._unit(w) for w in (a, b, c)])))
+        shifted = (
+            (block + 1) / 2 for block in self._cosine_blocks(np.stack([self._unit(w) for w in (a, b, c)]))
+        )
         return self._neighbors((s[1:2] * s[2] / (s[0] + COSMUL_EPSILON) for s in shifted), (a, b, c), k)
 
     def search(self, queries: ArrayLike, *, k: int = 10, threads: int | None = None) -> SearchResult:

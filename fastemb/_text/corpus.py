@@ -16,8 +16,14 @@ from fastemb._base.words import index_words
 from fastemb._text.reading import read_blocks, warn_about_text
 from fastemb._text.records import Field
 from fastemb._text.sources import Source, open_source, refuse_file_names
-from fastemb._text.tokenizer import TOKENIZERS, describe_tokenizer, saved_tokenizer, splitting_rule, token_blocks
-from fastemb._text.vocabulary import require_words, vocabulary_order
+from fastemb._text.tokenizer import (
+    TOKENIZERS,
+    describe_tokenizer,
+    saved_tokenizer,
+    splitting_rule,
+    token_blocks,
+)
+from fastemb._text.vocabulary import in_vocabulary_order, require_words
 
 DEFAULT_MIN_COUNT = 5
 
@@ -124,11 +130,10 @@ def build_corpus(
     if not frequent.any():
         require_words(table.counts, min_count, stream.name)
     words, counts = table.words(np.flatnonzero(frequent)), table.counts[frequent]
-    order = vocabulary_order(words, counts)[:max_vocab]
-    words = [words[position] for position in order.tolist()]
+    words, counts = in_vocabulary_order(words, counts, max_vocab)
     return Corpus(
         _words=words,
-        _counts=counts[order],
+        _counts=counts,
         _ids=reading.renumbered(words),
         _tokenizer="whitespace" if stream.tokenized else tokenizer,
         _options=options,
@@ -149,4 +154,6 @@ def read_corpus(file: Container) -> Corpus:
     tokenizer = saved_tokenizer(file)
     if tokenizer is None:
         raise file.damaged("it names no tokenizer")
-    return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer=tokenizer, _options=file.field("options", dict))
+    return Corpus(
+        _words=words, _counts=counts, _ids=ids, _tokenizer=tokenizer, _options=file.field("options", dict)
+    )

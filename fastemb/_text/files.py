@@ -63,15 +63,19 @@ class Decoding:
     errors: str | None = None
     advice: str = "set encoding (such as 'cp1252'), or set errors to 'replace' or 'ignore'"
 
-    def __post_init__(self) -> None:
-        choice("errors", self.errors or "strict", ("strict", "replace", "ignore"))
+    @classmethod
+    def parse(cls, encoding: str | None, errors: str | None) -> "Decoding":
+        choice("errors", errors or "strict", ("strict", "replace", "ignore"))
         try:
-            "".encode(self.encoding or "utf-8")
+            "".encode(encoding or "utf-8")
         except (LookupError, TypeError):
-            raise OptionError(f"encoding must name a text encoding, not {self.encoding!r}") from None
+            raise OptionError(f"encoding must name a text encoding, not {encoding!r}") from None
+        return cls(encoding, errors)
 
 
 UTF8_ONLY = Decoding(advice="save the file as UTF-8")
+# A vocabulary may hold a word that word2vec.c cut inside a character.
+ANY_BYTES = Decoding(errors="surrogateescape", advice=UTF8_ONLY.advice)
 
 
 def plain_suffix(path: PathLike) -> str:
@@ -145,7 +149,7 @@ def transcoded(chunks: Iterator[bytes], encoding: str, errors: str) -> Iterator[
         except UnicodeDecodeError as error:
             yield error.object[: error.start].decode(encoding, "ignore").encode()[-len(chunk) :]
             raise
-        yield chunk if unchanged else text.encode()
+        yield chunk if unchanged else text.encode("utf-8", "surrogateescape")
 
 
 def text_chunks(path: PathLike, decoding: Decoding) -> Iterator[bytes]:
@@ -186,4 +190,4 @@ def whole_lines(chunks: Iterator[bytes], name: object, line_break: bytes = b"\n"
 def text_lines(path: PathLike, decoding: Decoding = UTF8_ONLY) -> Iterator[str]:
     """Lines without their ends. Only CR and LF end a line."""
     for block in whole_lines(text_chunks(path, decoding), path):
-        yield from block[:-1].decode().split("\n")
+        yield from block[:-1].decode("utf-8", "surrogateescape").split("\n")

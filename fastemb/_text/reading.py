@@ -14,7 +14,7 @@ from fastemb._base.threads import ordered_map, spans
 from fastemb._text.tokenizer import MAX_TOKEN_BYTES, tokenize, unspaced_characters
 from fastemb._text.vocabulary import Lookup, WordTable
 
-_MAX_IDS_IN_MEMORY = 80_000_000  # bytes; past this the page cache holds them just as well
+MAX_IDS_IN_MEMORY = 80_000_000  # bytes; past this the page cache holds them just as well
 
 
 @dataclass
@@ -47,7 +47,7 @@ def read_blocks(
         return table.look_up(tokenize(block, rule)), unspaced_characters(block)
 
     with (
-        GrowingArray(np.int32, Budget(min(budget.size, _MAX_IDS_IN_MEMORY), budget.temp_dir)) as ids,
+        GrowingArray(np.int32, budget.capped(MAX_IDS_IN_MEMORY)) as ids,
         Stage(progress, "reading", "words") as stage,
         ordered_map(look_up, blocks, min(threads, 8)) as results,  # more would only wait for this thread
     ):

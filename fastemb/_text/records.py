@@ -15,7 +15,7 @@ _MAX_TITLE_ROWS = 20
 
 
 def record_format(path: Path, head: bytes, field: Field) -> str | None:
-    """"json", "table", or None for plain text."""
+    """ "json", "table", or None for plain text."""
     if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
         return "json"
     first_line, ended, _ = head.lstrip().partition(b"\n")
@@ -53,7 +53,9 @@ def json_texts(lines: Iterator[str], path: Path, field: Field) -> Iterator[str]:
         try:
             record = json.loads(line.lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            raise DataError(f"{path}, line {number}: expected one JSON object on each line ({error})") from None
+            raise DataError(
+                f"{path}, line {number}: expected one JSON object on each line ({error})"
+            ) from None
         if not isinstance(record, dict):
             raise DataError(f"{path}, line {number}: expected one JSON object on each line")
         if name is None:
@@ -63,9 +65,13 @@ def json_texts(lines: Iterator[str], path: Path, field: Field) -> Iterator[str]:
                 raise _no_field(path, names, field)
             name = names[column]
         if name not in record:
-            raise DataError(f"{path}, line {number}: no field {name!r}; it has {', '.join(map(repr, record))}")
+            raise DataError(
+                f"{path}, line {number}: no field {name!r}; it has {', '.join(map(repr, record))}"
+            )
         if not isinstance(record[name], str | None):
-            raise DataError(f"{path}, line {number}: the field {name!r} holds {record[name]!r:.40}, not a string")
+            raise DataError(
+                f"{path}, line {number}: the field {name!r} holds {record[name]!r:.40}, not a string"
+            )
         yield record[name] or ""
 
 

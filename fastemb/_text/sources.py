@@ -94,7 +94,9 @@ def _token_list_chunks(token_lists: Iterator[Any]) -> Iterator[bytes]:
     pending = bytearray()
     for position, tokens in enumerate(token_lists):
         if isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable):
-            raise ArgumentTypeError(f"item {position} is {tokens!r:.60}; expected all strings or all token lists")
+            raise ArgumentTypeError(
+                f"item {position} is {tokens!r:.60}; expected all strings or all token lists"
+            )
         remaining = iter(tokens)
         while part := list(islice(remaining, 1 << 16)):
             try:
@@ -133,7 +135,9 @@ def open_source(
         source = [source if source == "" else Path(source)]  # type: ignore[assignment]
         first: Any = Path()
         items: Iterator[Any] = iter(source)  # type: ignore[arg-type]
-    elif isinstance(source, bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable):
+    elif (
+        isinstance(source, bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable)
+    ):
         raise ArgumentTypeError(
             f"expected a path, or strings or token lists (such as one column), not {type(source).__name__}"
         )
@@ -144,21 +148,27 @@ def open_source(
     if isinstance(first, os.PathLike):
         if field is not None and not isinstance(field, str):
             field = whole("field", field)
-        files, decoding = list_files(items), Decoding(encoding, errors)
+        files, decoding = list_files(items), Decoding.parse(encoding, errors)
         name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
         return Stream(name, chain.from_iterable(file_chunks(path, field, decoding) for path in files))
     refuse({"field": field, "encoding": encoding, "errors": errors}, "the source is not a file")
     if first is not _NOTHING and not isinstance(first, str):
         return Stream("the source", _token_list_chunks(items), tokenized=True)
     if isinstance(source, list | tuple):  # slices spare a Python step for each string
-        batches: Iterable[Sequence[Any]] = (source[start : start + 4096] for start in range(0, len(source), 4096))
+        batches: Iterable[Sequence[Any]] = (
+            source[start : start + 4096] for start in range(0, len(source), 4096)
+        )
     else:
         batches = _batches(items)
     return Stream("the source", _string_chunks(batches, "the source"))
 
 
 def refuse_file_names(source: object) -> None:
-    if isinstance(source, list | tuple) and source and all(isinstance(x, str) and os.path.isfile(x) for x in source):
+    if (
+        isinstance(source, list | tuple)
+        and source
+        and all(isinstance(x, str) and os.path.isfile(x) for x in source)
+    ):
         raise ArgumentTypeError(
             f"strings in a list are taken as text, but these all name files ({source[0]!r}); "
             "to read the files, pass pathlib.Path objects"

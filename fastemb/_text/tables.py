@@ -72,9 +72,7 @@ def _sniff(sample: Sequence[str], delimiters: Sequence[str], min_width: int) -> 
     return max(found)[2:]
 
 
-def table_rows(
-    lines: Iterator[str], path: PathLike, *, min_width: int, spaces: bool = True
-) -> Iterator[Row]:
+def table_rows(lines: Iterator[str], path: PathLike, *, min_width: int, spaces: bool = True) -> Iterator[Row]:
     """Every row that is not blank. `spaces` allows runs of spaces as the delimiter."""
     sample = list(islice(lines, _SAMPLE_LINES))
     delimiters: Sequence[str] = _DELIMITERS if spaces else _DELIMITERS[:-1]
@@ -140,7 +138,9 @@ def filled(cells: list[str]) -> list[str]:
     return stripped
 
 
-def counted_rows(lines: Iterator[str], path: PathLike, layout: Sequence[str]) -> Iterator[tuple[list[str], float]]:
+def counted_rows(
+    lines: Iterator[str], path: PathLike, layout: Sequence[str]
+) -> Iterator[tuple[list[str], float]]:
     """The names and the count in each row of a table whose last column is a count.
 
     Titles, comments and a header may stand above the data.
@@ -155,7 +155,9 @@ def counted_rows(lines: Iterator[str], path: PathLike, layout: Sequence[str]) ->
                 if len(cells) != width - 1 or width == 2:
                     continue
         if len(cells) > width:
-            raise DataError(f"{path}, line {row.line}: expected {', '.join(layout)} but found {len(cells)} columns")
+            raise DataError(
+                f"{path}, line {row.line}: expected {', '.join(layout)} but found {len(cells)} columns"
+            )
         count = number_in(row, width - 1, "count", path)
         if count < 0:
             raise DataError(f"{path}, line {row.line}: the count {cells[-1]} is negative")

@@ -90,11 +90,14 @@ class WordTable:
         return self.look_up(Tokens(_grown(text, len(text) + _SPARE_BYTES), offsets)).ids
 
 
-def vocabulary_order(words: Sequence[str], counts: NDArray[Any]) -> NDArray[np.intp]:
-    """By falling count, and ties by bytes."""
+def in_vocabulary_order(
+    words: Sequence[str], counts: NDArray[Any], limit: int | None = None
+) -> tuple[list[str], NDArray[Any]]:
+    """The first `limit` words by falling count, ties by bytes, and their counts."""
     encoded = [word_bytes(word) for word in words]
     by_bytes = np.array(sorted(range(len(words)), key=encoded.__getitem__), np.intp)
-    return by_bytes[np.argsort(-counts[by_bytes], kind="stable")]
+    order = by_bytes[np.argsort(-counts[by_bytes], kind="stable")][:limit]
+    return [words[position] for position in order.tolist()], counts[order]
 
 
 def require_words(counts: NDArray[np.int64], min_count: int, name: str) -> None:
@@ -118,3 +121,12 @@ def keep_probabilities(frequencies: NDArray[np.float64], threshold: float) -> ND
 def keep_thresholds(counts: NDArray[np.int64], threshold: float) -> NDArray[np.int32]:
     """The same, in the form that kernels take."""
     return (keep_probabilities(counts / counts.sum(), threshold) * (2**31 - 1)).astype(np.int32)
+
+
+def noise_distribution(counts: NDArray[Any], exponent: float) -> NDArray[np.float64]:
+    """count^exponent, normalised. A count of 0 gets no share at any exponent."""
+    seen = counts > 0
+    logs = exponent * np.log(counts[seen].astype(np.float64))
+    weights = np.zeros(len(counts))
+    weights[seen] = np.exp(logs - logs.max())
+    return weights / weights.sum()

@@ -54,21 +54,25 @@ class Checkpoint:
             refuse({"checkpoint_interval": interval, "resume": resume or None}, "no checkpoint path is set")
             return None
         require_writable(path)
-        self = cls(path, DEFAULT_INTERVAL if interval is None else real("checkpoint_interval", interval, 0), resume)
-        if self._exists() and not resume and not self._is_finished():
+        self = cls(
+            path, DEFAULT_INTERVAL if interval is None else real("checkpoint_interval", interval, 0), resume
+        )
+        if self.exists() and not resume and not self._is_finished():
             raise OptionError(
                 f"{path} exists and is not the checkpoint of a finished run; "
                 "set resume to go on from it, or delete it to start again"
             )
         return self
 
-    def _exists(self) -> bool:
+    def exists(self) -> bool:
         return os.path.exists(self._path) and os.path.getsize(self._path) > 0
 
     def _is_finished(self) -> bool:
         try:
             file = Container(self._path)
-            return file.kind == "checkpoint" and len(_position(file).losses) == file.field("options", dict).get("epochs")
+            return file.kind == "checkpoint" and len(_position(file).losses) == file.field(
+                "options", dict
+            ).get("epochs")
         except FastembError:
             return False
 
@@ -76,7 +80,11 @@ class Checkpoint:
         return time.monotonic() - self._saved_at >= self._interval
 
     def save(
-        self, identity: Identity, position: Position, words: NDArray[np.float32], contexts: NDArray[np.float32]
+        self,
+        identity: Identity,
+        position: Position,
+        words: NDArray[np.float32],
+        contexts: NDArray[np.float32],
     ) -> None:
         tensors = {**word_tensors("words", identity.words), "matrix": words, "context_matrix": contexts}
         fields = {
@@ -88,15 +96,17 @@ class Checkpoint:
         write_container(self._path, "checkpoint", tensors, fields)
         self._saved_at = time.monotonic()
 
-    def restore(self, identity: Identity, words: NDArray[np.float32], contexts: NDArray[np.float32]) -> Position:
+    def restore(
+        self, identity: Identity, words: NDArray[np.float32], contexts: NDArray[np.float32]
+    ) -> Position:
         """Fill the matrices from the file if this run resumes, and say where to go on."""
         folder = os.path.dirname(os.path.abspath(self._path))
-        copies = 1 if self._exists() else 2  # the old file stays until the new one is whole
+        copies = 1 if self.exists() else 2  # the old file stays until the new one is whole
         require_disk(copies * (words.nbytes + contexts.nbytes), folder, "checkpoints", "put them elsewhere")
         self._saved_at = time.monotonic()
         if not self._resume:
             return Position()
-        if not self._exists():
+        if not self.exists():
             warn(f"there is no checkpoint at {self._path} yet, so training starts from the beginning")
             return Position()
         return self.read(identity, words, contexts)
@@ -104,17 +114,25 @@ class Checkpoint:
     def read(self, identity: Identity, words: NDArray[np.float32], contexts: NDArray[np.float32]) -> Position:
         file = Container(self._path)
         if file.kind != "checkpoint":
-            raise DataError(f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init")
+            raise DataError(
+                f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init"
+            )
         saved, given = file.field("options", dict), identity.options
         names = ["method"] if saved.get("method") != given["method"] else sorted(saved.keys() & given.keys())
-        if changed := [f"{n} was {saved.get(n)!r} and is now {given[n]!r}" for n in names if saved.get(n) != given[n]]:
+        if changed := [
+            f"{n} was {saved.get(n)!r} and is now {given[n]!r}" for n in names if saved.get(n) != given[n]
+        ]:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
-            raise DataError(f"cannot resume from {self._path}: it was made from a different {identity.data_name}")
+            raise DataError(
+                f"cannot resume from {self._path}: it was made from a different {identity.data_name}"
+            )
         words[:] = file.tensor("matrix", np.float32, *words.shape)
         contexts[:] = file.tensor("context_matrix", np.float32, *contexts.shape)
         position, batches = _position(file), file.field("batches_per_epoch", int)
-        file.check(position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong")
+        file.check(
+            position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong"
+        )
         position.batch = position.batch * identity.batches_per_epoch // batches  # batch sizes are not format
         return position
 

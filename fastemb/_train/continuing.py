@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import ArgumentTypeError, OptionError
+from fastemb._base.errors import OptionError
 from fastemb._base.options import whole
 from fastemb._base.threads import spans
-from fastemb._models.vectors import Vectors
+from fastemb._base.words import positions_in
+from fastemb._models.vectors import Vectors, require_dense
 from fastemb._train.checkpoint import fingerprint
 from fastemb._train.parameters import Parameters
 
@@ -19,8 +20,7 @@ MAX_DIM = 1 << 16
 def resolve_dim(dim: int | None, init: Vectors | None) -> int:
     if init is None:
         return DEFAULT_DIM if dim is None else whole("dim", dim, 1, MAX_DIM)
-    if not isinstance(init, Vectors):
-        raise ArgumentTypeError(f"init must be dense Vectors (see fastemb.load), not {init!r:.60}")
+    require_dense(init, "init")
     if dim is not None and dim != init.dim:
         raise OptionError(f"dim is {dim}, but init has dim {init.dim}")
     return init.dim
@@ -28,17 +28,16 @@ def resolve_dim(dim: int | None, init: Vectors | None) -> int:
 
 def describe_init(init: Vectors | None) -> str | None:
     """Short enough for the options, and enough for a checkpoint to tell two models apart."""
-    return None if init is None else f"{len(init)} words, checksum {fingerprint(init.words, [init.matrix]):08x}"
-
-
-def positions_in(names: Sequence[str], wanted: Sequence[str]) -> NDArray[np.intp]:
-    """Where each wanted name stands, or −1."""
-    place = dict(zip(names, range(len(names)), strict=True))
-    return np.array([place.get(name, -1) for name in wanted], np.intp)
+    return (
+        None if init is None else f"{len(init)} words, checksum {fingerprint(init.words, [init.matrix]):08x}"
+    )
 
 
 def _copy_rows(
-    target: NDArray[np.float32], names: Sequence[str], source: NDArray[np.float32], source_names: Sequence[str]
+    target: NDArray[np.float32],
+    names: Sequence[str],
+    source: NDArray[np.float32],
+    source_names: Sequence[str],
 ) -> None:
     rows = positions_in(source_names, names)
     for start, stop in spans(len(rows), 4096):
@@ -46,7 +45,9 @@ def _copy_rows(
         target[start:stop][known] = source[rows[start:stop][known]]
 
 
-def copy_known_rows(parameters: Parameters, words: Sequence[str], contexts: Sequence[str], init: Vectors) -> None:
+def copy_known_rows(
+    parameters: Parameters, words: Sequence[str], contexts: Sequence[str], init: Vectors
+) -> None:
     _copy_rows(parameters.words, words, init.matrix, init.words)
     if init.context_matrix is not None and init.contexts is not None:
         _copy_rows(parameters.contexts, contexts, init.context_matrix, init.contexts)
@@ -63,19 +64,21 @@ def _union(
     return merged, matrix
 
 
-def with_old_words(trained: Vectors, init: Vectors, *, add_counts: bool) -> Vectors:
+def with_old_words(trained: Vectors, init: Vectors) -> Vectors:
     """Old words keep their rows' numbers, and new ones follow them."""
     assert trained.contexts is not None and trained.context_matrix is not None
     words, matrix = _union(init.words, init.matrix, trained.words, trained.matrix)
     old_contexts = init.contexts or (init.words if trained.contexts is trained.words else [])
-    contexts, context_matrix = _union(old_contexts, init.context_matrix, trained.contexts, trained.context_matrix)
+    contexts, context_matrix = _union(
+        old_contexts, init.context_matrix, trained.contexts, trained.context_matrix
+    )
     counts = None
     if trained.counts is not None and (init.counts is not None or len(words) == len(trained)):
         counts = np.zeros(len(words), np.int64)
         if init.counts is not None:
             counts[: len(init)] = init.counts
         rows = positions_in(words, trained.words)
-        counts[rows] = trained.counts + counts[rows] * add_counts
+        counts[rows] += trained.counts
     return Vectors(
         words, matrix, counts, context_matrix=context_matrix, contexts=contexts, tokenizer=trained.tokenizer
     )

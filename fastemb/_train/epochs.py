@@ -1,6 +1,6 @@
 """The loop over epochs: progress, callbacks and checkpoints around the optimiser."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import DataError, DivergenceError, OptionError
 from fastemb._base.progress import ProgressOption, Stage
-from fastemb._models.ranking import all_finite
 from fastemb._models.vectors import Vectors
 from fastemb._train.checkpoint import Checkpoint, Identity
 from fastemb._train.hogwild import Optimiser, Position, diverged
@@ -48,6 +47,18 @@ def require_pairs(position: Position) -> None:
         )
 
 
+def _largest(matrices: Iterable[NDArray[np.float32]]) -> float:
+    """NaN if any value is."""
+    return float(np.abs([(matrix.min(), matrix.max()) for matrix in matrices]).max())
+
+
+def require_sane(
+    matrices: Iterable[NDArray[np.float32]], learning_rate: float, start_scale: float = 1
+) -> None:
+    if not _largest(matrices) <= _LARGEST_SANE_VALUE * start_scale:
+        raise diverged(learning_rate)
+
+
 def run_epochs(
     optimiser: Optimiser,
     parameters: Parameters,
@@ -61,15 +72,12 @@ def run_epochs(
     if checkpoint:
         identity = identify()
         position = checkpoint.restore(identity, parameters.words, parameters.contexts)
-    scale = max(1.0, _largest(parameters))
-
-    def require_sane() -> None:
-        if not _largest(parameters) <= _LARGEST_SANE_VALUE * scale:
-            raise diverged(optimiser.learning_rate)
+    matrices = (parameters.padded_words, parameters.padded_contexts)
+    scale = max(1.0, _largest(matrices))
 
     def save() -> None:
         if checkpoint:
-            require_sane()
+            require_sane(matrices, optimiser.learning_rate, scale)
             checkpoint.save(identity, position, parameters.words, parameters.contexts)
 
     def units_done() -> int:
@@ -99,14 +107,7 @@ def run_epochs(
         except BaseException:  # Ctrl-C, or a callback's error: the matrices are sound
             save()
             raise
-    require_sane()
+    require_sane(matrices, optimiser.learning_rate, scale)
     require_pairs(position)
     save()
     return assemble(*parameters.release(), position.losses)
-
-
-def _largest(parameters: Parameters) -> float:
-    matrices = (parameters.padded_words, parameters.padded_contexts)
-    if not all(map(all_finite, matrices)):
-        return np.inf
-    return max(max(float(matrix.max()), -float(matrix.min())) for matrix in matrices)

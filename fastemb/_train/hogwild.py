@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.aligned import aligned_zeros
 from fastemb._base.errors import DivergenceError
-from fastemb._train.parameters import padded_zeros
 from fastemb._train.plans import PairSource, Plan
 
 _FINAL_RATE_SHARE = 1e-4
@@ -57,7 +57,7 @@ class PrivateRows:
         plentiful = traffic[:_MAX_PRIVATE_ROWS] >= _PAIRS_TO_LEARN_ALONE * threads
         count = int(np.cumprod(plentiful).sum()) if threads > 1 else 0
         self._shared, self._share = shared, 1 / threads
-        self.rows, self._start = padded_zeros(count, shared.shape[1]), padded_zeros(count, shared.shape[1])
+        self.rows, self._start = aligned_zeros(count, shared.shape[1]), aligned_zeros(count, shared.shape[1])
 
     def fetch(self) -> None:
         self._start[:] = self._shared[: len(self.rows)]

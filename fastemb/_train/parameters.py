@@ -3,19 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.aligned import aligned_zeros
 from fastemb._base.machine import require_memory
 from fastemb._base.threads import spans
 
-_CACHE_LINE_FLOATS = 16
 _ROWS_AT_ONCE = 4096
-
-
-def padded_zeros(rows: int, dim: int) -> NDArray[np.float32]:
-    """Rows that start on cache lines. NumPy asks the system for huge pages for large arrays."""
-    stride = -(-dim // _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS
-    flat = np.zeros(rows * stride + _CACHE_LINE_FLOATS, np.float32)
-    skipped = -flat.ctypes.data % (4 * _CACHE_LINE_FLOATS) // 4
-    return flat[skipped : skipped + rows * stride].reshape(rows, stride)
 
 
 def fill_randomly(matrix: NDArray[np.float32], generator: np.random.Generator) -> None:
@@ -42,7 +34,10 @@ class Parameters:
             "lower dim or max_vocab, or raise min_count",
         )
         self.dim = dim
-        self.padded_words, self.padded_contexts = padded_zeros(word_count, dim), padded_zeros(context_count, dim)
+        self.padded_words, self.padded_contexts = (
+            aligned_zeros(word_count, dim),
+            aligned_zeros(context_count, dim),
+        )
         self.words, self.contexts = self.padded_words[:, :dim], self.padded_contexts[:, :dim]
 
     def release(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -1,6 +1,5 @@
 """What the optimiser asks of a source of pairs."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -37,19 +36,6 @@ class PairSource(Protocol):
 
     def plan(self, epoch: int, batch: int) -> Plan:
         """The same arguments always give the same plan."""
-
-
-def random_key(*parts: int | str) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little", signed=True)
-
-
-def noise_distribution(counts: NDArray[np.number], exponent: float) -> NDArray[np.float64]:
-    """count^exponent, normalised. A count of 0 gets no share at any exponent."""
-    seen = counts > 0
-    logs = exponent * np.log(counts[seen].astype(np.float64))
-    weights = np.zeros(len(counts))
-    weights[seen] = np.exp(logs - logs.max())
-    return weights / weights.sum()
 
 
 @dataclass

@@ -11,6 +11,7 @@ from fastemb._base.options import choice, positive, random_seed, real, whole
 from fastemb._base.progress import ProgressOption
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import thread_count
+from fastemb._counts.windows import MAX_WINDOW
 from fastemb._models.vectors import Vectors
 from fastemb._text.corpus import Corpus
 from fastemb._text.records import Field
@@ -25,7 +26,6 @@ from fastemb._train.window_pairs import WindowOptions, WindowPairs
 
 DEFAULT_SUBSAMPLE = 1e-4
 DEFAULT_LEARNING_RATE = 0.075
-MAX_WINDOW = 10_000
 MAX_NEGATIVES = 1_000
 
 
@@ -84,9 +84,13 @@ def train_sgns(
     if init is not None and tokenizer is None and not isinstance(source, Corpus):
         tokenizer = init.tokenizer
     reading = text_options(tokenizer, min_count, max_vocab, field, encoding, errors)
-    corpus = as_corpus(source, reading, Budget.parse(memory, temp_dir), threads, progress, init.words if init else ())
+    corpus = as_corpus(
+        source, reading, Budget.parse(memory, temp_dir), threads, progress, init.words if init else ()
+    )
     if init is not None and init.tokenizer not in (None, corpus.tokenizer):
-        raise OptionError(f"init has the tokenizer {init.tokenizer!r} and the new text has {corpus.tokenizer!r}")
+        raise OptionError(
+            f"init has the tokenizer {init.tokenizer!r} and the new text has {corpus.tokenizer!r}"
+        )
 
     options = {"method": "sgns", "dim": dim, "epochs": epochs, "learning_rate": learning_rate}
     options |= asdict(pairs) | corpus.options | {"init": describe_init(init)}
@@ -102,9 +106,11 @@ def train_sgns(
         return Identity(corpus.words, "corpus", checksum, windows.batches_per_epoch, run)
 
     def assemble(words: NDArray[np.float32], contexts: NDArray[np.float32], losses: list[float]) -> Vectors:
-        vectors = Vectors(corpus.words, words, corpus.counts, context_matrix=contexts, tokenizer=corpus.tokenizer)
+        vectors = Vectors(
+            corpus.words, words, corpus.counts, context_matrix=contexts, tokenizer=corpus.tokenizer
+        )
         if init is not None:
-            vectors = with_old_words(vectors, init, add_counts=True)
+            vectors = with_old_words(vectors, init)
         vectors.options, vectors.losses = dict(options), [*losses]
         return vectors
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._text.vocabulary import keep_thresholds
-from fastemb._train.plans import Plan, Sampler, Traffic, noise_distribution, random_key
+from fastemb._base.keys import random_key
+from fastemb._text.vocabulary import keep_thresholds, noise_distribution
+from fastemb._train.plans import Plan, Sampler, Traffic
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
 _PIECE = 256
@@ -44,7 +45,9 @@ class WindowPairs:
         self._piece = min(_PIECE, words_per_batch)
         self._pieces = -(-len(ids) // self._piece)
         # Short texts get short batches, so that the learning rate still falls smoothly.
-        self._pieces_per_batch = max(1, min(_MAX_PIECES_PER_BATCH, words_per_batch // self._piece, self._pieces // 16))
+        self._pieces_per_batch = max(
+            1, min(_MAX_PIECES_PER_BATCH, words_per_batch // self._piece, self._pieces // 16)
+        )
         self.batches_per_epoch = -(-self._pieces // self._pieces_per_batch)
         self.units_per_epoch = int(counts.sum())
         pairs = counts * (self._keep / 2**31) * (options.window + 1)

@@ -1,0 +1,1 @@
+"""The `fastemb` command, with one module for each subcommand."""

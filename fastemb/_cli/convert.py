@@ -1,0 +1,53 @@
+"""Convert vectors, counts or an encoder between our format and other tools'."""
+
+import argparse
+import os
+from pathlib import Path
+
+from fastemb._base.errors import OptionError
+from fastemb._base.options import refuse
+from fastemb._cli.files import require_output
+from fastemb._cli.flags import add_flags, given_flags
+from fastemb._cli.output import report_saved
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._formats.exporting import FORMATS, export
+from fastemb._formats.loading import load
+from fastemb._text.files import COMPRESSORS, plain_suffix
+
+_BY_SUFFIX = {
+    ".fe": "fastemb",
+    ".bin": "word2vec-binary",
+    ".txt": "word2vec-text",
+    ".vec": "fasttext-vec",
+    ".npz": "npz",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="recognised by content")
+    parser.add_argument("output", metavar="OUT", help="compressed if it ends in .gz, .bz2, .xz or .zst")
+    parser.add_argument(
+        "--format", choices=("fastemb", *FORMATS), help=f"default: by OUT's suffix ({' '.join(_BY_SUFFIX)})"
+    )
+    parser.add_argument("--write-vocab", metavar="FILE", help="also write a `word count` file")
+    add_flags(parser, "reading", "limit", "vocab", "threads")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    output, chosen = arguments.output, arguments.format or _BY_SUFFIX.get(plain_suffix(arguments.output))
+    if chosen is None:
+        raise OptionError(f"cannot tell the format from the name {output}; give --format")
+    if chosen == "fastemb":
+        refuse({"--write-vocab": arguments.write_vocab}, "our format carries its own vocabulary")
+        if Path(output).suffix.lower() in COMPRESSORS:
+            raise OptionError("our format is memory-mapped, so it cannot be compressed")
+    if not os.path.isdir(output):
+        require_output(output, arguments.input)
+    model = load(arguments.input, **given_flags(arguments))
+    if isinstance(model, Cooccurrence) and arguments.format is None and chosen == "word2vec-binary":
+        chosen = "glove-cooccurrence"
+    if chosen == "fastemb":
+        model.save(output)
+    else:
+        export(model, output, format=chosen, vocab=arguments.write_vocab)
+    report_saved(f"{str(model).strip('<>')}, as {chosen}", output, arguments.quiet)

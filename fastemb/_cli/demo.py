@@ -1,0 +1,54 @@
+"""Train on the source of Python's standard library and show some neighbours. Needs no download."""
+
+import argparse
+import sysconfig
+import time
+from pathlib import Path
+
+from fastemb._base.errors import DataError
+from fastemb._cli.files import require_output
+from fastemb._cli.flags import add_flags, given_flags
+from fastemb._cli.output import print_table, report_saved
+from fastemb._text.corpus import Corpus
+from fastemb._train.sgns import train_sgns
+
+_SHOWN_WORDS = ("socket", "thread", "float", "directory", "error", "january", "utf")
+_LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="MODEL", help="also save the model")
+    add_flags(parser, "resources", "threads")
+
+
+def _library_files() -> list[Path]:
+    root = Path(sysconfig.get_path("stdlib"))
+    tops = [entry for entry in sorted(root.iterdir()) if entry.name not in _LEFT_OUT]
+    files = [file for top in tops for file in (sorted(top.rglob("*.py")) if top.is_dir() else [top])]
+    files = [
+        file for file in files if file.suffix == ".py" and _LEFT_OUT.isdisjoint(file.relative_to(root).parts)
+    ]
+    if not files:
+        raise DataError(
+            f"this Python keeps no source files in {root}; try `fastemb train` on a text of your own"
+        )
+    return files
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.output:
+        require_output(arguments.output)
+    keywords = given_flags(arguments) | {"progress": not arguments.quiet}
+    files = _library_files()
+    corpus = Corpus.build(files, errors="replace", **keywords)
+    started = time.perf_counter()
+    vectors = train_sgns(corpus, epochs=10, subsample=1e-3, **keywords)
+    seconds = time.perf_counter() - started
+    print(
+        f"Trained on {corpus.token_count:,} words from {len(files):,} files of Python's library in {seconds:.1f} s.\n"
+    )
+    shown = [word for word in _SHOWN_WORDS if word in vectors]
+    print_table([(word, ", ".join(near for near, _ in vectors.most_similar(word, k=6))) for word in shown])
+    if arguments.output:
+        vectors.save(arguments.output)
+        report_saved(vectors, arguments.output, arguments.quiet)

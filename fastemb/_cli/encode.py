@@ -1,0 +1,23 @@
+"""Encode text to a .npy matrix with one row for each line."""
+
+import argparse
+
+from fastemb._cli.files import TEXT_HELP, load_encoder, require_output, text_paths
+from fastemb._cli.flags import FILE_READING, add_flags, given_flags
+from fastemb._cli.output import report_saved
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("encoder", metavar="ENCODER")
+    parser.add_argument("text", nargs="+", metavar="TEXT", help=TEXT_HELP)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.npy")
+    add_flags(parser, "reading", *FILE_READING, "threads")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_output(arguments.output, arguments.encoder, *arguments.text)
+    encoder, texts = load_encoder(arguments.encoder), text_paths(arguments.text)
+    rows = encoder.encode_to_file(
+        texts, arguments.output, progress=not arguments.quiet, **given_flags(arguments)
+    )
+    report_saved(f"{rows:,} rows of dim {encoder.dim}", arguments.output, arguments.quiet)

@@ -1,0 +1,134 @@
+"""Score models on word similarity, analogies and sentence similarity, or on the SGNS objective."""
+
+import argparse
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from fastemb._base.container import Container, is_container
+from fastemb._base.errors import OptionError
+from fastemb._base.options import refuse
+from fastemb._cli.files import load_as
+from fastemb._cli.flags import SENTENCE_WEIGHTS, add_flags, add_json_flag, given_flags, name_or_number
+from fastemb._cli.output import print_json, print_table
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._evaluate.evaluation import Evaluation, make_evaluator
+from fastemb._evaluate.objective import Objective, objective
+from fastemb._models.encoder import SentenceEncoder
+from fastemb._models.word_model import WordModel
+
+_DATASET_FLAGS = ("task", "max_vocab", "case_sensitive", "encoding", "errors")
+_OBJECTIVE_FLAGS = ("negatives", "noise_exponent", "samples")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "datasets",
+        nargs="+",
+        metavar="DATASET",
+        help="files or directories; saved counts give the objective, and a saved model is compared",
+    )
+    parser.add_argument(
+        "--compare", action="append", default=[], metavar="MODEL", help="another model, in any format"
+    )
+    parser.add_argument("--sections", action="store_true", help="show each section of the analogies")
+    parser.add_argument(
+        "--columns",
+        nargs=3,
+        type=name_or_number,
+        metavar=("A", "B", "SCORE"),
+        help="names, or numbers from 1",
+    )
+    add_json_flag(parser)
+    add_flags(parser, "data sets", *_DATASET_FLAGS)
+    add_flags(parser, "sentences, for word vectors", *SENTENCE_WEIGHTS)
+    add_flags(parser, "objective", *_OBJECTIVE_FLAGS)
+    add_flags(parser, "resources", "threads", "seed")
+
+
+def _score_rows(name: str, results: Sequence[Evaluation], sections: bool) -> Iterator[list[str]]:
+    for measure in results[0].scores:
+        row = [name, measure]
+        for result in results:
+            score, (low, high) = result.scores[measure], result.intervals[measure]
+            row += [
+                "-" if math.isnan(score) else f"{score:.3f} [{low:.3f}, {high:.3f}]",
+                f"{result.coverage:.1%}",
+            ]
+        yield row
+    for section in results[0].sections if sections else ():
+        yield from _score_rows(f"  {section}", [result.sections[section] for result in results], False)
+
+
+def _objective_rows(name: str, results: Sequence[Objective]) -> Iterator[list[str]]:
+    shown = {
+        "objective": [f"{r.value:.6g} ± {r.standard_error:.2g}" for r in results],
+        "optimum": [f"{r.optimum:.6g}" for r in results],
+        "deviation": [f"{r.deviation:.2f}% ± {100 * r.standard_error / r.optimum:.2f}" for r in results],
+    }
+    for measure, cells in shown.items():
+        yield [
+            name,
+            measure,
+            *(text for cell, r in zip(cells, results, strict=True) for text in (cell, f"{r.coverage:.1%}")),
+        ]
+
+
+def _print_side_by_side(results: dict[str, list[tuple[str, Evaluation | Objective]]], sections: bool) -> None:
+    rows = [["data set", "measure", *(text for model in results for text in (model, "coverage"))]]
+    for first, record in next(iter(results.values())):
+        found = [dict(records).get(first) for records in results.values()]
+        present: list = [item for item in found if item is not None]
+        name = Path(first).name
+        for row in (
+            _score_rows(name, present, sections)
+            if isinstance(record, Evaluation)
+            else _objective_rows(name, present)
+        ):
+            for column in (i for i, item in enumerate(found) if item is None):
+                row[2 + 2 * column : 2 + 2 * column] = ["-", "-"]
+            rows.append(row)
+    print_table(rows)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    kinds = {name: Container(name).kind if is_container(name) else None for name in arguments.datasets}
+    paths = [Path(name) for name, kind in kinds.items() if kind is None]
+    counts = {
+        name: load_as(name, Cooccurrence, "counts") for name, kind in kinds.items() if kind == "cooccurrence"
+    }
+    models = [
+        arguments.model,
+        *(name for name, kind in kinds.items() if kind not in (None, "cooccurrence")),
+        *arguments.compare,
+    ]
+    if not paths and not counts:
+        raise OptionError("name at least one data set or file of counts")
+    shared, for_objective = (
+        given_flags(arguments, "threads", "seed"),
+        given_flags(arguments, *_OBJECTIVE_FLAGS),
+    )
+    for_datasets = given_flags(arguments, *_DATASET_FLAGS, *SENTENCE_WEIGHTS) | {"columns": arguments.columns}
+    refuse({} if counts else for_objective, "no counts are given")
+    refuse({} if paths else for_datasets, "no data set is given")
+    evaluator = make_evaluator(**for_datasets, **shared)
+    datasets = evaluator.read(paths) if paths else []
+    results: dict[str, list[tuple[str, Evaluation | Objective]]] = {}
+    for name in models:
+        model = load_as(name, WordModel | SentenceEncoder, "a model")
+        results[name] = [(str(path), record) for path, record in evaluator.score_all(model, datasets)]
+        results[name] += [
+            (path, objective(model, n, **for_objective, **shared)) for path, n in counts.items()
+        ]
+    if arguments.json:
+        records = [(model, path, record) for model, found in results.items() for path, record in found]
+        print_json(
+            [
+                {"model": model, "path": path, "task": "objective"} | asdict(record)
+                for model, path, record in records
+            ]
+        )
+    else:
+        _print_side_by_side(dict(sorted(results.items(), key=lambda item: -len(item[1]))), arguments.sections)

@@ -1,0 +1,54 @@
+"""Describe a saved file, or another tool's vectors."""
+
+import argparse
+from typing import Any
+
+from fastemb._base.container import Container, is_container
+from fastemb._cli.flags import add_json_flag
+from fastemb._cli.output import print_json, print_table
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._formats.loading import load
+from fastemb._models.encoder import SentenceEncoder
+from fastemb._models.sparse_vectors import SparseVectors
+from fastemb._models.vectors import Vectors
+from fastemb._text.corpus import Corpus
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    add_json_flag(parser)
+
+
+def _describe(item: Any) -> dict[str, Any]:
+    named = item.vectors if isinstance(item, SentenceEncoder) else item
+    facts: dict[str, Any] = {"kind": type(item).__name__, "words": len(named.words)}
+    if isinstance(item, Corpus):
+        facts["tokens"] = item.token_count
+    if isinstance(item, Cooccurrence | SparseVectors):
+        facts |= {"contexts": len(item.contexts), "cells": len(item._rows.values)}
+    if isinstance(named, Vectors):
+        facts |= {"dim": named.dim, "has_counts": named.counts is not None, "losses": named.losses}
+        facts["has_context_vectors"] = named.context_matrix is not None
+    return facts | {"first_words": named.words[:8], "tokenizer": item.tokenizer, "options": item.options}
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(f"{item:.4f}" if isinstance(item, float) else str(item) for item in value)
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    facts = _describe(load(arguments.file))
+    if is_container(arguments.file):
+        file = Container(arguments.file)
+        facts["format_version"] = file.field("format_version", int)
+        if file.kind == "checkpoint":
+            facts["kind"] = "Checkpoint"
+    if arguments.json:
+        print_json(facts)
+        return
+    options = facts.pop("options")
+    print_table(
+        [(name, _shown(value)) for name, value in (facts | options).items() if value not in (None, [])]
+    )

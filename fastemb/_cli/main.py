@@ -1,0 +1,115 @@
+"""The entry point. Signals, logging and exit codes are handled here and nowhere in the library."""
+
+import argparse
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fastemb._base.errors import FastembError, OptionError
+from fastemb._base.version import VERSION
+from fastemb._cli import analogy, convert, count, demo, encode, evaluate, info, nearest, sif, similar, train
+from fastemb._cli.flags import as_flags
+
+_COMMANDS = {
+    "demo": demo,
+    "train": train,
+    "similar": similar,
+    "analogy": analogy,
+    "info": info,
+    "count": count,
+    "eval": evaluate,
+    "sif": sif,
+    "encode": encode,
+    "nearest": nearest,
+    "convert": convert,
+}
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM takes the same way out as Ctrl-C: checkpoint first, then stop."""
+
+
+class _CompileNotice(logging.Handler):
+    shown = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.shown:
+            self.shown = True
+            _note("Compiling kernels for this CPU. This happens once; later runs start at once.")
+
+
+def _note(message: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(message, file=sys.stderr)  # keeps clear of a progress bar
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fastemb", description="Fast word and sentence vectors from raw text."
+    )
+    parser.add_argument("--version", action="version", version=f"fastemb {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        # No abbreviations: a flag added later would break the scripts that use them.
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    return parser
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+@contextmanager
+def _as_a_program(quiet: bool) -> Iterator[None]:
+    def show_warning(message: object, *_: Any, **__: Any) -> None:
+        _note(f"fastemb: warning: {message}")
+
+    log, notice = logging.getLogger("fastemb.compile"), _CompileNotice()
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.addHandler(notice)
+    handles_signals = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGTERM, _terminate) if handles_signals else None
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("default", category=UserWarning)
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        log.removeHandler(notice)
+        if handles_signals:
+            signal.signal(signal.SIGTERM, previous)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        with _as_a_program(arguments.quiet):
+            _COMMANDS[arguments.command].run(arguments)
+            sys.stdout.flush()
+    except KeyboardInterrupt as interruption:
+        saved = getattr(arguments, "checkpoint", None)
+        _note(
+            "fastemb: stopped"
+            + (f"; add --resume to go on from {saved}" if saved and os.path.exists(saved) else "")
+        )
+        return 143 if isinstance(interruption, _Terminated) else 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (FastembError, OSError, MemoryError) as error:
+        _note(f"fastemb: error: {as_flags(str(error) or 'out of memory')}")
+        return 2 if isinstance(error, OptionError) else 1
+    return 0

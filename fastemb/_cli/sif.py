@@ -1,0 +1,25 @@
+"""Fit a sentence encoder on word vectors and a sample of sentences."""
+
+import argparse
+
+from fastemb._cli.files import TEXT_HELP, load_words, require_output, text_paths
+from fastemb._cli.flags import FILE_READING, RESOURCES, SENTENCE_WEIGHTS, add_flags, given_flags
+from fastemb._cli.output import report_saved
+from fastemb._models.encoder import SentenceEncoder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="word vectors, ours or another tool's")
+    parser.add_argument("text", nargs="+", metavar="TEXT", help=TEXT_HELP)
+    parser.add_argument("-o", "--output", required=True, metavar="ENCODER")
+    add_flags(parser, "encoder", *SENTENCE_WEIGHTS, "normalize")
+    add_flags(parser, "text", "tokenizer", "case", *FILE_READING)
+    add_flags(parser, "resources", *RESOURCES)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_output(arguments.output, arguments.model, *arguments.text)
+    vectors, texts = load_words(arguments.model), text_paths(arguments.text)
+    encoder = SentenceEncoder.fit(vectors, texts, progress=not arguments.quiet, **given_flags(arguments))
+    encoder.save(arguments.output)
+    report_saved(encoder, arguments.output, arguments.quiet)

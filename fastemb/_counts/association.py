@@ -1,0 +1,103 @@
+"""PMI and its relatives, from counts."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import ArgumentTypeError, OptionError
+from fastemb._base.options import choice, positive, real, refuse
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.threads import ordered_map, run_all
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.counting import Resources
+from fastemb._counts.sparse_rows import SparseRows, allocate_cells, offsets_of
+from fastemb._text.vocabulary import noise_distribution
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MEASURES = ("pmi", "ppmi", "sppmi", "nce")
+DEFAULT_SMOOTHING = 0.75
+_ROUNDING = 1e-12  # a cell whose exact value is 0 must not survive as 1e-16
+
+
+def require_counts(counts: object) -> None:
+    if not isinstance(counts, Cooccurrence):
+        raise ArgumentTypeError(f"expected a Cooccurrence, from count or from_triples, not {counts!r:.60}")
+
+
+def shift_options(shift: float, smoothing: float) -> dict[str, Any]:
+    return {"shift": positive("shift", shift), "smoothing": real("smoothing", smoothing, 0, 10)}
+
+
+def _reciprocal(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
+
+
+def associate(
+    counts: Cooccurrence, measure: str, shift: float, smoothing: float, resources: Resources
+) -> SparseRows:
+    counts._require_cells()
+    rows, threads = counts._rows, resources.threads
+    word_totals, context_totals = rows.marginals(threads, symmetric=counts._symmetric)
+    if measure == "nce":
+        row_factors, column_factors = np.full(len(rows), 1 / shift), _reciprocal(context_totals)
+    else:
+        row_factors = _reciprocal(word_totals) / shift
+        column_factors = _reciprocal(noise_distribution(context_totals, smoothing))
+    floor = 1 + _ROUNDING if measure in ("ppmi", "sppmi") else 0.0
+    tasks, lengths = rows.tasks(), np.empty(len(rows), np.int64)
+
+    def arguments(span: tuple[int, int]) -> tuple[Any, ...]:
+        return *rows.part(*span), row_factors[slice(*span)], column_factors, floor
+
+    run_all(
+        lambda span: _kernels.association.count_above(*arguments(span), lengths[slice(*span)]), tasks, threads
+    )
+    offsets = offsets_of(lengths)
+    columns, values = allocate_cells(int(offsets[-1]), np.float32, resources.budget, f"the {measure} matrix")
+
+    def write(span: tuple[int, int]) -> int:
+        kept = slice(offsets[span[0]], offsets[span[1]])
+        _kernels.association.write_logs_above(*arguments(span), columns[kept], values[kept])
+        return span[1] - span[0]
+
+    with (
+        Stage(resources.progress, measure, "rows", len(rows)) as stage,
+        ordered_map(write, tasks, threads) as done,
+    ):
+        for written in done:
+            stage.advance(written)
+    return SparseRows(offsets, columns, values, rows.width)
+
+
+def association(
+    counts: Cooccurrence,
+    *,
+    measure: str = "sppmi",
+    shift: float = 1,
+    smoothing: float | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+) -> "csr_array":
+    """A float32 matrix of "pmi", "ppmi", "sppmi" or "nce". Unobserved cells are not stored.
+
+    `shift` is k in SPPMI = max(PMI − log k, 0) and NCE = log P(w|c) − log k. `smoothing` is the
+    exponent on the contexts' totals in PMI, 0.75 unless given.
+    """
+    require_counts(counts)
+    if choice("measure", measure, MEASURES) == "nce":
+        refuse({"smoothing": smoothing}, "the nce measure has no context distribution to smooth")
+    options = shift_options(shift, DEFAULT_SMOOTHING if smoothing is None else smoothing)
+    if measure in ("pmi", "ppmi") and shift != 1:
+        raise OptionError(f"shift cannot be used here: {measure} has none; use the measure sppmi")
+    resources = Resources.parse(memory, temp_dir, threads, progress)
+    return associate(counts, measure, options["shift"], options["smoothing"], resources).to_scipy(
+        writable=True
+    )

@@ -1,0 +1,151 @@
+"""Cooccurrence: a sparse matrix of counts with the names of its rows and columns."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.container import Container, word_tensors, write_container
+from fastemb._base.errors import DataError, warn
+from fastemb._base.options import refuse
+from fastemb._base.words import index_words, positions_in
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._counts.triples import from_matrix, from_rows, summed_cells
+from fastemb._text.files import Decoding
+from fastemb._text.tokenizer import describe_tokenizer, saved_tokenizer
+from fastemb._text.vocabulary import in_vocabulary_order
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Cooccurrence:
+    """Counts of (word, context) pairs. Make one with `count`, `Cooccurrence.from_triples` or `load`.
+
+    `word_counts` holds the words' frequencies in the text, or None. `options` says how it was counted.
+    """
+
+    def __init__(
+        self,
+        *,
+        _words: list[str],
+        _contexts: list[str],
+        _rows: SparseRows,
+        _word_counts: NDArray[np.int64] | None = None,
+        _tokenizer: str | None = None,
+        _options: dict[str, Any] | None = None,
+    ) -> None:
+        self.words, self.contexts = _words, _words if _contexts == _words else _contexts
+        self.word_counts, self.tokenizer, self.options = _word_counts, _tokenizer, _options or {}
+        self._rows = _rows
+
+    @staticmethod
+    def from_triples(
+        triples: Any,
+        *,
+        words: Iterable[str] | None = None,
+        contexts: Iterable[str] | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+    ) -> "Cooccurrence":
+        """From (word, context, count) triples, a TSV or CSV file of them, or a SciPy sparse matrix.
+
+        Repeated pairs add up. `words` and `contexts` name the rows and columns of a SciPy matrix.
+        """
+        if not isinstance(triples, str | os.PathLike):
+            refuse({"encoding": encoding, "errors": errors}, "the triples are not in a file")
+        if hasattr(triples, "tocoo"):
+            row_names, column_names, rows = from_matrix(triples, words, contexts)
+        else:
+            refuse({"words": words, "contexts": contexts}, "triples carry their own names")
+            row_names, column_names, rows = from_rows(triples, Decoding.parse(encoding, errors))
+        return Cooccurrence(_words=row_names, _contexts=column_names, _rows=rows)
+
+    @property
+    def matrix(self) -> "csr_array":
+        """Read-only float64 counts, with a row for each word and a column for each context."""
+        return self._rows.to_scipy()
+
+    @property
+    def _symmetric(self) -> bool:
+        return self.contexts is self.words and self.options.get("side") == "both"
+
+    def __repr__(self) -> str:
+        shape = f"{len(self.words):,} words × {len(self.contexts):,} contexts"
+        return f"<Cooccurrence: {shape}, {len(self._rows.values):,} cells>"
+
+    def __add__(self, other: "Cooccurrence") -> "Cooccurrence":
+        """The sum over the union of the vocabularies, built in memory."""
+        if not isinstance(other, Cooccurrence):
+            return NotImplemented
+        parts = (self, other)
+        words, word_counts = list(dict.fromkeys(self.words + other.words)), None
+        if self.word_counts is not None and other.word_counts is not None:
+            word_counts = np.zeros(len(words), np.int64)
+            word_counts[positions_in(words, self.words)] = self.word_counts
+            word_counts[positions_in(words, other.words)] += other.word_counts
+            words, word_counts = in_vocabulary_order(words, word_counts)
+        square = all(part.contexts is part.words for part in parts)
+        contexts = words if square else list(dict.fromkeys(self.contexts + other.contexts))
+        shape = (len(words), len(contexts))
+        first, second = (part._relabelled(words, contexts, shape).to_scipy() for part in parts)
+        mine, theirs = (part.options | {"tokenizer": part.tokenizer} for part in parts)
+        differing = [name for name in mine if name in theirs and mine[name] != theirs[name]]
+        if clashes := [name for name in differing if name not in ("seed", "min_count", "max_vocab")]:
+            warn(f"adding counts that were made with a different {', '.join(clashes)}")
+        return Cooccurrence(
+            _words=words,
+            _contexts=contexts,
+            _rows=SparseRows.from_scipy(first + second),
+            _word_counts=word_counts,
+            _tokenizer=None if "tokenizer" in differing else self.tokenizer,
+            _options={n: value for n, value in self.options.items() if n in theirs and n not in differing},
+        )
+
+    def __radd__(self, other: int) -> "Cooccurrence":
+        return self if other == 0 else NotImplemented  # lets sum() start
+
+    def _relabelled(self, words: list[str], contexts: list[str], shape: tuple[int, int]) -> SparseRows:
+        rows = np.repeat(positions_in(words, self.words).astype(np.int32), np.diff(self._rows.offsets))
+        columns = positions_in(contexts, self.contexts).astype(np.int32)[self._rows.columns]
+        return summed_cells(rows, columns, self._rows.values, shape)
+
+    def _require_cells(self) -> None:
+        if not len(self._rows.values):
+            raise DataError(
+                "the counts hold no pairs. Put a sentence or paragraph on each line, and for a very short "
+                "text lower min_count and set subsample to 0"
+            )
+
+    def save(self, path: PathLike) -> None:
+        tensors = {**word_tensors("words", self.words), **self._rows.tensors(), "counts": self.word_counts}
+        if self.contexts is not self.words:
+            tensors |= word_tensors("contexts", self.contexts)
+        fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
+        write_container(path, "cooccurrence", tensors, fields)
+
+
+def read_cooccurrence(file: Container) -> Cooccurrence:
+    words = file.words("words")
+    contexts = file.words("contexts") if "contexts.bytes" in file else words
+    file.check(words and contexts, "it has no words")
+    index_words(words, f"words of {file.path}")
+    index_words(contexts, f"contexts of {file.path}")
+    word_counts = file.optional("counts", np.int64, len(words))
+    file.check(word_counts is None or word_counts.min() >= 0, "a count is negative")
+    counts = Cooccurrence(
+        _words=words,
+        _contexts=contexts,
+        _rows=SparseRows.read(file, np.float64, len(words), len(contexts)),
+        _word_counts=word_counts,
+        _tokenizer=saved_tokenizer(file),
+        _options=file.field("options", dict),
+    )
+    if counts._symmetric:  # trainers use the rows as the columns, and draw from any that is referred to
+        filled, columns = np.diff(counts._rows.offsets) > 0, counts._rows.columns
+        sound = all(filled[columns[i : i + (1 << 22)]].all() for i in range(0, len(columns), 1 << 22))
+        file.check(sound, "its matrix is not symmetric")
+    return counts

@@ -1,0 +1,164 @@
+"""Compressed sparse rows whose arrays may be memory-mapped, with threaded operations that stream."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastemb import _kernels
+from fastemb._base.aligned import aligned_zeros
+from fastemb._base.container import Container, Tensors
+from fastemb._base.spill import Budget
+from fastemb._base.threads import ordered_map, run_all, spans
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+CELLS_PER_TASK = 1 << 20
+
+
+def offsets_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def balanced_spans(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int]]:
+    """Spans of rows that hold about `size` cells each, or one longer row."""
+    cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
+    return list(pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """Columns are sorted and distinct within a row."""
+
+    offsets: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    values: NDArray[Any]
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @classmethod
+    def from_scipy(cls, matrix: "csr_array") -> Self:
+        matrix.sum_duplicates()
+        columns = matrix.indices.astype(np.int32, copy=False)
+        return cls(matrix.indptr.astype(np.int64), columns, matrix.data, int(matrix.shape[1]))
+
+    def to_scipy(self, *, writable: bool = False) -> "csr_array":
+        """Shares the cells, except that past 2^31 of them SciPy widens the columns in memory."""
+        from scipy.sparse import csr_array
+
+        offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
+        matrix = csr_array((self.values, self.columns, offsets), shape=(len(self), self.width))
+        matrix.has_canonical_format = True
+        if not writable:  # kernels go on reading these arrays and trust what they hold
+            matrix.data, matrix.indices = matrix.data.view(), matrix.indices.view()
+            matrix.data.flags.writeable = matrix.indices.flags.writeable = False
+        return matrix
+
+    def tasks(self, size: int = CELLS_PER_TASK) -> list[tuple[int, int]]:
+        return balanced_spans(self.offsets, size)
+
+    def part(self, start: int, stop: int) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
+        """The three arrays that kernels take, for a span of rows."""
+        return self.offsets[start : stop + 1], self.columns, self.values
+
+    def cells(self, start: int, stop: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[Any]]:
+        """The row, column and value of each cell in a span of rows."""
+        held = slice(self.offsets[start], self.offsets[stop])
+        rows = np.repeat(np.arange(start, stop), np.diff(self.offsets[start : stop + 1]))
+        return rows, self.columns[held], self.values[held]
+
+    def marginals(
+        self, threads: int, *, power: float = 1.0, symmetric: bool = False
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Row and column sums of value^power, the same at any thread count."""
+        row_sums, column_sums = np.empty(len(self)), np.zeros(0 if symmetric else self.width)
+
+        def add(span: tuple[int, int]) -> NDArray[np.float64]:
+            partial = np.zeros(len(column_sums))
+            _kernels.association.add_marginals(*self.part(*span), power, row_sums[slice(*span)], partial)
+            return partial
+
+        with ordered_map(add, self.tasks(max(CELLS_PER_TASK, 8 * self.width)), threads) as partials:
+            for partial in partials:
+                column_sums += partial
+        return row_sums, row_sums if symmetric else column_sums
+
+    def transposed(self, budget: Budget, threads: int) -> "SparseRows":
+        size = len(self.columns)
+        budget.require_disk(size * (4 + self.values.itemsize), "the transposed matrix")
+        lengths = np.zeros(self.width, np.int64)
+        for start, stop in spans(size, 1 << 25):
+            _kernels.cooccurrence.tally(self.columns[start:stop], lengths)
+        offsets = offsets_of(lengths)
+        columns, values = allocate_cells(size, self.values.dtype, budget, "the transposed matrix")
+        cursors, words = offsets[:-1].copy(), self.values.itemsize // 4
+        source, target = (array.view(np.int32).reshape(-1, words) for array in (self.values, values))
+
+        def scatter(span: tuple[int, int]) -> None:
+            _kernels.sparse.scatter_columns(
+                self.offsets, self.columns, source, *span, cursors, columns, target
+            )
+
+        run_all(scatter, balanced_spans(offsets, max(4 * CELLS_PER_TASK, size // 32)), threads)
+        return SparseRows(offsets, columns, values, len(self))
+
+    def times(
+        self, dense: NDArray[np.float32], threads: int, rows: slice = slice(None)
+    ) -> NDArray[np.float32]:
+        """Some rows of this float32 matrix × `dense`."""
+        first, last, _ = rows.indices(len(self))
+        offsets, width = self.offsets[first : last + 1], _kernels.sparse.PANEL
+        tasks = balanced_spans(offsets - offsets[0], CELLS_PER_TASK // 2)
+        panel, sums = aligned_zeros(self.width, width), np.empty((last - first, width), np.float32)
+        product = sums if dense.shape[1] == width else np.empty((last - first, dense.shape[1]), np.float32)
+
+        def multiply(span: tuple[int, int]) -> None:
+            start, stop = span
+            _kernels.sparse.multiply_panel(
+                offsets[start : stop + 1], self.columns, self.values, panel, sums[start:stop]
+            )
+
+        for start, stop in spans(dense.shape[1], width):
+            panel[:, : stop - start] = dense[:, start:stop]
+            run_all(multiply, tasks, threads)
+            if product is not sums:
+                product[:, start:stop] = sums[:, : stop - start]
+        return product
+
+    def tensors(self) -> Tensors:
+        return {"matrix.indptr": self.offsets, "matrix.indices": self.columns, "matrix.data": self.values}
+
+    @classmethod
+    def read(cls, file: Container, dtype: DTypeLike, rows: int, width: int) -> Self:
+        """Both kinds of saved sparse matrix hold positive values alone."""
+        columns = file.tensor("matrix.indices", np.int32, None)
+        values = file.tensor("matrix.data", dtype, len(columns))
+        self = cls(file.offsets("matrix.indptr", len(columns), rows), columns, values, width)
+        for start, stop in self.tasks():
+            cell_rows, cell_columns, cell_values = self.cells(start, stop)
+            if len(cell_rows):
+                inside = cell_columns.min() >= 0 and cell_columns.max() < width
+                file.check(inside, "a column is outside its matrix")
+                file.check(
+                    (np.diff(cell_rows * width + cell_columns) > 0).all(), "its columns are out of order"
+                )
+                file.check(
+                    cell_values.min() > 0 and cell_values.max() < np.inf, "a cell is not a positive number"
+                )
+        return self
+
+
+def allocate_cells(
+    size: int, dtype: DTypeLike, budget: Budget, what: str
+) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    share = 4 / (4 + np.dtype(dtype).itemsize)
+    return budget.share(share).allocate(size, np.int32, what), budget.share(1 - share).allocate(
+        size, dtype, what
+    )

@@ -1,0 +1,1 @@
+"""Scores on evaluation sets, and the SGNS objective as a measure."""

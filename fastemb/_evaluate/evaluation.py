@@ -1,0 +1,218 @@
+"""evaluate: score a model on a file or a directory of evaluation sets."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike, as_path
+from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._base.options import choice, given, random_seed, refuse, whole
+from fastemb._base.threads import blas_threads, thread_count
+from fastemb._evaluate.datasets import Analogies, Columns, Pairs, read_dataset
+from fastemb._evaluate.statistics import Scored, accuracy, correlations
+from fastemb._evaluate.words import Candidates, pair_cosines, solve_analogies
+from fastemb._models.encoder import SentenceEncoder
+from fastemb._models.ranking import unit_rows
+from fastemb._models.vectors import Vectors
+from fastemb._models.weighting import Frequencies
+from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
+from fastemb._text.files import Decoding
+from fastemb._text.sources import list_files
+
+TASKS = ("similarity", "analogy", "sentences")
+_NOT_A_DATASET = re.compile(r"licen[cs]e|readme|copying", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`scores` and their 95% bootstrap `intervals` cover the share `coverage` of the `total` items.
+
+    A score that is undefined, as with no covered item, is NaN. Analogies also have `sections`.
+    """
+
+    name: str
+    task: str
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    coverage: float
+    total: int
+    sections: dict[str, "Evaluation"] = field(default_factory=dict)
+
+
+def _record(name: str, task: str, scored: dict[str, Scored], covered: NDArray[np.bool_]) -> Evaluation:
+    scores = {measure: score for measure, (score, _) in scored.items()}
+    intervals = {measure: interval for measure, (_, interval) in scored.items()}
+    return Evaluation(name, task, scores, intervals, float(covered.mean()), len(covered))
+
+
+def _analogy_record(
+    name: str, correct: NDArray[np.bool_], covered: NDArray[np.bool_], seed: int
+) -> Evaluation:
+    scored = {objective: accuracy(correct[:, i], seed) for i, objective in enumerate(ANALOGY_OBJECTIVES)}
+    return _record(name, "analogy", scored, covered)
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """The options of `evaluate`, of which `words` and `sentences` hold only those that were given."""
+
+    task: str | None
+    columns: Columns
+    decoding: Decoding
+    words: dict[str, Any]
+    sentences: dict[str, Any]
+    threads: int | None
+    seed: int
+
+    def read(self, paths: list[Path]) -> list[tuple[Path, str, Pairs | Analogies]]:
+        """Each data set with its task. Options that suit none of them are refused."""
+        files = [f for p in paths for f in list_files([p]) if f == p or not _NOT_A_DATASET.search(f.name)]
+        if not files:
+            raise DataError(f"{paths[0]} holds no evaluation sets")
+        found = []
+        for file in files:
+            data = read_dataset(file, self.task, self.columns, self.decoding)
+            evident = (
+                "analogy"
+                if isinstance(data, Analogies)
+                else "sentences"
+                if data.are_sentences
+                else "similarity"
+            )
+            found.append((file, self.task or evident, data))
+        tasks = {task for _, task, _ in found}
+        if tasks == {"sentences"}:
+            refuse(self.words, "it applies to word similarity and analogies")
+        if "sentences" not in tasks:
+            refuse(self.sentences, "it applies to sentence similarity")
+        return found
+
+    def score_all(
+        self, model: Any, datasets: list[tuple[Path, str, Pairs | Analogies]]
+    ) -> list[tuple[Path, Evaluation]]:
+        if not isinstance(model, WordModel | SentenceEncoder):
+            raise ArgumentTypeError(f"expected word vectors or a SentenceEncoder, not {model!r:.60}")
+        if isinstance(model, SentenceEncoder):
+            refuse(self.sentences, "the encoder is already fitted")
+        words = model.vectors if isinstance(model, SentenceEncoder) else model
+        candidates, results = None, []
+        for path, task, data in datasets:
+            if isinstance(data, Pairs) and task == "sentences":
+                if isinstance(words, Vectors) or len(datasets) == 1:
+                    results.append((path, self._sentences(model, path.name, data)))
+                else:
+                    warn(f"skipped {path}: sentence vectors need a dense model")
+                continue
+            candidates = candidates or Candidates(
+                words, self.words.get("max_vocab"), "case_sensitive" in self.words
+            )
+            if isinstance(data, Analogies):
+                results.append((path, self._analogies(words, candidates, path.name, data)))
+            else:
+                cosines, covered = pair_cosines(words, candidates, data)
+                scored = correlations(cosines, np.array(data.gold)[covered], self.seed)
+                results.append((path, _record(path.name, task, scored, covered)))
+        return results
+
+    def _analogies(self, model: WordModel, candidates: Candidates, name: str, data: Analogies) -> Evaluation:
+        if not data.questions:
+            raise DataError(f"{name} holds no analogies")
+        with blas_threads(self.threads):
+            correct, covered = solve_analogies(model, candidates, data, thread_count(self.threads))
+        labels, sections = np.array(data.sections), {}
+        for section in filter(None, dict.fromkeys(data.sections)):
+            inside = labels == section
+            sections[section] = _analogy_record(section, correct[inside[covered]], covered[inside], self.seed)
+        return replace(_analogy_record(name, correct, covered, self.seed), sections=sections)
+
+    def _sentences(self, model: Any, name: str, data: Pairs) -> Evaluation:
+        """Every pair is scored: one without a known word has cosine 0, and lowers the coverage."""
+        texts = data.first + data.second
+        if not isinstance(model, SentenceEncoder):
+            model = SentenceEncoder.fit(model, iter(texts), threads=self.threads, **self.sentences)
+        first, second = np.split(unit_rows(model.encode(texts, threads=self.threads)), 2)
+        scored = correlations(
+            np.einsum("ij,ij->i", first, second, dtype=np.float64), np.array(data.gold), self.seed
+        )
+        return _record(
+            name, "sentences", dict(reversed(scored.items())), first.any(axis=1) & second.any(axis=1)
+        )
+
+
+def make_evaluator(
+    *,
+    task: str | None = None,
+    columns: Columns = None,
+    max_vocab: int | None = None,
+    case_sensitive: bool = False,
+    method: str | None = None,
+    a: float | None = None,
+    components: int | None = None,
+    frequencies: Frequencies = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+) -> Evaluator:
+    thread_count(threads)
+    return Evaluator(
+        task=None if task is None else choice("task", task, TASKS),
+        columns=columns,
+        decoding=Decoding.parse(encoding, errors),
+        words=given(
+            {
+                "max_vocab": None if max_vocab is None else whole("max_vocab", max_vocab),
+                "case_sensitive": case_sensitive or None,
+            }
+        ),
+        sentences=given({"method": method, "a": a, "components": components, "frequencies": frequencies}),
+        threads=threads,
+        seed=random_seed(seed),
+    )
+
+
+def evaluate(
+    model: WordModel | SentenceEncoder,
+    path: PathLike,
+    *,
+    task: str | None = None,
+    columns: Columns = None,
+    max_vocab: int | None = None,
+    case_sensitive: bool = False,
+    method: str | None = None,
+    a: float | None = None,
+    components: int | None = None,
+    frequencies: Frequencies = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+) -> Any:
+    """An `Evaluation` for a file, or a list of them for a directory.
+
+    The `task` ("similarity", "analogy" or "sentences") and the `columns` (two texts and a score) are
+    recognised from the content unless given. `max_vocab` keeps the first words alone. Word vectors
+    meet sentences through an encoder fitted on the file, with `method`, `a`, `components` and
+    `frequencies`.
+    """
+    evaluator = make_evaluator(
+        task=task,
+        columns=columns,
+        max_vocab=max_vocab,
+        case_sensitive=case_sensitive,
+        method=method,
+        a=a,
+        components=components,
+        frequencies=frequencies,
+        encoding=encoding,
+        errors=errors,
+        threads=threads,
+        seed=seed,
+    )
+    path = as_path(path)
+    results = [record for _, record in evaluator.score_all(model, evaluator.read([path]))]
+    return results if path.is_dir() else results[0]

@@ -1,0 +1,190 @@
+"""objective: how far a model is from the optimum of the SGNS loss on given counts."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._base.options import random_seed, real, whole
+from fastemb._base.threads import run_all, spans, thread_count
+from fastemb._base.words import positions_in
+from fastemb._counts.association import require_counts
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._models.sparse_vectors import SparseVectors
+from fastemb._models.vectors import Vectors
+from fastemb._text.vocabulary import noise_distribution
+
+Indices = NDArray[np.integer[Any]]
+_MAX_EXACT_CELLS = 25_000_000
+_DEFAULT_SAMPLES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`value` is the loss and `optimum` the lowest that any vectors could reach, so `deviation` ≥ 0.
+
+    `deviation` is in percent of the optimum. `standard_error` is that of `value`, and 0 where it is
+    exact. `coverage` is the share of the counts whose word and context the model has.
+    """
+
+    value: float
+    optimum: float
+    deviation: float
+    standard_error: float
+    coverage: float
+
+
+def _warn_about_mismatch(
+    trained: dict[str, Any], counted: dict[str, Any], negatives: int, exponent: float
+) -> None:
+    expected = {
+        name: counted[name] for name in ("window", "weighting", "side", "subsample") if name in counted
+    }
+    expected |= dict.fromkeys(("negatives", "shift"), negatives) | dict.fromkeys(
+        ("noise_exponent", "smoothing"), exponent
+    )
+    expected |= {"objective": "sgns", "count_power": 1}
+    if trained.get("method") == "sgns":
+        trained = trained | {"weighting": "linear", "side": "both"}
+    if changed := [
+        f"{n} {trained[n]!r}, not {value!r}"
+        for n, value in expected.items()
+        if trained.get(n, value) != value
+    ]:
+        warn(f"the model was trained for another objective than the one measured: {'; '.join(changed)}")
+
+
+class _Logits:
+    """w·c by the rows and columns of the counts. A sparse model's contexts are unit vectors."""
+
+    def __init__(self, model: Vectors | SparseVectors, counts: Cooccurrence) -> None:
+        if model.contexts is None:
+            raise DataError("the objective needs context vectors, and this model has none")
+        self._words, self._contexts = model.matrix, getattr(model, "context_matrix", None)
+        self.rows, self.columns = (
+            positions_in(model.words, counts.words),
+            positions_in(model.contexts, counts.contexts),
+        )
+
+    def of_pairs(self, rows: Indices, columns: Indices) -> NDArray[np.float64]:
+        rows, columns = self.rows[rows], self.columns[columns]
+        logits = np.zeros(len(rows))
+        for start, stop in spans(len(rows), 8192 if self._contexts is not None else 1 << 22):
+            w, c = rows[start:stop], columns[start:stop]
+            if self._contexts is None:
+                logits[start:stop] = self._words[w, c]
+            else:
+                logits[start:stop] = np.einsum(
+                    "ij,ij->i", self._words[w], self._contexts[c], dtype=np.float64
+                )
+        return logits
+
+    def of_rows(self, start: int, stop: int) -> NDArray[np.float64]:
+        """Missing words index the last row; their weight is 0."""
+        words: Any = self._words[self.rows[start:stop]].astype(np.float64)
+        return (words.toarray() if self._contexts is None else words @ self._contexts.T)[:, self.columns]
+
+
+def _softplus(x: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.logaddexp(0, x)
+
+
+def objective(
+    vectors: Vectors | SparseVectors,
+    counts: Cooccurrence,
+    *,
+    negatives: int = 5,
+    noise_exponent: float = 0.75,
+    samples: int | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+) -> Objective:
+    """The loss −Σ [n(w,c) log σ(w·c) + k n(w) P_noise(c) log σ(−w·c)], and its value at w·c = PMI − log k.
+
+    Up to 25 million (word, context) cells it is exact. Beyond that, or if `samples` is given, each
+    of its two terms is estimated from that many draws (a million unless given).
+    """
+    if not isinstance(vectors, Vectors | SparseVectors):
+        raise ArgumentTypeError(f"expected word vectors, not {vectors!r:.60}")
+    require_counts(counts)
+    counts._require_cells()
+    k, exponent, threads = (
+        whole("negatives", negatives),
+        real("noise_exponent", noise_exponent),
+        thread_count(threads),
+    )
+    cells, logits, seed = counts._rows, _Logits(vectors, counts), random_seed(seed)
+    exact = samples is None and len(cells) * cells.width <= _MAX_EXACT_CELLS
+    samples = _DEFAULT_SAMPLES if samples is None else whole("samples", samples, 100)
+    _warn_about_mismatch(vectors.options, counts.options, k, exponent)
+    word_totals, context_totals = cells.marginals(threads, symmetric=counts._symmetric)
+    word_mass = k * word_totals * (logits.rows >= 0)
+    noise = noise_distribution(context_totals, exponent) * (logits.columns >= 0)
+
+    def covered_cells(span: tuple[int, int]) -> tuple[Indices, Indices, NDArray[np.float64]]:
+        rows, columns, values = cells.cells(*span)
+        known = (logits.rows[rows] >= 0) & (logits.columns[columns] >= 0)
+        return rows[known], columns[known], values[known]
+
+    def totals(span: tuple[int, int]) -> tuple[float, float, float]:
+        rows, columns, n = covered_cells(span)
+        m = np.maximum(word_mass[rows] * noise[columns], 1e-300)
+        observed = (n * _softplus(-logits.of_pairs(rows, columns))).sum() if exact else 0.0
+        return n.sum(), (n * np.log1p(m / n) + m * np.log1p(n / m)).sum(), observed
+
+    tasks = cells.tasks()
+    masses, optima, observed = np.array(run_all(totals, tasks, threads)).T
+    if not masses.sum():
+        raise DataError("the model has none of the pairs in the counts")
+    if exact:
+        blocks = spans(len(cells), max(1, (1 << 21) // max(cells.width, len(vectors.contexts or ()))))
+        noisy = sum(
+            word_mass[start:stop] @ _softplus(logits.of_rows(start, stop)) @ noise for start, stop in blocks
+        )
+        value, error = observed.sum() + noisy, 0.0
+    else:
+        value, error = _estimate(logits, covered_cells, tasks, masses, word_mass, noise, samples, seed)
+    optimum = float(optima.sum())
+    return Objective(
+        float(value),
+        optimum,
+        float(100 * (value / optimum - 1)),
+        error,
+        float(masses.sum() / word_totals.sum()),
+    )
+
+
+def _estimate(
+    logits: _Logits,
+    covered_cells: Callable[[tuple[int, int]], tuple[Indices, Indices, NDArray[np.float64]]],
+    tasks: list[tuple[int, int]],
+    masses: NDArray[np.float64],
+    word_mass: NDArray[np.float64],
+    noise: NDArray[np.float64],
+    samples: int,
+    seed: int,
+) -> tuple[float, float]:
+    generator = np.random.default_rng(seed)
+
+    def draw(weights: NDArray[np.float64], count: int) -> Indices:
+        return generator.choice(len(weights), count, p=weights / weights.sum())
+
+    parts = []
+    for span, count in zip(tasks, generator.multinomial(samples, masses / masses.sum()), strict=True):
+        if count:
+            rows, columns, values = covered_cells(span)
+            drawn = draw(values, count)
+            parts.append(logits.of_pairs(rows[drawn], columns[drawn]))
+    observed = masses.sum() * _softplus(-np.concatenate(parts))
+    noisy = (
+        word_mass.sum()
+        * noise.sum()
+        * _softplus(logits.of_pairs(draw(word_mass, samples), draw(noise, samples)))
+    )
+    return float(observed.mean() + noisy.mean()), math.sqrt(
+        (observed.var(ddof=1) + noisy.var(ddof=1)) / samples
+    )

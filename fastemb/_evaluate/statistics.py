@@ -1,0 +1,67 @@
+"""Correlations and accuracies with 95% percentile bootstrap intervals."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.threads import spans
+
+Scored = tuple[float, tuple[float, float]]
+UNDEFINED: Scored = (math.nan, (math.nan, math.nan))
+_RESAMPLES = 1000
+
+
+def _pearson(
+    x: NDArray[np.float64], y: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """One correlation for each row of `weights`, which says how often each item was drawn."""
+    total = weights.sum(axis=1, keepdims=True)
+    x, y = (values - (weights * values).sum(axis=1, keepdims=True) / total for values in (x, y))
+    spread = np.sqrt((weights * x * x).sum(axis=1) * (weights * y * y).sum(axis=1))
+    return np.divide(
+        (weights * x * y).sum(axis=1), spread, out=np.full(len(weights), np.nan), where=spread > 1e-12
+    )
+
+
+def _ranks(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Average ranks within each resample, without sorting each one."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    tied = np.add.reduceat(weights[:, np.argsort(group)], np.cumsum(sizes) - sizes, axis=1)
+    return (np.cumsum(tied, axis=1) - tied / 2)[:, group]
+
+
+def _interval(resampled: NDArray[np.float64]) -> tuple[float, float]:
+    defined = resampled[~np.isnan(resampled)]
+    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else UNDEFINED[1]
+    return float(low), float(high)
+
+
+def correlations(predicted: NDArray[np.float64], gold: NDArray[np.float64], seed: int) -> dict[str, Scored]:
+    size = len(gold)
+    if size < 2:
+        return {"spearman": UNDEFINED, "pearson": UNDEFINED}
+
+    def both(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        spearman = _pearson(_ranks(predicted, weights), _ranks(gold, weights), weights)
+        return np.stack([spearman, _pearson(predicted, gold, weights)])
+
+    generator, parts = np.random.default_rng(seed), []
+    for start, stop in spans(_RESAMPLES, max(1, 100_000 // size)):
+        drawn = [
+            np.bincount(generator.integers(size, size=size), minlength=size) for _ in range(stop - start)
+        ]
+        parts.append(both(np.array(drawn, np.float64)))
+    scores, resampled = both(np.ones((1, size)))[:, 0], np.hstack(parts)
+    return {
+        name: (float(scores[i]), _interval(resampled[i])) for i, name in enumerate(("spearman", "pearson"))
+    }
+
+
+def accuracy(correct: NDArray[np.bool_], seed: int) -> Scored:
+    if not len(correct):
+        return UNDEFINED
+    share = float(correct.mean())
+    return share, _interval(
+        np.random.default_rng(seed).binomial(len(correct), share, _RESAMPLES) / len(correct)
+    )

@@ -1,0 +1,1 @@
+"""Our saved files and other tools' files, behind `load` and `export`."""

@@ -1,0 +1,104 @@
+"""load: recognise a file by its content."""
+
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.atomic import PathLike, as_path
+from fastemb._base.container import Container, first_bytes, looks_like_container
+from fastemb._base.errors import DataError, warn
+from fastemb._base.options import refuse, whole
+from fastemb._base.threads import thread_count
+from fastemb._counts.cooccurrence import read_cooccurrence
+from fastemb._formats import glove_counts, projector
+from fastemb._formats.npz import read_npz
+from fastemb._formats.word2vec import read_vectors
+from fastemb._models.encoder import read_encoder
+from fastemb._models.sparse_vectors import SparseVectors
+from fastemb._models.vectors import Vectors
+from fastemb._text.corpus import read_corpus
+from fastemb._text.files import raw_chunks, refuse_known_binary
+from fastemb._text.word_counts import read_word_counts, whole_counts
+
+
+def _read_checkpoint(file: Container) -> Vectors:
+    words, options = file.words("words"), file.field("options", dict)
+    losses = file.field("position", dict).get("losses")
+    file.check(isinstance(losses, list), "its position is unreadable")
+    if len(losses) != options.get("epochs"):
+        warn(f"{file.path} is the checkpoint of an unfinished run; these are its word vectors so far")
+    vectors = Vectors(words, file.tensor("matrix", np.float32, len(words), None))
+    vectors.options, vectors.losses = options, losses
+    return vectors
+
+
+_READERS: dict[str, Callable[[Container], Any]] = {
+    "corpus": read_corpus,
+    "cooccurrence": read_cooccurrence,
+    "vectors": Vectors._read,
+    "sparse_vectors": SparseVectors._read,
+    "sentence_encoder": read_encoder,
+    "checkpoint": _read_checkpoint,
+}
+
+
+def _read_saved(path: Path) -> Any:
+    file = Container(path)
+    if file.kind not in _READERS:
+        raise DataError(f"{path} holds {file.kind!r}, which this fastemb does not know; upgrade it")
+    return _READERS[file.kind](file)
+
+
+def _first_rows(loaded: Any, limit: int | None) -> Any:
+    if not isinstance(loaded, Vectors | SparseVectors):
+        refuse({"limit": limit}, f"the file holds a {type(loaded).__name__}, not word vectors")
+    return loaded if limit is None or limit >= len(loaded) else loaded.subset(loaded.words[:limit])
+
+
+def _with_counts(vectors: Vectors, vocab: PathLike) -> Vectors:
+    listed = read_word_counts(vocab)
+    missing = [word for word in vectors.words if word not in listed]
+    if len(missing) == len(vectors):
+        raise DataError(f"{vocab} lists none of the words of the vectors")
+    if missing:
+        warn(f"{vocab} lacks {len(missing):,} of the words, such as {missing[0]!r}; their count is 0")
+    vectors.counts = whole_counts([listed.get(word, 0) for word in vectors.words], vocab)
+    return vectors
+
+
+def load(
+    path: PathLike, *, limit: int | None = None, vocab: PathLike | None = None, threads: int | None = None
+) -> Any:
+    """Open a file that fastemb saved, memory-mapped, or read another tool's vectors or counts.
+
+    `limit` takes the first rows of word vectors. `vocab` names a `word count` file: the counts for
+    another tool's vectors, or the words of GloVe's cooccurrence.bin.
+    """
+    path, threads = as_path(path), thread_count(threads)
+    limit = None if limit is None else whole("limit", limit)
+    if (path / projector.VECTORS_NAME).is_file():
+        path /= projector.VECTORS_NAME
+    start = first_bytes(path)
+    if looks_like_container(start) or start.startswith(b"PK\x03\x04"):
+        refuse({"vocab": vocab}, f"{path} carries its own vocabulary")
+        return _first_rows(_read_saved(path) if looks_like_container(start) else read_npz(path), limit)
+    chunks = raw_chunks(path)
+    head = next(chunks, b"")
+    if not head:
+        raise DataError(f"{path} is empty")
+    if looks_like_container(head):
+        raise DataError(f"{path} must be a plain file to be memory-mapped; decompress it first")
+    if glove_counts.looks_like_records(head):
+        if vocab is None and not (vocab := path.with_name("vocab.txt")).exists():
+            raise DataError(f"{path} looks like GloVe's cooccurrence.bin; set vocab to its vocab.txt")
+        return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab), limit)
+    refuse_known_binary(head, path)
+    if projector.looks_like_bare_numbers(head):
+        return projector.read_projector(
+            path, as_path(vocab or path.with_name(projector.METADATA_NAME)), limit
+        )
+    vectors = read_vectors(head, chunks, path, limit, threads)
+    return vectors if vocab is None else _with_counts(vectors, vocab)

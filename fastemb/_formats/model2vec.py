@@ -1,0 +1,82 @@
+"""A SentenceEncoder as a model2vec folder, which sentence-transformers also loads.
+
+Those libraries take a plain mean of rows. Weighting and component removal are linear, so they can be
+applied to the rows beforehand.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.container import write_safetensors
+from fastemb._base.errors import DataError
+from fastemb._formats.vector_rows import is_utf8
+from fastemb._models.encoder import SentenceEncoder
+from fastemb._models.matching import folded_rows
+
+_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
+_BETWEEN_SPACES = r"[^ \t\n\r\x0B\f]+"
+_UNKNOWN = "[ UNK ]"  # no token can hold a space
+# Python lower-cases a sigma that ends a word to ς, and the tokenizers library does not.
+_FINAL_SIGMA = {
+    "type": "Replace",
+    "pattern": {"Regex": r"(?<=[\p{L}\p{M}])Σ(?![\p{L}\p{M}])"},
+    "content": "ς",
+}
+_MODULES = "sentence_transformers.models"
+
+
+def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
+    """The row of each word that a token can match. Refuses an encoder that the format cannot represent."""
+    words = encoder.vectors.words
+    if encoder._matcher.tells_cases_apart:
+        raise DataError(
+            "this encoder tells a word's cases apart and falls back to lower case, which a model2vec "
+            "tokenizer cannot do; fit it with case='fold'"
+        )
+    rows = (
+        folded_rows(words) if encoder.tokenizer == "words" else {word: row for row, word in enumerate(words)}
+    )
+    if not is_utf8("".join(rows)) or _UNKNOWN in rows:
+        bad = next(word for word in rows if not is_utf8(word) or word == _UNKNOWN)
+        raise DataError(f"model2vec cannot hold the word {bad!r}; leave it out with Vectors.subset")
+    return rows
+
+
+def _tokenizer(encoder: SentenceEncoder, words: list[str]) -> dict[str, Any]:
+    by_words = encoder.tokenizer == "words"
+    steps = [{"type": "NFC"}, _FINAL_SIGMA, {"type": "Lowercase"}]
+    pattern = {"Regex": _WORD if by_words else _BETWEEN_SPACES}
+    vocabulary = {word: row for row, word in enumerate([*words, _UNKNOWN])}
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Sequence", "normalizers": steps} if by_words else None,
+        "pre_tokenizer": {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": True},
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": _UNKNOWN},
+    }
+
+
+def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path) -> None:
+    pooler, kept = encoder._pooler, list(rows.values())
+    embeddings = np.zeros((len(kept) + 1, encoder.dim), np.float32)  # the last row is the unknown word's
+    np.multiply(pooler.matrix[kept], pooler.weights[kept, None], out=embeddings[:-1])
+    embeddings -= (embeddings @ pooler.components.T * pooler.strengths) @ pooler.components
+    write_safetensors(folder / "model.safetensors", {"embeddings": embeddings}, {})
+    modules = [{"idx": 0, "name": "0", "path": ".", "type": f"{_MODULES}.StaticEmbedding"}]
+    if pooler.normalize:
+        modules.append({"idx": 1, "name": "1", "path": "1_Normalize", "type": f"{_MODULES}.Normalize"})
+    config = {
+        "model_type": "model2vec",
+        "hidden_dim": encoder.dim,
+        "normalize": pooler.normalize,
+        "max_length": None,
+    }
+    for name, content in (
+        ("tokenizer", _tokenizer(encoder, list(rows))),
+        ("config", config),
+        ("modules", modules),
+    ):
+        (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")

@@ -1,0 +1,46 @@
+"""The TensorFlow Embedding Projector's pair of files: vectors.tsv and metadata.tsv."""
+
+from itertools import zip_longest
+from pathlib import Path
+
+from fastemb._base.errors import DataError
+from fastemb._base.words import word_bytes
+from fastemb._formats.vector_text import NUMBER, number_lines, read_text
+from fastemb._models.vectors import Vectors
+from fastemb._text.files import ANY_BYTES, split_byte_order_mark, text_lines
+
+VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
+
+
+def looks_like_bare_numbers(head: bytes) -> bool:
+    lines = split_byte_order_mark(head)[1][:65536].splitlines()[:5]
+    firsts = [line.split(b"\t")[0] for line in lines if b"\t" in line]
+    return (
+        bool(firsts)
+        and all(NUMBER.fullmatch(cell) for cell in firsts)
+        and any(b"." in cell for cell in firsts)
+    )
+
+
+def read_projector(path: Path, metadata: Path, limit: int | None) -> Vectors:
+    if not metadata.exists():
+        raise DataError(
+            f"{path} holds numbers but no words; set vocab to the file that lists them, one on each line"
+        )
+    labels = [line for line in text_lines(metadata, ANY_BYTES) if line]
+    if labels and "\t" in labels[0]:  # with several columns there is a header
+        labels = [line.split("\t")[0] for line in labels[1:]]
+    # Numbers stand in for the words, which may hold anything.
+    lines = (b"%d %s\n" % (row, word_bytes(line)) for row, line in enumerate(filter(None, text_lines(path))))
+    batches = (b"".join(batch) for batch in zip_longest(*[lines] * 1024, fillvalue=b""))
+    matrix = read_text(batches, None, path, limit, 1).matrix
+    if len(labels[:limit]) != len(matrix):
+        raise DataError(f"{path} has {len(matrix):,} rows, but {metadata} has {len(labels):,} words")
+    return Vectors(labels[:limit], matrix)
+
+
+def write_projector(vectors: Vectors, folder: Path) -> None:
+    with open(folder / VECTORS_NAME, "wb") as file:
+        file.writelines(line + b"\n" for line in number_lines(vectors.matrix, b"\t"))
+    with open(folder / METADATA_NAME, "wb") as file:
+        file.writelines(word_bytes(word) + b"\n" for word in vectors.words)

@@ -1,0 +1,73 @@
+"""log(count × a factor of the row × a factor of the column), which every association measure is."""
+
+import math
+
+import numpy as np
+
+from fastemb._kernels.jit import Doubles, Ints, Longs, OutDoubles, OutFloats, OutInts, OutLongs, kernel
+
+
+@kernel
+def add_marginals(
+    offsets: Longs,
+    columns: Ints,
+    values: Doubles,
+    power: float,
+    row_sums: OutDoubles,
+    column_sums: OutDoubles,
+) -> None:
+    """Sums of value^power. `column_sums` may be empty if it is not wanted."""
+    for row in range(len(row_sums)):
+        total = 0.0
+        for i in range(offsets[row], offsets[row + 1]):
+            value = values[np.uint64(i)] if power == 1 else values[np.uint64(i)] ** power
+            total += value
+            if len(column_sums):
+                column_sums[np.uint64(columns[np.uint64(i)])] += value
+        row_sums[row] = total
+
+
+@kernel
+def count_above(
+    offsets: Longs,
+    columns: Ints,
+    values: Doubles,
+    row_factors: Doubles,
+    column_factors: Doubles,
+    floor: float,
+    lengths: OutLongs,
+) -> None:
+    for row in range(len(lengths)):
+        count, factor = 0, row_factors[row]
+        for i in range(offsets[row], offsets[row + 1]):
+            count += values[np.uint64(i)] * factor * column_factors[np.uint64(columns[np.uint64(i)])] > floor
+        lengths[row] = count
+
+
+@kernel
+def write_logs_above(
+    offsets: Longs,
+    columns: Ints,
+    values: Doubles,
+    row_factors: Doubles,
+    column_factors: Doubles,
+    floor: float,
+    kept_columns: OutInts,
+    kept_values: OutFloats,
+) -> None:
+    """Fill the outputs, whose length `count_above` gave."""
+    ratios, labels = np.empty(1025, np.float64), np.empty(1025, np.int32)
+    written = 0
+    for row in range(len(row_factors)):
+        factor = row_factors[row]
+        for start in range(offsets[row], offsets[row + 1], 1024):
+            count = 0
+            for i in range(start, min(start + 1024, offsets[row + 1])):
+                column = columns[np.uint64(i)]
+                ratio = values[np.uint64(i)] * factor * column_factors[np.uint64(column)]
+                ratios[np.uint64(count)], labels[np.uint64(count)] = ratio, column
+                count += ratio > floor
+            for i in range(count):
+                kept_columns[np.uint64(written + i)] = labels[i]
+                kept_values[np.uint64(written + i)] = math.log(ratios[i])
+            written += count

@@ -1,0 +1,140 @@
+"""Window counting. Rows are independent and summed as integers, so any division of the work is exact.
+
+A row is gathered in a dense scratch array, and a two-level bitmap gives its columns in order. The
+kernels leave both zeroed.
+"""
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address, prefetch, trailing_zeros
+from fastemb._kernels.jit import Ints, LongRows, Longs, OutInts, OutLongs, helper, kernel
+from fastemb._kernels.sampling import LINE_END
+
+_LOOKAHEAD = 8
+
+
+@kernel
+def tally(ids: Ints, totals: OutLongs) -> None:
+    for word in ids:
+        if word >= 0:
+            totals[np.uint64(word)] += 1
+
+
+@kernel
+def index_positions(ids: Ints, start: int, stop: int, cursors: OutLongs, positions: OutInts) -> None:
+    """The scatter of a counting sort: list each position at its word's cursor."""
+    for position in range(start, stop):
+        word = ids[np.uint64(position)]
+        if word != LINE_END:
+            positions[np.uint64(cursors[np.uint64(word)])] = position
+            cursors[np.uint64(word)] += 1
+
+
+@helper
+def _add(column: int, amount: int, scratch: OutLongs, touched: OutInts, count: int) -> int:
+    touched[np.uint64(count)] = column
+    count += scratch[np.uint64(column)] == 0
+    scratch[np.uint64(column)] += amount
+    return count
+
+
+@helper
+def _flush(
+    scratch: OutLongs,
+    touched: OutInts,
+    count: int,
+    bitmap: OutLongs,
+    columns: OutInts,
+    values: OutLongs,
+    at: int,
+) -> int:
+    summary = (len(scratch) >> 6) + 1  # the second level starts here, with a bit for each word of the first
+    for i in range(count):
+        column = np.int64(touched[i])
+        bitmap[np.uint64(column >> 6)] |= 1 << (column & 63)
+        bitmap[np.uint64(summary + (column >> 12))] |= 1 << (column >> 6 & 63)
+    for group in range(len(bitmap) - summary if count else 0):
+        filled, bitmap[summary + group] = bitmap[summary + group], 0
+        while filled:
+            word = group << 6 | trailing_zeros((filled,))
+            filled &= filled - 1
+            bits, bitmap[np.uint64(word)] = bitmap[np.uint64(word)], 0
+            while bits:
+                column = word << 6 | trailing_zeros((bits,))
+                bits &= bits - 1
+                columns[np.uint64(at)], values[np.uint64(at)] = column, scratch[np.uint64(column)]
+                scratch[np.uint64(column)] = 0
+                at += 1
+    return at
+
+
+@kernel
+def count_rows(
+    ids: Ints,
+    carried: int,
+    positions: Ints,
+    starts: Longs,
+    weights: Longs,
+    left: bool,
+    right: bool,
+    scratch: OutLongs,
+    touched: OutInts,
+    bitmap: OutLongs,
+    lengths: OutLongs,
+    columns: OutInts,
+    values: OutLongs,
+) -> int:
+    """Count the rows whose positions `starts` delimits. weights[d − 1] is the weight at distance d.
+
+    The first `carried` ids repeat the end of the block before, which counted the pairs among them.
+    `ids` has a LINE_END at both ends. Returns the number of cells.
+    """
+    cells, last = 0, len(positions) - 1
+    for row in range(len(lengths)):
+        count = 0
+        for i in range(starts[row], starts[row + 1]):
+            ahead = address(ids) + 4 * positions[np.uint64(min(i + _LOOKAHEAD, last))]
+            prefetch((ahead - 20,))
+            prefetch((ahead + 20,))
+            position = np.int64(positions[np.uint64(i)])
+            if left and position >= carried:
+                for d in range(len(weights)):
+                    column = ids[np.uint64(position - 1 - d)]
+                    if column == LINE_END:
+                        break
+                    count = _add(column, weights[d], scratch, touched, count)
+            if right:
+                for d in range(len(weights)):
+                    column = ids[np.uint64(position + 1 + d)]
+                    if column == LINE_END:
+                        break
+                    if position + 1 + d >= carried:
+                        count = _add(column, weights[d], scratch, touched, count)
+        lengths[row] = count
+        cells = _flush(scratch, touched, count, bitmap, columns, values, cells)
+    return cells
+
+
+@kernel
+def merge_rows(
+    run_offsets: LongRows,
+    run_columns: Ints,
+    run_values: Longs,
+    first_row: int,
+    scratch: OutLongs,
+    touched: OutInts,
+    bitmap: OutLongs,
+    lengths: OutLongs,
+    columns: OutInts,
+    values: OutLongs,
+) -> int:
+    """Add up some rows of several matrices that are stored back to back. Returns the number of cells."""
+    cells = 0
+    for row in range(len(lengths)):
+        count = 0
+        for run in range(len(run_offsets)):
+            for i in range(run_offsets[run, first_row + row], run_offsets[run, first_row + row + 1]):
+                count = _add(run_columns[np.uint64(i)], run_values[np.uint64(i)], scratch, touched, count)
+        lengths[row] = count
+        cells = _flush(scratch, touched, count, bitmap, columns, values, cells)
+    return cells

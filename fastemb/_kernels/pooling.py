@@ -1,0 +1,110 @@
+"""From the ids of sentences to their vectors."""
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address
+from fastemb._kernels.jit import (
+    FloatRows,
+    Floats,
+    Ints,
+    OutFloatRows,
+    OutLongs,
+    helper,
+    kernel,
+    summing_helper,
+)
+from fastemb._kernels.sampling import LINE_END
+from fastemb._kernels.sparse import PANEL, combine_rows
+
+_WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
+
+
+@summing_helper
+def _dot(a: FloatRows, i: int, b: FloatRows, j: int) -> np.float32:
+    total = np.float32(0)
+    for d in range(a.shape[1]):
+        total += a[np.uint64(i), d] * b[np.uint64(j), d]
+    return total
+
+
+@helper
+def _weighted_sum(
+    rows: Ints,
+    weights: Floats,
+    start: int,
+    stop: int,
+    last: int,
+    matrix: FloatRows,
+    out: OutFloatRows,
+    line: int,
+) -> None:
+    dim = matrix.shape[1]
+    if dim < PANEL or start == stop:
+        for d in range(dim):
+            out[line, d] = 0
+        for i in range(start, stop):
+            for d in range(dim):
+                out[line, d] += weights[i] * matrix[rows[i], d]
+        return
+    words = (address(rows) + 4 * start, address(weights) + 4 * start, stop - start, last - start)
+    for column in range(0, dim, PANEL):
+        shift = 4 * min(column, dim - PANEL)  # the last panel overlaps the one before
+        combine_rows((*words, address(matrix) + shift, 4 * dim, address(out) + 4 * dim * line + shift))
+
+
+@kernel
+def pool(
+    ids: Ints,
+    matrix: FloatRows,
+    word_weights: Floats,
+    components: FloatRows,
+    strengths: Floats,
+    normalize: bool,
+    out: OutFloatRows,
+) -> int:
+    """Average each line's weighted rows and remove the components. Returns how many lines had a word.
+
+    A line's result does not depend on the lines around it.
+    """
+    rows, weights = np.empty(len(ids), np.int32), np.empty(len(ids), np.float32)
+    ends, part = np.empty(len(out) + 1, np.int64), np.empty((1, matrix.shape[1]), np.float32)
+    known = line = 0
+    for word in ids:
+        rows[np.uint64(known)], ends[np.uint64(line)] = word, known
+        known += word >= 0
+        line += word == LINE_END
+    start = filled = 0
+    for line in range(len(out)):
+        stop = ends[line]
+        share = np.float32(1 / max(1, stop - start))
+        for i in range(start, stop):
+            weights[np.uint64(i)] = word_weights[np.uint64(rows[np.uint64(i)])] * share
+        _weighted_sum(rows, weights, start, min(stop, start + _WORDS_PER_SUM), known - 1, matrix, out, line)
+        for first in range(start + _WORDS_PER_SUM, stop, _WORDS_PER_SUM):
+            _weighted_sum(rows, weights, first, min(stop, first + _WORDS_PER_SUM), known - 1, matrix, part, 0)
+            for d in range(out.shape[1]):
+                out[line, d] += part[0, d]
+        for j in range(len(components)):
+            amount = strengths[j] * _dot(out, line, components, j)
+            for d in range(out.shape[1]):
+                out[line, d] -= amount * components[j, d]
+        squared = _dot(out, line, out, line) if normalize else np.float32(0)
+        if squared > 0:
+            scale = np.float32(1) / np.sqrt(squared)
+            for d in range(out.shape[1]):
+                out[line, d] *= scale
+        filled += stop > start
+        start = stop
+    return filled
+
+
+@kernel
+def count_documents(ids: Ints, line: int, last_seen: OutLongs, documents: OutLongs) -> int:
+    """Count the lines that each word is in, going on from line number `line`. Returns the next number."""
+    for word in ids:
+        if word == LINE_END:
+            line += 1
+        elif word >= 0 and last_seen[word] != line:
+            last_seen[word] = line
+            documents[word] += 1
+    return line

@@ -1,0 +1,101 @@
+"""Sparse × dense products and transposition of compressed rows."""
+
+import numpy as np
+from numba import types
+
+from fastemb._kernels.emitter import FLOAT, INT, LANES, LONG, Emitter, Value
+from fastemb._kernels.intrinsics import address, emitted
+from fastemb._kernels.jit import (
+    FloatRows,
+    Floats,
+    IntRows,
+    Ints,
+    Longs,
+    OutFloatRows,
+    OutIntRows,
+    OutInts,
+    OutLongs,
+    kernel,
+)
+
+PANEL = 64  # dense columns whose sums fit in registers
+_LOOKAHEAD = 12
+
+
+@emitted(types.void, *[types.int64] * 7)
+def combine_rows(
+    emit: Emitter,
+    columns: Value,
+    values: Value,
+    count: Value,
+    last: Value,
+    panel: Value,
+    stride: Value,
+    out: Value,
+) -> None:
+    """Write Σ values[i] × (PANEL floats of the row columns[i]). `last` bounds the index that is prefetched."""
+    b = emit.ir
+
+    def panel_row(index: Value) -> Value:
+        return b.add(panel, b.mul(b.zext(emit.read(emit.offset(columns, index, 4), INT), LONG), stride))
+
+    sums = emit.accumulators(PANEL // LANES)
+    with emit.loop(count) as i:
+        later = b.add(i, LONG(_LOOKAHEAD))
+        upcoming = panel_row(b.select(b.icmp_signed("<", later, last), later, last))
+        for line in range(0, 4 * PANEL, 64):
+            emit.prefetch(emit.offset(upcoming, line), write=False)
+        row, weight = panel_row(i), emit.splat(emit.read(emit.offset(values, i, 4), FLOAT))
+        for j, total in enumerate(sums):
+            emit.accumulate(total, weight, emit.load(emit.offset(row, j, 4 * LANES)))
+    for j, total in enumerate(sums):
+        emit.store(emit.offset(out, j, 4 * LANES), b.load(total))
+
+
+@kernel
+def multiply_panel(
+    offsets: Longs, columns: Ints, values: Floats, panel: FloatRows, out: OutFloatRows
+) -> None:
+    """out = the sparse rows × panel. Both dense matrices are PANEL wide."""
+    for row in range(len(out)):
+        start, count = offsets[row], offsets[row + 1] - offsets[row]
+        if count:
+            cells = (
+                address(columns) + 4 * start,
+                address(values) + 4 * start,
+                count,
+                len(columns) - 1 - start,
+            )
+            combine_rows((*cells, address(panel), 4 * PANEL, address(out) + 4 * PANEL * row))
+        else:
+            for j in range(PANEL):
+                out[row, j] = 0
+
+
+@kernel
+def scatter_columns(
+    offsets: Longs,
+    columns: Ints,
+    values: IntRows,
+    first: int,
+    stop: int,
+    cursors: OutLongs,
+    new_columns: OutInts,
+    new_values: OutIntRows,
+) -> None:
+    """Write the columns from `first` to `stop` as rows of the transpose. Values are moved as raw words."""
+    for row in range(len(offsets) - 1):
+        i, high = offsets[row], offsets[row + 1]
+        while i < high:
+            middle = (i + high) >> 1
+            before = columns[np.uint64(middle)] < first
+            i, high = (middle + 1 if before else i), (high if before else middle)
+        while i < offsets[row + 1] and columns[np.uint64(i)] < stop:
+            column = np.uint64(columns[np.uint64(i)])
+            place = np.uint64(cursors[column])
+            cursors[column] += 1
+            new_columns[place] = row
+            new_values[place, 0] = values[np.uint64(i), 0]
+            if values.shape[1] == 2:
+                new_values[place, 1] = values[np.uint64(i), 1]
+            i += 1

@@ -1,0 +1,290 @@
+"""SentenceEncoder: weighted averages of word vectors, less their common components."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.container import Container, write_container
+from fastemb._base.errors import ArgumentTypeError, DataError
+from fastemb._base.npy import write_rows
+from fastemb._base.options import choice, positive, refuse, whole
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.spill import DEFAULT_MEMORY, Budget
+from fastemb._base.threads import ordered_map, thread_count
+from fastemb._models import weighting
+from fastemb._models.fitting import leading_components, survey
+from fastemb._models.matching import CASES, Matcher
+from fastemb._models.pooler import Block, Pooler, sentence_blocks
+from fastemb._models.ranking import all_finite, unit_rows
+from fastemb._models.vectors import Vectors, require_dense
+from fastemb._text.records import Field
+from fastemb._text.sources import TOKEN_BREAK, Source, Stream, open_source, refuse_file_names
+from fastemb._text.tokenizer import TOKENIZERS, describe_tokenizer, saved_tokenizer, splitting_rule
+
+DEFAULT_A = 1e-3
+
+
+class SentenceMatch(NamedTuple):
+    """`row` counts the searched texts from 0."""
+
+    row: int
+    text: str
+    score: float
+
+
+def _open_texts(texts: Source, field: Field, encoding: str | None, errors: str | None) -> Stream:
+    if isinstance(texts, str):
+        raise ArgumentTypeError(
+            "expected a list of texts: for one text pass [text], and for a file a pathlib.Path"
+        )
+    return open_source(texts, field=field, encoding=encoding, errors=errors)
+
+
+class SentenceEncoder:
+    """Turns texts into vectors. Make one with `SentenceEncoder.fit` or `fastemb.load`.
+
+    `weights` has one entry for each word of `vectors`, and `components` one row for each direction
+    that is removed.
+    """
+
+    def __init__(
+        self, *, _vectors: Vectors, _pooler: Pooler, _tokenizer: str, _options: dict[str, Any]
+    ) -> None:
+        self.vectors, self.tokenizer, self.options = _vectors, _tokenizer, _options
+        self._pooler = _pooler
+        self._built_matcher: Matcher | None = None
+
+    @staticmethod
+    def fit(
+        vectors: Vectors,
+        texts: Source,
+        *,
+        method: str = "sif",
+        a: float | None = None,
+        components: int | None = None,
+        frequencies: weighting.Frequencies = None,
+        normalize: bool = False,
+        tokenizer: str | None = None,
+        case: str | None = None,
+        field: Field = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> "SentenceEncoder":
+        """Fit "sif", "usif", "mean", "tfidf" or "subsample" on a sample of the sentences to come.
+
+        `a` is 1e-3 unless given. `components` is 1 for sif, 5 for usif and 0 for the baselines.
+        `frequencies` is a mapping, a `word count` file, or "rank"; without it the model's counts serve.
+        """
+        require_dense(vectors, "a SentenceEncoder")
+        choice("method", method, weighting.DEFAULT_COMPONENTS)
+        if method not in ("sif", "subsample"):
+            refuse({"a": a}, f"the method {method} has no such parameter")
+        if method in ("mean", "tfidf"):
+            refuse({"frequencies": frequencies}, f"the method {method} does not use them")
+        a = DEFAULT_A if a is None else positive("a", a)
+        if components is None:
+            components = min(weighting.DEFAULT_COMPONENTS[method], vectors.dim - 1)
+        components = whole("components", components, 0, vectors.dim - 1)
+        tokenizer = choice("tokenizer", tokenizer or vectors.tokenizer or "words", TOKENIZERS)
+        if tokenizer != "words":
+            refuse({"case": case}, "the whitespace tokenizer changes nothing")
+        case = choice("case", case or "match", CASES)
+        budget, threads = Budget.parse(memory, temp_dir), thread_count(threads)
+        if isinstance(texts, str) and os.path.exists(texts):
+            texts = [Path(texts)]
+        refuse_file_names(texts)
+        stream = _open_texts(texts, field, encoding, errors)
+
+        options = {"method": method, "components": components, "normalize": bool(normalize), "case": case}
+        matcher, rule = Matcher(vectors.words, tokenizer, case), splitting_rule(stream, tokenizer)
+        language = (
+            None if method in ("mean", "tfidf") else weighting.unigrams(vectors, frequencies, tokenizer)
+        )
+        items: Any = sentence_blocks(stream)
+        to_ids: Any = lambda block: matcher.ids(block.data, rule)  # noqa: E731
+        if method in ("tfidf", "usif"):
+            seen = survey(items, to_ids, len(vectors), budget, threads)
+            items, to_ids = seen.blocks(), np.asarray
+        if language is None:
+            weights = (
+                np.ones(len(vectors))
+                if method == "mean"
+                else weighting.idf_weights(seen.documents, seen.sentences)
+            )
+        elif method == "usif":
+            weights, options["a"] = weighting.usif_weights(vectors, language, seen.mean_length)
+        else:
+            weights, options["a"] = weighting.frequency_weights(method, language.of_words, a), a
+
+        directions, strengths = np.empty((0, vectors.dim), np.float32), np.ones(components, np.float32)
+        pooler = Pooler(vectors.matrix, weights.astype(np.float32), directions, strengths, False)
+        if components:
+            directions, squares = leading_components(items, to_ids, pooler, components, threads, progress)
+            if method == "usif":
+                strengths = (squares / squares.sum()).astype(np.float32)
+        pooler = Pooler(pooler.matrix, pooler.weights, directions, strengths, bool(normalize))
+        encoder = SentenceEncoder(_vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options)
+        encoder._built_matcher = matcher
+        return encoder
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.dim
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        return self._pooler.weights
+
+    @property
+    def components(self) -> NDArray[np.float32]:
+        return self._pooler.components
+
+    @property
+    def _matcher(self) -> Matcher:
+        if self._built_matcher is None:
+            self._built_matcher = Matcher(self.vectors.words, self.tokenizer, self.options["case"])
+        return self._built_matcher
+
+    def __repr__(self) -> str:
+        return f"<SentenceEncoder: {self.options.get('method')}, {len(self.vectors):,} words, dim {self.dim}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_built_matcher": None}  # the hash function may differ between releases
+
+    def _encoded(
+        self,
+        stream: Stream,
+        threads: int | None,
+        progress: ProgressOption,
+        out: NDArray[np.float32] | None = None,
+    ) -> Any:
+        """A context manager that yields each block with its rows, which are part of `out` if that is given."""
+        matcher, rule = self._matcher, splitting_rule(stream, self.tokenizer)
+
+        def encode_block(block: Block) -> tuple[Block, NDArray[np.float32]]:
+            rows = (
+                self._pooler.empty(block.lines)
+                if out is None
+                else out[block.first : block.first + block.lines]
+            )
+            if len(rows) != block.lines:
+                raise DataError("the list of texts grew while it was being encoded")
+            self._pooler.pool(matcher.ids(block.data, rule), rows)
+            return block, rows
+
+        def results() -> Iterator[tuple[Block, NDArray[np.float32]]]:
+            with (
+                Stage(progress, "encoding", "sentences", None if out is None else len(out)) as stage,
+                ordered_map(encode_block, sentence_blocks(stream), thread_count(threads)) as encoded,
+            ):
+                for block, rows in encoded:
+                    yield block, rows
+                    stage.advance(block.lines)
+
+        return closing(results())  # type: ignore[type-var]
+
+    def encode(
+        self,
+        texts: Source,
+        *,
+        field: Field = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> NDArray[np.float32]:
+        """One float32 row for each string, token list or line. A text with no known word gives zeros."""
+        stream = _open_texts(texts, field, encoding, errors)
+        in_memory = isinstance(texts, list | tuple) and not (texts and isinstance(texts[0], os.PathLike))
+        out = self._pooler.empty(len(texts)) if in_memory else None  # type: ignore[arg-type]
+        with self._encoded(stream, threads, progress, out) as encoded:
+            blocks = [rows for _, rows in encoded]
+        return np.concatenate([self._pooler.empty(0), *blocks]) if out is None else out
+
+    def encode_to_file(
+        self,
+        texts: Source,
+        path: PathLike,
+        *,
+        field: Field = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> int:
+        """Stream the rows of `encode` to a .npy file, and return their number."""
+        with self._encoded(_open_texts(texts, field, encoding, errors), threads, progress) as encoded:
+            return write_rows(path, (rows for _, rows in encoded), self.dim)
+
+    def nearest(
+        self,
+        query: str,
+        texts: Source,
+        *,
+        k: int = 10,
+        field: Field = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> list[SentenceMatch]:
+        """The texts with the highest cosine to `query`, found in one streaming pass."""
+        k, target = whole("k", k), unit_rows(self.encode([query]))[0]
+        if not target.any():
+            raise DataError(f"the model knows no word of the query {query!r:.80}")
+        stream = _open_texts(texts, field, encoding, errors)
+        best: list[SentenceMatch] = []
+        with self._encoded(stream, threads, progress) as encoded:
+            for block, rows in encoded:
+                scores = np.where(rows.any(axis=1), np.einsum("ij,j->i", unit_rows(rows), target), -np.inf)
+                floor = best[-1].score if len(best) == k else -np.inf
+                if better := [
+                    row for row in np.argsort(-scores, kind="stable")[:k].tolist() if scores[row] > floor
+                ]:
+                    lines = block.data.split(stream.line_break)
+                    for row in better:
+                        text = (
+                            lines[row]
+                            .removesuffix(TOKEN_BREAK)
+                            .replace(TOKEN_BREAK, b" ")
+                            .decode(errors="replace")
+                        )
+                        best.append(SentenceMatch(block.first + row, text, float(scores[row])))
+                    best = sorted(best, key=lambda match: -match.score)[:k]
+        return best
+
+    def save(self, path: PathLike) -> None:
+        """The file holds the word vectors too, without their context vectors."""
+        tensors, fields = self.vectors._saved(contexts=False)
+        own = {"weights": self.weights, "components": self.components, "strengths": self._pooler.strengths}
+        fields |= {"encoder_options": self.options, "encoder_tokenizer": describe_tokenizer(self.tokenizer)}
+        write_container(path, "sentence_encoder", {**tensors, **own}, fields)
+
+
+def read_encoder(file: Container) -> SentenceEncoder:
+    vectors, options = Vectors._read(file), file.field("encoder_options", dict)
+    components = file.tensor("components", np.float32, None, vectors.dim)
+    weights, strengths = (
+        file.tensor("weights", np.float32, len(vectors)),
+        file.tensor("strengths", np.float32, len(components)),
+    )
+    file.check(all(map(all_finite, (components, weights, strengths))), "it holds NaN or infinity")
+    tokenizer = saved_tokenizer(file, "encoder_tokenizer")
+    if (
+        tokenizer is None
+        or options.get("case") not in CASES
+        or not isinstance(options.get("normalize"), bool)
+    ):
+        raise file.damaged("its options are incomplete")
+    pooler = Pooler(vectors.matrix, weights, components, strengths, options["normalize"])
+    return SentenceEncoder(_vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options)

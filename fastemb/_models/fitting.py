@@ -1,0 +1,111 @@
+"""The passes over the sentences that fitting an encoder takes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.errors import DataError, warn
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.spill import Budget, GrowingArray
+from fastemb._base.threads import blas_threads, ordered_map
+from fastemb._models.pooler import Block, Pooler
+from fastemb._text.reading import MAX_IDS_IN_MEMORY
+
+Item = TypeVar("Item")
+_SENTENCES_PER_COMPONENT = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What tfidf and usif must know before they can pool. The ids are kept, as a generator runs once."""
+
+    documents: NDArray[np.int64]
+    sentences: int
+    mean_length: float
+    ids: NDArray[np.int32]
+    block_ends: list[int]
+
+    def blocks(self) -> Iterator[NDArray[np.int32]]:
+        return iter(np.split(self.ids, self.block_ends[:-1]))
+
+
+def no_sentences() -> DataError:
+    return DataError("no sentence to fit on has a word that the model knows")
+
+
+def survey(
+    blocks: Iterable[Block],
+    to_ids: Callable[[Block], NDArray[np.int32]],
+    words: int,
+    budget: Budget,
+    threads: int,
+) -> Survey:
+    documents, last_seen = np.zeros(words, np.int64), np.full(words, -1, np.int64)
+    line = sentences = tokens = 0
+    block_ends = []
+    with (
+        GrowingArray(np.int32, budget.capped(MAX_IDS_IN_MEMORY)) as kept,
+        ordered_map(to_ids, blocks, threads) as results,
+    ):
+        for ids in results:
+            line = _kernels.pooling.count_documents(ids, line, last_seen, documents)
+            ends = np.flatnonzero(ids == -1)
+            has_known_word = np.diff(np.cumsum(ids >= 0)[ends], prepend=0) > 0
+            sentences += int(has_known_word.sum())
+            tokens += int((np.diff(ends, prepend=-1) - 1)[has_known_word].sum())
+            kept.append(ids)
+            block_ends.append(kept.length)
+        if not sentences:
+            raise no_sentences()
+        return Survey(documents, sentences, tokens / sentences, kept.finish(), block_ends)
+
+
+def leading_components(
+    items: Iterable[Item],
+    to_ids: Callable[[Item], NDArray[np.int32]],
+    pooler: Pooler,
+    count: int,
+    threads: int,
+    progress: ProgressOption,
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """The first singular vectors of the uncentred sentence matrix, and their squared singular values."""
+
+    def gram_of(item: Item) -> tuple[NDArray[np.float32], int]:
+        ids = to_ids(item)
+        rows = pooler.empty(int(np.count_nonzero(ids == -1)))
+        sentences = pooler.pool(ids, rows)
+        return rows.T @ rows, sentences
+
+    dim, total = pooler.matrix.shape[1], 0
+    gram = np.zeros((dim, dim))
+    with (
+        blas_threads(1),
+        Stage(progress, "fitting", "sentences") as stage,
+        ordered_map(gram_of, items, threads) as parts,
+    ):
+        for part, sentences in parts:
+            gram += part
+            total += sentences
+            stage.advance(sentences)
+    if not total:
+        raise no_sentences()
+    if not np.isfinite(gram).all():
+        raise DataError("the word vectors hold NaN, infinity or values too large to square")
+    if total <= count:
+        raise DataError(
+            f"removing {count} component(s) fitted on {total} sentence(s) would leave nothing of them; "
+            "fit on more sentences or set components to 0"
+        )
+    if total < _SENTENCES_PER_COMPONENT * count:
+        warn(
+            f"components fitted on only {total} sentences hold their meaning rather than what all sentences "
+            "share, and removing them pushes these apart; fit on more or set components to 0"
+        )
+    squares, directions = np.linalg.eigh(gram)
+    components = directions.T[: -count - 1 : -1]
+    components *= np.where(components.max(axis=1) >= -components.min(axis=1), 1, -1)[:, None]
+    return np.ascontiguousarray(components, np.float32), np.maximum(squares[: -count - 1 : -1], 1e-300)

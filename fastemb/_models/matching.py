@@ -1,0 +1,55 @@
+"""Matching the tokens of a text to the rows of a model, whose words may be cased."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._text.tokenizer import fold, tokenize
+from fastemb._text.vocabulary import WordTable
+
+CASES = ("match", "fold")
+
+
+def folded_rows(words: Sequence[str]) -> dict[str, int]:
+    """Each lower-case form's row: that of the form itself, or else of its first cased variant."""
+    rows: dict[str, int] = {}
+    for row, word in enumerate(words):
+        folded = fold(word)
+        if folded == word or folded not in rows:
+            rows[folded] = row
+    return rows
+
+
+class Matcher:
+    """With the "words" tokenizer a token finds its word in any case.
+
+    Where the model has several cases of a word, "match" prefers the token's own, except that a capital
+    which opens a sentence says nothing. "fold" always takes the lower case.
+    """
+
+    def __init__(self, words: Sequence[str], tokenizer: str, case: str) -> None:
+        self._exact = WordTable(words)
+        self._folded: WordTable | None = None
+        self.tells_cases_apart = False
+        if tokenizer != "words" or (joined := "\n".join(words)) == fold(joined):
+            return
+        rows = folded_rows(words)
+        self._folded = WordTable(list(rows))
+        # The two entries at the end let LINE_END and MISSING index themselves.
+        self._folded_rows = np.array([*rows.values(), -2, -1], np.int32)
+        self._is_capitalised = np.array([*(word.istitle() for word in words), False, False])
+        self.tells_cases_apart = case == "match" and len(rows) < len(words)
+
+    def ids(self, block: bytes, rule: str) -> NDArray[np.int32]:
+        """A row, MISSING or LINE_END for each token of whole lines."""
+        tokens = tokenize(block, rule)
+        if self._folded is None or rule != "words":
+            return self._exact.look_up(tokens).ids
+        folded = self._folded_rows[self._folded.look_up(tokens).ids]
+        if not self.tells_cases_apart:
+            return folded
+        exact = self._exact.look_up(tokenize(block, rule, lower=False)).ids
+        line_ends = exact == -1
+        opens_sentence = np.roll(line_ends, 1) & ~np.roll(line_ends, -1)
+        return np.where((exact < 0) | opens_sentence & self._is_capitalised[exact], folded, exact)

@@ -1,0 +1,105 @@
+"""SparseVectors: words as explicit rows over named contexts."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.container import Container, word_tensors, write_container
+from fastemb._base.machine import usable_cores
+from fastemb._base.options import whole
+from fastemb._base.words import index_words, word_list
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._models.word_model import Neighbor, WordModel
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_QUERIES_WORTH_A_PANEL = 8
+
+
+class SparseVectors(WordModel):
+    """What `train_sppmi` gives. `matrix` is a float32 csr_array whose columns are `contexts`."""
+
+    def __init__(
+        self,
+        *,
+        _words: list[str],
+        _contexts: list[str],
+        _rows: SparseRows,
+        _counts: NDArray[np.int64] | None,
+        _tokenizer: str | None,
+        _options: dict[str, Any],
+    ) -> None:
+        self.words, self.contexts, self._rows = _words, _contexts, _rows
+        self.counts, self.tokenizer, self.options = _counts, _tokenizer, _options
+
+    @property
+    def matrix(self) -> "csr_array":  # type: ignore[override]
+        return self._rows.to_scipy()
+
+    @property
+    def dim(self) -> int:
+        return self._rows.width
+
+    def _dense_rows(self, rows: Any) -> NDArray[np.float32]:
+        dense = np.zeros((len(rows), self.dim), np.float32)
+        for target, row in zip(dense, rows, strict=True):
+            _, columns, values = self._rows.cells(row, row + 1)
+            target[columns] = values
+        return dense
+
+    def _squared_lengths(self) -> NDArray[np.float64]:
+        squared = np.zeros(len(self))
+        for start, stop in self._rows.tasks():
+            rows, _, values = self._rows.cells(start, stop)
+            squared[start:stop] = np.bincount(rows - start, np.square(values, dtype=np.float64), stop - start)
+        return squared
+
+    def _words_per_block(self, queries: int) -> int:
+        return max(256, (1 << 25) // queries)  # each block transposes the queries again
+
+    def _cosines(self, queries: NDArray[np.float32], start: int, stop: int) -> NDArray[np.float32]:
+        if len(queries) < _QUERIES_WORTH_A_PANEL and stop - start == len(self):
+            dots = self.matrix @ queries.T
+        else:
+            dots = self._rows.times(queries.T, usable_cores(), slice(start, stop))
+        return np.multiply(dots.T, self._inverse_lengths()[start:stop], order="C")
+
+    def top_contexts(self, word: str, *, k: int = 10) -> list[Neighbor]:
+        """The contexts most strongly associated with a word, with their values."""
+        row = self.index(word)
+        _, columns, values = self._rows.cells(row, row + 1)
+        best = np.argsort(-values, kind="stable")[: whole("k", k)]
+        return [Neighbor(self.contexts[columns[cell]], float(values[cell])) for cell in best]
+
+    def subset(self, words: Iterable[str]) -> "SparseVectors":
+        """A model of these words alone, in this order."""
+        words = word_list(words)
+        index_words(words)
+        rows = np.array([self.index(word) for word in words], np.intp)
+        whole("the number of words", len(rows))
+        return SparseVectors(
+            _words=words,
+            _contexts=self.contexts,
+            _rows=SparseRows.from_scipy(self.matrix[rows]),
+            _counts=None if self.counts is None else self.counts[rows],
+            _tokenizer=self.tokenizer,
+            _options=dict(self.options),
+        )
+
+    def save(self, path: PathLike) -> None:
+        tensors, fields = self._saved_vocabulary()
+        tensors = {**tensors, **word_tensors("contexts", self.contexts), **self._rows.tensors()}
+        write_container(path, "sparse_vectors", tensors, fields)
+
+    @classmethod
+    def _read(cls, file: Container) -> "SparseVectors":
+        self = cls.__new__(cls)
+        self._read_vocabulary(file)
+        self.contexts = file.words("contexts")
+        file.check(self.contexts, "it has no contexts")
+        self._rows = SparseRows.read(file, np.float32, len(self.words), len(self.contexts))
+        return self

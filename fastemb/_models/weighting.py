@@ -1,0 +1,92 @@
+"""The weight of each word in a sentence's average."""
+
+import math
+import numbers
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._models.vectors import Vectors
+from fastemb._text.tokenizer import fold
+from fastemb._text.vocabulary import keep_probabilities
+from fastemb._text.word_counts import read_word_counts
+
+Frequencies = Mapping[str, float] | PathLike | None
+DEFAULT_COMPONENTS = {"sif": 1, "usif": 5, "mean": 0, "tfidf": 0, "subsample": 0}
+
+
+@dataclass(frozen=True)
+class Unigrams:
+    """`of_words` runs parallel to the model's words; `of_language` covers every word that was counted."""
+
+    of_words: NDArray[np.float64]
+    of_language: NDArray[np.float64]
+
+
+def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
+    if frequencies is None:
+        if vectors.counts is None:
+            raise DataError(
+                "these vectors have no word counts; set frequencies to a mapping or a `word count` file, "
+                "or to 'rank' to estimate them from the order of the words"
+            )
+        return dict(zip(vectors.words, vectors.counts.tolist(), strict=True))
+    if isinstance(frequencies, str) and frequencies == "rank":
+        return {word: 1 / (rank + 2.7) for rank, word in enumerate(vectors.words, 1)}  # Zipf-Mandelbrot
+    if isinstance(frequencies, str | os.PathLike):
+        return read_word_counts(frequencies)
+    if not isinstance(frequencies, Mapping):
+        raise ArgumentTypeError(f"frequencies must be a mapping, a path or 'rank', not {frequencies!r:.60}")
+    for word, count in frequencies.items():
+        if (
+            not isinstance(word, str)
+            or not isinstance(count, numbers.Real)
+            or not 0 <= float(count) < math.inf
+        ):
+            raise DataError(f"frequencies maps {word!r} to {count!r}; expected words and counts of 0 or more")
+    return frequencies
+
+
+def unigrams(vectors: Vectors, frequencies: Frequencies, tokenizer: str) -> Unigrams:
+    """A word that was not counted has probability 0. The "words" tokenizer adds up a word's cases."""
+    counts = _counts(vectors, frequencies)
+    if tokenizer == "words":
+        merged: Counter[str] = Counter()
+        for word, count in counts.items():
+            merged[fold(word)] += count  # type: ignore[assignment]
+        counts = merged
+        found = np.array([counts.get(fold(word), 0) for word in vectors.words], np.float64)
+    else:
+        found = np.array([counts.get(word, counts.get(fold(word), 0)) for word in vectors.words], np.float64)
+    if not found.any():
+        raise DataError("the frequencies cover none of the model's words")
+    everything = np.fromiter(counts.values(), np.float64, len(counts))
+    return Unigrams(found / everything.sum(), everything / everything.sum())
+
+
+def frequency_weights(method: str, probabilities: NDArray[np.float64], a: float) -> NDArray[np.float64]:
+    return a / (a + probabilities) if method == "sif" else keep_probabilities(probabilities, a)
+
+
+def usif_weights(
+    vectors: Vectors, language: Unigrams, sentence_length: float
+) -> tuple[NDArray[np.float64], float]:
+    """Ethayarajh's weights, which also bring each word vector to unit length, and his estimate of `a`."""
+    size = len(language.of_language)
+    by_chance = 1 - (1 - 1 / size) ** sentence_length
+    frequent = int(np.count_nonzero(language.of_language > by_chance))
+    if not frequent:
+        warn(f"usif finds no word more frequent than chance among {size:,}, so its weights are almost equal")
+    alpha = max(1, frequent) / (size + (size == 1))
+    a = (1 - alpha) / (alpha * size / 2)
+    return a / (a / 2 + language.of_words) * vectors._inverse_lengths(), a
+
+
+def idf_weights(documents: NDArray[np.int64], sentences: int) -> NDArray[np.float64]:
+    return np.log((1 + sentences) / (1 + documents)) + 1

@@ -1,0 +1,91 @@
+"""Pairs drawn from a count matrix, in proportion to their counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastemb import _kernels
+from fastemb._base.keys import random_key
+from fastemb._base.threads import run_all
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.counting import Resources
+from fastemb._text.vocabulary import noise_distribution
+from fastemb._train.plans import Plan, Sampler, Traffic
+
+# More inputs for each output spread its cost, but rows with few cells would meet the same one again.
+_MOST_PAIRS_PER_STEP = 12
+_PLAN_ENTRIES = 1 << 16
+
+
+@dataclass(frozen=True)
+class CellOptions:
+    objective: str
+    negatives: int
+    noise_exponent: float
+    count_power: float
+    seed: int
+
+
+class CellPairs:
+    """A step draws an output and several inputs that were seen with it; noise stands in for the output.
+
+    With the SGNS objective the outputs are contexts. NCE's noise is words, so there the roles swap.
+    """
+
+    unit = "pairs"
+
+    def __init__(
+        self, counts: Cooccurrence, options: CellOptions, pairs_per_epoch: int, resources: Resources
+    ) -> None:
+        rows, threads = counts._rows, resources.threads
+        resources.budget.require_disk(12 * len(rows.values), "the table for drawing pairs")
+        if options.objective == "sgns" and not counts._symmetric:
+            rows = rows.transposed(resources.budget, threads)
+        output_totals, input_totals = rows.marginals(
+            threads, power=options.count_power, symmetric=counts._symmetric
+        )
+        self._offsets, self._seed, self.negatives = rows.offsets, options.seed, options.negatives
+        self._cells = resources.budget.allocate(3 * len(rows.values), np.int32, "the table for drawing pairs")
+        self._cells = self._cells.reshape(-1, 3)
+
+        def fill(span: tuple[int, int]) -> None:
+            _kernels.sampling.fill_alias_tables(*rows.part(*span), options.count_power, self._cells)
+
+        run_all(fill, rows.tasks(), threads)
+        bounds = np.concatenate([[0], np.cumsum(output_totals)])
+        shares, self._bounds = output_totals / bounds[-1], bounds / bounds[-1]
+        points = 1 << len(rows).bit_length()
+        self._guide = (np.searchsorted(self._bounds, np.arange(points) / points, "right") - 1).astype(
+            np.int32
+        )
+        noise = noise_distribution(output_totals, options.noise_exponent)
+        self._noise = Sampler(noise)
+        self.biases = np.empty(0, np.float32)
+        if options.objective == "nce":
+            self.biases = -np.log(np.maximum(noise, 1e-300)).astype(np.float32)
+
+        typical_cells = shares @ np.diff(rows.offsets)
+        self._pairs_per_step = int(np.clip(typical_cells // 32 * 2, 2, _MOST_PAIRS_PER_STEP))
+        self._steps_per_epoch = -(-pairs_per_epoch // self._pairs_per_step)
+        self._steps_per_batch = max(
+            1, min(_PLAN_ENTRIES // (1 + self.negatives), self._steps_per_epoch // 16)
+        )
+        self.batches_per_epoch = -(-self._steps_per_epoch // self._steps_per_batch)
+        self.units_per_epoch = pairs_per_epoch
+        self.traffic = Traffic(
+            pairs_per_epoch * input_totals / input_totals.sum(),
+            pairs_per_epoch * (shares + self.negatives * noise),
+        )
+
+    def plan(self, epoch: int, batch: int) -> Plan:
+        count = min(self._steps_per_batch, self._steps_per_epoch - batch * self._steps_per_batch)
+        steps, inputs = np.empty((count, 4), np.int32), np.empty(count * self._pairs_per_step, np.int32)
+        outputs = np.empty((count, 1 + self.negatives), np.int32)
+        key, first = (
+            random_key(self._seed, "cells"),
+            epoch * self._steps_per_epoch + batch * self._steps_per_batch,
+        )
+        table = (self._bounds, self._guide, self._offsets, self._cells)
+        _kernels.pairs.plan_cells(*table, key, first, steps, inputs, outputs)
+        self._noise.fill_noise(outputs, random_key(self._seed, "noise", epoch, batch))
+        return Plan(steps, inputs, outputs, self._pairs_per_step)

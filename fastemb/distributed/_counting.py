@@ -1,0 +1,117 @@
+"""Exact counting on a cluster: each worker counts its shard, then workers add up bands of rows."""
+
+from dataclasses import asdict
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.spill import DEFAULT_MEMORY, Budget
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
+from fastemb._counts.windows import Cells, CellStore, CountOptions, count_windows, merge_runs
+from fastemb._text.corpus import DEFAULT_MIN_COUNT
+from fastemb._text.files import Decoding
+from fastemb._text.records import Field
+from fastemb.distributed._cluster import Cluster
+from fastemb.distributed._shards import read_shards
+
+_CELLS_PER_BAND = 1 << 22
+
+
+def _count_shard(
+    ids: NDArray[np.int32],
+    counts: NDArray[np.int64],
+    options: CountOptions,
+    budget: Budget,
+    threads: int,
+    start: int,
+) -> SparseRows:
+    return count_windows(ids, counts, options, budget, threads, False, as_integers=True, first_position=start)
+
+
+def _band(rows: SparseRows, start: int, stop: int) -> Cells:
+    held = slice(rows.offsets[start], rows.offsets[stop])
+    return Cells(np.diff(rows.offsets[start : stop + 1]), rows.columns[held], rows.values[held])
+
+
+def _add_bands(width: int, scale: int, threads: int, *bands: Cells) -> list[Cells]:
+    lengths, columns, values = (np.concatenate(arrays) for arrays in zip(*bands, strict=True))
+    flat, rows = offsets_of(lengths), len(bands[0].lengths)
+    offsets = np.stack([flat[start : start + rows + 1] for start in range(0, len(lengths), rows)])
+    merged: list[Cells] = []
+    merge_runs(offsets, columns, values, width, scale, threads, merged.append)
+    return merged
+
+
+def count(
+    paths: Any,
+    *,
+    client: Any,
+    window: int = 5,
+    weighting: str = "linear",
+    side: str = "both",
+    subsample: float = 0,
+    tokenizer: str = "words",
+    min_count: int = DEFAULT_MIN_COUNT,
+    max_vocab: int | None = None,
+    field: Field = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+    seed: int = 0,
+) -> Cooccurrence:
+    """The same counts as `fastemb.count`, from files or directories that every worker can read.
+
+    `memory`, `temp_dir` and `threads` hold for each worker, and the first two for the client too.
+    """
+    options, budget = (
+        CountOptions.parse(window, weighting, side, subsample, seed),
+        Budget.parse(memory, temp_dir),
+    )
+    cluster, decoding = Cluster(client, threads), Decoding.parse(encoding, errors)
+    corpus = read_shards(
+        cluster, paths, len(cluster), budget, tokenizer, min_count, max_vocab, field, decoding
+    )
+    words, scale = corpus.vocabulary.words, options.integer_weights()[1]
+    counted = [
+        cluster.submit(home, _count_shard, ids, corpus.counts, options, budget, cluster.threads, start)
+        for home, (ids, start) in enumerate(
+            zip(corpus.shards, accumulate([0, *corpus.lengths]), strict=False)
+        )
+    ]
+    offsets = client.gather(
+        [cluster.submit(home, getattr, rows, "offsets") for home, rows in enumerate(counted)]
+    )
+    bands = balanced_spans(np.sum(offsets, axis=0), _CELLS_PER_BAND)
+    with (
+        CellStore(np.float64, budget.share(0.5)) as result,
+        Stage(progress, "merging", "rows", len(words)) as stage,
+    ):
+        result.start_matrix()
+        for first in range(
+            0, len(bands), len(cluster)
+        ):  # a band for each worker at a time bounds their memory
+            sums = []
+            for home, span in enumerate(bands[first : first + len(cluster)]):
+                parts = [cluster.submit(owner, _band, rows, *span) for owner, rows in enumerate(counted)]
+                sums.append(cluster.submit(home, _add_bands, len(words), scale, cluster.threads, *parts))
+            for future in sums:
+                for cells in future.result():
+                    result.append(cells)
+                    stage.advance(len(cells.lengths))
+        rows = SparseRows(*result.finish(), len(words))
+    return Cooccurrence(
+        _words=words,
+        _contexts=words,
+        _rows=rows,
+        _word_counts=corpus.vocabulary.counts,
+        _tokenizer=tokenizer,
+        _options=corpus.options | asdict(options),
+    )

@@ -1,0 +1,171 @@
+"""Dividing files among workers, who read their own share and agree on one exact vocabulary."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.options import choice, whole
+from fastemb._base.spill import Budget
+from fastemb._text.corpus import vocabulary_options
+from fastemb._text.files import Decoding
+from fastemb._text.reading import MAX_IDS_IN_MEMORY, Reading, read_blocks, warn_about_text
+from fastemb._text.records import Field
+from fastemb._text.sources import Stream, file_chunks, list_files
+from fastemb._text.tokenizer import TOKENIZERS, token_blocks
+from fastemb._text.vocabulary import in_vocabulary_order, require_words
+from fastemb._train.checkpoint import fingerprint
+from fastemb.distributed._cluster import Cluster
+
+_FILES_PER_SHARD_TO_KEEP_WHOLE = 8
+
+
+@dataclass(frozen=True)
+class Part:
+    """The lines of a file that start within a range of its decoded bytes."""
+
+    path: Path
+    start: int = 0
+    stop: int | None = None
+
+    def chunks(self, field: Field, decoding: Decoding) -> Iterator[bytes]:
+        position, started = 0, self.start == 0
+        for chunk in file_chunks(self.path, field, decoding):
+            first = 0 if started else chunk.find(b"\n", max(0, self.start - 1 - position)) + 1
+            last = 0 if self.stop is None else chunk.find(b"\n", max(0, self.stop - 1 - position)) + 1
+            started = started or first > 0
+            if started:
+                yield chunk[first : last or None]
+            if last:
+                return
+            position += len(chunk)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: list[str]
+    counts: NDArray[np.int64]
+    unspaced_share: float
+    too_long: int
+
+
+class ShardedCorpus(NamedTuple):
+    """`shards` and `counts` are futures. The shards are consecutive stretches of the whole text's ids."""
+
+    shards: list[Any]
+    counts: Any
+    lengths: list[int]
+    checksum: int
+    vocabulary: Vocabulary
+    options: dict[str, Any]
+
+
+def _sized_files(paths: list[str]) -> list[tuple[Path, int]]:
+    return [(path, path.stat().st_size) for path in list_files(paths)]
+
+
+def _decoded_size(path: Path, field: Field, decoding: Decoding) -> int:
+    return sum(map(len, file_chunks(path, field, decoding)))
+
+
+def _divide(files: list[Path], sizes: list[int], count: int, *, split: bool) -> list[list[Part]]:
+    starts = [0, *np.cumsum(sizes).tolist()]
+    cuts = [starts[-1] * shard // count for shard in range(count)] + [starts[-1] + 1]
+    shards = []
+    for low, high in pairwise(cuts):
+        placed = zip(files, pairwise(starts), strict=True)
+        if split:
+            shards.append(
+                [
+                    Part(path, max(0, low - a), high - a)
+                    for path, (a, b) in placed
+                    if max(a, low) < min(b, high)
+                ]
+            )
+        else:
+            shards.append([Part(path) for path, (a, _) in placed if low <= a < high])
+    return shards
+
+
+def _read(
+    parts: list[Part], field: Field, decoding: Decoding, tokenizer: str, budget: Budget, threads: int
+) -> Reading:
+    name = ", ".join(str(part.path) for part in parts[:3])
+    stream = Stream(name, chain.from_iterable(part.chunks(field, decoding) for part in parts))
+    return read_blocks(token_blocks(stream, tokenizer), tokenizer, budget, threads, False)
+
+
+def _own_vocabulary(reading: Reading) -> Vocabulary:
+    table = reading.table
+    return Vocabulary(
+        table.words(np.arange(table.size)), table.counts, reading.unspaced_share, table.too_long
+    )
+
+
+def _joint_vocabulary(name: str, min_count: int, max_vocab: int | None, *parts: Vocabulary) -> Vocabulary:
+    totals: Counter[str] = Counter()
+    for part in parts:
+        totals.update(dict(zip(part.words, part.counts.tolist(), strict=True)))
+    counts = np.fromiter(totals.values(), np.int64, len(totals))
+    require_words(counts, min_count, name)
+    words = [word for word, count in totals.items() if count >= min_count]
+    words, counts = in_vocabulary_order(words, counts[counts >= min_count], max_vocab)
+    return Vocabulary(words, counts, max(p.unspaced_share for p in parts), sum(p.too_long for p in parts))
+
+
+def _final_ids(reading: Reading, vocabulary: Vocabulary, budget: Budget) -> NDArray[np.int32]:
+    """Works on a copy, since Dask may run a task twice on the same input."""
+    ids = budget.capped(MAX_IDS_IN_MEMORY).allocate(len(reading.ids), np.int32, "the text's ids")
+    ids[:] = reading.ids
+    return Reading(reading.table, ids, 0).renumbered(vocabulary.words)
+
+
+def _describe(ids: NDArray[np.int32]) -> tuple[int, int]:
+    return len(ids), fingerprint([], [ids])
+
+
+def read_shards(
+    cluster: Cluster,
+    paths: Any,
+    count: int,
+    budget: Budget,
+    tokenizer: str,
+    min_count: int,
+    max_vocab: int | None,
+    field: Field,
+    decoding: Decoding,
+) -> ShardedCorpus:
+    choice("tokenizer", tokenizer, TOKENIZERS)
+    options = vocabulary_options(min_count, max_vocab)
+    field = field if field is None or isinstance(field, str) else whole("field", field)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    whole("the number of paths", len(listed))
+    files, sizes = map(list, zip(*cluster.submit(0, _sized_files, listed).result(), strict=True))
+    if split := count > 1 and len(files) < _FILES_PER_SHARD_TO_KEEP_WHOLE * count:
+        sizes = cluster.client.gather(
+            [cluster.submit(i, _decoded_size, f, field, decoding) for i, f in enumerate(files)]
+        )
+    readings = [
+        cluster.submit(home, _read, parts, field, decoding, tokenizer, budget, cluster.threads)
+        for home, parts in enumerate(_divide(files, sizes, count, split=split))
+    ]
+    own = [cluster.submit(home, _own_vocabulary, reading) for home, reading in enumerate(readings)]
+    name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+    joint = cluster.submit(0, _joint_vocabulary, name, min_count, max_vocab, *own)
+    shards = [
+        cluster.submit(home, _final_ids, reading, joint, budget) for home, reading in enumerate(readings)
+    ]
+    vocabulary = joint.result()
+    warn_about_text(name, vocabulary.unspaced_share, vocabulary.too_long)
+    described = cluster.client.gather(
+        [cluster.submit(home, _describe, ids) for home, ids in enumerate(shards)]
+    )
+    checksum = fingerprint(vocabulary.words, [np.array(described)])
+    counts = cluster.submit(0, getattr, joint, "counts")
+    return ShardedCorpus(shards, counts, [length for length, _ in described], checksum, vocabulary, options)

@@ -1,0 +1,35 @@
+"""Vectors into a spaCy Vocab."""
+
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.errors import ArgumentTypeError, DataError, needs_extra
+from fastemb._formats.vector_rows import is_utf8
+from fastemb._models.vectors import Vectors, require_dense
+
+with needs_extra("spacy"):
+    import spacy.vectors
+    import spacy.vocab
+
+__all__ = ["to_spacy"]
+
+
+def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
+    """Replace the vectors of `vocab`, such as `nlp.vocab`, or of a new Vocab, and return it.
+
+    A model whose tokenizer lower-cased its text is looked up by each token's lower case.
+    """
+    require_dense(vectors, "to_spacy")
+    vocab = spacy.vocab.Vocab() if vocab is None else vocab
+    if not isinstance(vocab, spacy.vocab.Vocab):
+        raise ArgumentTypeError(f"expected a spaCy Vocab, such as nlp.vocab, not {vocab!r:.60}")
+    if unfit := [word for word in vectors.words if not is_utf8(word)]:
+        raise DataError(f"spaCy cannot hold the word {unfit[0]!r}; leave it out with Vectors.subset")
+    vocab.vectors = spacy.vectors.Vectors(
+        strings=vocab.strings,
+        data=np.array(vectors.matrix),
+        keys=[vocab.strings.add(word) for word in vectors.words],
+        attr="LOWER" if vectors.tokenizer == "words" else "ORTH",
+    )
+    return vocab
