@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fastemb._base.errors import DataError, OptionError
 from fastemb._text.files import Decoding, text_lines
-from fastemb._text.tables import Row, filled, is_label, number_in, parse_number, table_rows
+from fastemb._text.tables import MAX_TITLE_ROWS, Row, filled, is_label, number_in, parse_number, table_rows
 
 Columns = Sequence[int | str] | None
 _SCORE_HEADING = re.compile(r"score|sim|related|rating|human|mean|gold|label", re.IGNORECASE)
@@ -18,7 +18,6 @@ _ANALOGY_HEADING = re.compile(
     r"(word|w|term)?[_ ]?[a-d1-4](\*|_?star)?|expected|answer|target", re.IGNORECASE
 )
 _SECTION_HEADING = re.compile(r"section|category|relation|type", re.IGNORECASE)
-_MAX_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def _analogies(rows: list[Row], path: Path) -> Analogies:
         if cells[0].startswith(":") and (len(cells) < 4 or cells[0] == ":"):
             section = " ".join(cells)[1:].strip()
             continue
-        if not found.questions and line <= _MAX_TITLE_ROWS:
+        if not found.questions and line <= MAX_TITLE_ROWS:
             if sum(bool(_ANALOGY_HEADING.fullmatch(cell)) for cell in cells) == 4 and len(cells) <= 5:
                 section_column = next(
                     (i for i, cell in enumerate(cells) if _SECTION_HEADING.fullmatch(cell)), None
@@ -115,7 +114,7 @@ def _pairs(rows: list[Row], numeric: list[int], width: int, columns: Columns, pa
     for line, cells in rows[:-1]:
         is_header = len(cells) >= 3 and any(c < len(cells) and is_label(cells[c]) for c in numeric)
         is_title = not header and (len(cells) == 1 or is_header)
-        if line > _MAX_TITLE_ROWS or not (
+        if line > MAX_TITLE_ROWS or not (
             is_title or is_header or (len(cells) == 2 and cells[0].endswith(":"))
         ):
             break
@@ -155,7 +154,8 @@ def read_dataset(path: Path, task: str | None, columns: Columns, decoding: Decod
         )
     widths = Counter(len(row.cells) for row in wide)
     width = min(width for width, count in widths.items() if 5 * count >= max(widths.values()))
-    numeric = [column for column in range(max(widths)) if _numeric_share(wide[1:] or wide, column) >= 0.5]
+    sample = wide[1 :: 1 + len(wide) // 200] or wide
+    numeric = [column for column in range(max(widths)) if _numeric_share(sample, column) >= 0.5]
     if task == "analogy" or (task is None and columns is None and not numeric and width in (4, 5)):
         return _analogies(rows, path)
     if not numeric:

@@ -7,7 +7,8 @@ from fastemb._kernels.jit import Doubles, IntRows, Ints, Longs, OutIntRows, OutI
 from fastemb._kernels.sampling import LINE_END, below, draw, is_kept, pick, random_bits
 from fastemb._kernels.update import COUNT, FIRST, SKIPPED, UPCOMING
 
-_LOOKAHEAD = 32
+_STEPS_AHEAD = 4
+_BUCKETS = 8192
 
 
 @helper
@@ -90,6 +91,12 @@ def plan_windows(
     return step_count, input_count
 
 
+@helper
+def _point(key: int, step: int) -> float:
+    bits = np.uint64(key) + np.uint64(step) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+
+
 @kernel
 def plan_cells(
     row_bounds: Doubles,
@@ -109,25 +116,43 @@ def plan_cells(
     which independent draws would miss by the square root.
     """
     per_step = len(inputs) // len(steps)
-    slots = np.empty(len(inputs), np.int64)
+    # Visiting the steps in the order of their points walks through the table once, from end to end.
+    order, places = np.empty(len(steps), np.int64), np.zeros(_BUCKETS + 1, np.int64)
     for step in range(len(steps)):
-        bits = np.uint64(key) + np.uint64(first_step + step) * np.uint64(0x9E3779B97F4A7C15)
-        point = np.int64(bits >> np.uint64(11)) * 2.0**-53
-        row = guide[int(point * len(guide))]
+        places[int(_point(key, first_step + step) * _BUCKETS) + 1] += 1
+    for bucket in range(_BUCKETS):
+        places[bucket + 1] += places[bucket]
+    for step in range(len(steps)):
+        bucket = int(_point(key, first_step + step) * _BUCKETS)
+        order[places[bucket]] = step
+        places[bucket] += 1
+    # A step's slots are fetched a few turns before they are read. `inputs` holds the coins meanwhile.
+    slots = np.empty(_STEPS_AHEAD * per_step, np.int64)
+    for turn in range(len(steps) + _STEPS_AHEAD):
+        ring = turn % _STEPS_AHEAD * per_step
+        if turn >= _STEPS_AHEAD:
+            first = order[turn - _STEPS_AHEAD] * per_step
+            for i in range(per_step):
+                at = np.uint64(first + i)
+                inputs[at] = pick(cells, slots[np.uint64(ring + i)], np.uint64(inputs[at]))
+        if turn >= len(steps):
+            continue
+        step = order[turn]
+        point = _point(key, first_step + step)
+        row = np.int64(guide[int(point * len(guide))])
         while row_bounds[row + 1] <= point:
             row += 1
         outputs[step, 0], first = row, step * per_step
         _write_step(steps, step, first, per_step, per_step, min(first + 2 * per_step, len(inputs)))
         within = (point - row_bounds[row]) / (row_bounds[row + 1] - row_bounds[row])
-        size = offsets[row + 1] - offsets[row]
+        # Fixed point: the slot is above bit 31, and the coin below.
+        stride = (offsets[row + 1] - offsets[row] << 31) // per_step
+        place = min(int(within * stride), stride - 1)
         for i in range(per_step):
-            place = (within + i) * (size / per_step)
-            slot = min(int(place), size - 1)
-            slots[np.uint64(first + i)] = offsets[row] + slot
-            inputs[np.uint64(first + i)] = int((place - slot) * (2**31 - 1))  # the coin, for now
-    for i in range(len(inputs)):
-        prefetch((address(cells) + 12 * slots[np.uint64(min(i + _LOOKAHEAD, len(slots) - 1))],))
-        inputs[i] = pick(cells, slots[i], np.uint64(inputs[i]))
+            slot = offsets[row] + (place >> 31)
+            prefetch((address(cells) + 12 * slot,))
+            slots[np.uint64(ring + i)], inputs[np.uint64(first + i)] = slot, place & (2**31 - 1)
+            place += stride
 
 
 @kernel

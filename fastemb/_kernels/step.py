@@ -19,6 +19,9 @@ from fastemb._kernels.intrinsics import emitted
 MAX_GROUP = 6
 # Scratch floats for each input row: its gradients, with its address in the two spare lanes.
 ROW_SLOTS = 8
+# A logit that is wrong by more than this has overshot, and a full step back would overshoot further.
+# Its gradient is scaled by DAMPED_LOGIT / logit.
+DAMPED_LOGIT = 8
 _ADDRESS_SLOT = 4 * MAX_GROUP
 _VECTOR_BYTES = 4 * LANES
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest integer in a float32's low bits
@@ -33,7 +36,7 @@ _LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, 5, 0, 1)
 
 
 def _sigmoid_and_softplus(emit: Emitter, z: Value) -> tuple[Value, Value]:
-    """σ(z) and log(1 + e^z), both within 2e-5, from one e^−|z|."""
+    """σ(z), damped, and log(1 + e^z), both within 2e-5, from one e^−|z|."""
     b, zero, one = emit.ir, emit.constant(0, 8), emit.constant(1, 8)
     whole_type = ir.VectorType(INT, 8)
     magnitude = emit.call("llvm.fabs.v8f32", z.type, z)
@@ -43,7 +46,9 @@ def _sigmoid_and_softplus(emit: Emitter, z: Value) -> tuple[Value, Value]:
     fraction = b.fsub(power, b.fsub(rounded, emit.constant(_ROUNDER, 8)))
     exponent = b.shl(b.bitcast(rounded, whole_type), whole_type([23] * 8))
     small = b.bitcast(b.add(b.bitcast(emit.polynomial(_EXP2, fraction), whole_type), exponent), z.type)
-    sigmoid = b.fdiv(b.select(b.fcmp_ordered(">", z, zero), one, small), b.fadd(one, small))
+    damping = emit.maximum(one, b.fmul(z, emit.constant(1 / DAMPED_LOGIT, 8)))
+    numerator = b.select(b.fcmp_ordered(">", z, zero), one, small)
+    sigmoid = b.fdiv(numerator, emit.fma(small, damping, damping))
     return sigmoid, emit.fma(small, emit.polynomial(_LOG1P_OVER_X, small), emit.maximum(zero, z))
 
 

@@ -32,6 +32,7 @@ def _follow(
     outputs: IntRows,
     biases: Floats,
     upcoming_count: int,
+    most_inputs: int,
     dim: int,
     rate: float,
     scratch: np.ndarray,
@@ -43,20 +44,27 @@ def _follow(
     losses, group_biases, slots = address(scratch), address(scratch) + 32, address(scratch) + 64
     total = 0.0
     for step in range(len(steps)):
-        inputs = address(input_rows) + 8 * steps[step, FIRST]
         upcoming = address(input_rows) + 8 * steps[step, UPCOMING]
-        count, skipped, done = steps[step, COUNT], steps[step, SKIPPED], 0
+        done, fetched = 0, upcoming_count
         for group in range(groups):
             size = small + (group < larger_groups)
             rows = address(output_rows) + 8 * (step * width + done)
             if len(biases):
                 for j in range(size):
                     scratch[8 + j] = biases[outputs[step, done + j]]
-            score_group(
-                (inputs, count, skipped, rows, size, group == 0, group_biases, rate, row_bytes, slots, losses)
-            )
-            fetched = upcoming_count if group == 0 else 1
-            update_group((count, rows, size, rows + 8 * _OUTPUTS_AHEAD, upcoming, fetched, row_bytes, slots))
+            taken = 0
+            while taken < steps[step, COUNT]:
+                count = min(most_inputs, steps[step, COUNT] - taken)
+                inputs = (
+                    address(input_rows) + 8 * (steps[step, FIRST] + taken),
+                    count,
+                    steps[step, SKIPPED] - taken,
+                )
+                score_group((*inputs, rows, size, group == 0, group_biases, rate, row_bytes, slots, losses))
+                update_group(
+                    (count, rows, size, rows + 8 * _OUTPUTS_AHEAD, upcoming, fetched, row_bytes, slots)
+                )
+                taken, fetched = taken + count, 1
             done += size
         if step % _STEPS_PER_LOSS_SUM == 0 or step == len(steps) - 1:
             for lane in range(8):
@@ -71,6 +79,7 @@ def apply_steps(
     inputs: Ints,
     outputs: IntRows,
     upcoming_count: int,
+    most_inputs: int,
     input_matrix: OutFloatRows,
     output_matrix: OutFloatRows,
     private_inputs: OutFloatRows,
@@ -81,22 +90,25 @@ def apply_steps(
 ) -> tuple[float, int]:
     """Follow a plan, and return the summed loss and the number of observed pairs.
 
-    Each step has one row of `outputs`: the observed id, then noise. Rows are padded with zeros to a
+    Each step has one row of `outputs`: the observed id, then noise. It is taken in parts of up to
+    MAX_GROUP outputs and `most_inputs` inputs, each from the rows as the last part left them. Rows are padded with zeros to a
     multiple of 16 floats. The first ids live in the private matrices, which may be empty. `biases`,
     unless empty, holds a constant to add to each output's logits.
     """
-    pairs, most = 0, 0
+    pairs = 0
     for step in range(len(steps)):
         pairs += steps[step, COUNT]
-        most = max(most, steps[step, COUNT])
     # The spare entries are what the last steps prefetch.
     input_rows = np.empty(len(inputs) + upcoming_count + 1, np.int64)
     output_rows = np.empty(outputs.size + _OUTPUTS_AHEAD, np.int64)
     _locate(inputs, input_matrix, private_inputs, input_rows)
     _locate(outputs.reshape(-1), output_matrix, private_outputs, output_rows)
-    scratch = np.zeros(32 + ROW_SLOTS * (most + 1), np.float32)
+    scratch = np.zeros(32 + ROW_SLOTS * (most_inputs + 1), np.float32)
     aligned = scratch[-address(scratch) % 64 // 4 :]
-    return _follow(steps, input_rows, output_rows, outputs, biases, upcoming_count, dim, rate, aligned), pairs
+    loss = _follow(
+        steps, input_rows, output_rows, outputs, biases, upcoming_count, most_inputs, dim, rate, aligned
+    )
+    return loss, pairs
 
 
 @kernel

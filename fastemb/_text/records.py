@@ -7,11 +7,10 @@ from pathlib import Path
 
 from fastemb._base.errors import DataError
 from fastemb._text.files import plain_suffix
-from fastemb._text.tables import Row, filled, table_rows
+from fastemb._text.tables import MAX_TITLE_ROWS, Row, filled, table_rows
 
 Field = str | int | None
 _EVIDENT_NAMES = ("text", "content", "body", "sentence")
-_MAX_TITLE_ROWS = 20
 
 
 def record_format(path: Path, head: bytes, field: Field) -> str | None:
@@ -77,7 +76,7 @@ def json_texts(lines: Iterator[str], path: Path, field: Field) -> Iterator[str]:
 
 def _after_header(rows: Iterator[Row], path: Path, field: Field) -> tuple[Iterator[Row], int, int]:
     """The data rows, the column of the text and the number of columns."""
-    top = list(islice(rows, _MAX_TITLE_ROWS))
+    top = list(islice(rows, MAX_TITLE_ROWS))
     for position, row in enumerate(top):
         column = _find(row.cells, field)
         if column is not None:

@@ -15,6 +15,7 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._text.files import MAX_LINE_BYTES, plain_suffix
 
+MAX_TITLE_ROWS = 20
 _SAMPLE_LINES = 200
 _SPACES = " "
 _DELIMITERS = ("\t", ";", ",", "|", _SPACES)
@@ -30,7 +31,9 @@ class Row(NamedTuple):
 
 
 def _split_plain(line: str, delimiter: str) -> list[str]:
-    return re.split("[ \t]+", line.strip(" \t")) if delimiter == _SPACES else line.split(delimiter)
+    if delimiter != _SPACES or not ("  " in line or "\t" in line or line[:1] == " " or line[-1:] == " "):
+        return line.split(delimiter)
+    return re.split("[ \t]+", line.strip(" \t"))
 
 
 def _split(line: str, delimiter: str) -> list[str] | None:
@@ -99,7 +102,7 @@ def table_rows(lines: Iterator[str], path: PathLike, *, min_width: int, spaces: 
             if '"' in current[1].replace('""', ""):
                 cells = _split("\n".join(parts), delimiter)
             current = next(numbered, None)
-        if any(cell.strip(" \t") for cell in cells):
+        if "".join(cells).strip(" \t"):
             yield Row(number, cells)
 
 
@@ -148,12 +151,10 @@ def counted_rows(
     width, started, skipped = len(layout), False, None
     for row in table_rows(lines, path, min_width=width):
         cells = filled(row.cells)
-        if not started and (len(cells) == 1 or is_label(cells[-1])) and row.line <= 20:
-            # A row that lost its count must not pass for a title.
-            if len(row.cells) != width or len(cells) == width or len(cells) == 1:
-                skipped = row
-                if len(cells) != width - 1 or width == 2:
-                    continue
+        is_title = len(cells) == 1 or (is_label(cells[-1]) and len(cells) != width - 1)
+        if not started and is_title and row.line <= MAX_TITLE_ROWS:
+            skipped = row
+            continue
         if len(cells) > width:
             raise DataError(
                 f"{path}, line {row.line}: expected {', '.join(layout)} but found {len(cells)} columns"

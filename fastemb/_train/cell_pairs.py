@@ -10,7 +10,7 @@ from fastemb._base.threads import run_all
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import Resources
 from fastemb._text.vocabulary import noise_distribution
-from fastemb._train.plans import Plan, Sampler, Traffic
+from fastemb._train.plans import Plan, Sampler, Traffic, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.
 _MOST_PAIRS_PER_STEP = 12
@@ -72,6 +72,7 @@ class CellPairs:
         )
         self.batches_per_epoch = -(-self._steps_per_epoch // self._steps_per_batch)
         self.units_per_epoch = pairs_per_epoch
+        self._most_inputs = safe_input_count(input_totals)
         self.traffic = Traffic(
             pairs_per_epoch * input_totals / input_totals.sum(),
             pairs_per_epoch * (shares + self.negatives * noise),
@@ -88,4 +89,4 @@ class CellPairs:
         table = (self._bounds, self._guide, self._offsets, self._cells)
         _kernels.pairs.plan_cells(*table, key, first, steps, inputs, outputs)
         self._noise.fill_noise(outputs, random_key(self._seed, "noise", epoch, batch))
-        return Plan(steps, inputs, outputs, self._pairs_per_step)
+        return Plan(steps, inputs, outputs, self._pairs_per_step, self._most_inputs)

@@ -24,7 +24,7 @@ from fastemb._train.continuing import MAX_DIM
 from fastemb._train.factorisation import default_iterations, truncated_svd
 
 SPPMI_COUNTING = {"window": 5, "subsample": 1e-4}
-SVD_COUNTING = {"window": 10, "subsample": 1e-4}
+SVD_COUNTING = {"window": 10, "subsample": 5e-5}
 
 
 def _sppmi(counts: Cooccurrence, shift: float, smoothing: float, resources: Resources) -> SparseRows:
@@ -104,7 +104,7 @@ def train_svd(
     """Factorise the shifted PPMI matrix as U Σ Vᵀ, and return W = U Σ^p and C = V Σ^(1−p).
 
     `eigen_power` is p. `solver` is "randomized", which more `iterations` make more accurate, or
-    "exact". Text or a `Corpus` is counted first, with window 10 and subsample 1e-4 unless given.
+    "exact". Text or a `Corpus` is counted first, with window 10 and subsample 5e-5 unless given.
     """
     dim, power, seed = (
         whole("dim", dim, 1, MAX_DIM),

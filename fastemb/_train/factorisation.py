@@ -1,5 +1,7 @@
 """Truncated SVD of sparse rows: randomized block Krylov (Musco and Musco, 2015), or SciPy's ARPACK."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ _LOST_DIRECTION = 1e-5
 
 
 def default_iterations(dim: int) -> int:
-    return 4 + -(-2 * dim // _kernels.sparse.PANEL)
+    return max(5, 2 + math.ceil(2.4 * dim / _kernels.sparse.PANEL))
 
 
 def _orthonormal(block: Matrix, basis: Matrix, generator: np.random.Generator) -> Matrix:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 
+_MOST_INPUTS = 20
+
 
 class Plan(NamedTuple):
     """A batch of steps, in the form that `_kernels.update.apply_steps` takes."""
@@ -16,6 +18,13 @@ class Plan(NamedTuple):
     inputs: NDArray[np.int32]
     outputs: NDArray[np.int32]
     upcoming_count: int
+    most_inputs: int
+
+
+def safe_input_count(input_traffic: NDArray[np.float64]) -> int:
+    """How many inputs may move at once. Repeats of a word multiply its step, which small vocabularies feel."""
+    shares = input_traffic / input_traffic.sum()
+    return int(np.clip(0.25 / np.square(shares).sum(), 1, _MOST_INPUTS))
 
 
 @dataclass(frozen=True)

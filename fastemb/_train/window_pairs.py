@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.keys import random_key
 from fastemb._text.vocabulary import keep_thresholds, noise_distribution
-from fastemb._train.plans import Plan, Sampler, Traffic
+from fastemb._train.plans import Plan, Sampler, Traffic, safe_input_count
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
 _PIECE = 256
@@ -51,6 +51,7 @@ class WindowPairs:
         self.batches_per_epoch = -(-self._pieces // self._pieces_per_batch)
         self.units_per_epoch = int(counts.sum())
         pairs = counts * (self._keep / 2**31) * (options.window + 1)
+        self._most_inputs = safe_input_count(counts * (self._keep + 1.0))
         self.traffic = Traffic(pairs, pairs + pairs.sum() * options.negatives * self._noise.weights)
 
     def _piece_starts(self, epoch: int, batch: int) -> NDArray[np.int64]:
@@ -82,4 +83,4 @@ class WindowPairs:
             outputs,
         )
         self._noise.fill_noise(outputs[:step_count], random_key(options.seed, "noise", epoch, batch))
-        return Plan(steps[:step_count], inputs[:input_count], outputs[:step_count], 1)
+        return Plan(steps[:step_count], inputs[:input_count], outputs[:step_count], 1, self._most_inputs)

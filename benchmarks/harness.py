@@ -1,0 +1,127 @@
+"""Running jobs in their own processes, in alternating repeats, with time, memory and quality."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import fastemb as fe
+
+ROOT = Path(__file__).resolve().parent.parent
+ANALOGY_VOCABULARY = 30_000
+Measured = dict[str, Any] | None  # None where the tool is missing
+
+
+@dataclass(frozen=True)
+class Job:
+    """`needs` is a module or a program. A job that writes vectors to the path `out` gets them scored."""
+
+    function: Callable[..., Any]
+    parameters: dict[str, Any]
+    needs: str | None = ""
+    scored: bool = False
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def available(self) -> bool:
+        if not self.needs:
+            return self.needs is not None
+        return bool(shutil.which(self.needs) if os.sep in self.needs else find_spec(self.needs))
+
+
+def _anonymous_bytes(process: psutil.Process) -> int:
+    """Resident memory without mapped files, which the system can drop at will."""
+    total = 0
+    with suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            memory = member.memory_info()
+            total += memory.rss - getattr(memory, "shared", 0)
+    return total
+
+
+@dataclass
+class Bench:
+    """`raw` is the user's text, and `tokens` the same as lower-case words between single spaces."""
+
+    raw: Path
+    tokens: Path
+    all_texts: list[Path]
+    data: Path | None
+    scratch: Path
+    threads: int
+    repeats: int
+    quick: bool
+    programs: dict[str, str | None]
+
+    def dataset(self, name: str) -> Path | None:
+        return next(iter(sorted(self.data.rglob(name))), None) if self.data else None
+
+    def quality(self, model: Any) -> dict[str, float]:
+        scores = {}
+        if men := self.dataset("men.txt"):
+            scores["men"] = fe.evaluate(model, men).scores["spearman"]
+        if google := self.dataset("google.txt"):
+            scores["google"] = fe.evaluate(model, google, max_vocab=ANALOGY_VOCABULARY).scores["3cosadd"]
+        return scores
+
+    def once(self, job: Job) -> dict[str, Any]:
+        result, out = self.scratch / "result.json", self.scratch / "vectors.vec"
+        parameters = job.parameters | ({"out": out} if job.scored else {})
+        names = [job.function.__module__, job.function.__name__]
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks.job",
+            *names,
+            json.dumps(parameters, default=str),
+            result,
+        ]
+        limits = dict.fromkeys(
+            ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.threads)
+        )
+        samples = []
+        with open(self.scratch / "log", "w+") as log:
+            process = psutil.Popen(
+                command, cwd=ROOT, env=os.environ | limits | job.environment, stdout=log, stderr=log
+            )
+            while process.poll() is None:
+                samples.append((time.monotonic(), _anonymous_bytes(process)))
+                time.sleep(0.1)
+            if process.returncode:
+                log.seek(0)
+                raise RuntimeError(f"{'.'.join(names)} failed:\n{log.read()[-3000:]}")
+        report = json.loads(result.read_text())
+        facts = report["facts"]
+        for phase, (start, stop) in report["phases"].items():
+            prefix = f"{phase} " if phase else ""
+            facts[f"{prefix}seconds"] = stop - start
+            facts[f"{prefix}peak_mb"] = (
+                max((size for at, size in samples if start <= at <= stop + 0.1), default=0) / 1e6
+            )
+        return facts | (self.quality(fe.load(out)) if job.scored else {})
+
+    def compare(self, jobs: dict[str, Job], repeats: int | None = None) -> dict[str, Measured]:
+        """Each job's median of every number, with the single runs under "runs"."""
+        runs: dict[str, list[dict[str, Any]]] = {name: [] for name in jobs}
+        for _ in range(repeats or self.repeats):
+            for name, job in jobs.items():
+                if job.available():
+                    runs[name].append(self.once(job))
+                    print(f"  {name}: {runs[name][-1].get('seconds', 0):.2f} s", file=sys.stderr)
+        return {name: _summary(found) if found else None for name, found in runs.items()}
+
+
+def _summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    numbers = {name for name, value in runs[0].items() if isinstance(value, float)}
+    medians = {name: statistics.median(run[name] for run in runs) for name in numbers}
+    return runs[0] | medians | {"runs": [{name: run[name] for name in sorted(numbers)} for run in runs]}

@@ -1,0 +1,85 @@
+"""Tables and plots from the JSON of a run. `python -m benchmarks.report` redraws them and the docs' tables."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from benchmarks import plots
+from benchmarks.harness import ROOT
+
+PLOT_NAMES = tuple(plots.PLOTS)
+_HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-programs")
+_INTRODUCTION = """# Benchmark results
+
+Written by `python -m benchmarks.run`; [docs/benchmarks.md](../docs/benchmarks.md) has the command and the rules.
+Seconds are medians, with the range of the repeats where there were several. Peak MB is anonymous memory.
+MEN is a Spearman correlation, and analogies are Google's set among the top 30,000 words, by 3CosAdd.
+"""
+
+
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    return (
+        "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) if rows else ""
+    )
+
+
+def _setting(run: dict[str, Any]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    more = f"; all texts: {', '.join(run['texts'])}" if len(run["texts"]) > 1 else ""
+    return f"{run['hardware']}; {run['threads']} threads. Text: {run['texts'][0]}, {run['tokens']:,} tokens{more}. {versions}."
+
+
+def _headline(runs: dict[str, Any]) -> str:
+    rows = []
+    for section in (runs[name] for name in _HEADLINE_SECTIONS if name in runs):
+        task, results = next(iter(section["data"].items()))
+        ours = results["fastemb"]
+        for tool, theirs in results.items():
+            if theirs and not tool.startswith("fastemb"):
+                forms = {"seconds": ".1f", "men": ".3f", "google": ".3f"}
+                both = [
+                    f"{ours[key]:{form}} / {theirs[key]:{form}}" if key in ours else "–"
+                    for key, form in forms.items()
+                ]
+                rows.append(
+                    [task.replace("(s)", "s"), tool, f"**{theirs['seconds'] / ours['seconds']:.1f}×**", *both]
+                )
+    return _markdown(["SGNS, text to vectors", "Peer", "Faster by", "Seconds", "MEN", "Analogies"], rows)
+
+
+def _replace_block(path: Path, name: str, content: str) -> None:
+    pattern = re.compile(rf"(<!-- results: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    path.write_text(
+        pattern.sub(lambda match: f"{match[1]}{content}\n{match[2]}", path.read_text("utf-8")), "utf-8"
+    )
+
+
+def write(folder: Path, *, update_docs: bool) -> str:
+    """Returns the text of the folder's README."""
+    found = {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
+    runs = dict(sorted(found.items(), key=lambda item: item[1]["order"]))
+    parts, setting = [_INTRODUCTION], None
+    for name, run in runs.items():
+        for_docs: dict[str, list[str]] = {}
+        stamp = f"(`{name}`, commit {run['commit']})"
+        for table in run["tables"]:
+            body = f"{table['method']} {stamp}\n\n{_markdown(table['header'], table['rows'])}\n"
+            if table["page"] and update_docs:
+                for_docs.setdefault(table["page"], []).append(f"### {table['title']}\n\n{body}")
+                continue
+            if setting != (setting := _setting(run)):
+                parts.append(setting + "\n")
+            parts.append(f"## {table['title']}\n\n{body}")
+        for page, tables in for_docs.items():
+            _replace_block(ROOT / "docs" / page, name, "\n".join(tables))
+    if drawn := plots.draw_all(runs, folder):
+        parts.append("## Plots\n\n" + "\n\n".join(f"![{name}]({name})" for name in drawn) + "\n")
+    if update_docs:
+        _replace_block(ROOT / "README.md", "headline", _headline(runs))
+    (folder / "README.md").write_text(text := "\n".join(parts), "utf-8")
+    return text
+
+
+if __name__ == "__main__":
+    write(ROOT / "bench_results", update_docs=True)

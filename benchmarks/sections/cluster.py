@@ -1,0 +1,62 @@
+"""Four Dask workers on this machine: quality, exactness and traffic. It says nothing about speed."""
+
+from typing import Any
+
+import fastemb as fe
+from benchmarks.harness import Bench, Job
+from benchmarks.job import Clock
+from benchmarks.sections.sgns import ours
+from benchmarks.tables import QUALITY, Section, Table, cell
+
+WORKERS = 4
+
+
+def _bytes_sent(dask_worker: Any) -> int:
+    return dask_worker.transfer_outgoing_bytes_total
+
+
+def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
+    from distributed import Client, LocalCluster
+
+    from fastemb import distributed
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # type: ignore[assignment]
+    with LocalCluster(n_workers=WORKERS, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+        sent: list[int] = []
+        with clock():
+            vectors = distributed.train_sgns(
+                text, client=client, on_epoch=lambda _: sent.append(sum(client.run(_bytes_sent).values()))
+            )
+        counts = distributed.count(text, client=client)
+    vectors.save(out)
+    rounds = vectors.options["rounds"]
+    return {
+        "mb_per_round": (sent[-1] - sent[0]) / (len(sent) - 1) / rounds / 1e6,
+        "tokens_per_round": int(counts.word_counts.sum()) // rounds,  # type: ignore[union-attr]
+        "matrices_mb": 2 * vectors.matrix.nbytes / 1e6,
+        "same_counts": (counts.matrix != fe.count(text).matrix).nnz == 0,
+    }
+
+
+def run(bench: Bench) -> Section:
+    jobs = {
+        "one process": ours(bench, {}),
+        f"{WORKERS} workers": Job(on_cluster, {"text": bench.tokens}, "distributed", scored=True),
+    }
+    results = bench.compare(jobs, 1)
+    forms = QUALITY | {"tokens_per_round": ",", "matrices_mb": ".0f", "mb_per_round": ".0f"}
+    rows = [
+        [name, *(cell(found, key, form) for key, form in forms.items())] for name, found in results.items()
+    ]
+    same = (results[f"{WORKERS} workers"] or {}).get("same_counts")
+    method = (
+        "Default options. The traffic is what Dask counted between all workers after the first epoch. "
+        + (
+            "Dask is missing."
+            if same is None
+            else f"The cluster's counts {'equal' if same else 'DIFFER FROM'} the local ones."
+        )
+    )
+    header = ["Run", "MEN", "Analogies", "Tokens a round", "Two matrices, MB", "Sent a round, MB"]
+    return Section([Table("Measured", method, header, rows, "large-corpora.md")], results)

@@ -1,0 +1,153 @@
+"""Sentence vectors: speed against model2vec, memory, and what each part of SIF gains."""
+
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import fastemb as fe
+from benchmarks.harness import Bench, Job
+from benchmarks.job import Clock
+from benchmarks.tables import TIMING, Section, Table, cell, seconds, timing_rows
+
+SENTENCES = 200_000
+
+
+def _sentences(path: str) -> list[str]:
+    return list(islice(cycle(Path(path).read_text(encoding="utf-8").splitlines()), SENTENCES))
+
+
+def _timed_encoding(clock: Clock, encode: Any, sentences: list[str]) -> dict[str, float]:
+    encode(sentences)  # both tools get one untimed pass
+    with clock():
+        vectors = encode(sentences)
+    single = []
+    for _ in range(2000):
+        start = time.perf_counter()
+        encode(["A man is playing a guitar."])
+        single.append(time.perf_counter() - start)
+    return {
+        "single_us": 1e6 * float(np.median(single)),
+        "checksum": float(np.abs(vectors).sum(dtype=np.float64)),
+    }
+
+
+def with_fastemb(clock: Clock, model: str, text: str, threads: int) -> dict[str, float]:
+    encoder = fe.load(model)
+    return _timed_encoding(clock, lambda texts: encoder.encode(texts, threads=threads), _sentences(text))
+
+
+def with_model2vec(clock: Clock, model: str, text: str) -> dict[str, float]:
+    from model2vec import StaticModel
+
+    return _timed_encoding(clock, StaticModel.from_pretrained(model).encode, _sentences(text))
+
+
+def to_file(clock: Clock, model: str, text: str, lines: int, folder: str, threads: int) -> None:
+    sample, source, target = _sentences(text)[:10_000], Path(folder) / "lines.txt", Path(folder) / "lines.npy"
+    with open(source, "w", encoding="utf-8") as file:
+        file.writelines(["\n".join(sample) + "\n"] * (lines // len(sample)))
+    with clock():
+        fe.load(model).encode_to_file(source, target, threads=threads)
+    source.unlink()
+    target.unlink()
+
+
+def speed(bench: Bench) -> Section:
+    if sts := bench.dataset("sts-dev.csv"):
+        sample = [
+            text for line in sts.read_text(encoding="utf-8").splitlines() for text in line.split("\t")[5:7]
+        ]
+    else:
+        with open(bench.tokens, encoding="utf-8") as file:
+            sample = [" ".join(line.split()[:12]) for line in islice(file, 3000)]
+    text, model, folder = (bench.scratch / name for name in ("sentences.txt", "encoder.fe", "model2vec"))
+    text.write_text("\n".join(sample), encoding="utf-8")
+    encoder = fe.SentenceEncoder.fit(fe.train_sgns(bench.tokens, dim=300, epochs=1), sample)
+    encoder.save(model)
+    fe.export(encoder, folder, format="model2vec")
+    ours = {"model": model, "text": text, "threads": bench.threads}
+    results = bench.compare(
+        {
+            "fastemb": Job(with_fastemb, ours),
+            "model2vec": Job(with_model2vec, {"model": folder, "text": text}, "model2vec"),
+        }
+    )
+    sizes = (10_000, 100_000) if bench.quick else (1_000_000, 10_000_000)
+    streamed = bench.compare(
+        {f"{n:,}": Job(to_file, ours | {"lines": n, "folder": bench.scratch}) for n in sizes}, 1
+    )
+    tables = [
+        Table(
+            "Sentence vectors",
+            "From a list of strings to an array, dim 300, after one untimed pass. The sentences are those of the STS "
+            "dev split, repeated (or the starts of the text's lines). model2vec runs our exported encoder, so "
+            "the sums agree.",
+            [*TIMING, "One sentence, µs", "Sum of absolute values"],
+            timing_rows(f"{SENTENCES:,} sentences", results, {"single_us": ".0f", "checksum": ",.0f"}),
+        ),
+        Table(
+            "Encoding a file",
+            "`encode_to_file` at dim 300, writing to disk included.",
+            ["Lines", "Seconds", "Peak MB"],
+            [[lines, seconds(found), cell(found, "peak_mb", ".0f")] for lines, found in streamed.items()],
+        ),
+    ]
+    return Section(tables, results | streamed)
+
+
+def quality(bench: Bench) -> Section:
+    files = [bench.dataset(name) for name in ("sts-dev.csv", "sts-test.csv", "sick-test.txt")]
+    if not all(files):
+        return Section([Table("Sentence quality", "Missing: the STS Benchmark and SICK.", [], [])], {})
+    vectors = fe.train_sgns(bench.tokens, threads=bench.threads)
+
+    def pearson(model: fe.Vectors, path: Any, **options: Any) -> str:
+        return f"{100 * fe.evaluate(model, path, **options).scores['pearson']:.1f}"
+
+    variants: dict[str, dict[str, Any]] = {
+        "`mean`": {"method": "mean"},
+        "removal alone (`mean`, 1 component)": {"method": "mean", "components": 1},
+        "weighting alone (`sif`, 0 components)": {"components": 0},
+        "`sif`": {},
+        "`usif`": {"method": "usif"},
+        "`tfidf`": {"method": "tfidf"},
+        "`subsample`": {"method": "subsample"},
+    }
+    sweep = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1)
+    method = "Pearson × 100 with default SGNS vectors. Components are fitted on the evaluated file, both sides together."
+    rows = [
+        [name, *(pearson(vectors, path, **options) for path in files)] for name, options in variants.items()
+    ]
+    tables = [
+        Table("Methods", method, ["Method", "STS dev", "STS test", "SICK"], rows, "sentences.md"),
+        Table(
+            "The parameter a",
+            "`sif` with the same vectors, on the STS dev split.",
+            ["a", *(f"{a:g}" for a in sweep)],
+            [["Pearson × 100", *(pearson(vectors, files[0], a=a) for a in sweep)]],
+            "sentences.md",
+        ),
+    ]
+    glove, counts, tokenised = map(
+        bench.dataset, ("glove-300d-sick.txt", "enwiki-counts.txt", "sick-test-tokenised.txt")
+    )
+    if glove and counts and tokenised:
+        model, sick = fe.load(glove), (tokenised, files[2])
+        rows = [
+            ["`sif`", "72.2", *(pearson(model, path, frequencies=counts) for path in sick)],
+            ["`mean`", "65.9", *(pearson(model, path, method="mean") for path in sick)],
+        ]
+        method = "Pearson × 100 on SICK, with GloVe's Common Crawl vectors and the paper's Wikipedia counts."
+        tables.append(
+            Table(
+                "The paper's result",
+                method,
+                ["Method", "Paper", "Their tokens", "Raw text"],
+                rows,
+                "sentences.md",
+            )
+        )
+    return Section(tables, {})

@@ -1,0 +1,67 @@
+"""What a section hands back, and how its numbers are written."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchmarks.harness import Measured
+
+
+@dataclass
+class Table:
+    """A table with a `page` belongs to that page of docs/; the others go to the results' README."""
+
+    title: str
+    method: str
+    header: list[str]
+    rows: list[list[str]]
+    page: str | None = None
+
+
+@dataclass
+class Section:
+    tables: list[Table]
+    data: dict[str, Any]
+    points: list[dict[str, Any]] = field(default_factory=list)  # for the plot of quality against time
+
+
+def seconds(measured: Measured, key: str = "seconds") -> str:
+    if measured is None:
+        return "missing"
+    times = [run[key] for run in measured["runs"]]
+    digits = 0 if measured[key] >= 100 else 1 if measured[key] >= 10 else 2 if measured[key] >= 0.5 else 3
+    spread = f" ({min(times):.{digits}f}–{max(times):.{digits}f})" if len(times) > 1 else ""
+    return f"{measured[key]:.{digits}f}{spread}"
+
+
+def cell(measured: Measured, key: str, form: str = ".3f") -> str:
+    value = (measured or {}).get(key)
+    return "–" if value is None or math.isnan(value) else format(value, form)
+
+
+def speedup(ours: Measured, theirs: Measured, key: str = "seconds") -> str:
+    return f"{theirs[key] / ours[key]:.1f}×" if ours and theirs and ours is not theirs else ""
+
+
+def timing_rows(task: str, results: dict[str, Measured], extras: dict[str, str]) -> list[list[str]]:
+    """The first result is ours. `extras` maps further keys to their formats."""
+    ours = next(iter(results.values()))
+    return [
+        [task if measured is ours else "", tool, seconds(measured), speedup(ours, measured)]
+        + [cell(measured, key, form) for key, form in extras.items()]
+        for tool, measured in results.items()
+    ]
+
+
+TIMING = ["Task", "Tool", "Seconds", "fastemb is faster by"]
+QUALITY = {"men": ".3f", "google": ".3f"}
+MEMORY = {"peak_mb": ",.0f"}
+
+
+def point(series: str, measured: Measured, extra_seconds: float = 0) -> list[dict[str, Any]]:
+    if not measured or "men" not in measured or "google" not in measured:
+        return []
+    return [
+        {"series": series, "seconds": measured["seconds"] + extra_seconds}
+        | {key: measured[key] for key in QUALITY}
+    ]
