@@ -38,15 +38,13 @@ def _library_files() -> list[Path]:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         require_output(arguments.output)
-    keywords = given_flags(arguments) | {"progress": not arguments.quiet}
-    files = _library_files()
-    corpus = Corpus.build(files, errors="replace", **keywords)
+    keywords = given_flags(arguments)
+    keywords["progress"] = not arguments.quiet
+    corpus = Corpus.build(_library_files(), errors="replace", **keywords)
     started = time.perf_counter()
     vectors = train_sgns(corpus, epochs=10, subsample=1e-3, **keywords)
     seconds = time.perf_counter() - started
-    print(
-        f"Trained on {corpus.token_count:,} words from {len(files):,} files of Python's library in {seconds:.1f} s.\n"
-    )
+    print(f"Trained on {corpus.token_count:,} words of Python's standard library in {seconds:.1f} s.\n")
     shown = [word for word in _SHOWN_WORDS if word in vectors]
     print_table([(word, ", ".join(near for near, _ in vectors.most_similar(word, k=6))) for word in shown])
     if arguments.output:

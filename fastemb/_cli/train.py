@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    method, keywords = arguments.trainer, given_flags(arguments) | {"progress": not arguments.quiet}
+    method, keywords = arguments.trainer, given_flags(arguments)
+    keywords["progress"] = not arguments.quiet
     require_output(arguments.output, *arguments.text, keywords.get("checkpoint"))
     if arguments.scheduler:
         if method != "sgns":

@@ -52,7 +52,7 @@ def associate(
     floor = 1 + _ROUNDING if measure in ("ppmi", "sppmi") else 0.0
     tasks, lengths = rows.tasks(), np.empty(len(rows), np.int64)
 
-    def arguments(span: tuple[int, int]) -> tuple[Any, ...]:
+    def arguments(span: tuple[int, int]) -> tuple[Any, Any, Any, Any, Any, float]:
         return *rows.part(*span), row_factors[slice(*span)], column_factors, floor
 
     run_all(

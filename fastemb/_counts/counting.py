@@ -48,7 +48,8 @@ def as_counts(
     if isinstance(source, Cooccurrence):
         refuse(reading | windows, "the text is already counted")
         return source
-    options = CountOptions.parse(**{"weighting": "linear", "side": "both"} | defaults | windows, seed=seed)
+    chosen: dict[str, Any] = {"weighting": "linear", "side": "both", **defaults, **windows}
+    options = CountOptions.parse(**chosen, seed=seed)
     budget, threads, progress = resources.budget, resources.threads, resources.progress
     corpus = as_corpus(source, reading, budget, threads, progress)
     return Cooccurrence(

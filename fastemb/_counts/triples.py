@@ -34,7 +34,7 @@ def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -
 def _checked(triples: Iterable[Any]) -> Iterator[tuple[str, str, float]]:
     for line, triple in enumerate(triples, 1):
         try:
-            word, context, count = triple if not isinstance(triple, str) else ()
+            word, context, count = [triple] if isinstance(triple, str) else triple
         except (TypeError, ValueError):
             raise DataError(
                 f"line {line} of the triples is {triple!r:.60}, not (word, context, count)"

@@ -87,7 +87,7 @@ class RowBuilder:
         scale: int | None,
         take: Callable[[Cells], None],
     ) -> None:
-        """`additions` bounds what is added to each row. `fill` is given a span of rows and the work arrays."""
+        """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
 
         def build_span(span: tuple[int, int]) -> Cells:
             capacity = int(np.minimum(additions[slice(*span)], self._width).sum())

@@ -47,7 +47,7 @@ def _analogies(rows: list[Row], path: Path) -> Analogies:
         if cells[0].startswith(":") and (len(cells) < 4 or cells[0] == ":"):
             section = " ".join(cells)[1:].strip()
             continue
-        if not found.questions and line <= MAX_TITLE_ROWS:
+        if not found.questions and not section and line <= MAX_TITLE_ROWS:
             if sum(bool(_ANALOGY_HEADING.fullmatch(cell)) for cell in cells) == 4 and len(cells) <= 5:
                 section_column = next(
                     (i for i, cell in enumerate(cells) if _SECTION_HEADING.fullmatch(cell)), None

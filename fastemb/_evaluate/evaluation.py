@@ -139,7 +139,10 @@ class Evaluator:
             np.einsum("ij,ij->i", first, second, dtype=np.float64), np.array(data.gold), self.seed
         )
         return _record(
-            name, "sentences", dict(reversed(scored.items())), first.any(axis=1) & second.any(axis=1)
+            name,
+            "sentences",
+            dict(reversed(scored.items())),
+            np.asarray(first.any(axis=1) & second.any(axis=1)),
         )
 
 

@@ -41,7 +41,7 @@ class Objective:
 def _warn_about_mismatch(
     trained: dict[str, Any], counted: dict[str, Any], negatives: int, exponent: float
 ) -> None:
-    expected = {
+    expected: dict[str, Any] = {
         name: counted[name] for name in ("window", "weighting", "side", "subsample") if name in counted
     }
     expected |= dict.fromkeys(("negatives", "shift"), negatives) | dict.fromkeys(

@@ -26,7 +26,7 @@ class Candidates:
         """The rows of the items whose words are all known, and which items those are."""
         known = {word: self._rows.get(self._key(word), -1) for word in set().union(*items)}
         rows = np.array([[known[word] for word in item] for item in items], np.int32)
-        covered = (rows >= 0).all(axis=1)
+        covered = rows.min(axis=1) >= 0
         return rows[covered], covered
 
 
@@ -48,7 +48,7 @@ def _answers(
     words, places = np.unique(questions, return_inverse=True)
     if len(words) > min(_DISTINCT_WORDS_AT_ONCE, max(3, (1 << 27) // model.dim)):
         return np.vstack([_answers(model, groups, half, threads) for half in np.array_split(questions, 2)])
-    places, units = places.reshape(-1, 3).astype(np.int32), unit_rows(model._dense_rows(words))
+    asked, units = places.reshape(-1, 3).astype(np.int32), unit_rows(model._dense_rows(words))
     scores = np.tile(np.array([-4, -1], np.float32), (len(questions), 1))  # below any possible score
     answers = np.full((len(questions), 2), -1, np.int32)
     for start, stop in spans(len(groups), 4 * model._words_per_block(len(words))):
@@ -59,7 +59,7 @@ def _answers(
         ) -> None:
             part = slice(*span)
             _kernels.analogies.improve_answers(
-                *block, places[part], words, COSMUL_EPSILON, scores[part], answers[part]
+                *block, asked[part], words, COSMUL_EPSILON, scores[part], answers[part]
             )
 
         run_all(improve, spans(len(questions), 2048), threads)

@@ -92,7 +92,8 @@ def load(
     if looks_like_container(head):
         raise DataError(f"{path} must be a plain file to be memory-mapped; decompress it first")
     if glove_counts.looks_like_records(head):
-        if vocab is None and not (vocab := path.with_name("vocab.txt")).exists():
+        vocab = vocab or path.with_name("vocab.txt")
+        if not as_path(vocab).exists():
             raise DataError(f"{path} looks like GloVe's cooccurrence.bin; set vocab to its vocab.txt")
         return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab), limit)
     refuse_known_binary(head, path)

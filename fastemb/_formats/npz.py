@@ -21,20 +21,8 @@ from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 
 _MAX_UNNAMED_SIDE = 1_000_000
-_MEMBERS = (
-    "format",
-    "shape",
-    "data",
-    "indices",
-    "indptr",
-    "row",
-    "col",
-    "coords",
-    "matrix",
-    "words",
-    "contexts",
-)
-_MEMBERS += ("counts", "kind")
+_SCIPY_MEMBERS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords")
+_MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
 _UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,

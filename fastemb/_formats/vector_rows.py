@@ -60,17 +60,13 @@ class RowCollector:
         if not words:
             raise DataError(f"{path} holds no vectors")
         if header and len(words) > header.rows:
-            warn(
-                f"the header of {path} claims {header.rows:,} rows, but there are {len(words):,}; all were read"
-            )
+            warn(f"the header of {path} claims {header.rows:,} rows; all {len(words):,} were read")
         if not is_utf8(" ".join(words)):
             example = next(word for word in words if not is_utf8(word))
             warn(f"some words of {path} are not UTF-8, such as {example!r}; their bytes are kept as they are")
         if len(set(words)) < len(words):
             first: dict[str, int] = {}
             repeated = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]
-            warn(
-                f"{path} repeats {len(repeated):,} word(s), such as {repeated[0]!r}; the first row of each is kept"
-            )
+            warn(f"{path} repeats {len(repeated):,} word(s), such as {repeated[0]!r}; first rows are kept")
             words, matrix = list(first), matrix[list(first.values())]
         return Vectors(words, matrix)

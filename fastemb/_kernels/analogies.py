@@ -17,7 +17,7 @@ def _any_better(
         at = np.uint64(start + i)
         x, y, z = cosines[a, at], cosines[b, at], cosines[c, at]
         found = np.int32(found | (y + z - x > add) | ((y + one) * (z + one) > mul * (x + shift)))
-    return found != 0  # type: ignore[return-value]
+    return found != 0
 
 
 @kernel

@@ -57,7 +57,7 @@ def parse_rows(data: Bytes, values: OutFloatRows, bounds: OutLongRows) -> int:
         start = at
         while data[at] > _SPACE:
             at += one
-        word_end, sound, column = at, at > start, 0
+        word_end, sound, column = at, bool(at > start), 0
         while sound and column < values.shape[1] and data[at] == _SPACE:
             at, values[row, np.uint64(column)], sound = _number(data, at + one)
             column += 1

@@ -94,7 +94,7 @@ def plan_windows(
 @helper
 def _point(key: int, step: int) -> float:
     bits = np.uint64(key) + np.uint64(step) * np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
 @kernel

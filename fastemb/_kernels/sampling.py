@@ -66,7 +66,7 @@ def subsample(ids: Ints, keep: Ints, key: int, first_position: int, kept: OutInt
 def fill_alias_tables(
     offsets: Longs, labels: Ints, weights: Doubles, power: float, table: OutIntRows
 ) -> None:
-    """For each span of `offsets`, a table that draws its labels in proportion to weight^power (Vose, 1991)."""
+    """For each span of `offsets`, a table that draws its labels by weight^power (Vose, 1991)."""
     longest = 0
     for span in range(len(offsets) - 1):
         longest = max(longest, offsets[span + 1] - offsets[span])

@@ -33,7 +33,7 @@ def combine_rows(
     stride: Value,
     out: Value,
 ) -> None:
-    """Write Σ values[i] × (PANEL floats of the row columns[i]). `last` bounds the index that is prefetched."""
+    """Write Σ values[i] × (PANEL floats of the row columns[i]). `last` bounds the prefetched index."""
     b = emit.ir
 
     def panel_row(index: Value) -> Value:

@@ -91,9 +91,9 @@ def apply_steps(
     """Follow a plan, and return the summed loss and the number of observed pairs.
 
     Each step has one row of `outputs`: the observed id, then noise. It is taken in parts of up to
-    MAX_GROUP outputs and `most_inputs` inputs, each from the rows as the last part left them. Rows are padded with zeros to a
-    multiple of 16 floats. The first ids live in the private matrices, which may be empty. `biases`,
-    unless empty, holds a constant to add to each output's logits.
+    MAX_GROUP outputs and `most_inputs` inputs, each from the rows as the last part left them. Rows are
+    padded with zeros to a multiple of 16 floats. The first ids live in the private matrices, which may
+    be empty. `biases`, unless empty, holds a constant to add to each output's logits.
     """
     pairs = 0
     for step in range(len(steps)):

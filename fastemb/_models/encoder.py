@@ -168,7 +168,7 @@ class SentenceEncoder:
         progress: ProgressOption,
         out: NDArray[np.float32] | None = None,
     ) -> Any:
-        """A context manager that yields each block with its rows, which are part of `out` if that is given."""
+        """A context manager over each block and its rows, which are part of `out` if that is given."""
         matcher, rule = self._matcher, splitting_rule(stream, self.tokenizer)
 
         def encode_block(block: Block) -> tuple[Block, NDArray[np.float32]]:
@@ -191,7 +191,7 @@ class SentenceEncoder:
                     yield block, rows
                     stage.advance(block.lines)
 
-        return closing(results())  # type: ignore[type-var]
+        return closing(results())
 
     def encode(
         self,

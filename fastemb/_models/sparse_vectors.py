@@ -37,7 +37,7 @@ class SparseVectors(WordModel):
         self.counts, self.tokenizer, self.options = _counts, _tokenizer, _options
 
     @property
-    def matrix(self) -> "csr_array":  # type: ignore[override]
+    def matrix(self) -> "csr_array":
         return self._rows.to_scipy()
 
     @property

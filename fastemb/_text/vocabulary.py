@@ -41,7 +41,7 @@ class WordTable:
         self._counts = np.zeros(self.size, np.int64)
         text = _grown(text, len(text) + _SPARE_BYTES)
         # One attribute, so that a reader never sees parts of two generations.
-        self._arrays = (self._slots(text, offsets, self.size), text, offsets)
+        self._arrays: tuple[Any, Any, Any] = (self._slots(text, offsets, self.size), text, offsets)
 
     def _slots(self, text: NDArray[np.uint8], offsets: NDArray[np.int64], capacity: int) -> NDArray[np.int64]:
         length = 1 << max(4, (2 * capacity).bit_length())
@@ -52,7 +52,9 @@ class WordTable:
 
     def look_up(self, tokens: Tokens) -> Lookup:
         ids = np.empty(len(tokens.offsets) - 1, np.int32)
-        return Lookup(tokens, ids, *_kernels.word_table.look_up(*tokens, *self._arrays, ids))
+        return Lookup(
+            tokens, ids, *_kernels.word_table.look_up(tokens.text, tokens.offsets, *self._arrays, ids)
+        )
 
     def add(self, found: Lookup) -> None:
         """Count the tokens, and fill in `found.ids` for the new ones."""

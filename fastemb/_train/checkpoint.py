@@ -25,7 +25,8 @@ DEFAULT_INTERVAL = 600.0
 def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
     """A checksum against mix-ups, not against forgery."""
     checksum = 0
-    for array in (*pack_words(words), *arrays):
+    parts: list[NDArray[Any]] = [*pack_words(words), *arrays]
+    for array in parts:
         for start, stop in spans(len(array), 1 << 20):
             checksum = zlib.crc32(np.ascontiguousarray(array[start:stop]).data, checksum)
     return checksum

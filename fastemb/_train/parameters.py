@@ -11,9 +11,10 @@ _ROWS_AT_ONCE = 4096
 
 
 def fill_randomly(matrix: NDArray[np.float32], generator: np.random.Generator) -> None:
+    """Larger than word2vec.c's ±0.5/dim, from which much of the first epoch goes to growing."""
     dim = matrix.shape[1]
     for start, stop in spans(len(matrix), _ROWS_AT_ONCE):
-        matrix[start:stop] = (generator.random((stop - start, dim), np.float32) * 2 - 1) / dim
+        matrix[start:stop] = (generator.random((stop - start, dim), np.float32) - 0.5) / dim**0.5
 
 
 def _unpadded(padded: NDArray[np.float32], dim: int) -> NDArray[np.float32]:

@@ -22,7 +22,7 @@ class Plan(NamedTuple):
 
 
 def safe_input_count(input_traffic: NDArray[np.float64]) -> int:
-    """How many inputs may move at once. Repeats of a word multiply its step, which small vocabularies feel."""
+    """How many inputs may move at once. In a small vocabulary, repeats of a word multiply its step."""
     shares = input_traffic / input_traffic.sum()
     return int(np.clip(0.25 / np.square(shares).sum(), 1, _MOST_INPUTS))
 

@@ -160,10 +160,8 @@ def train_sgns(
         while model.position.epoch < epochs:
             model.advance()
             position = model.position
-            stage.reach(
-                (position.epoch + position.batch / rounds) * tokens,
-                position.loss or (position.losses or [None])[-1],
-            )  # type: ignore[arg-type, list-item]
+            loss = position.loss if position.batch else position.losses[-1]
+            stage.reach((position.epoch * rounds + position.batch) * tokens // rounds, loss)
             if saver and saver.due():
                 model.upload(save(), position)
             if on_epoch and not position.batch:

@@ -23,7 +23,7 @@ __all__ = ["SentenceVectorizer"]
 
 
 def _texts(column: Any) -> list[Any]:
-    shape = getattr(column, "shape", ())
+    shape: Any = getattr(column, "shape", ())
     if isinstance(column, str) or (len(shape) == 2 and shape[1] != 1):
         raise ArgumentTypeError("expected one column of texts, as a list, an array or a Series")
     return list(np.asarray(column)[:, 0] if len(shape) == 2 else column)
@@ -63,7 +63,7 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         texts, options = _texts(X), self.get_params(deep=False)
         vectors, train_options = options.pop("vectors"), options.pop("train_options")
         if vectors is None:
-            shared = {"tokenizer": self.tokenizer, "threads": self.threads}
+            shared: dict[str, Any] = {"tokenizer": self.tokenizer, "threads": self.threads}
             vectors = train_sgns(iter(texts), **shared | (train_options or {}))
         else:
             refuse({"train_options": train_options}, "the vectors are already trained")

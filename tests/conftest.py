@@ -1,0 +1,82 @@
+import threading
+
+import pytest
+from hypothesis import HealthCheck, settings
+from samples import topical_lines
+
+import fastemb as fe
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def lines():
+    return topical_lines()
+
+
+@pytest.fixture(scope="session")
+def corpus(lines):
+    return fe.Corpus.build(lines)
+
+
+@pytest.fixture(scope="session")
+def counts(corpus):
+    return fe.count(corpus)
+
+
+@pytest.fixture(scope="session")
+def vectors(corpus):
+    return fe.train_sgns(corpus, dim=24, subsample=0, threads=1)
+
+
+@pytest.fixture(scope="session")
+def encoder(vectors, lines):
+    return fe.SentenceEncoder.fit(vectors, lines)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def text_file(write, lines):
+    return write("text.txt", "\n".join(lines) + "\n")
+
+
+@pytest.fixture(autouse=True)
+def no_thread_outlives_a_call():
+    yield
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastemb")]
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Dask's defaults listen on every interface, so each address is pinned to loopback."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=3,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected

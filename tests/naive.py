@@ -1,0 +1,96 @@
+"""Slow and plain twins of the kernels."""
+
+import re
+import unicodedata
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+
+
+def words(line):
+    text = unicodedata.normalize("NFC", line).lower()
+    classes = "".join("w" if unicodedata.category(c)[0] in "LMN" else "_" if c == "_" else " " for c in text)
+    return [text[match.start() : match.end()] for match in re.finditer(r"w+(_+w+)*", classes)]
+
+
+def whitespace(line):
+    return [token for token in re.split(r"[ \t\n\r\v\f]", line) if token]
+
+
+def vocabulary(lines, min_count=1):
+    counts = Counter(token for line in lines for token in line)
+    return sorted(
+        ((w, n) for w, n in counts.items() if n >= min_count), key=lambda item: (-item[1], item[0].encode())
+    )
+
+
+def cooccurrence(lines, vocabulary, window, weighting="linear", side="both"):
+    weight = {
+        "linear": lambda d: Fraction(window - d + 1, window),
+        "harmonic": lambda d: Fraction(1, d),
+        "uniform": lambda d: 1,
+    }[weighting]
+    cells = np.zeros((len(vocabulary), len(vocabulary)), object)
+    for line in lines:
+        ids = [vocabulary.index(token) for token in line if token in vocabulary]
+        for i, word in enumerate(ids):
+            for j in range(max(0, i - window), min(len(ids), i + window + 1)):
+                if (j < i and side != "right") or (j > i and side != "left"):
+                    cells[word, ids[j]] += weight(abs(i - j))
+    return cells.astype(float)
+
+
+def association(n, measure, shift=1, smoothing=0.75):
+    with np.errstate(all="ignore"):
+        smoothed = np.where(n.sum(0) > 0, n.sum(0) ** smoothing, 0)
+        pmi = np.log(n * smoothed.sum() / np.outer(n.sum(1), smoothed))
+        values = {
+            "pmi": pmi,
+            "ppmi": np.maximum(pmi, 0),
+            "sppmi": np.maximum(pmi - np.log(shift), 0),
+            "nce": np.log(n / n.sum(0)) - np.log(shift),
+        }[measure]
+    return np.where(n > 0, values, 0)
+
+
+def step_loss(w, c, inputs, outputs, biases=0):
+    logits = w[inputs] @ c[outputs].T + biases
+    logits[:, 0] *= -1
+    return np.logaddexp(0, logits).sum()
+
+
+def step(w, c, inputs, outputs, rate, biases, most_inputs):
+    """Updates w and c in place, in the kernel's parts, and returns the loss."""
+    loss = 0
+    for group, columns in enumerate(np.array_split(outputs, -(-len(outputs) // 6))):
+        signs = np.where((np.arange(len(columns)) == 0) & (group == 0), -1, 1)
+        for start in range(0, len(inputs), most_inputs):
+            rows = inputs[start : start + most_inputs]
+            z = (w[rows] @ c[columns].T + biases[columns]) * signs
+            loss += np.logaddexp(0, z).sum()
+            gradients = -rate * signs / (1 + np.exp(-z)) / np.maximum(1, z / 8)
+            changes = np.zeros((len(columns), w.shape[1]))
+            for row, gradient in zip(rows, gradients, strict=True):
+                changes += np.outer(gradient, w[row])
+                w[row] += gradient @ c[columns]
+            np.add.at(c, columns, changes)
+    return loss
+
+
+def sgns_loss(logits, n, k, exponent):
+    noise = n.sum(0) ** exponent / (n.sum(0) ** exponent).sum()
+    return (n * np.logaddexp(0, -logits) + k * np.outer(n.sum(1), noise) * np.logaddexp(0, logits)).sum()
+
+
+def unit(rows):
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)
+
+
+def pooled(vectors, weights, texts):
+    rows = np.zeros((len(texts), vectors.dim))
+    for row, text in zip(rows, texts, strict=True):
+        if known := [vectors.index(token) for token in words(text) if token in vectors]:
+            row[:] = (vectors.matrix[known] * weights[known, None]).mean(axis=0)
+    return rows

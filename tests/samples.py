@@ -1,0 +1,48 @@
+"""Generated text with a structure that tests can look for."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+TOPICS = ("cat", "sea", "law", "art")
+
+
+def topical_lines(count=1500, seed=0):
+    """Each line mixes a few common words with words of one topic, such as cat0 to cat14."""
+    generator = np.random.default_rng(seed)
+    lines = []
+    for _ in range(count):
+        topic = TOPICS[generator.integers(len(TOPICS))]
+        words = ["the", "of", "and", *(f"{topic}{i}" for i in range(15))]
+        weights = np.array([6, 4, 3, *np.linspace(2, 1, 15)])
+        lines.append(" ".join(generator.choice(words, generator.integers(4, 20), p=weights / weights.sum())))
+    return lines
+
+
+def zipf_lines(words, count, length=20, seed=0):
+    weights = 1 / np.arange(1, words + 1)
+    drawn = np.random.default_rng(seed).choice(words, (count, length), p=weights / weights.sum())
+    return [[f"w{i}" for i in line] for line in drawn.tolist()]
+
+
+def knows_the_topics(model):
+    return all(word.startswith(topic) for topic in TOPICS for word, _ in model.most_similar(f"{topic}0", k=5))
+
+
+def text_of(corpus):
+    """The corpus as token lists."""
+    ends = np.flatnonzero(corpus._ids == -1) + 1
+    return [[corpus.words[i] for i in line[:-1]] for line in np.split(corpus._ids, ends[:-1])]
+
+
+def run_python(code, *arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done

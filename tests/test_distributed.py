@@ -1,0 +1,112 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+from samples import knows_the_topics
+
+import fastemb as fe
+from fastemb import distributed
+from fastemb._cli.main import main
+from fastemb._text import files
+from fastemb.distributed._adasum import Changes, adasum
+from fastemb.distributed._shards import _divide
+
+OPTIONS = {"dim": 16, "subsample": 0, "epochs": 4, "rounds": 2, "shards": 3}
+
+
+def test_adasum():
+    first = Changes(np.array([0, 1, 2, 3]), np.array([[1, 0], [2, 2], [0, 0], [1, 0]], np.float32))
+    second = Changes(
+        np.array([0, 1, 2, 3, 7]), np.array([[0, 1], [2, 2], [0, 0], [1, 1], [5, 5]], np.float32)
+    )
+    merged = adasum([first, second])
+    assert merged.rows.tolist() == [0, 1, 2, 3, 7]
+    assert merged.deltas.tolist() == [[1, 1], [2, 2], [0, 0], [1.25, 0.75], [5, 5]]
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 40])
+def test_shards_hold_each_line_once(write, monkeypatch, count):
+    monkeypatch.setattr(files, "CHUNK_BYTES", 4)
+    contents = ["ab\n\ncdefghijklmno\np\n", "", "qr\ns\n"]
+    shards = _divide(
+        [write(f"{i}.txt", text) for i, text in enumerate(contents)],
+        list(map(len, contents)),
+        count,
+        split=True,
+    )
+    read = [
+        b"".join(chunk for part in parts for chunk in part.chunks(None, files.Decoding())) for parts in shards
+    ]
+    assert b"".join(read).decode() == "".join(contents) and all(text[-1:] in (b"", b"\n") for text in read)
+
+
+@pytest.mark.parametrize(
+    ("parts", "options"),
+    [(1, {}), (2, {"subsample": 1e-2, "weighting": "harmonic"}), (30, {"side": "left", "max_vocab": 20})],
+)
+def test_counts_equal_local_ones(client, write, lines, parts, options):
+    paths = [write(f"{i}.txt", "\n".join([*lines[i::parts], "rare"])) for i in range(parts)]
+    found, expected = distributed.count(paths, client=client, **options), fe.count(paths, **options)
+    assert found.words == expected.words and np.array_equal(found.word_counts, expected.word_counts)
+    assert (found.matrix != expected.matrix).nnz == 0 and found.options == expected.options
+
+
+def test_errors_on_workers_reach_the_caller(client, write, text_file):
+    with pytest.raises(fe.FastembError, match="a PDF"):
+        distributed.count(write("a.txt", "%PDF-1.4"), client=client)
+    with pytest.raises(fe.FastembError, match="diverged"):
+        distributed.train_sgns(text_file, client=client, learning_rate=1e6)
+
+
+def test_more_shards_than_lines(client, write):
+    assert len(distributed.train_sgns(write("short.txt", "a b " * 50), client=client, **OPTIONS)) == 2
+    assert distributed.count(write("short.txt", "a b " * 50), client=client).matrix.nnz == 4
+
+
+def test_commands(client, text_file, tmp_path):
+    for command, kind in (
+        (["count"], fe.Cooccurrence),
+        (["train", "--epochs", "1", "--rounds", "1"], fe.Vectors),
+    ):
+        assert (
+            main(
+                [
+                    *command,
+                    str(text_file),
+                    "-o",
+                    str(tmp_path / "out.fe"),
+                    "--scheduler",
+                    client.scheduler.address,
+                ]
+            )
+            == 0
+        )
+        assert isinstance(fe.load(tmp_path / "out.fe"), kind)
+
+
+@pytest.mark.parametrize("event", ["interrupt", "kill", "kill after a checkpoint"])
+def test_nothing_is_lost(client, text_file, tmp_path, event):
+    client.wait_for_workers(3, timeout=60)
+    whole = distributed.train_sgns(text_file, client=client, **OPTIONS)
+    assert knows_the_topics(whole) and whole.losses[-1] < whole.losses[0]
+    options = OPTIONS | (
+        {} if event == "kill" else {"checkpoint": tmp_path / "run.ckpt", "checkpoint_interval": 0}
+    )
+    happened = []
+
+    def disturb(epoch):
+        if epoch.number == 2 and not happened:
+            happened.append(event)
+            if event == "interrupt":
+                raise KeyboardInterrupt
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+
+    try:
+        found = distributed.train_sgns(text_file, client=client, on_epoch=disturb, **options)
+    except KeyboardInterrupt:
+        found = distributed.train_sgns(text_file, client=client, resume=True, **options)
+    assert happened and found.losses == whole.losses
+    assert np.array_equal(found.matrix, whole.matrix) and np.array_equal(
+        found.context_matrix, whole.context_matrix
+    )

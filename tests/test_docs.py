@@ -1,0 +1,61 @@
+"""Every Python example and every `fastemb` command in the docs runs, in order, on small stand-in files."""
+
+import gzip
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import topical_lines
+
+import fastemb as fe
+from fastemb._cli.main import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NAMES = {"cat0": "cat", "cat1": "dog", "sea0": "physics", "law0": "man", "law1": "king", "law2": "woman"}
+
+
+def write_stand_ins():
+    lines = [" ".join(NAMES.get(word, word) for word in line.split()) for line in topical_lines()]
+    lines += [
+        " ".join(f"filler{i}" for i in row) for row in np.random.default_rng(0).integers(400, size=(900, 12))
+    ]
+    for name in ("corpus.txt", "more.txt", "sentences.txt"):
+        Path(name).write_text("\n".join(lines))
+    Path("news.jsonl.gz").write_bytes(
+        gzip.compress("".join(f'{{"story": "{line}"}}\n' for line in lines).encode())
+    )
+    Path("pairs.tsv").write_text("cat\tdog\t9\ncat\tking\t1\nman\twoman\t8\n")
+    Path("analogies.txt").write_text(": people\nman king woman law3\n")
+    Path("sts.tsv").write_text(
+        "".join(
+            f"{a}\t{b}\t{i % 5}.0\n" for i, (a, b) in enumerate(zip(lines[:50], lines[50:100], strict=True))
+        )
+    )
+    Path("purchases.csv").write_text(
+        "user,item,count\n" + "".join(f"u{i % 7},i{i % 11},{i}\n" for i in range(40))
+    )
+    vectors = fe.train_sgns(lines, dim=16, subsample=0)
+    vectors.save("model.fe")
+    fe.SentenceEncoder.fit(vectors, lines).save("encoder.fe")
+    fe.export(vectors, "glove.txt", format="glove", vocab="counts.txt")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.filterwarnings("ignore:there is no checkpoint")
+def test_examples(page, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    write_stand_ins()
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
+        if "tcp://scheduler:8786" in code:
+            code = code.replace("tcp://scheduler:8786", request.getfixturevalue("client").scheduler.address)
+        if language == "python":
+            exec(code, names)
+        else:
+            for line in re.findall(r"(?m)^fastemb (.*)", code):
+                assert main(shlex.split(line, comments=True)) == 0, line
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link

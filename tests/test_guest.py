@@ -1,0 +1,134 @@
+"""How the library behaves inside somebody else's program."""
+
+import ast
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import run_python
+
+import fastemb as fe
+from fastemb._base import machine
+
+PACKAGE = Path(fe.__file__).parent
+LAYERS = [
+    "_base",
+    "_kernels",
+    "_text",
+    "_counts",
+    "_models",
+    "_train",
+    "_formats",
+    "_evaluate",
+    "integrations",
+    "distributed",
+    "_cli",
+]
+
+
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_package_imports_only_from_those_above_it(layer):
+    names = [name.split(".") for path in (PACKAGE / layer).glob("*.py") for name in imported_modules(path)]
+    assert {name[1] for name in names if name[0] == "fastemb"} <= set(LAYERS[: LAYERS.index(layer) + 1])
+    assert any(name[0] in ("numba", "llvmlite") for name in names) == (layer == "_kernels")
+
+
+def test_help_and_queries_do_not_import_numba(vectors, tmp_path):
+    vectors.save(tmp_path / "model.fe")
+    code = """
+import sys, fastemb
+from fastemb._cli.main import main
+try: main(["--help"])
+except SystemExit: pass
+main(["similar", sys.argv[1], "cat0"])
+print({"numba", "scipy"} & set(sys.modules))
+"""
+    assert run_python(code, tmp_path / "model.fe").stdout.endswith("set()\n")
+
+
+def test_no_output_and_no_global_settings(text_file):
+    code = """
+import logging, os, signal, sys, threading, warnings, numpy, numba, scipy.sparse.linalg, threadpoolctl
+numba.njit(lambda: 0)()
+def state():
+    return (dict(os.environ), signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM),
+            logging.root.level, list(logging.root.handlers), numpy.geterr(), threading.active_count(),
+            [pool["num_threads"] for pool in threadpoolctl.threadpool_info()],
+            numpy.random.get_state()[1].tolist(), numba.config.CACHE_DIR, list(warnings.filters))
+before = state()
+import fastemb as fe
+fe.train_svd(sys.argv[1], dim=3, threads=1)
+fe.SentenceEncoder.fit(fe.train_sgns(sys.argv[1]), sys.argv[1]).encode(["cat1"])
+assert state() == before
+"""
+    done = run_python(code, text_file)
+    assert done.stdout == done.stderr == ""
+
+
+def test_calls_from_several_threads_at_once(lines):
+    def work(_):
+        vectors = fe.train_sgns(lines, dim=8, threads=1)
+        encoded = fe.SentenceEncoder.fit(vectors, lines, threads=2).encode(lines, threads=2)
+        return (
+            encoded.tobytes(),
+            fe.train_svd(lines, dim=3, threads=1).matrix.tobytes(),
+            fe.count(lines).matrix.data.tobytes(),
+        )
+
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(work, range(6))) == {work(0)}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forked_children_and_pickles(text_file):
+    code = """
+import multiprocessing, sys, fastemb as fe
+def work(corpus, counts):
+    return fe.train_sgns(corpus, dim=4, threads=2), fe.train_svd(counts, dim=4, threads=2)
+corpus = fe.Corpus.build(sys.argv[1], memory="1KB")
+counts = fe.count(corpus, memory="1KB")
+work(corpus, counts)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    results = pool.starmap_async(work, [(corpus, counts)] * 2).get(120)
+print([model.dim for pair in results for model in pair])
+"""
+    assert run_python(code, text_file).stdout == "[4, 4, 4, 4]\n"
+
+
+def test_works_where_no_cache_can_be_written(tmp_path):
+    """A file in the place of each folder stops even root from writing there."""
+    shutil.copytree(PACKAGE, tmp_path / "fastemb", ignore=shutil.ignore_patterns("__pycache__"))
+    for blocked in (tmp_path / "fastemb" / "_kernels" / "__pycache__", tmp_path / "home"):
+        blocked.touch()
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import fastemb as fe\n"
+    code += "print(fe.Corpus.build(['a'] * 5), fe.__file__)"
+    nowhere = str(tmp_path / "home" / "none")
+    done = run_python(code, tmp_path, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
+    assert done.stdout.startswith(f"<Corpus: 5 tokens, 1 words> {tmp_path}") and not list(
+        tmp_path.rglob("*.nbi")
+    )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"cpu.max": "50000 100000"}, {"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}],
+)
+def test_the_default_thread_count_respects_a_cgroup_quota(tmp_path, monkeypatch, files):
+    (tmp_path / "cpu").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(machine, "_core_quota", machine._core_quota.__wrapped__)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: np.arange(8), raising=False)
+    assert machine.usable_cores() == 1

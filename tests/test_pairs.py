@@ -1,0 +1,110 @@
+"""The sources of pairs, against the distributions that they should follow."""
+
+import naive
+import numpy as np
+import pytest
+from samples import text_of, zipf_lines
+from scipy import sparse, stats
+
+import fastemb as fe
+from fastemb import _kernels
+from fastemb._counts.counting import Resources
+from fastemb._text.vocabulary import keep_thresholds, noise_distribution
+from fastemb._train.cell_pairs import CellOptions, CellPairs
+from fastemb._train.hogwild import Optimiser
+from fastemb._train.plans import Sampler
+from fastemb._train.window_pairs import WindowOptions, WindowPairs
+
+
+def planned_pairs(source, shape, epochs=1):
+    found = np.zeros(shape)
+    for epoch, batch in np.ndindex(epochs, source.batches_per_epoch):
+        plan = source.plan(epoch, batch)
+        for (first, n, skipped, _), output in zip(plan.steps.tolist(), plan.outputs[:, 0], strict=True):
+            np.add.at(found, ([plan.inputs[first + i + (i >= skipped)] for i in range(n)], output), 1)
+    return found
+
+
+@pytest.mark.parametrize("exponent", [0.75, 1, 0, -0.5, 2])
+def test_noise_follows_the_power_of_the_counts(exponent):
+    counts = np.array([200, 50, 50, 0, 20, 7, 7, 7, 7, 5, 5, 5, 5, 5, 5, 5])
+    drawn = np.zeros((200_000, 6), np.int32)
+    Sampler(noise_distribution(counts, exponent)).fill_noise(drawn, 1)
+    found, weights = np.bincount(drawn[:, 1:].ravel()), counts[counts > 0] ** float(exponent)
+    assert not drawn[:, 0].any() and not found[3]
+    assert stats.chisquare(found[counts > 0], weights / weights.sum() * 1e6).pvalue > 1e-3
+
+
+def test_subsampling_follows_word2vec():
+    counts, threshold = np.array([500_000, 100_000, 20_000, 100]), 1e-2
+    ids = np.repeat(np.arange(4, dtype=np.int32), counts)
+    kept = np.empty_like(ids)
+    kept = kept[: _kernels.sampling.subsample(ids, keep_thresholds(counts, threshold), 3, 0, kept)]
+    f = counts / counts.sum()
+    expected = np.minimum(1, np.sqrt(threshold / f) + threshold / f)
+    assert (
+        np.abs(np.bincount(kept) - counts * expected) <= 4 * np.sqrt(counts * expected * (1 - expected))
+    ).all()
+
+
+@pytest.mark.parametrize("update", ["shared", "classic"])
+def test_windows_cross_pieces_but_never_lines(update):
+    lines = zipf_lines(9, 1, 3000) + zipf_lines(9, 40, 1) + zipf_lines(9, 50, 7, seed=1)
+    corpus = fe.Corpus.build(lines)
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(1, 2, 0, 0.75, update, 0))
+    assert np.array_equal(planned_pairs(source, (9, 9)), naive.cooccurrence(lines, corpus.words, 1))
+
+
+def test_shrinking_windows_average_to_linear_weights():
+    corpus = fe.Corpus.build([list("abcdefgh")] * 4000)
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(4, 2, 0, 0.75, "shared", 0))
+    expected = naive.cooccurrence(text_of(corpus)[:1], corpus.words, 4)
+    np.testing.assert_allclose(planned_pairs(source, (8, 8)) / 4000, expected, atol=0.03)
+
+
+def test_subsampled_words_leave_before_windows_are_taken():
+    """One decision serves a token as a centre and as a neighbour, on both sides of a piece's edge."""
+    corpus = fe.Corpus.build([["a", *["the"] * 600, "b"]] * 200, min_count=1)
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(1, 2, 1e-6, 0.75, "shared", 0))
+    found = planned_pairs(source, (3, 3), epochs=1)
+    assert np.array_equal(found, found.T)
+    corpus = fe.Corpus.build([[f"a{i}", *["the"] * 600, f"b{i}"] for i in range(20)], min_count=1)
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(1, 2, 1e-6, 0.75, "shared", 0))
+    assert planned_pairs(source, (41, 41), epochs=50)[1:, 1:].any()
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7, 64])
+def test_each_token_is_a_centre_once_an_epoch(threads, monkeypatch):
+    words = iter(f"w{i}" for i in range(10**6))
+    lines = [[next(words) for _ in range(length)] for length in (2, 20_000, 3, 700)]
+    centres, apply = [], Optimiser.apply
+
+    def recording(self, plan, *rest):
+        centres.append(plan.outputs[:, 0])
+        return apply(self, plan, *rest)
+
+    monkeypatch.setattr(Optimiser, "apply", recording)
+    vectors = fe.train_sgns(lines, dim=4, min_count=1, subsample=0, epochs=2, threads=threads)
+    assert np.bincount(np.concatenate(centres)).tolist() == [2] * len(vectors)
+
+
+def test_the_rate_falls_linearly(corpus):
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(5, 5, 0, 0.75, "shared", 0))
+    optimiser = Optimiser(source, None, None, 8, 0.1, 3, 1)
+    rates = [optimiser.rate(*place) for place in np.ndindex(3, source.batches_per_epoch)]
+    np.testing.assert_allclose(rates, 0.1 * (1 - (np.arange(len(rates)) + 0.5) / len(rates)))
+
+
+@pytest.mark.parametrize(("objective", "power", "width"), [("sgns", 1, 7), ("nce", 1, 400), ("sgns", 0.5, 7)])
+def test_cells_are_drawn_in_proportion_to_their_counts(objective, power, width):
+    n = np.random.default_rng(0).poisson(1.5, (5, width)) ** 3.0
+    n[2], n[:, 3] = 0, 0
+    counts = fe.Cooccurrence.from_triples(sparse.csr_array(n))
+    source = CellPairs(
+        counts, CellOptions(objective, 2, 0.75, power, 0), 60_000, Resources.parse("1GB", None, 2, False)
+    )
+    expected = (n if objective == "sgns" else n.T) ** power
+    found = planned_pairs(source, expected.shape)
+    expected *= 60_000 / expected.sum()
+    assert not found[expected == 0].any()
+    assert (np.abs(found - expected) <= 3 + 3 * np.sqrt(expected)).all()

@@ -1,0 +1,88 @@
+"""The files in saved/ were written by the first release of their format. Never write them again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from samples import text_of
+
+import fastemb as fe
+
+SAVED = Path(__file__).parent / "saved"
+TEXT = ["a b a c", "c b d é a"]
+WORDS = ["a", "b", "c", "d", "é"]
+
+
+def test_corpus():
+    corpus = fe.load(SAVED / "corpus-1.fe")
+    assert (corpus.words, corpus.counts.tolist(), corpus.tokenizer) == (WORDS, [3, 2, 2, 1, 1], "words")
+    assert text_of(corpus) == [line.split() for line in TEXT]
+
+
+def test_vectors():
+    vectors = fe.load(SAVED / "vectors-1.fe")
+    assert (vectors.words, vectors.counts.tolist(), vectors.tokenizer) == (WORDS, [3, 2, 2, 1, 1], "words")
+    assert np.array_equal(vectors.matrix, np.arange(15).reshape(5, 3) / 4)
+    assert np.array_equal(vectors.context_matrix, -vectors.matrix) and vectors.contexts == WORDS
+    assert (vectors.losses, vectors.options, vectors.singular_values.tolist()) == (
+        [2.5, 2.25],
+        {"dim": 3},
+        [3, 2, 1],
+    )
+
+
+def test_counts_and_sparse_vectors():
+    counts, sparse = fe.load(SAVED / "cooccurrence-1.fe"), fe.load(SAVED / "sparse-vectors-1.fe")
+    assert counts.matrix.toarray()[0].tolist() == [1, 2, 1, 0.5, 1] and counts.options["window"] == 2
+    assert (counts.matrix != fe.count(TEXT, window=2, min_count=1).matrix).nnz == 0
+    assert sparse.words == sparse.contexts == WORDS
+    np.testing.assert_allclose(sparse.matrix.toarray(), fe.association(counts).toarray(), atol=1e-6)
+
+
+def test_encoder():
+    encoder = fe.load(SAVED / "encoder-1.fe")
+    weights, (direction,) = 0.1 / (0.1 + np.array([3, 1]) / 9), encoder.components
+    pooled = weights @ np.array([[0, 0.25, 0.5], [3, 3.25, 3.5]]) / 2
+    np.testing.assert_allclose(encoder.encode(["A É"])[0], pooled - pooled @ direction * direction, atol=1e-6)
+
+
+def test_checkpoint(write):
+    path, seen = write("run.ckpt", (SAVED / "checkpoint-1.fe").read_bytes()), []
+    options = {
+        "dim": 3,
+        "min_count": 1,
+        "subsample": 0,
+        "epochs": 3,
+        "on_epoch": lambda epoch: seen.append(epoch.number),
+    }
+    assert len(fe.train_sgns(TEXT, checkpoint=path, resume=True, **options).losses) == 3 and seen == [2, 3]
+
+
+@pytest.mark.parametrize("kind", ["corpus", "counts", "vectors", "encoder"])
+def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
+    item = request.getfixturevalue(kind)
+    item.save(tmp_path / "item.fe")
+    with safe_open(tmp_path / "item.fe", "numpy") as file:
+        assert file.metadata()["format_version"] == "1"
+        assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 1}
+        assert file.get_tensor("words.bytes").tobytes().startswith(b"theofand")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"format_version":"1"', b'"format_version":"2"', "format version 2"),
+        (b'version\\": 1', b'version\\": 7', "tokenizer"),
+    ],
+)
+def test_newer_files_are_refused_by_name(write, old, new, message):
+    with pytest.raises(fe.FastembError, match=f"{message}.*upgrade"):
+        fe.load(write("newer.fe", (SAVED / "vectors-1.fe").read_bytes().replace(old, new)))
+
+
+def test_any_word_can_be_saved(tmp_path):
+    words = ["", "a\0b", "line\nbreak", " ", "\udcc3"]
+    fe.Vectors(words, np.eye(5)).save(tmp_path / "odd.fe")
+    assert fe.load(tmp_path / "odd.fe").words == words

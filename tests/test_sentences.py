@@ -1,0 +1,148 @@
+import pickle
+
+import naive
+import numpy as np
+import pytest
+
+import fastemb as fe
+
+fit = fe.SentenceEncoder.fit
+
+
+def expected_weights(method, vectors, texts):
+    p, tokens = vectors.counts / vectors.counts.sum(), [naive.words(text) for text in texts]
+    if method == "usif":
+        alpha = np.mean(p > 1 - (1 - 1 / len(p)) ** np.mean([len(line) for line in tokens]))
+        a = (1 - alpha) / (alpha * len(p) / 2)
+        return a / (a / 2 + p) / np.linalg.norm(vectors.matrix, axis=1)
+    documents = np.array([sum(word in line for line in tokens) for word in vectors.words])
+    return {
+        "sif": 1e-3 / (1e-3 + p),
+        "mean": np.ones(len(p)),
+        "tfidf": np.log((1 + len(texts)) / (1 + documents)) + 1,
+        "subsample": np.minimum(1, np.sqrt(1e-3 / p) + 1e-3 / p),
+    }[method]
+
+
+@pytest.mark.parametrize("method", ["sif", "usif", "mean", "tfidf", "subsample"])
+@pytest.mark.parametrize(("dim", "components"), [(24, 0), (64, 1), (150, 3)])
+def test_matches_numpy(vectors, lines, method, dim, components):
+    matrix = np.random.default_rng(0).normal(size=(len(vectors), dim)) + 1
+    vectors, texts = (
+        fe.Vectors(vectors.words, matrix, vectors.counts),
+        [" ".join(line.split()[:5]) for line in lines[:300]],
+    )
+    rows = naive.pooled(vectors, expected_weights(method, vectors, texts), texts)
+    _, s, vt = np.linalg.svd(rows, full_matrices=False)
+    strengths = s[:components] ** 2 / (s[:components] ** 2).sum() if method == "usif" else 1
+    expected = rows - rows @ vt[:components].T * strengths @ vt[:components]
+    encoder = fit(vectors, iter(["", "unknown", *texts]), method=method, components=components)
+    np.testing.assert_allclose(encoder.encode(texts), expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_empty_and_unknown_sentences_keep_their_place(vectors, lines):
+    encoder = fit(vectors, lines, normalize=True)
+    rows = encoder.encode(["", "cat1\nunknown", "unknown words", "?"])
+    assert rows.dtype == np.float32 and np.linalg.norm(rows, axis=1) == pytest.approx([0, 1, 0, 0])
+    assert encoder.encode([]).shape == encoder.encode(iter([])).shape == (0, 24)
+
+
+def test_the_same_vector_however_it_arrives(encoder, lines, write, tmp_path):
+    texts = ["", *lines * 7, "cat1 sea2 " * 6000, ""]
+    batch = encoder.encode(texts, threads=3)
+    assert np.array_equal(encoder.encode([texts[5000]])[0], batch[5000])
+    np.testing.assert_allclose(batch[-2], encoder.encode(["cat1 sea2"])[0], atol=1e-5)
+    assert np.array_equal(encoder.encode(iter(texts)), batch)
+    assert np.array_equal(encoder.encode([text.split() for text in texts]), batch)
+    encoder.save(tmp_path / "encoder.fe")
+    for twin in (fe.load(tmp_path / "encoder.fe"), pickle.loads(pickle.dumps(encoder))):
+        assert twin.encode_to_file(
+            write("lines.txt", "\r\n".join(texts) + "\r\n"), tmp_path / "out.npy"
+        ) == len(texts)
+        assert np.array_equal(np.load(tmp_path / "out.npy"), batch)
+
+
+def test_a_failed_encoding_leaves_no_file(encoder, lines, tmp_path):
+    with pytest.raises(fe.FastembError, match="not a string"):
+        encoder.encode_to_file([*lines * 9, None], tmp_path / "out.npy")
+    assert not list(tmp_path.iterdir())
+
+
+def test_too_few_sentences(vectors):
+    with pytest.raises(fe.FastembError, match="1 sentence"):
+        fit(vectors, ["cat1", ""])
+    with pytest.warns(fe.FastembWarning, match="only 2 sentences"):
+        fit(vectors, ["cat1", "sea1"])
+    with pytest.raises(fe.FastembError, match="no sentence"):
+        fit(vectors, ["unknown"])
+
+
+def test_frequencies(write):
+    bare = fe.Vectors(["the", "Cat", "rare"], np.eye(3))
+    with pytest.raises(fe.FastembError, match="set frequencies"):
+        fit(bare, [], components=0)
+    for given in (
+        {"the": 60, "The": 20, "cat": 10, "other": 10},
+        write("counts.txt", "the 80\r\ncat 10\r\nother 10\r\n"),
+    ):
+        assert fit(bare, [], a=0.1, components=0, frequencies=given).weights == pytest.approx([1 / 9, 0.5, 1])
+    assert (np.diff(fit(bare, [], components=0, frequencies="rank").weights) > 0).all()
+    with pytest.raises(fe.FastembError, match="cover none"):
+        fit(bare, [], frequencies={"x": 1})
+
+
+def test_cased_vectors_match_ordinary_text():
+    cased = fe.Vectors(["The", "the", "Berlin", "Apple", "apple", "US", "us"], np.eye(7))
+
+    def matched(text, **options):
+        row = fit(cased, [], method="mean", **options).encode([text])[0]
+        return {cased.words[i] for i in np.flatnonzero(row)}
+
+    assert matched("The Apple of BERLIN, berlin.") == {"the", "Apple", "Berlin"}
+    assert matched("US apple") == {"US", "apple"} and matched("Apple") == {"Apple"}
+    assert matched("the Apple US Berlin", case="fold") == {"the", "apple", "us", "Berlin"}
+    assert matched("The berlin, US", tokenizer="whitespace") == {"The", "US"}
+
+
+def test_misuse_gets_a_hint(vectors, encoder, counts):
+    with pytest.raises(fe.FastembError, match=r"pass \[text\]"):
+        encoder.encode("one sentence")
+    for options in (
+        {"method": "mean", "a": 1e-3},
+        {"method": "usif", "a": 1e-3},
+        {"method": "tfidf", "frequencies": "rank"},
+    ):
+        with pytest.raises(fe.FastembError, match="cannot be used"):
+            fit(vectors, ["cat1"], **options)
+    with pytest.raises(fe.FastembError, match="dense"):
+        fit(fe.train_sppmi(counts), ["cat1"])
+
+
+def test_nearest(encoder, lines):
+    texts = ["", *lines * 4]
+    scores = naive.unit(encoder.encode(texts)) @ naive.unit(encoder.encode(["sea1 sea9"]))[0]
+    found = encoder.nearest("Sea1, sea9!", iter(texts), k=9)
+    assert [match.score for match in found] == pytest.approx(np.sort(scores)[::-1][:9], abs=1e-5)
+    assert all(texts[row] == text and "sea" in text for row, text, _ in found)
+    with pytest.raises(fe.FastembError, match="no word of the query"):
+        encoder.nearest("unknown", texts)
+
+
+def test_sif_recovers_the_discourse_vector_better_than_the_mean():
+    """Sentences are drawn from the model of Arora, Liang and Ma."""
+    generator, size, dim, alpha, beta = np.random.default_rng(0), 3000, 30, 0.5, 0.4
+    matrix, p = generator.normal(size=(size, dim)), 1 / np.arange(1, size + 1)
+    p /= p.sum()
+    common, discourses = np.eye(dim)[0], naive.unit(generator.normal(size=(300, dim)) * (np.arange(dim) > 0))
+    emissions = np.exp(3 * (beta * common + (1 - beta) * discourses) @ matrix.T)
+    z = emissions.sum(axis=1, keepdims=True)
+    words = [f"w{i}" for i in range(size)]
+    texts = [" ".join(generator.choice(words, 40, p=row)) for row in alpha * p + (1 - alpha) * emissions / z]
+
+    def recovery(**options):
+        rows = fit(fe.Vectors(words, matrix), texts, **options).encode(texts)
+        return (naive.unit(rows) * discourses).sum(axis=1).mean()
+
+    sif = {"a": (1 - alpha) / (alpha * z.mean()), "frequencies": dict(zip(words, p, strict=True))}
+    assert recovery(**sif) > recovery(**sif, components=0) > recovery(method="mean") + 0.03
+    assert recovery(**sif) > recovery(method="mean") + 0.1

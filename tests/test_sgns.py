@@ -1,0 +1,152 @@
+import errno
+import os
+
+import numpy as np
+import pytest
+from samples import knows_the_topics, run_python, topical_lines, zipf_lines
+
+import fastemb as fe
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"update": "classic"},
+        {"negatives": 15, "window": 10},
+        {"negatives": 2, "dim": 33},
+        {"threads": 32},
+    ],
+    ids=str,
+)
+def test_learns_the_topics(corpus, options):
+    vectors = fe.train_sgns(corpus, subsample=0, **options)
+    assert knows_the_topics(vectors)
+    assert len(vectors.losses) == 5 and vectors.losses[-1] < vectors.losses[0]
+    assert vectors.matrix.flags.c_contiguous and vectors.matrix.dtype == np.float32
+    assert (
+        vectors.matrix.shape == vectors.context_matrix.shape == (len(corpus.words), options.get("dim", 100))
+    )
+
+
+def test_private_rows_keep_the_quality(corpus, monkeypatch):
+    monkeypatch.setattr("fastemb._train.hogwild._PAIRS_TO_LEARN_ALONE", 1)
+    assert knows_the_topics(fe.train_sgns(corpus, subsample=0, threads=4, epochs=10))
+
+
+def test_the_loss_is_the_mean_for_a_pair(corpus):
+    losses = fe.train_sgns(corpus, negatives=7, learning_rate=1e-12, epochs=1).losses
+    assert losses == [pytest.approx(8 * np.log(2), rel=1e-4)]
+
+
+def test_callbacks(corpus):
+    epochs, reports = [], []
+    vectors = fe.train_sgns(
+        corpus,
+        epochs=3,
+        progress=reports.append,
+        on_epoch=lambda e: epochs.append((e.number, e.loss, e.vectors())),
+    )
+    assert [(number, loss) for number, loss, _ in epochs] == list(enumerate(vectors.losses, 1))
+    assert np.array_equal(epochs[-1][2].matrix, vectors.matrix)
+    assert not np.array_equal(epochs[0][2].matrix, vectors.matrix)
+    assert reports[-1] == fe.Progress(
+        "training", 3 * corpus.token_count, 3 * corpus.token_count, vectors.losses[-1]
+    )
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("option", ["progress", "on_epoch"])
+def test_a_callback_that_raises(corpus, error, option):
+    def fail(_):
+        raise error
+
+    with pytest.raises(error) as raised:
+        fe.train_sgns(corpus, threads=4, **{option: fail})
+    assert type(raised.value) is error
+
+
+@pytest.mark.parametrize("train", [fe.train_sgns, fe.train_weighted])
+@pytest.mark.parametrize("rate", [1e3, 1e6, 1e38])
+def test_a_huge_learning_rate_is_an_error(corpus, train, rate):
+    with pytest.raises(fe.FastembError, match=r"diverged.*learning_rate"):
+        train(corpus, learning_rate=rate)
+
+
+@pytest.mark.parametrize(
+    ("words", "window", "negatives"), [(5, 5, 5), (5, 10, 15), (1, 10, 15), (50, 100, 5)]
+)
+def test_few_words_many_threads_many_epochs(words, window, negatives):
+    vectors = fe.train_sgns(
+        zipf_lines(words, 20, 200), window=window, negatives=negatives, subsample=0, epochs=50, threads=16
+    )
+    assert np.linalg.norm(np.vstack([vectors.matrix, vectors.context_matrix]), axis=1).max() < 10
+
+
+def test_the_same_seed_gives_the_same_bytes_in_another_process(text_file, tmp_path):
+    code = "import sys, fastemb; fastemb.train_sgns(sys.argv[1], threads=1, seed=3).save(sys.argv[2])"
+    run_python(code, text_file, tmp_path / "other.fe")
+    for seed in (3, 4):
+        fe.train_sgns(text_file, threads=1, seed=seed).save(tmp_path / f"{seed}.fe")
+    assert (tmp_path / "3.fe").read_bytes() == (tmp_path / "other.fe").read_bytes()
+    assert not np.array_equal(fe.load(tmp_path / "3.fe").matrix, fe.load(tmp_path / "4.fe").matrix)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dim": 0}, {"dim": 2.5}, {"window": True}, {"negatives": 0}, {"epochs": -1}, {"subsample": -1},
+        {"learning_rate": np.nan}, {"update": "fast"}, {"threads": 0}, {"seed": -1}, {"memory": "lots"},
+        {"min_count": 2}, {"resume": True}, {"progress": "yes"},
+    ],
+    ids=str,
+)  # fmt: skip
+def test_bad_options_are_named(corpus, options):
+    with pytest.raises(fe.FastembError, match=next(iter(options))):
+        fe.train_sgns(corpus, **options)
+
+
+def test_text_without_pairs_is_an_error():
+    with pytest.raises(fe.FastembError, match="nothing to train on"):
+        fe.train_sgns(["a", "b"] * 50, subsample=0)
+
+
+def test_matrices_that_cannot_fit_are_refused_up_front(corpus, monkeypatch):
+    monkeypatch.setattr("fastemb._base.machine.usable_memory", lambda: 1e6)
+    with pytest.raises(MemoryError, match="lower dim"):
+        fe.train_sgns(zipf_lines(5000, 500), min_count=1, dim=10_000)
+
+
+def test_a_full_disk_leaves_the_older_file_whole(vectors, write, monkeypatch):
+    path = write("model.fe", "older")
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(fe.FastembError, match=r"model\.fe: No space"):
+        vectors.save(path)
+    assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [("model.fe", "older")]
+
+
+@pytest.mark.parametrize("train", [fe.train_sgns, fe.train_weighted])
+def test_training_on_adds_words_and_keeps_the_old(vectors, train):
+    more = [line.replace("cat1 ", "kitten ").replace("sea3", "sea4") for line in topical_lines(seed=1)]
+    grown = train(more, init=vectors, subsample=0, learning_rate=0.02)
+    assert grown.words == [*vectors.words, "kitten"] and grown.dim == vectors.dim
+    assert np.array_equal(grown["sea3"], vectors["sea3"])
+    assert not np.array_equal(grown["cat3"], vectors["cat3"])
+    assert grown.most_similar("kitten")[0].word.startswith("cat")
+    added = sum(line.split().count("cat3") for line in more)
+    assert grown.counts[grown.index("cat3")] == vectors.counts[vectors.index("cat3")] + added
+
+
+def test_training_on_from_imported_vectors(vectors):
+    imported = fe.Vectors(vectors.words, vectors.matrix)
+    grown = fe.train_sgns(["cat0 cat1 new new"] * 3, init=imported, subsample=0, learning_rate=0.01)
+    assert grown.counts is None and "new" in grown
+    assert grown.similarity("cat0", vectors["cat0"]) > 0.9 and not np.array_equal(
+        grown["cat0"], vectors["cat0"]
+    )
+    with pytest.raises(fe.FastembError, match="init has dim 24"):
+        fe.train_sgns(["a b"], init=imported, dim=8)

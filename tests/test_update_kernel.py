@@ -1,0 +1,114 @@
+import os
+import platform
+import subprocess
+import sys
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import run_python
+
+from fastemb._base.aligned import aligned_zeros
+from fastemb._kernels.update import apply_steps, merge_private
+
+
+def padded(matrix):
+    rows = aligned_zeros(*matrix.shape)
+    rows[:, : matrix.shape[1]] = matrix
+    return rows
+
+
+def run_kernel(w, c, steps, inputs, outputs, rate, biases=(), most_inputs=20, hot=0):
+    dim, shared = w.shape[1], [padded(w), padded(c)]
+    private = [padded(w[:hot]), padded(c[:hot])]
+    plan = [np.array(part, np.int32) for part in (steps, inputs, outputs)]
+    loss, pairs = apply_steps(
+        *plan, 1, most_inputs, *shared, *private, np.array(biases, np.float32), dim, rate
+    )
+    for matrix, rows in zip(shared, private, strict=True):
+        merge_private(matrix, rows, matrix[:hot].copy(), 1.0)
+        assert not matrix[:, dim:].any()
+    return shared[0][:, :dim], shared[1][:, :dim], loss, pairs
+
+
+@given(
+    st.sampled_from([1, 7, 8, 17, 100, 300]),
+    st.sampled_from([1, 2, 3, 4, 5, 6, 10, 15]),
+    st.sampled_from([2, 50]),
+    st.sampled_from([1, 3, 20]),
+    st.booleans(),
+    st.integers(0, 999),
+)
+def test_steps_match_numpy(dim, negatives, words, most_inputs, biased, seed):
+    """With two words, almost every row is drawn several times in a step."""
+    generator = np.random.default_rng(seed)
+    w, c = generator.normal(size=(2, words, dim)) / dim**0.25
+    biases = generator.normal(size=words) * 5 * biased
+    inputs, outputs = generator.integers(words, size=40), generator.integers(words, size=(4, 1 + negatives))
+    steps = [(generator.integers(9), n, generator.integers(n + 1), 0) for n in generator.integers(1, 24, 4)]
+    found = run_kernel(
+        w, c, steps, inputs, outputs, 0.003, biases if biased else (), most_inputs, hot=seed % 3
+    )
+    loss = 0
+    for (first, n, skipped, _), row in zip(steps, outputs, strict=True):
+        loss += naive.step(
+            w, c, np.delete(inputs[first : first + n + 1], skipped), row, 0.003, biases, most_inputs
+        )
+    np.testing.assert_allclose(found[0], w, atol=2e-5)
+    np.testing.assert_allclose(found[1], c, atol=2e-5)
+    assert found[2:] == (pytest.approx(loss, rel=1e-4, abs=1e-3), sum(step[1] for step in steps))
+
+
+@pytest.mark.parametrize("outputs", [[0, 1, 2], [3, 3, 1, 1, 0, 3]])
+def test_a_step_follows_the_finite_difference_gradient(outputs):
+    w, c = np.random.default_rng(0).normal(size=(2, 4, 9)).astype(np.float32).astype(float) * 0.5
+    inputs = [2, 0, 3]
+    *moved, loss, _ = run_kernel(w, c, [(0, 3, 3, 0)], inputs, [outputs], 0.5)
+    assert loss == pytest.approx(naive.step_loss(w, c, inputs, outputs), rel=1e-5)
+    for matrix, after in zip((w, c), moved, strict=True):
+        for place in np.ndindex(matrix.shape):
+            before, losses = matrix[place], []
+            for change in (1e-5, -1e-5):
+                matrix[place] = before + change
+                losses.append(naive.step_loss(w, c, inputs, outputs))
+            matrix[place] = before
+            assert (before - after[place]) / 0.5 == pytest.approx((losses[0] - losses[1]) / 2e-5, abs=5e-5)
+
+
+def test_private_changes_are_shared_out():
+    shared, start, private = (padded(np.full((2, 3), value)) for value in (10.0, 1.0, 5.0))
+    merge_private(shared, private[:1], start[:1], 0.25)
+    assert shared[:, :3].tolist() == [[11] * 3, [10] * 3]
+
+
+@pytest.mark.parametrize("environment", [{"FASTEMB_LANES": "16"}, {"NUMBA_CPU_NAME": "generic"}], ids=str)
+def test_other_vector_widths_and_cpus(environment, tmp_path):
+    """LLVM lowers the 16-lane code of AVX-512, and the 8-lane code, to whatever the CPU has."""
+    tests = [
+        f"{__file__}::test_steps_match_numpy",
+        f"{os.path.dirname(__file__)}/test_sparse_rows.py::test_product",
+    ]
+    environment = os.environ | environment | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *tests], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs LLVM's x86 target")
+def test_the_step_compiles_to_avx512():
+    code = """
+import numba
+from fastemb._kernels.step import update_group
+compiled = numba.njit("void(UniTuple(int64, 8))")(lambda arguments: update_group(arguments))
+assembly = compiled.inspect_asm(compiled.signatures[0])
+print(any("vfmadd" in line and "zmm" in line for line in assembly.splitlines()))
+"""
+    assert (
+        run_python(
+            code, NUMBA_CPU_NAME="skylake-avx512", NUMBA_CPU_FEATURES="+avx512f", FASTEMB_LANES=""
+        ).stdout
+        == "True\n"
+    )
