@@ -1,4 +1,4 @@
-"""Tables and plots from the JSON of a run. `python -m benchmarks.report` redraws them and the docs' tables."""
+"""Tables and plots from the JSON of a run. `python -m benchmarks.report` redraws them, in docs/ too."""
 
 import json
 import re
@@ -12,7 +12,7 @@ PLOT_NAMES = tuple(plots.PLOTS)
 _HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-programs")
 _INTRODUCTION = """# Benchmark results
 
-Written by `python -m benchmarks.run`; [docs/benchmarks.md](../docs/benchmarks.md) has the command and the rules.
+Written by `python -m benchmarks.run`; [docs/benchmarks.md](../docs/benchmarks.md) has the rules.
 Seconds are medians, with the range of the repeats where there were several. Peak MB is anonymous memory.
 MEN is a Spearman correlation, and analogies are Google's set among the top 30,000 words, by 3CosAdd.
 """
@@ -27,7 +27,8 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
 def _setting(run: dict[str, Any]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     more = f"; all texts: {', '.join(run['texts'])}" if len(run["texts"]) > 1 else ""
-    return f"{run['hardware']}; {run['threads']} threads. Text: {run['texts'][0]}, {run['tokens']:,} tokens{more}. {versions}."
+    text = f"{run['texts'][0]}, {run['tokens']:,} tokens{more}"
+    return f"{run['hardware']}; {run['threads']} threads. Text: {text}. {versions}."
 
 
 def _headline(runs: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
@@ -119,6 +120,7 @@ def main() -> None:
         for path in [getattr(arguments, name)]
     }
     texts, out = [text.resolve() for text in arguments.texts], arguments.out
+    failed = []
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         tokens = Path(folder) / "tokens.txt"
@@ -147,10 +149,16 @@ def main() -> None:
                 "tokens": size,
             }
             run |= {"threads": bench.threads, "repeats": bench.repeats} | _environment()
-            (out / f"{name}.json").write_text(
-                json.dumps(run | asdict(SECTIONS[name](bench)), ensure_ascii=False) + "\n", encoding="utf-8"
-            )
+            try:
+                run |= asdict(SECTIONS[name](bench))
+            except Exception:  # one broken peer should not cost hours of other results
+                traceback.print_exc()
+                failed.append(name)
+                continue
+            (out / f"{name}.json").write_text(json.dumps(run, ensure_ascii=False) + "\n", encoding="utf-8")
     print(report.write(out, update_docs=arguments.update_docs))
+    if failed:
+        sys.exit(f"error: these sections failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

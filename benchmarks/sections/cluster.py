@@ -20,7 +20,7 @@ def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
 
     from fastemb import distributed
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    local = {"host": "127.0.0.1", "dashboard_address": None}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # type: ignore[assignment]
     with LocalCluster(n_workers=WORKERS, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
         sent: list[int] = []

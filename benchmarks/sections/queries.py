@@ -82,7 +82,10 @@ def run(bench: Bench) -> Section:
     rows.append(
         ["Open our file of a million words and look up the last", "fastemb", seconds(opened["large"]), "", ""]
     )
-    method = "Vectors of dim 100 from one epoch on the text. Kernels are loaded beforehand, and files are in the page cache."
+    method = (
+        "Vectors of dim 100 from one epoch on the text. Kernels are loaded "
+        "beforehand, and files are in the page cache."
+    )
     return Section(
         [Table("Loading, searching and evaluating", method, [*TIMING, "Result"], rows)], results | opened
     )

@@ -78,7 +78,8 @@ def speed(bench: Bench) -> Section:
         ),
         Table(
             "Starting",
-            "The first `train_sgns` of a process on a few words, with an empty kernel cache and with a filled one.",
+            "The first `train_sgns` of a process on a few words, with an empty "
+            "kernel cache and with a filled one.",
             ["Kernel cache", "Seconds"],
             [[name, seconds(found)] for name, found in starts.items()],
         ),

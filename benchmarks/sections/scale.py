@@ -70,7 +70,8 @@ def run(bench: Bench) -> Section:
         for tokens, found in data.items()
     ]
     method = (
-        f"Generated Zipf text. SGNS has its defaults at dim 100. Counting keeps the top {COUNTED_WORDS:,} words, "
+        "Generated Zipf text. SGNS has its defaults at dim 100. Counting keeps "
+        f"the top {COUNTED_WORDS:,} words, "
         f'with window 5 and `memory="{BUDGET}"`. One run each.'
     )
     header = ["Tokens", "Words", *(f"{stage}, {unit}" for stage in STAGES for unit in ("s", "peak MB"))]

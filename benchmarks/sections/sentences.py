@@ -82,8 +82,10 @@ def speed(bench: Bench) -> Section:
     tables = [
         Table(
             "Sentence vectors",
-            "From a list of strings to an array, dim 300, after one untimed pass. The sentences are those of the STS "
-            "dev split, repeated (or the starts of the text's lines). model2vec runs our exported encoder, so "
+            "From a list of strings to an array, dim 300, after one untimed pass. "
+            "The sentences are those of the STS "
+            "dev split, repeated (or the starts of the text's lines). model2vec "
+            "runs our exported encoder, so "
             "the sums agree.",
             [*TIMING, "One sentence, µs", "Sum of absolute values"],
             timing_rows(f"{SENTENCES:,} sentences", results, {"single_us": ".0f", "checksum": ",.0f"}),
@@ -117,7 +119,10 @@ def quality(bench: Bench) -> Section:
         "`subsample`": {"method": "subsample"},
     }
     sweep = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1)
-    method = "Pearson × 100 with default SGNS vectors. Components are fitted on the evaluated file, both sides together."
+    method = (
+        "Pearson × 100 with default SGNS vectors. Components are fitted on the "
+        "evaluated file, both sides together."
+    )
     rows = [
         [name, *(pearson(vectors, path, **options) for path in files)] for name, options in variants.items()
     ]

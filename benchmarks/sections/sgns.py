@@ -139,7 +139,8 @@ def headline(bench: Bench) -> Section:
     defaults = bench.compare({"fastemb": ours(bench, epochs)})
     results = {task: compared, "the same with our defaults (subsample 1e-4, rate 0.075)": defaults}
     note = (
-        f"{METHOD} GFLOP/s counts the training phase's useful multiply-adds, and the peak is the best float32 "
+        f"{METHOD} GFLOP/s counts the training phase's useful multiply-adds, "
+        "and the peak is the best float32 "
         "matrix product measured in the same process."
     )
     points = point("gensim", compared["gensim"]) + point("fastemb sgns", defaults["fastemb"])

@@ -56,7 +56,8 @@ def run(bench: Bench) -> Section:
             quality.setdefault(name, []).append(" / ".join(cell(scores, key) for key in QUALITY))
     table = Table(
         "Quality",
-        "MEN / Google analogies (top 30,000 words) at dim 100, window 5 and subsample 1e-4. k is the shift or the "
+        "MEN / Google analogies (top 30,000 words) at dim 100, window 5 and "
+        "subsample 1e-4. k is the shift or the "
         "number of negatives.",
         ["Method", *(f"k = {k}" for k in SHIFTS)],
         [[name, *cells] for name, cells in quality.items()],

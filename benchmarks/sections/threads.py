@@ -16,7 +16,7 @@ MANY = 32
 
 
 def in_lockstep(clock: Clock, text: str, out: str, epochs: int) -> None:
-    """All workers copy the hot rows before any of them merges: the most staleness that real cores could cause."""
+    """All workers copy the hot rows before any of them merges, as they would with a core each."""
     corpus = fe.Corpus.build(text)
     source = WindowPairs(
         corpus._ids, corpus.counts, WindowOptions(5, 5, DEFAULT_SUBSAMPLE, 0.75, "shared", 0)
@@ -77,7 +77,8 @@ def run(bench: Bench) -> Section:
         ),
         Table(
             f"Quality with {MANY} threads",
-            f"Our defaults, {epochs} epoch(s). On fewer cores the threads take turns, so the second row replays "
+            f"Our defaults, {epochs} epoch(s). On fewer cores the threads take "
+            "turns, so the second row replays "
             "the worst case for the private rows: every worker copies them before any has merged.",
             ["Run", "MEN", "Analogies"],
             [[name, *(cell(found, key) for key in QUALITY)] for name, found in quality.items()],

@@ -1,0 +1,119 @@
+"""Each kernel on one thread: `pytest benchmarks`. These are outside the default test run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+import fastemb as fe
+from fastemb._base.spill import Budget
+from fastemb._counts.counting import Resources
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._evaluate.words import _answers
+from fastemb._text.tokenizer import tokenize
+from fastemb._text.vocabulary import WordTable
+from fastemb._train.cell_pairs import CellOptions, CellPairs
+from fastemb._train.hogwild import Optimiser
+from fastemb._train.parameters import Parameters, fill_randomly
+from fastemb._train.window_pairs import WindowOptions, WindowPairs
+
+Benchmark = Callable[..., Any]
+
+
+@pytest.fixture(scope="module")
+def lines() -> list[str]:
+    ranks = (50_000 ** np.random.default_rng(0).random((50_000, 20))).astype(int)
+    return [" ".join(f"{'wé'[rank % 50 == 0]}{rank}" for rank in line) for line in ranks.tolist()]
+
+
+@pytest.fixture(scope="module")
+def corpus(lines: list[str]) -> fe.Corpus:
+    return fe.Corpus.build(lines, min_count=1)
+
+
+@pytest.fixture(scope="module")
+def counts(corpus: fe.Corpus) -> fe.Cooccurrence:
+    return fe.count(corpus)
+
+
+@pytest.fixture(scope="module")
+def vectors(corpus: fe.Corpus) -> fe.Vectors:
+    return fe.Vectors(corpus.words, np.random.default_rng(0).random((len(corpus.words), 300)), corpus.counts)
+
+
+@pytest.mark.parametrize("rule", ["words", "whitespace"])
+def test_tokenize(benchmark: Benchmark, lines: list[str], rule: str) -> None:
+    assert len(benchmark(tokenize, "\n".join(lines).encode(), rule).offsets) > 10**6
+
+
+def test_word_table(benchmark: Benchmark, lines: list[str], corpus: fe.Corpus) -> None:
+    tokens = tokenize("\n".join(lines).encode(), "words")
+
+    def fill() -> int:
+        table = WordTable(corpus.words[:1000])
+        table.add(table.look_up(tokens))
+        return table.size
+
+    assert benchmark(fill) == len(corpus.words)
+
+
+@pytest.mark.parametrize("update", ["shared", "classic"])
+def test_plan_windows(benchmark: Benchmark, corpus: fe.Corpus, update: str) -> None:
+    source = WindowPairs(corpus._ids, corpus.counts, WindowOptions(5, 5, 1e-4, 0.75, update, 0))
+    assert len(benchmark(source.plan, 0, 0).steps)
+
+
+@pytest.mark.parametrize(
+    ("dim", "window", "negatives"), [(100, 5, 2), (100, 5, 5), (100, 5, 10), (100, 10, 15), (300, 5, 5)]
+)
+def test_update(benchmark: Benchmark, corpus: fe.Corpus, dim: int, window: int, negatives: int) -> None:
+    source = WindowPairs(
+        corpus._ids, corpus.counts, WindowOptions(window, negatives, 1e-4, 0.75, "shared", 0)
+    )
+    parameters = Parameters(len(corpus.words), len(corpus.words), dim)
+    fill_randomly(parameters.words, np.random.default_rng(0))
+    optimiser = Optimiser(source, parameters.padded_words, parameters.padded_contexts, dim, 1e-3, 1, 1)
+    assert benchmark(optimiser.apply, source.plan(0, 0), 1e-3, optimiser.private_rows(1))[1]
+
+
+def test_alias_tables_and_plan_cells(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
+    arguments = (counts, CellOptions("sgns", 5, 0.75, 1.0, 0), 10**7, Resources.parse("2GB", None, 1, False))
+    assert len(benchmark(lambda: CellPairs(*arguments).plan(0, 0)).steps)
+
+
+@pytest.mark.parametrize("memory", ["2GB", "4MB"], ids=["one block", "merged"])
+def test_count(benchmark: Benchmark, corpus: fe.Corpus, memory: str) -> None:
+    assert benchmark(fe.count, corpus, memory=memory, threads=1).matrix.nnz
+
+
+def test_association(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
+    assert benchmark(fe.association, counts, threads=1).nnz
+
+
+def test_transpose(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
+    assert len(benchmark(counts._rows.transposed, Budget(2**31), 1)) == len(counts.contexts)
+
+
+def test_sparse_product(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
+    rows = SparseRows.from_scipy(fe.association(counts))
+    assert benchmark(rows.times, np.ones((rows.width, 64), np.float32), 1).any()
+
+
+def test_pool(benchmark: Benchmark, vectors: fe.Vectors, lines: list[str]) -> None:
+    assert benchmark(fe.SentenceEncoder.fit(vectors, lines).encode, lines, threads=1).any()
+
+
+def test_count_documents(benchmark: Benchmark, vectors: fe.Vectors, lines: list[str]) -> None:
+    assert benchmark(fe.SentenceEncoder.fit, vectors, lines, method="tfidf", threads=1).weights.all()
+
+
+def test_analogies(benchmark: Benchmark, vectors: fe.Vectors) -> None:
+    questions = np.random.default_rng(0).integers(300, size=(3000, 3), dtype=np.int32)
+    assert benchmark(_answers, vectors, np.arange(len(vectors), dtype=np.int32), questions, 1).min() >= 0
+
+
+def test_parse_rows(benchmark: Benchmark, vectors: fe.Vectors, tmp_path: Path) -> None:
+    fe.export(vectors.subset(vectors.words[:5000]), tmp_path / "vectors.txt", format="glove")
+    assert len(benchmark(fe.load, tmp_path / "vectors.txt", threads=1)) == 5000
