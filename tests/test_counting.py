@@ -142,3 +142,18 @@ def test_a_bad_count_names_its_line(write, count, line):
     triples = [("a", "b", 1)] * (line - 1) + [("a", "b", float(count) if count else None)]
     with pytest.raises(fe.FastembError, match=f"line {line} "):
         fe.Cooccurrence.from_triples(triples)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("w,c,n\na,b,lots\nb,c,2\n", "line 2: the count is 'lots'"),
+        ("a,b,#DIV/0!\nb,c,2\n", "line 1: the count"),
+        ("a,b,about 5\nb,c,2\n", "line 1: the count"),
+        ("a;b;1,5\nb;c;1.200\n", "line 2: .*different marks"),
+        ("a;b;1,200\n", "line 1: the count is '1,200'"),
+    ],
+)
+def test_a_doubtful_count_never_passes_for_a_header_or_another_number(write, content, message):
+    with pytest.raises(fe.FastembError, match=message):
+        fe.Cooccurrence.from_triples(write("triples.csv", content))

@@ -53,6 +53,8 @@ def test_word_pairs_in_many_layouts(vectors, write, content):
         (rows("{a},{b},{s}\n") + "a,b\n", "line 7: the score is missing"),
         (rows("{a},{b},{s},{s}\n"), "set columns"),
         ("a b c d\ne f g h\ni j k\n" + "a b c d\n" * 9, "line 3: expected an analogy"),
+        ("x,y,score\na,b,high\n" + rows("{a},{b},{s}\n"), "line 2: the score is 'high'"),
+        (rows("{a},{b},{s}\n") + "Total,,27.75\n", "line 7: a word is missing"),
         ("just\nwords\n", "not an evaluation set"),
     ],
 )

@@ -6,6 +6,7 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,7 +54,9 @@ def _checked(triples: Iterable[Any]) -> Iterator[tuple[str, str, float]]:
 def from_rows(triples: Any, decoding: Decoding) -> Labelled:
     if isinstance(triples, str | os.PathLike):
         parsed = counted_rows(text_lines(triples, decoding), triples, ("word", "context", "count"))
-        checked: Iterator[tuple[str, str, float]] = ((word, context, n) for (word, context), n in parsed)
+        checked: Iterator[tuple[str, str, float]] = (
+            (normalize("NFC", word), normalize("NFC", context), n) for (word, context), n in parsed
+        )
     elif hasattr(triples, "itertuples"):
         checked = _checked(triples.itertuples(index=False))
     elif isinstance(triples, Iterable):

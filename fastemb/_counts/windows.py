@@ -129,7 +129,7 @@ def _blocks(
     """The surviving ids between two line ends, how many of them were carried over, and how many were read."""
     buffer = np.full(min(size, len(ids)) + options.window + 2, -1, np.int32)
     key, carried = random_key(options.seed, "counting"), 1
-    for start, stop in spans(len(ids), size):
+    for start, stop in spans(len(ids), size) or [(0, 0)]:  # a worker's shard may be empty
         end = carried
         for first, last in spans(stop - start, _IDS_PER_CALL):
             part = ids[start + first : start + last]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fastemb._base.errors import DataError, OptionError
 from fastemb._text.files import Decoding, text_lines
-from fastemb._text.tables import MAX_TITLE_ROWS, Row, filled, is_label, number_in, parse_number, table_rows
+from fastemb._text.tables import MAX_TITLE_ROWS, NumberColumn, Row, filled, is_label, parse_number, table_rows
 
 Columns = Sequence[int | str] | None
 _SCORE_HEADING = re.compile(r"score|sim|related|rating|human|mean|gold|label", re.IGNORECASE)
@@ -113,12 +113,12 @@ def _pairs(rows: list[Row], numeric: list[int], width: int, columns: Columns, pa
     start = 0
     for line, cells in rows[:-1]:
         is_header = len(cells) >= 3 and any(c < len(cells) and is_label(cells[c]) for c in numeric)
-        is_title = not header and (len(cells) == 1 or is_header)
-        if line > MAX_TITLE_ROWS or not (
-            is_title or is_header or (len(cells) == 2 and cells[0].endswith(":"))
-        ):
+        is_title = len(cells) == 1 or (len(cells) == 2 and cells[0].endswith(":"))
+        if line > MAX_TITLE_ROWS or not (is_title or is_header):
             break
         header, start = cells if is_header else header, start + 1
+        if is_header and all(cells[1:]):  # a row that groups columns has gaps, and the real header follows it
+            break
     rows = rows[start:]
     first, second, score = (
         _evident_columns(rows, header, numeric, width, path)
@@ -126,13 +126,18 @@ def _pairs(rows: list[Row], numeric: list[int], width: int, columns: Columns, pa
         else _named_columns(columns, header, width, path)
     )
     pairs, ragged = Pairs([], [], []), width > 3 and not header  # the STS Benchmark adds sources to some rows
+    scores = NumberColumn(path, score, "score")
     for row in rows:
         if len(row.cells) > max(width, len(header)) and not ragged:
             raise DataError(f"{path}, line {row.line}: {len(row.cells)} columns where {width} are expected")
-        pairs.gold.append(number_in(row, score, "score", path))
+        pairs.gold.append(scores.read(row))
         cells = row.cells + [""] * width
         pairs.first.append(cells[first])
         pairs.second.append(cells[second])
+    if not pairs.are_sentences:
+        for row, words in zip(rows, zip(pairs.first, pairs.second, strict=True), strict=True):
+            if not all(words):
+                raise DataError(f"{path}, line {row.line}: a word is missing")
     return pairs
 
 
@@ -159,5 +164,5 @@ def read_dataset(path: Path, task: str | None, columns: Columns, decoding: Decod
     if task == "analogy" or (task is None and columns is None and not numeric and width in (4, 5)):
         return _analogies(rows, path)
     if not numeric:
-        number_in(wide[min(1, len(wide) - 1)], width - 1, "score", path)
+        NumberColumn(path, width - 1, "score").read(wide[min(1, len(wide) - 1)])
     return _pairs(rows, numeric, max(width, *(column + 1 for column in numeric), 3), columns, path)

@@ -77,13 +77,15 @@ def json_texts(lines: Iterator[str], path: Path, field: Field) -> Iterator[str]:
 def _after_header(rows: Iterator[Row], path: Path, field: Field) -> tuple[Iterator[Row], int, int]:
     """The data rows, the column of the text and the number of columns."""
     top = list(islice(rows, MAX_TITLE_ROWS))
+    if not top:
+        raise DataError(f"{path} is empty")
     for position, row in enumerate(top):
         column = _find(row.cells, field)
         if column is not None:
             return chain(top[position + 1 :], rows), column, len(row.cells)
-        if len(filled(row.cells)) > 2 and not row.cells[0].startswith("#"):
+        if len(row.cells) > 2 and all(row.cells) and not row.cells[0].startswith("#"):
             break
-    header = next((row.cells for row in top if len(filled(row.cells)) > 1), top[0].cells if top else [])
+    header = next((row.cells for row in top if len(filled(row.cells)) > 1), top[0].cells)
     raise DataError(f"{_no_field(path, header, field)} (without a header, give the column's number, from 1)")
 
 

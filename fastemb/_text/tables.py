@@ -22,6 +22,8 @@ _DELIMITERS = ("\t", ";", ",", "|", _SPACES)
 _QUOTED = re.compile(r' *"((?:[^"]++|"")*+)" *')
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?", re.ASCII)
+_LABEL = re.compile(r"[^\W\d_](?:\D|(?<=\w)\d)*")
+_MISSING_VALUES = {"nan", "na", "n/a", "null", "none", "inf", "infinity", "missing", "unknown", "tbd"}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
@@ -120,17 +122,31 @@ def parse_number(cell: str) -> float | None:
 def is_label(cell: str) -> bool:
     """Whether a cell above a column of numbers is a heading, rather than a number gone wrong."""
     text = cell.strip().lower()
-    missing = {"nan", "na", "n/a", "#n/a", "null", "none", "inf", "infinity"}
-    return bool(re.match(r"[^\d]*[^\W\d_]", text)) and text.lstrip("+-") not in missing
+    return bool(_LABEL.fullmatch(text)) and text not in _MISSING_VALUES
 
 
-def number_in(row: Row, column: int, what: str, path: PathLike) -> float:
-    cell = row.cells[column] if column < len(row.cells) else ""
-    number = parse_number(cell)
-    if number is None:
-        problem = f"is {cell[:40]!r}, not a plain number such as 1234.5" if cell.strip() else "is missing"
-        raise DataError(f"{path}, line {row.line}: the {what} {problem}")
-    return number
+class NumberColumn:
+    """One column's numbers, which must agree on the decimal mark: beside 1,5 a 1.200 means 1200."""
+
+    def __init__(self, path: PathLike, column: int, what: str) -> None:
+        self._path, self._column, self._what = path, column, what
+        self._marks: dict[str, str] = {}
+
+    def read(self, row: Row) -> float:
+        cell = row.cells[self._column] if self._column < len(row.cells) else ""
+        number, where = parse_number(cell), f"{self._path}, line {row.line}: the {self._what}"
+        if number is None:
+            problem = f"is {cell[:40]!r}, not a plain number such as 1234.5" if cell.strip() else "is missing"
+            raise DataError(f"{where} {problem}")
+        for mark, other in (".,", ",."):
+            if mark in cell:
+                self._marks[mark] = cell
+                if other in self._marks:
+                    raise DataError(
+                        f"{where} {cell!r} and the earlier {self._marks[other]!r} use different marks; "
+                        "write numbers without thousands separators"
+                    )
+        return number
 
 
 def filled(cells: list[str]) -> list[str]:
@@ -148,18 +164,20 @@ def counted_rows(
 
     Titles, comments and a header may stand above the data.
     """
-    width, started, skipped = len(layout), False, None
+    width, started, has_header, skipped = len(layout), False, False, None
+    counts = NumberColumn(path, width - 1, "count")
     for row in table_rows(lines, path, min_width=width):
         cells = filled(row.cells)
-        is_title = len(cells) == 1 or (is_label(cells[-1]) and len(cells) != width - 1)
-        if not started and is_title and row.line <= MAX_TITLE_ROWS:
-            skipped = row
+        is_title = len(cells) == 1 or (len(cells) == width and is_label(cells[-1]))
+        is_title |= cells[0].startswith("#") and is_label(cells[-1])
+        if not (started or has_header) and is_title and row.line <= MAX_TITLE_ROWS:
+            skipped, has_header = row, len(cells) == width and all(cells) and not cells[0].startswith("#")
             continue
         if len(cells) > width:
             raise DataError(
                 f"{path}, line {row.line}: expected {', '.join(layout)} but found {len(cells)} columns"
             )
-        count = number_in(row, width - 1, "count", path)
+        count = counts.read(row)
         if count < 0:
             raise DataError(f"{path}, line {row.line}: the count {cells[-1]} is negative")
         if not all(cells):
