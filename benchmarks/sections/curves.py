@@ -8,8 +8,8 @@ from benchmarks.job import Clock
 from benchmarks.tables import QUALITY, Section, Table, cell, point, seconds
 
 RECIPES: dict[str, tuple[str, dict[str, Any], tuple[int, ...]]] = {
-    "SGNS": ("sgns", {}, (1, 2, 3, 5)),
-    "weighted": ("weighted", {"memory": "8GB"}, (1, 2, 3, 5)),
+    "SGNS": ("sgns", {}, (1, 2, 5)),
+    "weighted": ("weighted", {"memory": "8GB"}, (1, 2, 4)),
     "weighted, SVD start": ("weighted", {"memory": "8GB", "init": "svd"}, (1, 2)),
     "weighted, count power 0.8": ("weighted", {"memory": "8GB", "count_power": 0.8}, (2,)),
 }

@@ -118,6 +118,9 @@ def quality(bench: Bench) -> Section:
         "`tfidf`": {"method": "tfidf"},
         "`subsample`": {"method": "subsample"},
     }
+    grid = [{"a": a, "components": count} for a in (1e-4, 3e-4, 1e-3) for count in (1, 2, 4, 8)]
+    tuned = max(grid, key=lambda options: float(pearson(vectors, files[0], **options)))
+    variants[f"`sif` tuned on STS dev (a = {tuned['a']:g}, {tuned['components']} components)"] = tuned
     sweep = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1)
     method = (
         "Pearson × 100 with default SGNS vectors. Components are fitted on the "

@@ -12,7 +12,7 @@ from fastemb._cli.output import print_table, report_saved
 from fastemb._text.corpus import Corpus
 from fastemb._train.sgns import train_sgns
 
-_SHOWN_WORDS = ("socket", "thread", "float", "directory", "error", "january", "utf")
+_SHOWN_WORDS = ("socket", "thread", "directory", "http", "timeout", "january")
 _LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
 
 
