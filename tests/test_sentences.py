@@ -65,6 +65,13 @@ def test_the_same_vector_however_it_arrives(encoder, lines, write, tmp_path):
 def test_a_failed_encoding_leaves_no_file(encoder, lines, tmp_path):
     with pytest.raises(fe.FastembError, match="not a string"):
         encoder.encode_to_file([*lines * 9, None], tmp_path / "out.npy")
+
+    def failing():
+        yield from lines
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        encoder.encode_to_file(failing(), tmp_path / "out.npy")
     assert not list(tmp_path.iterdir())
 
 

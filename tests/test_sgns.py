@@ -106,6 +106,13 @@ def test_bad_options_are_named(corpus, options):
         fe.train_sgns(corpus, **options)
 
 
+@pytest.mark.parametrize("train", [fe.train_sgns, fe.train_weighted, fe.train_sppmi])
+def test_the_default_subsampling_spares_short_texts(train, corpus):
+    assert train(["a b c d e"], min_count=1).options["subsample"] == 1
+    model = train(corpus)
+    assert model.options["subsample"] == 100 / corpus.token_count and knows_the_topics(model)
+
+
 def test_text_without_pairs_is_an_error():
     with pytest.raises(fe.FastembError, match="nothing to train on"):
         fe.train_sgns(["a", "b"] * 50, subsample=0)

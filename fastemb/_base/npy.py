@@ -1,6 +1,6 @@
 """Writing a .npy matrix whose number of rows is known only at the end."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
@@ -11,12 +11,24 @@ from fastemb._base.atomic import PathLike, atomic_file
 
 def write_rows(path: PathLike, blocks: Iterable[NDArray[np.float32]], dim: int) -> int:
     """NumPy pads its header so that the first axis can grow in place."""
-    rows = 0
-    with atomic_file(path) as file:
-        write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (0, dim)})
-        for block in blocks:
-            file.write(block.data)
-            rows += len(block)
-        file.seek(0)
-        write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)})
+    rows, failure = 0, None
+
+    def watched() -> Iterator[NDArray[np.float32]]:
+        nonlocal failure
+        try:
+            yield from blocks
+        except OSError as error:
+            failure = error
+            raise
+
+    try:
+        with atomic_file(path) as file:
+            write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (0, dim)})
+            for block in watched():
+                file.write(block.data)
+                rows += len(block)
+            file.seek(0)
+            write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)})
+    except OSError as error:
+        raise failure or error from None  # the source's own error is no failure to write
     return rows

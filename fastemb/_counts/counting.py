@@ -1,6 +1,6 @@
 """count, and the counting stage of the trainers that take raw text."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from fastemb._base.atomic import PathLike
@@ -14,6 +14,7 @@ from fastemb._text.corpus import Corpus
 from fastemb._text.records import Field
 from fastemb._text.sources import Source
 from fastemb._text.stage import as_corpus, text_options
+from fastemb._text.vocabulary import default_threshold
 
 
 def window_options(
@@ -52,6 +53,8 @@ def as_counts(
     options = CountOptions.parse(**chosen, seed=seed)
     budget, threads, progress = resources.budget, resources.threads, resources.progress
     corpus = as_corpus(source, reading, budget, threads, progress)
+    if "subsample" not in windows:
+        options = replace(options, subsample=default_threshold(options.subsample, corpus.counts))
     return Cooccurrence(
         _words=corpus.words,
         _contexts=corpus.words,

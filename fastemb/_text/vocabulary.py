@@ -14,6 +14,7 @@ from fastemb._text.tokenizer import MAX_TOKEN_BYTES, Tokens
 
 MAX_DISTINCT_WORDS = 100_000_000
 _SPARE_BYTES = 8
+_OCCURRENCES_ALWAYS_KEPT = 100
 
 
 class Lookup(NamedTuple):
@@ -118,6 +119,11 @@ def keep_probabilities(frequencies: NDArray[np.float64], threshold: float) -> ND
         return np.ones(len(frequencies))
     ratio = threshold / np.maximum(frequencies, threshold)
     return np.minimum(1, np.sqrt(ratio) + ratio)
+
+
+def default_threshold(usual: float, counts: NDArray[np.int64]) -> float:
+    """The usual threshold would leave a short text almost no pairs, so there it rises."""
+    return min(1.0, max(usual, _OCCURRENCES_ALWAYS_KEPT / int(counts.sum())))
 
 
 def keep_thresholds(counts: NDArray[np.int64], threshold: float) -> NDArray[np.int32]:

@@ -1,6 +1,6 @@
 """train_sgns: skip-gram with negative sampling."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from fastemb._text.corpus import Corpus
 from fastemb._text.records import Field
 from fastemb._text.sources import Source
 from fastemb._text.stage import as_corpus, text_options
+from fastemb._text.vocabulary import default_threshold
 from fastemb._train.checkpoint import Checkpoint, Identity, fingerprint
 from fastemb._train.continuing import copy_known_rows, describe_init, resolve_dim, with_old_words
 from fastemb._train.epochs import EpochCallback, check_callback, run_epochs
@@ -30,12 +31,12 @@ MAX_NEGATIVES = 1_000
 
 
 def window_options(
-    window: int, negatives: int, subsample: float, noise_exponent: float, update: str, seed: int
+    window: int, negatives: int, subsample: float | None, noise_exponent: float, update: str, seed: int
 ) -> WindowOptions:
     return WindowOptions(
         window=whole("window", window, 1, MAX_WINDOW),
         negatives=whole("negatives", negatives, 1, MAX_NEGATIVES),
-        subsample=real("subsample", subsample, 0, 1),
+        subsample=DEFAULT_SUBSAMPLE if subsample is None else real("subsample", subsample, 0, 1),
         noise_exponent=real("noise_exponent", noise_exponent),
         update=choice("update", update, ("shared", "classic")),
         seed=random_seed(seed),
@@ -49,7 +50,7 @@ def train_sgns(
     window: int = 5,
     negatives: int = 5,
     epochs: int = 5,
-    subsample: float = DEFAULT_SUBSAMPLE,
+    subsample: float | None = None,
     learning_rate: float = DEFAULT_LEARNING_RATE,
     noise_exponent: float = 0.75,
     update: str = "shared",
@@ -74,7 +75,7 @@ def train_sgns(
 
     `dim` is 100, or that of `init`, a model to train on from. `update="shared"` draws one set of
     negatives for each window and `"classic"` one for each pair. `on_epoch` is called with an `Epoch`.
-    With one thread, the same seed gives the same bytes.
+    `subsample` is 1e-4, or 100 / tokens if that is more. With one thread, the same seed gives the same bytes.
     """
     pairs = window_options(window, negatives, subsample, noise_exponent, update, seed)
     dim, epochs = resolve_dim(dim, init), whole("epochs", epochs)
@@ -92,6 +93,8 @@ def train_sgns(
             f"init has the tokenizer {init.tokenizer!r} and the new text has {corpus.tokenizer!r}"
         )
 
+    if subsample is None:
+        pairs = replace(pairs, subsample=default_threshold(pairs.subsample, corpus.counts))
     options = {"method": "sgns", "dim": dim, "epochs": epochs, "learning_rate": learning_rate}
     options |= asdict(pairs) | corpus.options | {"init": describe_init(init)}
     parameters = Parameters(len(corpus.words), len(corpus.words), dim)

@@ -2,7 +2,7 @@
 
 import logging
 from concurrent.futures import CancelledError
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from operator import getitem
 from typing import Any
 
@@ -17,11 +17,12 @@ from fastemb._models.vectors import Vectors
 from fastemb._text.corpus import DEFAULT_MIN_COUNT
 from fastemb._text.files import Decoding
 from fastemb._text.records import Field
+from fastemb._text.vocabulary import default_threshold
 from fastemb._train.checkpoint import Checkpoint, Identity
 from fastemb._train.continuing import resolve_dim
 from fastemb._train.epochs import Epoch, EpochCallback, check_callback, require_pairs, require_sane
 from fastemb._train.hogwild import Position
-from fastemb._train.sgns import DEFAULT_LEARNING_RATE, DEFAULT_SUBSAMPLE, window_options
+from fastemb._train.sgns import DEFAULT_LEARNING_RATE, window_options
 from fastemb.distributed import _rounds
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import ShardedCorpus, read_shards
@@ -93,7 +94,7 @@ def train_sgns(
     window: int = 5,
     negatives: int = 5,
     epochs: int = 5,
-    subsample: float = DEFAULT_SUBSAMPLE,
+    subsample: float | None = None,
     learning_rate: float = DEFAULT_LEARNING_RATE,
     noise_exponent: float = 0.75,
     update: str = "shared",
@@ -129,6 +130,8 @@ def train_sgns(
     decoding = Decoding.parse(encoding, errors)
     corpus = read_shards(cluster, paths, shards, budget, tokenizer, min_count, max_vocab, field, decoding)
     words, counts = corpus.vocabulary.words, corpus.vocabulary.counts
+    if subsample is None:
+        pairs = replace(pairs, subsample=default_threshold(pairs.subsample, counts))
     options = {"method": "sgns", "dim": dim, "epochs": epochs, "learning_rate": learning_rate}
     options |= asdict(pairs) | corpus.options | {"rounds": rounds, "shards": shards}
     identity = Identity(
