@@ -63,6 +63,13 @@ def test_queries_match_numpy(model):
     np.testing.assert_allclose(np.take_along_axis(cosines, found.ids, 1), found.scores, atol=1e-5)
 
 
+def test_search_is_the_same_on_several_threads(model):
+    queries = np.random.default_rng(0).random((300, model.dim))
+    one, several = (model.search(queries, threads=threads) for threads in (1, 3))
+    np.testing.assert_allclose(several.scores, one.scores, atol=1e-6)
+    assert (several.ids == one.ids).mean() > 0.99  # BLAS may round near ties differently
+
+
 def test_survives_saving_and_pickling(model, tmp_path):
     model.save(tmp_path / "model.fe")
     for twin in (fe.load(tmp_path / "model.fe"), pickle.loads(pickle.dumps(fe.load(tmp_path / "model.fe")))):

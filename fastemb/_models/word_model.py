@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastemb._base.container import Container, Tensors, word_tensors
 from fastemb._base.errors import DataError, OptionError, UnknownWordError
 from fastemb._base.options import choice, whole
-from fastemb._base.threads import blas_threads, spans
+from fastemb._base.threads import blas_threads, run_all, spans, thread_count
 from fastemb._base.words import index_words
 from fastemb._models.ranking import SearchResult, finite_floats, inverse_lengths, top_k, unit_rows
 from fastemb._text.tokenizer import describe_tokenizer, fold, saved_tokenizer
@@ -21,6 +21,7 @@ from fastemb._text.tokenizer import describe_tokenizer, fold, saved_tokenizer
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
 _SCANS_BEFORE_INDEXING = 8
+_QUERIES_WORTH_A_THREAD = 64
 _SCORES_PER_BLOCK = 1 << 21
 _WORDS_SEARCHED_FOR_SPELLINGS = 200_000
 
@@ -168,10 +169,18 @@ class WordModel(ABC):
         dense = queries.toarray() if hasattr(queries, "toarray") else queries
         checked = finite_floats(dense, "queries", 2, self.dim)
         ids, scores = np.empty((len(checked), k), np.int64), np.empty((len(checked), k), np.float32)
-        with blas_threads(threads):
-            for start, stop in spans(len(checked), max(1, min(1024, _SCORES_PER_BLOCK * 8 // self.dim))):
-                best = top_k(self._cosine_blocks(unit_rows(checked[start:stop])), stop - start, k)
-                ids[start:stop], scores[start:stop] = best.ids, best.scores
+        self._inverse_lengths()
+
+        def rank(span: tuple[int, int]) -> None:
+            part = slice(*span)
+            best = top_k(self._cosine_blocks(unit_rows(checked[part])), span[1] - span[0], k)
+            ids[part], scores[part] = best.ids, best.scores
+
+        # Dividing the queries also spreads the ranking over the threads, which BLAS alone would not.
+        workers = max(1, min(thread_count(threads), len(checked) // _QUERIES_WORTH_A_THREAD))
+        size = max(1, min(1024, _SCORES_PER_BLOCK * 8 // self.dim, -(-len(checked) // workers)))
+        with blas_threads(1 if workers > 1 else threads):
+            run_all(rank, spans(len(checked), size), workers)
         return SearchResult(ids, scores)
 
     def _saved_vocabulary(self) -> tuple[Tensors, dict[str, Any]]:
