@@ -105,6 +105,11 @@ def test_top_k_is_a_stable_sort(queries, words, block, k, seed):
     assert np.array_equal(found.ids, np.argsort(-scores, axis=1, kind="stable")[:, :k])
 
 
+def test_cosines_of_huge_and_tiny_rows():
+    vectors = fe.Vectors(["huge", "tiny"], [[3e30, 4e30], [1e-30, 0]])
+    assert vectors.most_similar("huge") == [("tiny", pytest.approx(0.6))]
+
+
 def test_a_zero_row_has_cosine_zero():
     vectors = fe.Vectors(["a", "zero", "b"], [[1, 0], [0, 0], [-1, 0]])
     assert vectors.most_similar("a") == [("zero", 0), ("b", -1)]

@@ -50,7 +50,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "negatives": (int, "noise words for each pair (default 5)"),
     "noise_exponent": (float, "noise follows count to this power (default 0.75)"),
     "epochs": (int, "passes over the data (default 5)"),
-    "learning_rate": (float, "the rate at the start (default 0.075)"),
+    "learning_rate": (float, "the rate at the start (default 0.075; 0.065 for weighted)"),
     "update": (("shared", "classic"), "sgns: negatives for each window (the default) or for each pair"),
     "init": (str, "a model to train on from, or for weighted also 'svd'"),
     "checkpoint": (str, "save the run here at intervals, on Ctrl-C and on SIGTERM"),

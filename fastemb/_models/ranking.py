@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import ArgumentTypeError, DataError
+from fastemb._base.threads import spans
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,12 @@ def inverse_lengths(squared: NDArray[np.floating]) -> NDArray[np.float32]:
 
 
 def squared_lengths(rows: NDArray[np.float32]) -> NDArray[np.float64]:
-    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+    squared = np.einsum("ij,ij->i", rows, rows).astype(np.float64)
+    doubtful = np.flatnonzero(~((squared > 1e-30) & (squared < np.inf)))  # beyond float32's range
+    for start, stop in spans(len(doubtful), 1024):
+        part = rows[doubtful[start:stop]]
+        squared[doubtful[start:stop]] = np.einsum("ij,ij->i", part, part, dtype=np.float64)
+    return squared
 
 
 def unit_rows(rows: NDArray[np.float32]) -> NDArray[np.float32]:

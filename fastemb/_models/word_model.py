@@ -22,7 +22,8 @@ ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
 _SCANS_BEFORE_INDEXING = 8
 _QUERIES_WORTH_A_THREAD = 64
-_SCORES_PER_BLOCK = 1 << 21
+_SCORES_PER_BLOCK = 1 << 19
+_QUERY_VALUES_AT_ONCE = 1 << 24
 _WORDS_SEARCHED_FOR_SPELLINGS = 200_000
 
 Term = str | ArrayLike
@@ -178,7 +179,7 @@ class WordModel(ABC):
 
         # Dividing the queries also spreads the ranking over the threads, which BLAS alone would not.
         workers = max(1, min(thread_count(threads), len(checked) // _QUERIES_WORTH_A_THREAD))
-        size = max(1, min(1024, _SCORES_PER_BLOCK * 8 // self.dim, -(-len(checked) // workers)))
+        size = max(1, min(1024, _QUERY_VALUES_AT_ONCE // self.dim, -(-len(checked) // workers)))
         with blas_threads(1 if workers > 1 else threads):
             run_all(rank, spans(len(checked), size), workers)
         return SearchResult(ids, scores)

@@ -13,7 +13,7 @@ from fastemb._text.vocabulary import noise_distribution
 from fastemb._train.plans import Plan, Sampler, Traffic, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.
-_MOST_PAIRS_PER_STEP = 12
+_MOST_PAIRS_PER_STEP = 20
 _PLAN_ENTRIES = 1 << 16
 
 

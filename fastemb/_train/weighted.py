@@ -24,10 +24,11 @@ from fastemb._train.epochs import EpochCallback, check_callback, run_epochs
 from fastemb._train.factorisation import truncated_svd
 from fastemb._train.hogwild import Optimiser
 from fastemb._train.parameters import Parameters, fill_randomly
-from fastemb._train.sgns import DEFAULT_LEARNING_RATE, MAX_NEGATIVES
+from fastemb._train.sgns import MAX_NEGATIVES
 
 COUNTING = {"window": 5, "subsample": 1e-4}
-_PAIRS_PER_CELL = 0.95
+DEFAULT_LEARNING_RATE = 0.065
+_PAIRS_PER_CELL = 1.05
 _FEWEST_PAIRS_PER_EPOCH = 500_000
 _SVD_SCALE = 0.5
 
