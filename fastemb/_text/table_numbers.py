@@ -66,7 +66,7 @@ class NumberColumn:
         self._table, self._what = table, what
         self._marks: dict[str, tuple[int, str]] = {}
         self._may_be_grouped, self._has_whole = True, table.delimiter == ";"
-        self._count, self._sum, self._last = 0, 0.0, 0.0
+        self._parts: list[NDArray[np.float64]] = []
 
     def read(self, lines: Sequence[int], cells: Sequence[str]) -> NDArray[np.float64]:
         numbers, text = parse_numbers(cells), "\n".join(cells)
@@ -83,12 +83,7 @@ class NumberColumn:
         if self._may_be_grouped and "." in text and re.search(rf"(?m)^(?!{_GROUPED}$).*\.", text):
             self._may_be_grouped = False
         self._has_whole |= text.count(".") < len(cells)
-        with np.errstate(over="ignore"):
-            self._count, self._sum, self._last = (
-                self._count + len(cells),
-                self._sum + numbers.sum(),
-                numbers[-1],
-            )
+        self._parts.append(numbers)
         return numbers
 
     def finish(self, last: Row, *, lacks_a_name: bool = False) -> None:
@@ -97,8 +92,10 @@ class NumberColumn:
             line, cell = self._marks["."]
             read = f"is read as {float(cell):g}, but may mean {cell.strip().replace('.', '')}"
             warn(f"{self._table.name}, line {line}: the {self._what} {cell!r} {read}")
-        is_named, others = any(map(_TOTAL.fullmatch, last[1])), self._sum - self._last
-        is_sum = math.isclose(self._last, others, rel_tol=1e-4) and others > 0
-        is_large = self._count > 2 and (is_sum or self._last > others)
-        if (is_named and (is_large or lacks_a_name)) or (is_sum and (self._count > 5 or lacks_a_name)):
+        numbers, is_named = np.concatenate(self._parts), any(map(_TOTAL.fullmatch, last[1]))
+        with np.errstate(over="ignore"):
+            others = numbers[:-1].sum()
+        is_sum = math.isclose(numbers[-1], others, rel_tol=1e-4) and others > 0
+        is_large = len(numbers) > 2 and (is_sum or numbers[-1] > others)
+        if (is_named and (is_large or lacks_a_name)) or (is_sum and (len(numbers) > 5 or lacks_a_name)):
             warn(f"{self._table.name}, line {last[0]}: this last row looks like a total, but is read as data")
