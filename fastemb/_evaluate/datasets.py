@@ -11,7 +11,7 @@ from fastemb._text.cells import Row, filled, picked
 from fastemb._text.file_options import Columns, TableOptions
 from fastemb._text.files import text_lines
 from fastemb._text.table_numbers import NumberColumn, header_above, parse_numbers
-from fastemb._text.tables import NUMBER_LIKE, Table, has_names, listed, places_of
+from fastemb._text.tables import NUMBER_LIKE, Table, listed, places_of
 
 MAX_CELLS, MAX_CHARACTERS = 4_000_000, 150_000_000
 _STS_BENCHMARK = [5, 6, 4]
@@ -130,8 +130,8 @@ def read_dataset(path: Path, task: str | None, columns: Columns, options: TableO
     places, header = places_of(columns, first, path) if columns else [], filled(first)
     words = [c for c in _named(header, _ANALOGY_WORD) if c not in numeric and table.header is not False]
     words.sort(key=lambda c: (header[c].lower() in ("expected", "answer", "target"), header[c].lower()))
-    if not (len(words) == 4 or table.header or has_names(columns)):
-        header = header_above(table, places[2:3] * (len(places) == 3) if places else numeric)
+    if len(words) != 4:
+        header = header_above(table, places[2:3] * (len(places) == 3) if places else numeric, columns)
     rows = [row for row in rows if not header or row[0] != line]
     has_score = len(places) == 3 or (numeric and len(words) != 4) or task in ("similarity", "sentences")
     if task == "analogy" or len(places) == 4 or (not has_score and (width in (4, 5) or len(words) == 4)):

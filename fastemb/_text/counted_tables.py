@@ -12,7 +12,7 @@ from fastemb._text.cells import Grid, Row, filled, picked
 from fastemb._text.file_options import Columns, Dialect
 from fastemb._text.files import ANY_BYTES, Decoding, text_lines
 from fastemb._text.table_numbers import NumberColumn, header_above
-from fastemb._text.tables import Table, has_names, places_of
+from fastemb._text.tables import Table, places_of
 
 MAX_ROW_BYTES = 100_000
 
@@ -42,7 +42,7 @@ def counted_columns(
     lines = text_lines(path, decoding, MAX_ROW_BYTES)
     table = Table(lines, path, dialect, len(layout), has_numbers=True, longest=MAX_ROW_BYTES)
     places = places_of(columns, table.first, path) if columns else [*range(len(layout))]
-    start = table.start + (has_names(columns) or bool(header_above(table, places[-1:])))
+    start = table.start + bool(header_above(table, places[-1:], columns))
     width, counts, last = len(table.first if columns else layout), NumberColumn(table, "count"), None
     for batch in chain([table.top[start:]], table.next_batches(width)):
         numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)

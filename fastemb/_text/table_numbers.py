@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import warn
 from fastemb._text.cells import Row, filled
+from fastemb._text.file_options import Columns
 from fastemb._text.tables import Table, listed
 
 _GROUPED = r" *[+-]?[1-9]\d{0,2}[.,]\d{3} *"
@@ -42,16 +43,18 @@ def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
     return np.array([parse_number(cell) for cell in cells])
 
 
-def header_above(table: Table, columns: Sequence[int]) -> list[str]:
-    """The table's first row, if it has a name where these columns have numbers. Otherwise nothing."""
+def header_above(table: Table, numeric: Sequence[int], asked: Columns) -> list[str]:
+    """The first row, if columns are `asked` for by name or it names a `numeric` one. Otherwise nothing."""
     (line, cells), *below = table.top[table.start : table.start + 2] or [(0, [])]
     names = [name.strip().lower() for name in cells]
-    if table.header is not None:
-        return filled(cells) * table.header
+    if table.header or any(isinstance(column, str) for column in asked or ()):
+        return filled(cells)
+    if table.header is False:
+        return []
     numbered = names[names[:1] == [""] :]  # as pandas calls columns that have no names, after any index
     if below and numbered == [*map(str, range(len(numbered)))] and np.isnan(parse_numbers(below[0][1])).any():
         return names
-    if not (labels := [names[c] for c in columns if c < len(names) and _LABEL.fullmatch(names[c])]):
+    if not (labels := [names[c] for c in numeric if c < len(names) and _LABEL.fullmatch(names[c])]):
         return []
     if not any(map(_FAMILIAR.search, [*labels, names[0]])):
         advice = "; set header to settle it" * bool(table.dialect)

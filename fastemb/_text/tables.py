@@ -10,7 +10,7 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._text.archives import plain_suffix
 from fastemb._text.cells import CellReader, Row, filled, picked, split
-from fastemb._text.file_options import Columns, Dialect
+from fastemb._text.file_options import Dialect
 from fastemb._text.files import MAX_RECORD_BYTES
 
 MAX_TITLE_ROWS = 20
@@ -108,10 +108,6 @@ class Table(CellReader):
     @property
     def first(self) -> list[str]:
         return self.top[self.start][1] if self.top else []
-
-
-def has_names(columns: Columns) -> bool:
-    return any(isinstance(column, str) for column in columns or ())
 
 
 def places_of(columns: Sequence[int | str], names: list[str], owner: object) -> list[int]:
