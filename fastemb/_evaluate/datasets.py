@@ -44,13 +44,13 @@ def _named(header: list[str], pattern: str) -> list[int]:
     return [column for column, name in enumerate(header) if re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
-def _analogies(table: Table, rows: list[Row], header: list[str], places: list[int]) -> Analogies:
+def _analogies(table: Table, rows: list[Row], start: int, header: list[str], places: list[int]) -> Analogies:
     found, section, section_columns = Analogies([], []), "", _named(header, _SECTION)
     width = max(len(header), 4 if places == [0, 1, 2, 3] else table.width)
     for line, cells in rows:
         if cells[0].startswith(":") and (len(cells) < 4 or cells[0] == ":"):
             section = " ".join(cells)[1:].strip()
-        elif line >= table.top[table.start][0]:
+        elif line >= start:
             if len(cells) > width or not all(picked(cells, places)):
                 raise table.error(line, f"expected an analogy of four words, found {' '.join(cells)!r:.80}")
             found.sections.append([*picked(cells, section_columns), section][0])
@@ -88,7 +88,7 @@ def _is_counting(cells: list[str]) -> bool:
 
 
 def _pairs(table: Table, rows: list[Row], most: int | None, places: list[int]) -> Pairs:
-    rows = [row for row in rows if row[0] >= table.top[table.start][0] and any(picked(row[1], places))]
+    rows = [row for row in rows if any(picked(row[1], places))]
     if not rows:
         raise DataError(f"{table.name} holds no pairs")
     for line, cells in rows:
@@ -132,12 +132,13 @@ def read_dataset(path: Path, task: str | None, columns: Columns, options: TableO
     words.sort(key=lambda c: (header[c].lower() in ("expected", "answer", "target"), header[c].lower()))
     if len(words) != 4:
         header = header_above(table, places[2:3] * (len(places) == 3) if places else numeric, columns)
-    rows = [row for row in rows if not header or row[0] != line]
+    start = line + bool(header)
     has_score = len(places) == 3 or (numeric and len(words) != 4) or task in ("similarity", "sentences")
     if task == "analogy" or len(places) == 4 or (not has_score and (width in (4, 5) or len(words) == 4)):
         texts = [c for c in range(width) if c not in numeric]
         found = next((found for found in (places, words, texts) if len(found) == 4), [0, 1, 2, 3])
-        return _analogies(table, rows, header, found)
+        return _analogies(table, rows, start, header, found)
+    rows = [row for row in rows if row[0] >= start]
     if not numeric and not places:  # this names the first score that is no number
         return _pairs(table, rows[len(rows) > 1 :], None, [0, 1, width - 1])
     places = places or _pair_places(table, values, numeric, header)
