@@ -225,6 +225,19 @@ def test_other_headers_over_pairs(write, top):
     assert dataset(write("a.csv", f"{top}\n{index}a,b,1.5{raters}\n{index}c,d,2{raters}\n")).gold == [1.5, 2]
 
 
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("cat\tdog\tN\t1\t7.5\tx\ty\nsea\tlaw\tN\t2\t3.5\tx\ty\n", ["cat", "sea"]),
+        ("cat\tdog\t7.5\n#\nsea\tlaw\t3.5\n", ["cat", "sea"]),
+        ('"Hi there\tyou all\t4\nA cat\tA dog\t2\n', ['"Hi there', "A cat"]),
+        ('A cat\tA dog\t2\nHi there\t"you all\t4\n', ["A cat", "Hi there"]),
+    ],
+)
+def test_pairs_among_tags_comments_and_stray_quotes(write, content, first):
+    assert dataset(write("a.tsv", content)).first == first
+
+
 def test_a_score_that_is_no_number_gets_no_stand_in(write):
     with pytest.raises(fe.FastembError, match="the score is '80%'"):
         dataset(write("a.csv", "word1,word2,score,freq\ncat,dog,80%,120\nsea,law,10%,7\n"))

@@ -60,7 +60,8 @@ def _analogies(table: Table, rows: list[Row], start: int, header: list[str], pla
 
 def _pair_places(table: Table, values: list[list[str]], numeric: list[int], header: list[str]) -> list[int]:
     """`values` has a sample of each column."""
-    if not header and len(values) >= 7 and {3, 4} <= set(numeric) and {5, 6}.isdisjoint(numeric):
+    spaced = {c for c, cells in enumerate(values) if any(" " in cell for cell in cells)}
+    if not header and {3, 4} <= set(numeric) and {5, 6} <= spaced:
         return _STS_BENCHMARK
     fractional = [c for c in numeric if any("." in cell or "," in cell for cell in values[c])]
     ids = _named(header, _ID) if len(values) > 3 else []
@@ -110,7 +111,7 @@ def _bounded_rows(table: Table) -> Iterator[Row]:
         cell_count, characters = cell_count + len(cells), characters + sum(map(len, cells))
         if cell_count > MAX_CELLS or characters > MAX_CHARACTERS:
             raise table.error(line, f"past the limit of {MAX_CELLS:,} cells or {MAX_CHARACTERS:,} characters")
-        if (cells := filled(cells)) and not cells[0].startswith("# "):
+        if (cells := filled(cells)) not in ([], ["#"]) and not cells[0].startswith("# "):
             yield line, cells
 
 

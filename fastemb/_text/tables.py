@@ -53,6 +53,8 @@ class Table(CellReader):
     def _fit(self, delimiter: str) -> tuple[float, int]:
         """The share of the sample's rows that have the commonest width, and that width."""
         lines = [line for line in self.sample if line.strip() and not line.startswith("# ")] or self.sample
+        if self._has_numbers and delimiter == "\t" and "".join(lines).count('"') % 2:
+            lines = [line.replace('"', "") for line in lines]  # a stray one would swallow the rows below
         widths = Counter(map(len, split((line[:_SAMPLE_CHARACTERS] for line in lines), delimiter)))
         wide = {width: rows for width, rows in widths.items() if width >= max(2, self._needs)}
         width = max(wide, key=lambda width: (wide[width], width), default=1)
