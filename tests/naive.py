@@ -86,16 +86,20 @@ def parts(inputs, first, count, skipped, most_inputs):
         ):
             found.append([])
         found[-1].append(place)
-    for part in found:
-        if part[0] < first + skipped < part[-1]:  # the kernel fills the gap with the last input
-            part.insert(first + skipped - part[0], part.pop())
     return [[inputs[place] for place in part] for part in found]
 
 
-def step(w, c, input_parts, outputs, rate, biases):
+def recycled(outputs):
+    """Each step's outputs in full, for a plan that draws once for five negatives."""
+    steps = np.arange(len(outputs))
+    noise = [draws[(steps + lag) % len(steps)] for draws in outputs.T[1:] for lag in (64, 48, 32, 16, 0)]
+    return np.column_stack([outputs[:, 0], *noise])
+
+
+def step(w, c, input_parts, outputs, rate, biases, recycles=False):
     """Updates w and c in place, and returns the loss."""
     loss = 0
-    for group, columns in enumerate(np.array_split(outputs, -(-len(outputs) // 6))):
+    for group, columns in enumerate(np.split(outputs, range(6, len(outputs), 5))):
         signs = np.where((np.arange(len(columns)) == 0) & (group == 0), -1, 1)
         for rows in input_parts:
             z = (w[rows] @ c[columns].T + biases[columns]) * signs
@@ -105,6 +109,8 @@ def step(w, c, input_parts, outputs, rate, biases):
             for row, gradient in zip(rows, gradients, strict=True):
                 changes += np.outer(gradient, w[row])
                 w[row] += gradient @ c[columns]
+            if recycles:
+                changes[-5:] *= np.array([[5 / 3]] * 3 + [[0]] * 2)
             np.add.at(c, columns, changes)
     return loss
 

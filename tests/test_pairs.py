@@ -73,6 +73,22 @@ def test_cbow_groups_the_same_windows(update, size):
     assert np.array_equal(groups.outputs[:, :size].ravel()[: len(groups.steps)], windows.outputs[:, 0])
 
 
+@pytest.mark.parametrize(
+    ("words", "options", "draws"),
+    [
+        (10_000, {}, 1),
+        (10_000, {"negatives": 15}, 3),
+        (9_999, {}, 5),
+        (10_000, {"negatives": 7}, 7),
+        (10_000, {"update": "classic"}, 5),
+    ],
+)
+def test_shared_noise_is_recycled_in_a_large_vocabulary(words, options, draws):
+    corpus = fe.Corpus.build([range(words)], min_count=1)
+    plan = window_pairs(corpus, subsample=0, **options).plan(0, 0)
+    assert plan.outputs.shape[1] == 1 + draws and plan.recycles == (draws < 5)
+
+
 def test_shrinking_windows_average_to_linear_weights():
     corpus = fe.Corpus.build([list("abcdefgh")] * 4000)
     source = window_pairs(corpus, window=4, negatives=2, subsample=0, update="shared")
@@ -129,3 +145,9 @@ def test_cells_are_drawn_in_proportion_to_their_counts(objective, power, width):
     expected *= 60_000 / expected.sum()
     assert not found[expected == 0].any()
     assert (np.abs(found - expected) <= 3 + 3 * np.sqrt(expected)).all()
+
+
+def test_noise_is_not_recycled_for_bags_of_ngrams():
+    corpus, options = fe.Corpus.build([range(10_000)], min_count=1), PairOptions(subsample=0)
+    plan = WindowPairs(WindowText.of(corpus._ids, corpus.counts, options), options, in_bags=True).plan(0, 0)
+    assert plan.outputs.shape[1] == 6 and not plan.recycles

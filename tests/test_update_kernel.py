@@ -21,11 +21,13 @@ def padded(matrix):
     return rows
 
 
-def run_kernel(w, c, steps, inputs, outputs, rate, biases=(), most_inputs=20, hot=0):
+def run_kernel(w, c, steps, inputs, outputs, rate, biases=(), most_inputs=20, hot=0, recycles=False):
     dim, shared = w.shape[1], [padded(w), padded(c)]
     private = [padded(w[:hot]), padded(c[:hot])]
     plan = [np.array(part, np.int32) for part in (steps, inputs, outputs)]
-    loss = apply_steps(*plan, 1, most_inputs, *shared, *private, np.array(biases, np.float32), dim, rate)
+    loss = apply_steps(
+        *plan, 1, most_inputs, recycles, *shared, *private, np.array(biases, np.float32), dim, rate
+    )
     for matrix, rows in zip(shared, private, strict=True):
         merge_private(matrix, rows, matrix[:hot].copy(), 1.0)
         assert not matrix[:, dim:].any()
@@ -56,6 +58,40 @@ def test_steps_match_numpy(dim, negatives, words, most_inputs, biased, seed):
     np.testing.assert_allclose(found[0], w, atol=2e-5)
     np.testing.assert_allclose(found[1], c, atol=2e-5)
     assert found[2] == pytest.approx(loss, rel=1e-4, abs=1e-3)
+
+
+@given(
+    st.sampled_from([1, 17, 40, 100, 300]),
+    st.sampled_from([1, 3]),
+    st.sampled_from([3, 500]),
+    st.sampled_from([1, 7, 50]),
+    st.integers(0, 999),
+)
+def test_recycled_steps_match_numpy(dim, draws, words, count, seed):
+    generator = np.random.default_rng(seed)
+    w, c = generator.normal(size=(2, words, dim)) / dim**0.25
+    inputs, outputs = generator.integers(words, size=40), generator.integers(words, size=(count, 1 + draws))
+    sizes = generator.integers(1, 24, count)
+    steps = [(generator.integers(9), n, generator.integers(n + 1), 10**6) for n in sizes]
+    found, loss = run_kernel(w, c, steps, inputs, outputs, 0.003, hot=seed % 3, recycles=True), 0
+    for (first, n, skipped, _), row in zip(steps, naive.recycled(outputs), strict=True):
+        parts = naive.parts(inputs, first, n, skipped, 20)
+        loss += naive.step(w, c, parts, row, 0.003, np.zeros(words), recycles=True)
+    np.testing.assert_allclose(found[0], w, atol=1e-4)
+    np.testing.assert_allclose(found[1], c, atol=1e-4)
+    assert found[2] == pytest.approx(loss, rel=1e-4, abs=1e-3)
+
+
+def test_recycling_keeps_the_expected_gradient():
+    """With small steps, a noise row's three larger moves add up to the five that it would have made."""
+    generator = np.random.default_rng(0)
+    w, c = generator.normal(size=(2, 30, 8)).astype(np.float32) * 0.05
+    steps, outputs = [(0, 2, 2, 0)] * 50, generator.integers(30, size=(50, 2))
+    found, expected = (
+        np.array(run_kernel(w, c, steps, [1, 2], listed, 1e-4, recycles=listed is outputs)[:2]) - [w, c]
+        for listed in (outputs, naive.recycled(outputs))
+    )
+    np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected[1]).max())
 
 
 @given(
@@ -123,6 +159,7 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
     """LLVM lowers the 16-lane code of AVX-512, and the 8-lane code, to whatever the CPU has."""
     tests = [
         f"{__file__}::test_steps_match_numpy",
+        f"{__file__}::test_recycled_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_cbow.py::test_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_sparse_rows.py::test_product",
         f"{os.path.dirname(__file__)}/test_compact.py::test_every_finite_float16_is_read_exactly",

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         tokens,
         update,
         word_table,
+        workspace,
     )
 
 

@@ -23,7 +23,8 @@ from fastemb._kernels.jit import (
     helper,
     kernel,
 )
-from fastemb._kernels.update import FIRST, follow, prepare, step_stop, used_bytes
+from fastemb._kernels.update import follow
+from fastemb._kernels.workspace import FIRST, prepare, step_stop, used_bytes
 
 # Inputs that share rows each take the step that one of them needed. So a change is scaled down where
 # the changes of its kin would move it more than this many times as far.
@@ -166,7 +167,7 @@ def apply_steps(
         if is_cbow:
             loss += cbow.follow(steps, span, outputs, work, most_inputs, dim, rate, hidden)
         else:
-            loss += follow(steps, span, outputs, work, biases, upcoming_count, most_inputs, dim, rate)
+            loss += follow(steps, span, outputs, work, biases, upcoming_count, most_inputs, False, dim, rate)
         hand_back(count, bags, input_matrix, dim, room)
         start = stop
     return loss

@@ -13,6 +13,7 @@ from fastemb._kernels import means
 from fastemb._kernels.intrinsics import address, emitted, prefetch
 from fastemb._kernels.jit import Floats, IntRows, Ints, OutFloatRows, allocating_helper, helper, kernel
 from fastemb._kernels.step import (
+    GROUP_NOISE,
     MAX_GROUP,
     MOST_PAIRED,
     apply_gradients,
@@ -21,15 +22,16 @@ from fastemb._kernels.step import (
     write_logits,
     write_paired_logits,
 )
-from fastemb._kernels.update import (
+from fastemb._kernels.workspace import (
+    BIASES,
     FIRST,
     SKIPPED,
+    SLOTS,
     Work,
     collect_losses,
     locate,
     prepare,
     step_stop,
-    toggle_gap,
     used_bytes,
 )
 
@@ -63,6 +65,15 @@ def _part_stop(steps: IntRows, start: int, stop: int, earliest: Ints) -> int:
 
 
 @helper
+def _toggle_gap(rows: np.ndarray, start: int, stop: int, skipped: int) -> int:
+    """Swap the skipped input with the last, so that the others stand together. Returns their number."""
+    has_gap = (start <= skipped) & (skipped < stop)
+    gap, last = np.uint64(skipped if has_gap else stop - 1), np.uint64(stop - 1)
+    rows[gap], rows[last] = rows[last], rows[gap]
+    return stop - start - has_gap
+
+
+@helper
 def _train_means(
     count: int,
     noise: int,
@@ -75,7 +86,7 @@ def _train_means(
 ) -> None:
     """`noise` points to the noise rows' addresses, and `upcoming` to the next group's centres and noise."""
     inputs, row_bytes, losses = address(hidden.rows), used_bytes(dim), address(work.floats)
-    biases, slots, size = losses + 32, losses + 64, min(negatives, MAX_GROUP - 1)
+    biases, slots, size = losses + 4 * BIASES, losses + 4 * SLOTS, min(negatives, GROUP_NOISE)
     write_paired_logits(inputs, count, noise, size, row_bytes, slots)
     write_gradients(
         count, 1 + size, first_is_observed=1, biases=biases, rate=rate, slots=slots, losses=losses
@@ -113,11 +124,11 @@ def follow(
             later = input_rows[np.uint64(min(skipped + _INPUTS_AHEAD, len(input_rows) - 1))]
             for line in range(0, row_bytes, 64):
                 prefetch(later + line)
-            count = toggle_gap(input_rows, first, end, skipped)
+            count = _toggle_gap(input_rows, first, end, skipped)
             hidden.floats[0] = np.float32(1) / np.float32(count)
             window = address(input_rows) + 8 * first
             _write_mean(window, address(hidden.floats), count, row_bytes, out, copy=out + hidden.copy_offset)
-            toggle_gap(input_rows, first, end, skipped)
+            _toggle_gap(input_rows, first, end, skipped)
             hidden.rows[MOST_PAIRED + i] = work.output_rows[group * width + place + i]
         rows = address(work.output_rows) + 8 * group * width
         upcoming = (rows + 8 * (width + place), rows + 8 * (width + group_size))
@@ -127,9 +138,9 @@ def follow(
         for i in range(stop - start):
             first, end = steps[start + i, FIRST], step_stop(steps, start + i)
             skipped, moved = first + steps[start + i, SKIPPED], hidden.rows[i]
-            window, count = address(input_rows) + 8 * first, toggle_gap(input_rows, first, end, skipped)
+            window, count = address(input_rows) + 8 * first, _toggle_gap(input_rows, first, end, skipped)
             _add_change(window, count, row_bytes, after=moved, before=moved + hidden.copy_offset, scale=1.0)
-            toggle_gap(input_rows, first, end, skipped)
+            _toggle_gap(input_rows, first, end, skipped)
         start, total = stop, total + collect_losses(work.floats)
     return total
 
@@ -149,7 +160,7 @@ def apply_steps(
     dim: int,
     rate: float,
 ) -> float:
-    """As `update.apply_steps`, without biases. A row of `outputs` serves a group: its centres, then noise."""
+    """As `update.apply_steps`, without biases. A row of `outputs` serves a group of steps."""
     work = prepare(inputs, outputs, upcoming_count, output_matrix, private_outputs)
     locate(inputs, input_matrix, private_inputs, work.input_rows)
     return follow(

@@ -87,18 +87,20 @@ class Emitter:
             result = self.fma(result, x, self.constant(coefficient, x.type.count))
         return result
 
-    def lane_sums(self, vectors: Sequence[Value]) -> Value:
-        """Eight lanes, of which lane j is the sum of vectors[j]: a transpose, not eight reductions."""
-        level = list(vectors)
-        if level[0].type.count == 16:
-            level = [self._add_picks(v, v, range(8), range(8, 16)) for v in level]
-        # Each pick is one cheap instruction; summing neighbours would become the slow vhaddps.
-        singles = ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
-        doubles = ([0, 1, 10, 11, 4, 5, 14, 15], [2, 3, 8, 9, 6, 7, 12, 13])
-        halves = ([0, 1, 2, 3, 12, 13, 14, 15], [4, 5, 6, 7, 8, 9, 10, 11])
-        for picks in (singles, doubles, halves):
-            level += level[-1:] * (len(level) % 2)
-            level = [self._add_picks(a, b, *picks) for a, b in zip(level[::2], level[1::2], strict=True)]
+    def lane_sums(self, vectors: Sequence[Value | None]) -> Value:
+        """Lane j is the sum of vectors[j], for up to LANES of them: a transpose, not many reductions.
+
+        The lane of a None holds some other vector's sum.
+        """
+        level, lanes = [*vectors, *[None] * (LANES - len(vectors))], range(LANES)
+        for bit in (1 << power for power in range(LANES.bit_length() - 1)):
+            # One pick is a blend and the other a swap; summing neighbours would become the slow vhaddps.
+            kept = [lane + LANES * bool(lane & bit) for lane in lanes]
+            swapped = [pick ^ bit for pick in kept]
+            level = [
+                self._add_picks(a or b, b or a, kept, swapped) if a or b else None
+                for a, b in zip(level[::2], level[1::2], strict=True)
+            ]
         return level[0]
 
     def _add_picks(self, a: Value, b: Value, left: Sequence[int], right: Sequence[int]) -> Value:

@@ -5,7 +5,7 @@ import numpy as np
 from fastemb._kernels.intrinsics import address, prefetch
 from fastemb._kernels.jit import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
 from fastemb._kernels.sampling import LINE_END, below, draw, is_kept, pick, random_bits
-from fastemb._kernels.update import COUNT, FIRST, SKIPPED, UPCOMING
+from fastemb._kernels.workspace import COUNT, FIRST, SKIPPED, UPCOMING
 
 _STEPS_AHEAD = 4
 _BUCKETS = 8192
@@ -56,7 +56,7 @@ def plan_windows(
     Windows reach past a piece's edge but not past a line's end. A step is a whole window if `shared`,
     else one pair. Returns the numbers of steps and of inputs. The noise is left to `draw_noise`.
     """
-    step_count = input_count = 0
+    step_count = input_count = upcoming = 0
     for piece, start in enumerate(starts):
         following = starts[min(piece + 1, len(starts) - 1)]
         for position in range(following - 16, following + length + 16, 16):
@@ -79,7 +79,8 @@ def plan_windows(
                     line_stop += 1
             reach = 1 + below(random_bits(~key, start + centre - first), window) if shrinks else window
             left, right = max(line_start, centre - reach), min(line_stop, centre + reach + 1)
-            upcoming = min(end, centre + window + 2)
+            # Two at a time and well ahead, so that the margins between pieces are fetched too.
+            upcoming = min(upcoming + 2, centre + 3 * window + 3)
             if shared:
                 _write_step(steps, step_count, left, right - left - 1, centre - left, upcoming)
                 outputs[step_count, 0] = inputs[centre]

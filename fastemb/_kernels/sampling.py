@@ -48,8 +48,8 @@ def draw(table: IntRows, run_starts: Ints, bits: np.uint64) -> int:
 
 @helper
 def is_kept(word: int, keep: Ints, key: int, position: int) -> bool:
-    """`keep` holds each word's probability × (2^31 − 1)."""
-    return _coin(random_bits(key, position)) <= keep[np.uint64(word)]
+    """`keep` holds each word's probability × (2^31 − 1). Its last entry serves all later words too."""
+    return _coin(random_bits(key, position)) <= keep[np.uint64(min(word, len(keep) - 1))]
 
 
 @kernel

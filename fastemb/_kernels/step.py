@@ -11,52 +11,26 @@ The logits, and then G, lie in `slots`: ROW_SLOTS floats for each input.
 
 In the paired form, the inputs share only their noise. Each has an observed output of its own, which
 comes first in its slots, and whose address stands MOST_PAIRED entries after the input's.
+
+In the recycled form, the last GROUP_NOISE outputs are noise rows that pass through a column each in as
+many steps. Every visit moves W, but only the first MOVING_NOISE move the noise row, and by so much more.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import zip_longest
 
-import numpy as np
 from llvmlite import ir
-from numpy.polynomial import Chebyshev, Polynomial
 
-from fastemb._kernels.emitter import FLOAT, INT, LONG, VECTOR_BYTES, Emitter, Value
+from fastemb._kernels.emitter import FLOAT, INT, LANES, LONG, VECTOR_BYTES, Emitter, Value
 from fastemb._kernels.intrinsics import Address, Count, Float, emitted
+from fastemb._kernels.sigmoid import sigmoid_and_softplus
 
 # Six outputs and their six changes, plus three temporaries, fill AVX2's sixteen registers.
 MAX_GROUP = 6
+GROUP_NOISE = MAX_GROUP - 1
+MOVING_NOISE = 3  # two would cost 0.01 to 0.02 on analogies
 ROW_SLOTS = 8
 MOST_PAIRED = 8
-# A logit that is wrong by more than this has overshot, and a full step back would overshoot further.
-# Its gradient is scaled by DAMPED_LOGIT / logit.
-DAMPED_LOGIT = 8
-_ROUNDER = 1.5 * 2**23  # adding this leaves the nearest integer in a float32's low bits
-
-
-def _fit(function: Callable[[np.ndarray], np.ndarray], degree: int, low: float, high: float) -> list[float]:
-    return list(Chebyshev.interpolate(function, degree, [low, high]).convert(kind=Polynomial).coef)
-
-
-_EXP2 = _fit(np.exp2, 4, -0.5, 0.5)
-_LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, 5, 0, 1)
-
-
-def _sigmoid_and_softplus(emit: Emitter, z: Value) -> tuple[Value, Value]:
-    """σ(z), damped, and log(1 + e^z), both within 2e-5, from one e^−|z|."""
-    b, zero, one = emit.ir, emit.constant(0, 8), emit.constant(1, 8)
-    whole_type = ir.VectorType(INT, 8)
-    # small = exp(-abs(z)), as 2**rounded * 2**fraction. The floor keeps clear of denormals, which are slow.
-    magnitude = emit.call("llvm.fabs.v8f32", z.type, z)
-    power = emit.maximum(emit.constant(-30, 8), b.fmul(magnitude, emit.constant(-np.log2(np.e), 8)))
-    rounded = b.fadd(power, emit.constant(_ROUNDER, 8))
-    fraction = b.fsub(power, b.fsub(rounded, emit.constant(_ROUNDER, 8)))
-    exponent = b.shl(b.bitcast(rounded, whole_type), whole_type([23] * 8))
-    small = b.bitcast(b.add(b.bitcast(emit.polynomial(_EXP2, fraction), whole_type), exponent), z.type)
-    # sigmoid = where(z > 0, 1, small) / (1 + small) / maximum(1, z / DAMPED_LOGIT)
-    damping = emit.maximum(one, b.fmul(z, emit.constant(1 / DAMPED_LOGIT, 8)))
-    numerator = b.select(b.fcmp_ordered(">", z, zero), one, small)
-    sigmoid = b.fdiv(numerator, emit.fma(small, damping, damping))
-    # softplus = maximum(0, z) + log1p(small)
-    return sigmoid, emit.fma(small, emit.polynomial(_LOG1P_OVER_X, small), emit.maximum(zero, z))
 
 
 def _own_output(emit: Emitter, inputs: Value, i: Value) -> Value:
@@ -97,9 +71,10 @@ def _write_logits(
                     output = emit.load(b.add(row, column))
                     for piece, sums in zip(pieces, dots, strict=True):
                         emit.accumulate(sums[j], piece, output)  # dots[i][j] += W[i, column] * C[j, column]
-            for i, sums in enumerate(dots):
-                place = emit.offset(slots, b.add(first, LONG(i)), 4 * ROW_SLOTS)
-                emit.store(place, emit.lane_sums([b.load(total) for total in sums]))
+            padded = [[*map(b.load, sums), *[None] * (ROW_SLOTS - len(sums))] for sums in dots]
+            place, totals = emit.offset(slots, first, 4 * ROW_SLOTS), padded[0] + padded[1]
+            for lane in range(0, len(totals), LANES):
+                emit.store(emit.offset(place, lane, 4), emit.lane_sums(totals[lane : lane + LANES]))
 
 
 @emitted
@@ -113,22 +88,48 @@ def write_gradients(
     slots: Address,
     losses: Address,
 ) -> None:
-    """Turn the logits in `slots` into G, and add each output's loss to its lane of `losses`."""
-    b = emit.ir
+    """Turn the logits in `slots` into G, and add the losses to a vector. Sixteen lanes take two inputs."""
+    b, whole_type = emit.ir, ir.VectorType(INT, LANES)
+    rows, columns = zip(*(divmod(lane, ROW_SLOTS) for lane in range(LANES)), strict=True)
+
+    def lanes_below(numbers: tuple[int, ...], limit: Value) -> Value:
+        return b.icmp_signed("<", whole_type(list(numbers)), emit.splat(b.trunc(limit, INT)))
+
     # signs = 1 - 2 * labels, so that z = signs * logits says how wrong each logit is
-    has_observed = b.icmp_signed(">", first_is_observed, LONG(0))
-    signs = b.select(has_observed, emit.constant([-1] + [1] * 7), emit.constant(1, 8))
-    scale = b.fmul(signs, emit.splat(b.fneg(rate), 8))
-    total = emit.variable(emit.constant(0, 8))
-    with emit.loop(input_count) as i:
+    signs = b.select(lanes_below(columns, first_is_observed), emit.constant(-1), emit.constant(1))
+    scale, row_of_biases = b.fmul(signs, emit.splat(b.fneg(rate))), emit.load(biases, ROW_SLOTS)
+    shifts = b.fmul(emit.shuffle(row_of_biases, row_of_biases, columns), signs)
+    total = emit.variable(emit.constant(0))
+    with emit.loop(input_count, LANES // ROW_SLOTS) as i:
         place = emit.offset(slots, i, 4 * ROW_SLOTS)
-        z = b.fmul(b.fadd(emit.load(place, 8), emit.load(biases, 8)), signs)
-        sigmoid, softplus = _sigmoid_and_softplus(emit, z)
+        sigmoid, softplus = sigmoid_and_softplus(emit, emit.fma(emit.load(place), signs, shifts))
+        if LANES > ROW_SLOTS:
+            softplus = b.select(lanes_below(rows, b.sub(input_count, i)), softplus, emit.constant(0))
         b.store(b.fadd(b.load(total), softplus), total)  # loss += log(1 + exp(z))
         emit.store(place, b.fmul(sigmoid, scale))  # G[i] = -rate * signs * sigmoid(z)
-    lane_numbers = ir.VectorType(INT, 8)(list(range(8)))
-    used = b.icmp_signed("<", lane_numbers, emit.splat(b.trunc(output_count, INT), 8))
-    emit.store(losses, b.fadd(emit.load(losses, 8), b.select(used, b.load(total), emit.constant(0, 8))))
+    emit.add_to(losses, b.select(lanes_below(columns, output_count), b.load(total), emit.constant(0)))
+
+
+def _column_blocks(emit: Emitter, row_bytes: Value, *, doubled: bool) -> Iterator[list[Value]]:
+    """Emit the caller's loop body for each vector of a row, or for each two and then an odd last one."""
+    b, size = emit.ir, (1 + doubled) * VECTOR_BYTES
+    whole = b.and_(row_bytes, LONG(-size))
+    with b.if_then(b.icmp_signed(">", whole, LONG(0))), emit.loop(whole, size) as column:
+        yield [emit.offset(column, start) for start in range(0, size, VECTOR_BYTES)]
+    if doubled:
+        with b.if_then(b.icmp_signed(">", row_bytes, whole)):
+            yield [whole]
+
+
+def _fetch_line(emit: Emitter, column: Value, rows: list[Value], more: tuple[Value, Value] | None) -> None:
+    """Of rows that later steps need. All their lines at once would fill the CPU's miss queue and stall it."""
+    b = emit.ir
+    with b.if_then(b.icmp_signed("==", b.and_(column, LONG(63)), LONG(0))):
+        for row in rows:
+            emit.prefetch(b.add(row, column), write=True)
+        if more:
+            with emit.loop(more[1]) as i:
+                emit.prefetch(b.add(emit.entry(more[0], i), column), write=True)
 
 
 def _apply_gradients(
@@ -143,42 +144,62 @@ def _apply_gradients(
     row_bytes: Count,
     slots: Address,
     *,
-    paired: bool,
+    paired: bool = False,
+    recycled: bool = False,
 ) -> None:
-    """W += G @ C and C += G.T @ W, one vector's width of columns at a time.
-
-    Rows that later steps need are fetched a piece at a time in between: all at once they would fill
-    the CPU's miss queue and stall it.
-    """
+    """W += G @ C and C += G.T @ W, a block of columns at a time, while upcoming rows are fetched."""
     b = emit.ir
-    for size in emit.cases(output_count, range(1, MAX_GROUP + 1 - paired)):
+    for size in emit.cases(output_count, range(GROUP_NOISE if recycled else 1, MAX_GROUP + 1 - paired)):
         output_rows = [emit.entry(outputs, j) for j in range(size)]
-        with emit.loop(row_bytes, VECTOR_BYTES) as column:
-            with b.if_then(b.icmp_signed("==", b.and_(column, LONG(63)), LONG(0))):  # a new cache line
-                for j in range(size):
-                    emit.prefetch(b.add(emit.entry(upcoming_outputs, j), column), write=True)
-                with emit.loop(upcoming_count) as i:
-                    emit.prefetch(b.add(emit.entry(upcoming_inputs, i), column), write=True)
-            pieces = [emit.load(b.add(row, column)) for row in output_rows]
-            changes = emit.accumulators(size)
+        weights, upcoming = [1.0] * size, [emit.entry(upcoming_outputs, j) for j in range(size)]
+        if recycled:
+            weights[-GROUP_NOISE:] = [GROUP_NOISE / MOVING_NOISE] * MOVING_NOISE
+            # Only the first noise row is new to the cache. Two inputs take the place of the others.
+            upcoming[1 - GROUP_NOISE :] = [emit.entry(upcoming_inputs, i) for i in (0, 1)]
+        # AVX-512 has the registers for two vectors of each row, which then share the loads of G.
+        for columns in _column_blocks(emit, row_bytes, doubled=recycled and LANES == 16):
+            for column in columns:
+                _fetch_line(emit, column, upcoming, None if recycled else (upcoming_inputs, upcoming_count))
+            pieces = [[emit.load(b.add(row, column)) for row in output_rows] for column in columns]
+            changes = [emit.accumulators(len(weights)) for _ in columns]
             with emit.loop(input_count) as i:
-                where = b.add(emit.entry(inputs, i), column)
-                moved = before = emit.load(where)
-                if paired:
-                    own, gradient = b.add(_own_output(emit, inputs, i), column), _gradient(emit, slots, i, 0)
-                    output = emit.load(own)
-                    emit.store(own, emit.fma(gradient, before, output))
-                    moved = emit.fma(gradient, output, moved)
-                for j in range(size):
-                    gradient = _gradient(emit, slots, i, paired + j)
-                    emit.accumulate(changes[j], gradient, before)  # changes[j] += G[i, j] * W[i]
-                    moved = emit.fma(gradient, pieces[j], moved)  # W[i] += G[i, j] * C[j]
-                emit.store(where, moved)
-            for row, change in zip(output_rows, changes, strict=True):
-                emit.add_to(b.add(row, column), b.load(change))  # a row drawn twice gets both changes
+                own = _own_output(emit, inputs, i) if paired else None
+                row, gradients = (
+                    emit.entry(inputs, i),
+                    [_gradient(emit, slots, i, j) for j in range(paired + size)],
+                )
+                for block in zip(columns, pieces, changes, strict=True):
+                    _move_input(emit, row, own, gradients, *block)
+            for column, sums in zip(columns, changes, strict=True):
+                for row, change, weight in zip(output_rows, sums, weights, strict=False):
+                    where = b.add(row, column)  # read again, so that a row drawn twice gets both changes
+                    emit.store(where, emit.fma(b.load(change), emit.constant(weight), emit.load(where)))
+
+
+def _move_input(
+    emit: Emitter,
+    row: Value,
+    own_output: Value | None,
+    gradients: list[Value],
+    column: Value,
+    pieces: list[Value],
+    changes: list[Value],
+) -> None:
+    where = emit.ir.add(row, column)
+    moved = before = emit.load(where)
+    if own_output:
+        (gradient, *gradients), own = gradients, emit.ir.add(own_output, column)
+        output = emit.load(own)
+        emit.store(own, emit.fma(gradient, before, output))
+        moved = emit.fma(gradient, output, moved)
+    for gradient, piece, change in zip_longest(gradients, pieces, changes):
+        if change:
+            emit.accumulate(change, gradient, before)  # changes[j] += G[i, j] * W[i]
+        moved = emit.fma(gradient, piece, moved)  # W[i] += G[i, j] * C[j]
+    emit.store(where, moved)
 
 
 write_logits, write_paired_logits = (emitted(_write_logits, paired=paired) for paired in (False, True))
-apply_gradients, apply_paired_gradients = (
-    emitted(_apply_gradients, paired=paired) for paired in (False, True)
-)
+apply_gradients = emitted(_apply_gradients)
+apply_paired_gradients = emitted(_apply_gradients, paired=True)
+apply_recycled_gradients = emitted(_apply_gradients, recycled=True)

@@ -4,89 +4,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastemb._kernels.emitter import LANES
 from fastemb._kernels.intrinsics import address
 from fastemb._kernels.jit import (
     Floats,
     IntRows,
     Ints,
     OutFloatRows,
-    OutInts,
-    allocating_helper,
     helper,
     kernel,
 )
-from fastemb._kernels.step import MAX_GROUP, ROW_SLOTS, apply_gradients, write_gradients, write_logits
+from fastemb._kernels.step import (
+    GROUP_NOISE,
+    MAX_GROUP,
+    apply_gradients,
+    apply_recycled_gradients,
+    write_gradients,
+    write_logits,
+)
+from fastemb._kernels.workspace import (
+    BIASES,
+    FIRST,
+    MOST_INPUTS,
+    RECYCLING_LAG,
+    SKIPPED,
+    SLOTS,
+    UPCOMING,
+    Work,
+    collect_losses,
+    locate,
+    prepare,
+    step_stop,
+    used_bytes,
+)
 
-# The columns of a plan's `steps`. A step's inputs are the COUNT from FIRST on, less the one at index
-# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile.
-FIRST, COUNT, SKIPPED, UPCOMING = range(4)
-MOST_INPUTS = 20  # of one part of a step
-REPEAT_SLOTS = 4096
+_RECYCLED_STEPS_AHEAD = 2
+_LISTED_AT_ONCE = MOST_INPUTS // 2  # a loop of fixed length has no branch to mispredict
 _OUTPUTS_AHEAD = 2 * MAX_GROUP
 _STEPS_PER_LOSS_SUM = 256  # float32 sums stay accurate for this long
-
-
-class Work(NamedTuple):
-    """What `follow` reads besides the plan."""
-
-    input_rows: np.ndarray  # addresses, parallel to the plan's inputs
-    output_rows: np.ndarray  # the same for its outputs
-    earliest: np.ndarray  # for each input, the first one that may move together with it
-    floats: np.ndarray  # eight lanes of losses, eight of biases, then the slots
-
-
-@helper
-def locate(ids: Ints, matrix: OutFloatRows, private: OutFloatRows, addresses: np.ndarray) -> None:
-    row_bytes = 4 * matrix.shape[1]
-    shared, own, hot = address(matrix), address(private), len(private)
-    for i in range(len(ids)):
-        addresses[i] = (own if ids[i] < hot else shared) + ids[i] * row_bytes
-    for i in range(len(ids), len(addresses)):
-        addresses[i] = shared
-
-
-@helper
-def used_bytes(dim: int) -> int:
-    """Of a row, in whole vectors."""
-    return -(-dim // LANES) * LANES * 4
-
-
-@helper
-def step_stop(steps: IntRows, step: int) -> int:
-    """The place after a step's last input."""
-    return steps[step, FIRST] + steps[step, COUNT] + (steps[step, SKIPPED] < steps[step, COUNT])
-
-
-@helper
-def _bound_repeats(inputs: Ints, seen: np.ndarray, earliest: OutInts) -> None:
-    """Keep the third copy of a row out of the part that has the first.
-
-    Copies that move together each take the step that one of them needed, and overshoot. Ids that are
-    equal modulo REPEAT_SLOTS count as copies, which only costs time.
-    """
-    bound = 0
-    for i in range(len(inputs)):
-        slot = np.uint64(inputs[i] & (REPEAT_SLOTS - 1))
-        bound = max(bound, seen[slot, 0])  # `seen` has the places after the last two copies
-        seen[slot, 0], seen[slot, 1], earliest[i] = seen[slot, 1], i + 1, bound
-
-
-@allocating_helper
-def prepare(
-    inputs: Ints, outputs: IntRows, upcoming_count: int, matrix: OutFloatRows, private: OutFloatRows
-) -> Work:
-    """All but the addresses of the inputs. The spare entries are what the last steps prefetch."""
-    floats = np.zeros(32 + ROW_SLOTS * (MOST_INPUTS + 1), np.float32)
-    work = Work(
-        np.empty(len(inputs) + upcoming_count + 1, np.int64),
-        np.empty(outputs.size + outputs.shape[1] + _OUTPUTS_AHEAD, np.int64),
-        np.empty(len(inputs), np.int32),
-        floats[-address(floats) % 64 // 4 :],
-    )
-    locate(outputs.reshape(-1), matrix, private, work.output_rows)
-    _bound_repeats(inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
-    return work
 
 
 @helper
@@ -99,21 +53,78 @@ def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs:
 
 
 @helper
-def toggle_gap(rows: np.ndarray, start: int, stop: int, skipped: int) -> int:
-    """Swap the skipped input with the last, so that the others stand together. Returns their number."""
-    has_gap = (start <= skipped) & (skipped < stop)
-    gap, last = np.uint64(skipped if has_gap else stop - 1), np.uint64(stop - 1)
-    rows[gap], rows[last] = rows[last], rows[gap]
-    return stop - start - has_gap
+def _list_part(rows: np.ndarray, start: int, stop: int, skipped: int, part: np.ndarray) -> int:
+    """Copy the addresses of the inputs but the skipped one, and return their number."""
+    gap = skipped if start <= skipped else stop
+    count = stop - start - (gap < stop)
+    for first in range(0, count, _LISTED_AT_ONCE):
+        for i in range(_LISTED_AT_ONCE):
+            place = start + first + i
+            part[np.uint64(first + i)] = rows[np.uint64(place + (place >= gap))]
+    return count
+
+
+class _Group(NamedTuple):
+    """Outputs that a step takes together, and the rows to fetch meanwhile."""
+
+    rows: int
+    size: int
+    first_is_observed: bool
+    is_recycled: bool
+    upcoming_rows: int
+    upcoming_count: int  # of inputs
 
 
 @helper
-def collect_losses(floats: np.ndarray) -> float:
-    total = 0.0
-    for lane in range(8):
-        total += floats[lane]
-        floats[lane] = 0
-    return total
+def _train_group(
+    steps: IntRows, step: int, group: _Group, work: Work, most_inputs: int, dim: int, rate: float
+) -> None:
+    row_bytes, part, losses = used_bytes(dim), address(work.part), address(work.floats)
+    biases, slots, fetched = losses + 4 * BIASES, losses + 4 * SLOTS, group.upcoming_count
+    start, stop, skipped = (
+        steps[step, FIRST],
+        step_stop(steps, step),
+        steps[step, FIRST] + steps[step, SKIPPED],
+    )
+    upcoming_inputs = address(work.input_rows) + 8 * min(steps[step, UPCOMING], len(work.earliest))
+    while start < stop:
+        start += start == skipped
+        end = _part_stop(work.earliest, start, stop, skipped, most_inputs)
+        count = _list_part(work.input_rows, start, end, skipped, work.part)
+        write_logits(part, count, group.rows, group.size, row_bytes, slots)
+        write_gradients(count, group.size, group.first_is_observed, biases, rate, slots, losses)
+        upcoming = (group.upcoming_rows, upcoming_inputs, fetched)
+        if group.is_recycled:
+            apply_recycled_gradients(part, count, group.rows, group.size, *upcoming, row_bytes, slots)
+        else:
+            apply_gradients(part, count, group.rows, group.size, *upcoming, row_bytes, slots)
+        start, fetched = end, 1
+
+
+@helper
+def _recycled_group(work: Work, step: int, width: int, column: int, with_observed: bool) -> _Group:
+    """The noise in one column of this step and of later ones, the farthest and so the newest first."""
+    located, gathered, span = work.output_rows, work.gathered, (GROUP_NOISE - 1) * RECYCLING_LAG
+    gathered[0], later = located[np.uint64(step * width)], step + _RECYCLED_STEPS_AHEAD
+    for j in range(GROUP_NOISE):
+        gathered[1 + j] = located[np.uint64((step + span - j * RECYCLING_LAG) * width + column)]
+    gathered[MAX_GROUP] = located[np.uint64(later * width)]
+    gathered[MAX_GROUP + 1] = located[np.uint64((later + span) * width + column)]
+    rows = address(gathered) + 8 * (1 - with_observed)
+    return _Group(rows, GROUP_NOISE + with_observed, with_observed, True, rows + 8 * MAX_GROUP, 1)
+
+
+@helper
+def _drawn_group(
+    work: Work, step: int, outputs: IntRows, column: int, biases: Floats, upcoming_count: int
+) -> _Group:
+    """The noise from a column of the step's outputs on. The first group has the observed output too."""
+    start, width = column - (column == 1), outputs.shape[1]
+    size = min(column + GROUP_NOISE, width) - start
+    for j in range(size if len(biases) else 0):
+        work.floats[BIASES + j] = biases[outputs[step, start + j]]
+    rows = address(work.output_rows) + 8 * (step * width + start)
+    return _Group(rows, size, start == 0, False, rows + 8 * _OUTPUTS_AHEAD, 1 if start else upcoming_count)
 
 
 @helper
@@ -125,61 +136,28 @@ def follow(
     biases: Floats,
     upcoming_count: int,
     most_inputs: int,
+    recycles: bool,
     dim: int,
     rate: float,
 ) -> float:
     """Take a span of the steps, and return their summed loss."""
-    width, row_bytes, floats = outputs.shape[1], used_bytes(dim), work.floats
-    groups = -(-width // MAX_GROUP)
-    small, larger_groups = width // groups, width % groups
-    input_rows, slots, total = work.input_rows, address(floats) + 64, 0.0
-    for step in range(span[0], span[1]):
-        first, skipped = steps[step, FIRST], steps[step, FIRST] + steps[step, SKIPPED]
-        stop, done, fetched = step_stop(steps, step), 0, upcoming_count
-        for group in range(groups):
-            size = small + (group < larger_groups)
-            rows = address(work.output_rows) + 8 * (step * width + done)
-            if len(biases):
-                for j in range(size):
-                    floats[8 + j] = biases[outputs[step, done + j]]
-            start = first
-            while start < stop:
-                start += start == skipped
-                end = _part_stop(work.earliest, start, stop, skipped, most_inputs)
-                part, count = address(input_rows) + 8 * start, toggle_gap(input_rows, start, end, skipped)
-                write_logits(
-                    inputs=part,
-                    input_count=count,
-                    outputs=rows,
-                    output_count=size,
-                    row_bytes=row_bytes,
-                    slots=slots,
-                )
-                write_gradients(
-                    input_count=count,
-                    output_count=size,
-                    first_is_observed=group == 0,
-                    biases=address(floats) + 32,
-                    rate=rate,
-                    slots=slots,
-                    losses=address(floats),
-                )
-                apply_gradients(
-                    inputs=part,
-                    input_count=count,
-                    outputs=rows,
-                    output_count=size,
-                    upcoming_outputs=rows + 8 * _OUTPUTS_AHEAD,
-                    upcoming_inputs=address(input_rows) + 8 * steps[step, UPCOMING],
-                    upcoming_count=fetched,
-                    row_bytes=row_bytes,
-                    slots=slots,
-                )
-                toggle_gap(input_rows, start, end, skipped)
-                start, fetched = end, 1
-            done += size
-        if step % _STEPS_PER_LOSS_SUM == 0 or step == span[1] - 1:
-            total += collect_losses(floats)
+    width, total = outputs.shape[1], 0.0
+    for first in range(span[0], span[1], _STEPS_PER_LOSS_SUM):
+        stop = min(first + _STEPS_PER_LOSS_SUM, span[1])
+        if recycles:
+            for step in range(first, stop):
+                # A call of its own for the first group, so that each is compiled for its constant size.
+                group = _recycled_group(work, step, width, 1, True)
+                _train_group(steps, step, group, work, most_inputs, dim, rate)
+                for column in range(2, width):
+                    group = _recycled_group(work, step, width, column, False)
+                    _train_group(steps, step, group, work, most_inputs, dim, rate)
+        else:
+            for step in range(first, stop):
+                for column in range(1, width, GROUP_NOISE):
+                    group = _drawn_group(work, step, outputs, column, biases, upcoming_count)
+                    _train_group(steps, step, group, work, most_inputs, dim, rate)
+        total += collect_losses(work.floats)
     return total
 
 
@@ -190,6 +168,7 @@ def apply_steps(
     outputs: IntRows,
     upcoming_count: int,
     most_inputs: int,
+    recycles: bool,
     input_matrix: OutFloatRows,
     output_matrix: OutFloatRows,
     private_inputs: OutFloatRows,
@@ -201,13 +180,18 @@ def apply_steps(
     """Follow a plan, and return the summed loss.
 
     Each step has one row of `outputs`: the observed id, then noise. It is taken in parts of up to
-    MAX_GROUP outputs and `most_inputs` inputs, each from the rows as the last part left them. Rows are
+    GROUP_NOISE noise ids and `most_inputs` inputs, each from the rows as the last part left them. Rows are
     padded with zeros to a multiple of 16 floats. The first ids live in the private matrices, which may
     be empty. `biases`, unless empty, holds a constant to add to each output's logits.
+
+    If the plan `recycles`, it has no biases, and each noise id stands for a whole group: itself and those
+    below it, RECYCLING_LAG steps apart. Past the last step they come from the first.
     """
     work = prepare(inputs, outputs, upcoming_count, output_matrix, private_outputs)
     locate(inputs, input_matrix, private_inputs, work.input_rows)
-    return follow(steps, (0, len(steps)), outputs, work, biases, upcoming_count, most_inputs, dim, rate)
+    return follow(
+        steps, (0, len(steps)), outputs, work, biases, upcoming_count, most_inputs, recycles, dim, rate
+    )
 
 
 @kernel

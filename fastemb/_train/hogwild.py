@@ -68,24 +68,17 @@ class Optimiser:
         matrices, is_cbow = (self.input_matrix, self.output_matrix), self.source.is_cbow
         own_inputs, own_outputs, biases = private[0].rows, private[1].rows, self.source.biases
         pairs = len(plan.steps) if is_cbow else plan.pairs
-        if self.bags is None:
-            apply_steps = _kernels.cbow.apply_steps if is_cbow else _kernels.update.apply_steps
-            loss = apply_steps(*plan, *matrices, own_inputs, own_outputs, biases, self.dim, rate)
+        listed = (plan.steps, plan.inputs, plan.outputs, plan.upcoming_count, plan.most_inputs)
+        if self.bags is not None:
+            bagged = (*self.bags, _STRETCH_LENGTH, is_cbow)
+            loss = _kernels.bags.apply_steps(*listed, *matrices, own_outputs, biases, self.dim, rate, *bagged)
+        elif is_cbow:
+            loss = _kernels.cbow.apply_steps(
+                *listed, *matrices, own_inputs, own_outputs, biases, self.dim, rate
+            )
         else:
-            offsets, members, weights, largest = self.bags
-            loss = _kernels.bags.apply_steps(
-                *plan,
-                *matrices,
-                own_outputs,
-                biases,
-                self.dim,
-                rate,
-                offsets,
-                members,
-                weights,
-                largest,
-                _STRETCH_LENGTH,
-                is_cbow,
+            loss = _kernels.update.apply_steps(
+                *plan, *matrices, own_inputs, own_outputs, biases, self.dim, rate
             )
         if not loss <= _DIVERGED_LOSS_RATIO * self.source.untrained_loss * pairs:
             raise self.schedule.diverged()

@@ -33,11 +33,12 @@ class Plan(NamedTuple):
     outputs: NDArray[np.int32]
     upcoming_count: int
     most_inputs: int
+    recycles: bool = False  # each draw of noise serves several steps; for skip-gram without bags alone
 
     @property
     def pairs(self) -> int:
         """How many observed pairs it holds."""
-        return int(self.steps[:, _kernels.update.COUNT].sum())
+        return int(self.steps[:, _kernels.workspace.COUNT].sum())
 
 
 class Bags(NamedTuple):
@@ -52,7 +53,7 @@ class Bags(NamedTuple):
 def safe_input_count(input_traffic: NDArray[np.float64]) -> int:
     """How many inputs may move at once. In a small vocabulary, repeats of a word multiply its step."""
     shares = input_traffic / input_traffic.sum()
-    return int(np.clip(0.25 / np.square(shares).sum(), 1, _kernels.update.MOST_INPUTS))
+    return int(np.clip(0.25 / np.square(shares).sum(), 1, _kernels.workspace.MOST_INPUTS))
 
 
 @dataclass(frozen=True)

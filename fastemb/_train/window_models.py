@@ -28,7 +28,7 @@ class WindowModel(NamedTuple):
         return self.run, self.pairs, SubwordOptions(), RepeatOptions(), CheckpointOptions()
 
     def method(self, text: WindowText, options: PairOptions, layout: Layout, threads: int) -> Method:
-        pairs = self.source(text, options)
+        pairs = self.source(text, options, in_bags=layout.bags is not None)
         return Method(
             name=self.name,
             options=options.saved(),

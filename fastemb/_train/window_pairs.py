@@ -18,8 +18,9 @@ from fastemb._train.plans import NoiseOptions, Plan, Sampler, Traffic, safe_inpu
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
 _PIECE = 256
-_MAX_PIECES_PER_BATCH = 64
+_MAX_PIECES_PER_BATCH = 128
 _PLAN_ENTRIES = 1 << 18
+_WORDS_TO_RECYCLE_NOISE = 10_000  # fewer rows stay in the cache anyway
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,13 +65,19 @@ class WindowPairs:
     is_cbow = False
     biases = np.empty(0, np.float32)
 
-    def __init__(self, text: WindowText, options: PairOptions) -> None:
+    def __init__(self, text: WindowText, options: PairOptions, *, in_bags: bool = False) -> None:
         self._text, self._options, self._noise = text, options, Sampler(text.noise)
+        # Without the run of equal entries at its end, it stays in the CPU's cache.
+        self._keep = text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
         self.untrained_loss = options.untrained_loss
         self._whole_windows = self.is_cbow or options.update == "shared"
+        # With n-grams, recycled noise costs 0.04 on analogies.
+        self._may_recycle = (
+            self._whole_windows and not in_bags and len(text.counts) >= _WORDS_TO_RECYCLE_NOISE
+        )
         words_per_batch = max(1, _PLAN_ENTRIES // (2 * options.window * (1 + options.negatives)))
         if self._whole_windows:
-            words_per_batch *= 4
+            words_per_batch *= 8
         self._piece = min(_PIECE, words_per_batch)
         self._pieces = -(-len(text.ids) // self._piece)
         # Short texts get short batches, so that the learning rate still falls smoothly.
@@ -104,7 +111,7 @@ class WindowPairs:
             self._text.ids,
             starts,
             self._piece,
-            self._text.keep,
+            self._keep,
             options.window,
             self._text.shrinks,
             self._whole_windows,
@@ -116,9 +123,11 @@ class WindowPairs:
         return Plan(steps[:step_count], inputs[:input_count], outputs[:step_count], 1, self._most_inputs)
 
     def plan(self, epoch: int, batch: int) -> Plan:
-        plan = self._windows(epoch, batch, 1 + self._options.negatives)
+        groups, rest = divmod(self._options.negatives, _kernels.step.GROUP_NOISE)
+        recycles = self._may_recycle and not rest
+        plan = self._windows(epoch, batch, 1 + (groups if recycles else self._options.negatives))
         self._noise.fill_noise(plan.outputs, random_key(self._options.seed, "noise", epoch, batch))
-        return plan
+        return plan._replace(recycles=recycles)
 
 
 class WindowMeans(WindowPairs):
