@@ -4,9 +4,11 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from inspect import currentframe
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 
 
 class FastembError(Exception):
@@ -95,8 +97,21 @@ def needs_extra(extra: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def warnings_held_back() -> Iterator[list[str]]:
+    """For a pool's thread, from which a warning could not point at the user's line."""
+    messages: list[str] = []
+    token = _held_back.set(messages)
+    try:
+        yield messages
+    finally:
+        _held_back.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn at the first line outside this package."""
+    if (held := _held_back.get()) is not None:
+        return held.append(message)
     frame, level = currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1

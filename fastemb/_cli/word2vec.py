@@ -78,7 +78,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     require_words(counts, least, arguments.read_vocab or stream.name)
     kept = np.flatnonzero(counts >= least)
     words, counts = in_vocabulary_order([words[row] for row in kept], counts[kept])
-    if not len(ids := reading.renumbered(words)):
+    if not len(ids := reading.renumbered(reading.table.ids(words), resources.threads)):
         raise DataError(f"{stream.name} holds none of the words of {arguments.read_vocab}")
     return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer="whitespace", _options={}), lines
 

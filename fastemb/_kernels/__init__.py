@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         step,
         tokens,
         update,
+        utf8,
         word_table,
         workspace,
     )

@@ -94,9 +94,23 @@ def look_up(
 
 
 @kernel
+def count_own(ids: Ints, counts: OutLongs, places: OutInts) -> int:
+    """Count the ids that `counts` has room for. List the other tokens' places, and return their number."""
+    listed = 0
+    for i, word in enumerate(ids):
+        if np.uint64(word) < np.uint64(len(counts)):
+            counts[np.uint64(word)] += 1
+        elif word != LINE_END:
+            places[listed] = i
+            listed += 1
+    return listed
+
+
+@kernel
 def add_missing(
     text: Bytes,
     offsets: Longs,
+    places: Ints,
     max_length: int,
     slots: OutLongRows,
     stored: OutBytes,
@@ -105,9 +119,16 @@ def add_missing(
     size: int,
     ids: OutInts,
 ) -> tuple[int, int]:
-    """Give ids to the MISSING tokens and count all. Returns the new size and how many were too long."""
+    """Count the tokens at `places`, and give ids to the MISSING ones.
+
+    Returns the new size and how many were too long.
+    """
     too_long = 0
-    for i in range(len(ids)):
+    for n, i in enumerate(places):
+        later = places[min(n + _LOOKAHEAD, len(places) - 1)]
+        if ids[later] == MISSING:
+            length = offsets[later + 1] - offsets[later]
+            prefetch(address(slots) + 16 * _home(text, offsets[later], length, len(slots)))
         if ids[i] == MISSING:
             start, length = offsets[i], offsets[i + 1] - offsets[i]
             if length > max_length:
@@ -122,8 +143,7 @@ def add_missing(
                 _occupy(slots, slot, text, start, length, size)
                 ids[i] = size
                 size += 1
-        if ids[i] >= 0:
-            counts[np.uint64(ids[i])] += 1
+        counts[np.uint64(ids[i])] += 1
     return size, too_long
 
 
@@ -140,11 +160,30 @@ def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None
 
 
 @kernel
-def renumber(ids: OutInts, start: int, stop: int, new_ids: Ints, written: int) -> int:
-    """Rewrite a span in place at `written`, dropping words without a new id and empty lines."""
-    previous = ids[written - 1] if written else LINE_END
-    for i in range(start, stop):
-        word = ids[np.uint64(i)]
+def write_heads(stored: Bytes, stored_offsets: Longs, ids: Longs, heads: OutLongs) -> None:
+    """Each word's first seven bytes, as a number that sorts as they do."""
+    for i, word in enumerate(ids):
+        start, head = stored_offsets[word], 0
+        for j in range(7):
+            head = head << 8 | (stored[start + j] if start + j < stored_offsets[word + 1] else 0)
+        heads[i] = head
+
+
+@kernel
+def gather(stored: Bytes, stored_offsets: Longs, ids: Longs, text: OutBytes) -> None:
+    """The words' bytes, one after the other."""
+    written = 0
+    for word in ids:
+        for j in range(stored_offsets[word], stored_offsets[word + 1]):
+            text[np.uint64(written)] = stored[np.uint64(j)]
+            written += 1
+
+
+@kernel
+def renumber(ids: OutInts, new_ids: Ints) -> int:
+    """Rewrite in place, without words that lack a new id and repeated line ends. Returns the length."""
+    written, previous = 0, MISSING
+    for word in ids:
         if word >= 0:
             word = new_ids[np.uint64(word)]
         kept = (word >= 0) | (word == LINE_END) & (previous != LINE_END)

@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from zlib_ng import gzip_ng, zlib_ng
+
 from fastemb._base.atomic import STANDARD_INPUT, PathLike
 from fastemb._base.container import first_bytes
 from fastemb._base.errors import DataError, FastembError, file_errors, warn
@@ -28,7 +30,7 @@ COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zs
 ZIP_MAGIC, TAR_MAGIC = rb"PK(\x03\x04|\x05\x06)", rb"(?s).{257}ustar(\0|  \0)"
 _DESCRIPTION = re.compile(r"(?<![a-z])(licen[cs]e|readme|copying)(?![a-z])|\Ameta\.json\Z", re.IGNORECASE)
 _COMPRESSED = {
-    rb"\x1f\x8b": gzip,
+    rb"\x1f\x8b": gzip_ng,  # 2.6 times as fast as gzip
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2,
     rb"\xfd7zXZ\0": lzma,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd,
@@ -37,7 +39,15 @@ _COMPRESSED = {
 _BOOKKEEPING = re.compile(
     r"\.[^.].*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|_temporary|__MACOSX|Thumbs\.db|desktop\.ini"
 )
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    zlib.error,
+    zlib_ng.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
 class Input(NamedTuple):

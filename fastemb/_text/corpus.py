@@ -19,7 +19,7 @@ from fastemb._base.words import index_words
 from fastemb._text.file_options import Field
 from fastemb._text.phrase_learning import learn_phrases
 from fastemb._text.phrases import PhraseOptions, Phrases, read_phrases, with_phrases
-from fastemb._text.reading import MAX_IDS_IN_MEMORY, Reading, read_blocks
+from fastemb._text.reading import MAX_IDS_IN_MEMORY, Reading, read_stream
 from fastemb._text.sources import Source, open_source, refuse_file_names
 from fastemb._text.suspicions import warn_about_text
 from fastemb._text.text_options import TextOptions, TokenOptions
@@ -28,9 +28,8 @@ from fastemb._text.tokenizer import (
     describe_tokenizer,
     saved_tokenizer,
     splitting_rule,
-    token_blocks,
 )
-from fastemb._text.vocabulary import in_vocabulary_order, require_words
+from fastemb._text.vocabulary import require_words
 from fastemb._text.word_table import WordTable
 
 
@@ -114,7 +113,7 @@ def _read(
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)
     rule = splitting_rule(stream, tokenizer)
-    reading = read_blocks(token_blocks(stream, rule), rule, resources)
+    reading = read_stream(stream, options, rule, resources)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
     require_words(reading.table.counts, 0, stream.name)
     return reading, stream.name, "whitespace" if stream.tokenized else tokenizer
@@ -163,11 +162,11 @@ def build_corpus(
     frequent[known[known >= 0]] = True
     if not len(kept := np.flatnonzero(frequent & (table.counts > 0))):
         require_words(table.counts, options.min_count, name)
-    words, counts = in_vocabulary_order(table.words(kept), table.counts[kept], options.max_vocab)
+    kept = table.in_vocabulary_order(kept)[: options.max_vocab]
     return Corpus(
-        _words=words,
-        _counts=counts,
-        _ids=reading.renumbered(words),
+        _words=table.words(kept),
+        _counts=table.counts[kept],
+        _ids=reading.renumbered(kept, resources.threads),
         _tokenizer=tokenizer,
         _options=options.of_vocabulary(),
         _phrases=phrases,

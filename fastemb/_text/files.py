@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
 from fastemb._base.atomic import PathLike
 from fastemb._base.container import looks_like_container
 from fastemb._base.errors import DataError
@@ -92,7 +94,8 @@ def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> 
         if b"\r" in chunk or newlines.getstate()[1]:  # as Latin-1, UTF-8 passes through byte for byte
             chunk = newlines.decode(chunk.decode("latin-1"), not raw).encode("latin-1")
         if chunk:
-            line, last = line + chunk.count(b"\n"), chunk[-1:]
+            line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))  # without the GIL
+            last = chunk[-1:]
             yield chunk
     if last != b"\n":
         yield b"\n"

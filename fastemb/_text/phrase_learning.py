@@ -126,8 +126,10 @@ class _Pass:
             for part in run_all(best, tasks, self._resources.threads)
             for ids, score in part.items()
         }
-        ranked = sorted(phrases, key=lambda ids: (-phrases[ids], ids))
-        parts = self._table.words(np.array([word for ids in ranked for word in ids], np.intp))
+        met = np.unique(np.array([word for ids in phrases for word in ids], np.intp))
+        words_of = dict(zip(met.tolist(), self._table.words(met), strict=True))
+        ranked = sorted(phrases, key=lambda ids: (-phrases[ids], [words_of[word] for word in ids]))
+        parts = [words_of[word] for ids in ranked for word in ids]
         return Rules(
             parts, np.cumsum([0, *map(len, ranked)]), np.array([phrases[ids] for ids in ranked], float)
         )

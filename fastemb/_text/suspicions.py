@@ -10,12 +10,14 @@ from fastemb._text.tokenizer import MAX_TOKEN_BYTES
 
 Sampled = NDArray[np.int64]  # characters: in all, in scripts without spaces, and in markup
 _UNSPACED_RUN = re.compile("[\u3040-\u30ff\u3400-\u9fff]{6,}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15,}")
+_EXTRA_BYTES_OF_A_RUN = 12  # six characters of three bytes; a sample with fewer needs no search
 _TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?: [\w:-]++=["'][^<>\n]*+)>|</(?:[a-zA-Z][\w:-]++|p)>|<br ?/?>""")
 
 
 def sample_of(block: bytes) -> Sampled:
-    text = block[:4096].decode(errors="ignore")
-    return np.array([len(text), *(sum(map(len, sign.findall(text))) for sign in (_UNSPACED_RUN, _TAG))])
+    text = (head := block[:4096]).decode(errors="ignore")
+    runs = _UNSPACED_RUN.findall(text) if len(head) - len(text) >= _EXTRA_BYTES_OF_A_RUN else []
+    return np.array([len(text), sum(map(len, runs)), sum(map(len, _TAG.findall(text)))])
 
 
 def warn_about_text(name: str, sampled: Sampled, too_long: int) -> None:

@@ -1,6 +1,6 @@
 """The tokenizers and their versions. The scan is in kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,6 +113,8 @@ def split_text(text: str, tokenizer: str) -> list[str]:
 def _last_boundary(data: bytes, rule: str) -> int:
     """Where `data` can be cut between tokens, or 0."""
     marks = TOKEN_LIST_BREAK + TOKEN_BREAK if rule == "lists" else b"\n \t\v\f\r"
+    if data[-1:] in marks:
+        return len(data)
     for mark in marks:
         if cut := data.rfind(mark) + 1:
             return cut
@@ -123,7 +125,7 @@ def _last_boundary(data: bytes, rule: str) -> int:
     return 0
 
 
-def token_blocks(stream: Stream, rule: str) -> Iterator[bytes]:
+def token_blocks(stream: Stream, rule: str) -> Generator[bytes, None, None]:
     """Regroup a stream into blocks that end between tokens, so that a line may be of any length."""
     rest = b""
     for chunk in stream.chunks:

@@ -10,13 +10,17 @@ from fastemb._base.errors import DataError
 from fastemb._base.words import encode_words
 
 
+def vocabulary_order(words: Sequence[str], counts: NDArray[Any]) -> NDArray[np.intp]:
+    """By falling count, ties by bytes."""
+    by_bytes = np.array(sorted(range(len(words)), key=encode_words(words).__getitem__), np.intp)
+    return by_bytes[np.argsort(-counts[by_bytes], kind="stable")]
+
+
 def in_vocabulary_order(
     words: Sequence[str], counts: NDArray[Any], limit: int | None = None
 ) -> tuple[list[str], NDArray[Any]]:
-    """The first `limit` words by falling count, ties by bytes, and their counts."""
-    encoded = encode_words(words)
-    by_bytes = np.array(sorted(range(len(words)), key=encoded.__getitem__), np.intp)
-    order = by_bytes[np.argsort(-counts[by_bytes], kind="stable")][:limit]
+    """The first `limit` words, and their counts."""
+    order = vocabulary_order(words, counts)[:limit]
     return [words[position] for position in order.tolist()], counts[order]
 
 

@@ -11,9 +11,11 @@ from fastemb._base.errors import DataError
 from fastemb._base.machine import require_memory
 from fastemb._base.words import pack_words, unpack_words
 from fastemb._text.tokenizer import MAX_TOKEN_BYTES, Tokens
+from fastemb._text.vocabulary import vocabulary_order
 
 MAX_DISTINCT_WORDS = 100_000_000
 _SPARE_BYTES = 8
+NO_COUNTS = np.zeros(0, np.int64)
 
 
 class Lookup(NamedTuple):
@@ -29,6 +31,12 @@ def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     larger = np.zeros(max(length, 2 * len(array)), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def count_own(ids: NDArray[np.int32], counts: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Count the ids that `counts` has room for, and return the places of the other tokens."""
+    places = np.empty(len(ids), np.int32)
+    return places[: _kernels.word_table.count_own(ids, counts, places)]
 
 
 class WordTable:
@@ -59,19 +67,22 @@ class WordTable:
             tokens, ids, *_kernels.word_table.look_up(tokens.text, tokens.offsets, *self._arrays, ids)
         )
 
-    def add(self, found: Lookup) -> None:
-        """Count the tokens, and fill in `found.ids` for the new ones."""
+    def add(self, found: Lookup, places: NDArray[np.int32] | None = None) -> None:
+        """Count the tokens, or those at `places`, and fill in `found.ids` for the new ones."""
+        places = count_own(found.ids, NO_COUNTS) if places is None else places
         slots, text, offsets = self._arrays
         capacity = self.size + found.missing
         text = _grown(text, offsets[self.size] + found.missing_bytes + _SPARE_BYTES)
         offsets, self._counts = _grown(offsets, capacity + 1), _grown(self._counts, capacity)
         if capacity > 0.6 * len(slots):
             slots = self._slots(text, offsets, capacity)
+            # Room until the slots grow again spares the copy below. Untouched pages take no memory.
+            text, offsets = _grown(text, 10 * len(slots)), _grown(offsets, len(slots))
         elif text is not self._arrays[1] or offsets is not self._arrays[2]:
             slots = slots.copy()  # readers of the old text must not meet the new words
         self._arrays = (slots, text, offsets)
         self.size, too_long = _kernels.word_table.add_missing(
-            *found.tokens, MAX_TOKEN_BYTES, *self._arrays, self._counts, self.size, found.ids
+            *found.tokens, places, MAX_TOKEN_BYTES, *self._arrays, self._counts, self.size, found.ids
         )
         self.too_long += too_long
         if self.size > MAX_DISTINCT_WORDS:
@@ -92,10 +103,22 @@ class WordTable:
 
     def words(self, ids: NDArray[np.intp]) -> list[str]:
         _, text, offsets = self._arrays
-        lengths = offsets[ids + 1] - offsets[ids]
-        bounds = np.append(0, np.cumsum(lengths))
-        places = np.repeat(offsets[ids] - bounds[:-1], lengths) + np.arange(bounds[-1])
-        return unpack_words(text[places], bounds)
+        bounds = np.append(0, np.cumsum(offsets[ids + 1] - offsets[ids]))
+        _kernels.word_table.gather(
+            text, offsets, ids.astype(np.int64), gathered := np.empty(bounds[-1], np.uint8)
+        )
+        return unpack_words(gathered, bounds)
+
+    def in_vocabulary_order(self, ids: NDArray[np.intp]) -> NDArray[np.intp]:
+        """By falling count, ties by bytes. Python sorts only those whose first bytes tie too."""
+        _kernels.word_table.write_heads(*self._arrays[1:], ids, heads := np.empty(len(ids), np.int64))
+        order = np.argsort(heads)
+        order = order[np.argsort(-self._counts[ids[order]], kind="stable")]
+        ids, heads = ids[order], heads[order]
+        as_next = (np.diff(heads) == 0) & (np.diff(self._counts[ids]) == 0)
+        tied = np.flatnonzero(np.append(as_next, False) | np.append(False, as_next))
+        ids[tied] = ids[tied][vocabulary_order(self.words(ids[tied]), self._counts[ids[tied]])]
+        return ids
 
     def _look_up_words(self, words: Sequence[str]) -> Lookup:
         text, offsets = pack_words(words)

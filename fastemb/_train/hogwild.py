@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,21 +66,16 @@ class Optimiser:
 
     def apply(self, plan: Plan, rate: float, private: tuple[PrivateRows, PrivateRows]) -> tuple[float, int]:
         """Returns the summed loss and the number of observed pairs."""
-        matrices, is_cbow = (self.input_matrix, self.output_matrix), self.source.is_cbow
-        own_inputs, own_outputs, biases = private[0].rows, private[1].rows, self.source.biases
+        is_cbow, matrices = self.source.is_cbow, (self.input_matrix, self.output_matrix)
         pairs = len(plan.steps) if is_cbow else plan.pairs
-        listed = (plan.steps, plan.inputs, plan.outputs, plan.upcoming_count, plan.most_inputs)
+        rest = (private[1].rows, self.source.biases, self.dim, rate)
+        arguments: tuple[Any, ...]
         if self.bags is not None:
-            bagged = (*self.bags, _STRETCH_LENGTH, is_cbow)
-            loss = _kernels.bags.apply_steps(*listed, *matrices, own_outputs, biases, self.dim, rate, *bagged)
-        elif is_cbow:
-            loss = _kernels.cbow.apply_steps(
-                *listed, *matrices, own_inputs, own_outputs, biases, self.dim, rate
-            )
+            arguments = (*plan[:-1], *matrices, *rest, *self.bags, _STRETCH_LENGTH, is_cbow)
+            loss = _kernels.bags.apply_steps(*arguments)
         else:
-            loss = _kernels.update.apply_steps(
-                *plan, *matrices, own_inputs, own_outputs, biases, self.dim, rate
-            )
+            arguments = (*(plan[:-1] if is_cbow else plan), *matrices, private[0].rows, *rest)
+            loss = (_kernels.cbow if is_cbow else _kernels.update).apply_steps(*arguments)
         if not loss <= _DIVERGED_LOSS_RATIO * self.source.untrained_loss * pairs:
             raise self.schedule.diverged()
         return loss, pairs

@@ -33,7 +33,7 @@ class Plan(NamedTuple):
     outputs: NDArray[np.int32]
     upcoming_count: int
     most_inputs: int
-    recycles: bool = False  # each draw of noise serves several steps; for skip-gram without bags alone
+    recycles: bool = False  # each draw of noise serves several steps; CBOW and bags do not take this field
 
     @property
     def pairs(self) -> int:

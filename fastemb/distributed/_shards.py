@@ -130,7 +130,7 @@ def _final_ids(reading: Reading, vocabulary: Vocabulary, budget: Budget) -> NDAr
     """Works on a copy, since Dask may run a task twice on the same input."""
     ids = budget.capped(MAX_IDS_IN_MEMORY).allocate(len(reading.ids), np.int32, "the text's ids")
     ids[:] = reading.ids
-    return Reading(reading.table, ids).renumbered(vocabulary.words)
+    return Reading(reading.table, ids).renumbered(reading.table.ids(vocabulary.words), 1)
 
 
 def _describe(ids: NDArray[np.int32]) -> tuple[int, int]:

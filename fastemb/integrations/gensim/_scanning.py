@@ -12,6 +12,7 @@ from fastemb import _kernels
 from fastemb._base.atomic import PathLike
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
+from fastemb._base.threads import spans
 from fastemb._text.archives import raw_chunks
 from fastemb._text.files import UTF8_ONLY, text_chunks
 from fastemb._text.reading import MAX_IDS_IN_MEMORY, occurrences, read_blocks, renumbered
@@ -60,10 +61,22 @@ def scan_sentences(sentences: Iterable[Iterable[Hashable]], resources: Resources
     return Scan([*numbers][1:], text, occurrences(text, len(numbers) - 1), examples)
 
 
+def _by_first_occurrence(ids: NDArray[np.int32], words: int) -> NDArray[np.intp]:
+    firsts = np.full(words + 2, len(ids))  # the last two take the negative ids
+    for start, stop in spans(len(ids), 1 << 20):
+        np.minimum.at(firsts, ids[start:stop], np.arange(start, stop))
+    return np.argsort(firsts[:words])
+
+
 def scan_file(path: PathLike, resources: Resources) -> Scan:
     stream = Stream(str(path), text_chunks(raw_chunks(path), path, UTF8_ONLY))
     reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
     warn_about_text(stream.name, sample_of(b""), reading.table.too_long)
     lengths = np.diff(np.flatnonzero(reading.ids == _kernels.sampling.LINE_END), prepend=-1) - 1
-    keys: list[Hashable] = [*reading.table.words(np.arange(reading.table.size))]
-    return Scan(keys, reading.ids, reading.table.counts, int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum()))
+    order = _by_first_occurrence(reading.ids, reading.table.size)
+    return Scan(
+        [*reading.table.words(order)],
+        reading.renumbered(order, resources.threads),
+        reading.table.counts[order],
+        int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum()),
+    )
