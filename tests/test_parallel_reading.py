@@ -134,10 +134,14 @@ def test_the_utf8_check_takes_every_character():
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(["", "sevenli", "sixlet"]), st.text("aé\0", min_size=1, max_size=3)))
+    st.lists(st.tuples(st.sampled_from(["", "sevenli", "sixlet"]), st.text("aé\0", min_size=1, max_size=3))),
+    st.sampled_from([1, 40_000, 2**33 - 1]),
 )
-def test_a_table_orders_its_words_as_python_does(spellings):
+def test_a_table_orders_its_words_as_python_does(spellings, scale):
     tokens, table = ["".join(parts) for parts in spellings], WordTable()
     table.include(tokens)
+    table.counts[:] *= scale
     ids = table.in_vocabulary_order(np.arange(table.size))
-    assert list(zip(table.words(ids), table.counts[ids], strict=True)) == naive.vocabulary([tokens], 1)
+    assert list(zip(table.words(ids), table.counts[ids] // scale, strict=True)) == naive.vocabulary(
+        [tokens], 1
+    )

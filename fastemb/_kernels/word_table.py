@@ -44,6 +44,12 @@ def _home(text: Bytes, start: int, length: int, slot_count: int) -> int:
 
 
 @helper
+def _write_homes(text: Bytes, offsets: Longs, slot_count: int, homes: OutInts) -> None:
+    for i in range(len(homes)):
+        homes[i] = _home(text, offsets[i], max(1, offsets[i + 1] - offsets[i]), slot_count)
+
+
+@helper
 def _probe(
     text: Bytes, start: int, length: int, slot: int, slots: LongRows, stored: Bytes, stored_offsets: Longs
 ) -> tuple[int, int]:
@@ -70,6 +76,15 @@ def _occupy(slots: OutLongRows, slot: int, text: Bytes, start: int, length: int,
     slots[slot, _LENGTH_AND_ID] = length << 32 | word  # last, as this publishes the slot to readers
 
 
+@helper
+def _copy(text: Bytes, start: int, length: int, target: OutBytes, to: int) -> None:
+    """Eight bytes at a time, so it may write up to seven more."""
+    for done in range(0, length, 8):
+        eight = read_eight_bytes(address(text) + start + done)
+        for j in range(8):
+            target[np.uint64(to + done + j)] = eight >> np.uint64(8 * j)
+
+
 @kernel
 def look_up(
     text: Bytes, offsets: Longs, slots: LongRows, stored: Bytes, stored_offsets: Longs, ids: OutInts
@@ -78,8 +93,7 @@ def look_up(
 
     One thread may insert meanwhile: the worst outcome is a MISSING that `add_missing` resolves.
     """
-    for i in range(len(ids)):
-        ids[i] = _home(text, offsets[i], max(1, offsets[i + 1] - offsets[i]), len(slots))
+    _write_homes(text, offsets, len(slots), ids)
     missing = missing_bytes = 0
     for i in range(len(ids)):
         prefetch(address(slots) + 16 * ids[np.uint64(min(i + _LOOKAHEAD, len(ids) - 1))])
@@ -94,7 +108,7 @@ def look_up(
 
 
 @kernel
-def count_own(ids: Ints, counts: OutLongs, places: OutInts) -> int:
+def count_own(ids: Ints, counts: OutLongs, places: OutLongs) -> int:
     """Count the ids that `counts` has room for. List the other tokens' places, and return their number."""
     listed = 0
     for i, word in enumerate(ids):
@@ -110,7 +124,6 @@ def count_own(ids: Ints, counts: OutLongs, places: OutInts) -> int:
 def add_missing(
     text: Bytes,
     offsets: Longs,
-    places: Ints,
     max_length: int,
     slots: OutLongRows,
     stored: OutBytes,
@@ -119,16 +132,9 @@ def add_missing(
     size: int,
     ids: OutInts,
 ) -> tuple[int, int]:
-    """Count the tokens at `places`, and give ids to the MISSING ones.
-
-    Returns the new size and how many were too long.
-    """
+    """Give ids to the MISSING tokens and count all. Returns the new size and how many were too long."""
     too_long = 0
-    for n, i in enumerate(places):
-        later = places[min(n + _LOOKAHEAD, len(places) - 1)]
-        if ids[later] == MISSING:
-            length = offsets[later + 1] - offsets[later]
-            prefetch(address(slots) + 16 * _home(text, offsets[later], length, len(slots)))
+    for i in range(len(ids)):
         if ids[i] == MISSING:
             start, length = offsets[i], offsets[i + 1] - offsets[i]
             if length > max_length:
@@ -137,23 +143,27 @@ def add_missing(
             home = _home(text, start, length, len(slots))
             slot, ids[i] = _probe(text, start, length, home, slots, stored, stored_offsets)
             if ids[i] == MISSING:
-                for j in range(length):
-                    stored[stored_offsets[size] + j] = text[start + j]
+                _copy(text, start, length, stored, stored_offsets[size])
                 stored_offsets[size + 1] = stored_offsets[size] + length
                 _occupy(slots, slot, text, start, length, size)
                 ids[i] = size
                 size += 1
-        counts[np.uint64(ids[i])] += 1
+        if ids[i] >= 0:
+            counts[np.uint64(ids[i])] += 1
     return size, too_long
 
 
 @kernel
 def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None:
     """Enter distinct words into empty slots."""
-    for word in range(len(stored_offsets) - 1):
+    words = len(stored_offsets) - 1
+    homes = np.empty(words, np.int32)
+    _write_homes(stored, stored_offsets, len(slots), homes)
+    for word in range(words):
+        prefetch(address(slots) + 16 * homes[min(word + _LOOKAHEAD, words - 1)])
         start, length = stored_offsets[word], stored_offsets[word + 1] - stored_offsets[word]
         if length:
-            slot = _home(stored, start, length, len(slots))
+            slot = int(homes[word])
             while slots[slot, _LENGTH_AND_ID]:
                 slot = (slot + 1) & (len(slots) - 1)
             _occupy(slots, slot, stored, start, length, word)
@@ -163,20 +173,22 @@ def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None
 def write_heads(stored: Bytes, stored_offsets: Longs, ids: Longs, heads: OutLongs) -> None:
     """Each word's first seven bytes, as a number that sorts as they do."""
     for i, word in enumerate(ids):
-        start, head = stored_offsets[word], 0
+        length = min(7, stored_offsets[word + 1] - stored_offsets[word])
+        eight, head = read_eight_bytes(address(stored) + stored_offsets[word]), np.int64(0)
         for j in range(7):
-            head = head << 8 | (stored[start + j] if start + j < stored_offsets[word + 1] else 0)
+            head = head << 8 | np.int64(eight >> np.uint64(8 * j)) & 0xFF * (j < length)
         heads[i] = head
 
 
 @kernel
-def gather(stored: Bytes, stored_offsets: Longs, ids: Longs, text: OutBytes) -> None:
-    """The words' bytes, one after the other."""
+def gather(text: Bytes, offsets: Longs, places: Longs, gap: int, picked: OutBytes) -> None:
+    """Copy the tokens at `places` one after the other, with `gap` NULs, 0 or 1, after each."""
     written = 0
-    for word in ids:
-        for j in range(stored_offsets[word], stored_offsets[word + 1]):
-            text[np.uint64(written)] = stored[np.uint64(j)]
-            written += 1
+    for place in places:
+        length = offsets[place + 1] - offsets[place]
+        _copy(text, offsets[place], length, picked, written)
+        picked[written + length] = 0
+        written += length + gap
 
 
 @kernel

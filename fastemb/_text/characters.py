@@ -131,6 +131,6 @@ def normalised(block: bytes, tokenizer: str, *, lower: bool) -> NDArray[np.uint8
         cased = _cleaned(raw, tokenizer)
         text = fold(cased, tokenizer) if lower else cased
         _learn(raw + cased + text)
-        pieces += [out.data[done:start], text.encode()]
+        pieces += [out[done:start], np.frombuffer(text.encode(), np.uint8)]
         done = stop
-    return np.frombuffer(b"".join([*pieces, out.data[done:length]]), np.uint8) if pieces else out[:length]
+    return np.concatenate([*pieces, out[done:length]]) if pieces else out[:length]

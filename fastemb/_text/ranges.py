@@ -13,7 +13,6 @@ import numpy as np
 from fastemb import _kernels
 from fastemb._base.container import first_bytes
 from fastemb._base.errors import DataError, file_errors
-from fastemb._text.archives import CHUNK_BYTES
 from fastemb._text.file_options import FileOptions
 from fastemb._text.files import byte_order_mark, text_chunks
 from fastemb._text.records import is_json, is_table
@@ -22,7 +21,8 @@ from fastemb._text.tokenizer import token_blocks
 
 Blocks = Generator[bytes, None, None]
 LARGE_BYTES = 1 << 18
-RANGE_BYTES = 16 * CHUNK_BYTES
+CHUNK_BYTES = 2_000_000
+RANGE_BYTES = 8 * CHUNK_BYTES
 _HEAD_BYTES = 1 << 16
 _SEARCHED_BYTES = 1024
 _SEPARATOR = re.compile(rb"[ \n]")

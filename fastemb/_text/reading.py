@@ -23,12 +23,13 @@ from fastemb._text.phrases import Phrases, passes_of
 from fastemb._text.ranges import parts
 from fastemb._text.sources import Stream
 from fastemb._text.suspicions import Sampled, sample_of
-from fastemb._text.tokenizer import token_blocks, tokenize
-from fastemb._text.word_table import WordTable, count_own
+from fastemb._text.tokenizer import Tokens, token_blocks, tokenize
+from fastemb._text.word_table import WordTable, picked
 
 MAX_IDS_IN_MEMORY = 80_000_000  # bytes; past this the page cache holds them just as well
 _IDS_PER_CALL = 1 << 20
 USEFUL_THREADS = 32  # more would only wait for the GIL and the table
+_FIRST_TOKENS = 1 << 14
 _COUNTED_BY_EACH_THREAD = 1 << 19  # of the first ids, among which are the frequent words
 
 
@@ -105,13 +106,28 @@ class _Reader:
             lambda: np.zeros(_COUNTED_BY_EACH_THREAD, np.int64)
         )
 
-    def take(self, block: bytes) -> _Taken:
-        found = self._table.look_up(tokenize(block, self._rule))
-        if len(places := count_own(found.ids, self._counts[threading.get_ident()])):
+    def _ids(self, tokens: Tokens) -> NDArray[np.int32]:
+        ids = self._table.look_up(tokens).ids
+        places = np.empty(len(ids), np.int64)
+        places = places[: _kernels.word_table.count_own(ids, self._counts[threading.get_ident()], places)]
+        if len(places):
+            others = self._table.look_up(picked(tokens, places))  # into the CPU's cache, before the lock
             with self._adding:
-                self._table.add(found, places)
+                self._table.add(others)
+            ids[places] = others.ids
+        return ids
+
+    def take(self, block: bytes) -> _Taken:
+        text, offsets = tokens = tokenize(block, self._rule)
+        if threading.get_ident() in self._counts:
+            ids = self._ids(tokens)
+        else:  # at first every word is new, so each copy of it would need the lock
+            starts = range(0, len(offsets), _FIRST_TOKENS)
+            ids = np.concatenate(
+                [self._ids(Tokens(text, offsets[i : i + _FIRST_TOKENS + 1])) for i in starts]
+            )
         sampled = sample_of(b"" if self._rule == "lists" else block)
-        return _Taken(self.shelf.put(found.ids), int(np.count_nonzero(found.ids >= 0)), sampled)
+        return _Taken(self.shelf.put(ids), int(np.count_nonzero(ids >= 0)), sampled)
 
     def collect(self, results: Iterable[tuple[int, _Taken]]) -> Reading:
         """Each result comes with the number of its part of the text."""

@@ -1,6 +1,7 @@
 """The table from tokens to ids."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,13 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.errors import DataError
 from fastemb._base.machine import require_memory
-from fastemb._base.words import pack_words, unpack_words
+from fastemb._base.words import pack_words
 from fastemb._text.tokenizer import MAX_TOKEN_BYTES, Tokens
 from fastemb._text.vocabulary import vocabulary_order
 
 MAX_DISTINCT_WORDS = 100_000_000
 _SPARE_BYTES = 8
-NO_COUNTS = np.zeros(0, np.int64)
+_WORDS_OF_A_SMALL_TABLE = 500_000  # up to here it grows in large steps, since only one thread can do that
 
 
 class Lookup(NamedTuple):
@@ -33,10 +34,13 @@ def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     return larger
 
 
-def count_own(ids: NDArray[np.int32], counts: NDArray[np.int64]) -> NDArray[np.int32]:
-    """Count the ids that `counts` has room for, and return the places of the other tokens."""
-    places = np.empty(len(ids), np.int32)
-    return places[: _kernels.word_table.count_own(ids, counts, places)]
+def picked(tokens: Tokens, places: NDArray[Any], gap: int = 0) -> Tokens:
+    """Those at `places`, each with `gap` NULs at its end."""
+    offsets = np.zeros(len(places) + 1, np.int64)
+    np.cumsum(tokens.offsets[places + 1] - tokens.offsets[places] + gap, out=offsets[1:])
+    text = np.empty(offsets[-1] + _SPARE_BYTES, np.uint8)
+    _kernels.word_table.gather(*tokens, places.astype(np.int64), gap, text)
+    return Tokens(text, offsets)
 
 
 class WordTable:
@@ -67,22 +71,21 @@ class WordTable:
             tokens, ids, *_kernels.word_table.look_up(tokens.text, tokens.offsets, *self._arrays, ids)
         )
 
-    def add(self, found: Lookup, places: NDArray[np.int32] | None = None) -> None:
-        """Count the tokens, or those at `places`, and fill in `found.ids` for the new ones."""
-        places = count_own(found.ids, NO_COUNTS) if places is None else places
+    def add(self, found: Lookup) -> None:
+        """Count the tokens, and fill in `found.ids` for the new ones."""
         slots, text, offsets = self._arrays
         capacity = self.size + found.missing
         text = _grown(text, offsets[self.size] + found.missing_bytes + _SPARE_BYTES)
         offsets, self._counts = _grown(offsets, capacity + 1), _grown(self._counts, capacity)
         if capacity > 0.6 * len(slots):
-            slots = self._slots(text, offsets, capacity)
+            slots = self._slots(text, offsets, max(capacity, min(4 * capacity, _WORDS_OF_A_SMALL_TABLE)))
             # Room until the slots grow again spares the copy below. Untouched pages take no memory.
             text, offsets = _grown(text, 10 * len(slots)), _grown(offsets, len(slots))
         elif text is not self._arrays[1] or offsets is not self._arrays[2]:
             slots = slots.copy()  # readers of the old text must not meet the new words
         self._arrays = (slots, text, offsets)
         self.size, too_long = _kernels.word_table.add_missing(
-            *found.tokens, places, MAX_TOKEN_BYTES, *self._arrays, self._counts, self.size, found.ids
+            *found.tokens, MAX_TOKEN_BYTES, *self._arrays, self._counts, self.size, found.ids
         )
         self.too_long += too_long
         if self.size > MAX_DISTINCT_WORDS:
@@ -102,22 +105,27 @@ class WordTable:
         return text[: offsets[self.size]], offsets[: self.size + 1]
 
     def words(self, ids: NDArray[np.intp]) -> list[str]:
-        _, text, offsets = self._arrays
-        bounds = np.append(0, np.cumsum(offsets[ids + 1] - offsets[ids]))
-        _kernels.word_table.gather(
-            text, offsets, ids.astype(np.int64), gathered := np.empty(bounds[-1], np.uint8)
-        )
-        return unpack_words(gathered, bounds)
+        text, bounds = picked(Tokens(*self._arrays[1:]), ids, gap=1)
+        words = str(text.data[: bounds[-1]], "utf-8", "surrogateescape").split("\0")
+        words.pop()
+        if len(words) > len(ids):  # some hold a NUL
+            return [
+                str(text.data[a : b - 1], "utf-8", "surrogateescape") for a, b in pairwise(bounds.tolist())
+            ]
+        return words
 
     def in_vocabulary_order(self, ids: NDArray[np.intp]) -> NDArray[np.intp]:
         """By falling count, ties by bytes. Python sorts only those whose first bytes tie too."""
         _kernels.word_table.write_heads(*self._arrays[1:], ids, heads := np.empty(len(ids), np.int64))
         order = np.argsort(heads)
-        order = order[np.argsort(-self._counts[ids[order]], kind="stable")]
+        counts = self._counts[ids[order]]
+        for shift in range(0, int(counts.max(initial=0)).bit_length(), 16):  # NumPy radix-sorts 16 bits
+            by_digit = np.argsort(~(counts >> shift).astype(np.uint16), kind="stable")
+            order, counts = order[by_digit], counts[by_digit]
         ids, heads = ids[order], heads[order]
-        as_next = (np.diff(heads) == 0) & (np.diff(self._counts[ids]) == 0)
+        as_next = (np.diff(heads) == 0) & (np.diff(counts) == 0)
         tied = np.flatnonzero(np.append(as_next, False) | np.append(False, as_next))
-        ids[tied] = ids[tied][vocabulary_order(self.words(ids[tied]), self._counts[ids[tied]])]
+        ids[tied] = ids[tied][vocabulary_order(self.words(ids[tied]), counts[tied])]
         return ids
 
     def _look_up_words(self, words: Sequence[str]) -> Lookup:
