@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -56,6 +57,14 @@ def write_tokens(text: Path, target: Path, limit: int | None = None) -> int:
                     for i in range(0, len(line), _TOKENS_PER_LINE)
                 )
     return int((ids >= 0).sum())
+
+
+def commit_of(checkout: Path) -> str:
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.check_output(
+            ["git", "rev-parse", "--short", "HEAD"], cwd=checkout, text=True
+        ).strip()
+    return "unknown"
 
 
 def window_pairs(corpus: fe.Corpus, options: PairOptions) -> WindowPairs:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 Runs = dict[str, Any]
+_PEERS = ("gensim", "fastText", "word2vec.c", "hyperhyper svd")
 _SCORES = {"men": "MEN (Spearman)", "google": "Google analogies (accuracy)"}
 
 
@@ -34,16 +35,14 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
         return None
     figure, axes = _panels(2)
     for axis, (score, label) in zip(axes, _SCORES.items(), strict=True):
-        for series, members in groupby(
-            sorted(points, key=itemgetter("series", "seconds")), itemgetter("series")
-        ):
-            times, scores = zip(*((point["seconds"], point[score]) for point in members), strict=True)
-            axis.plot(
-                times,
-                scores,
-                "s" if series in ("gensim", "fastText", "word2vec.c", "hyperhyper svd") else "o-",
-                label=series,
-            )
+        ordered = groupby(sorted(points, key=itemgetter("series", "seconds")), itemgetter("series"))
+        for number, (series, group) in enumerate(ordered):
+            members, colour = list(group), f"C{number}"
+            for tuned, style in ((True, {"label": series}), (False, {"fillstyle": "none"})):
+                shown = [(point["seconds"], point[score]) for point in members if point["tuned"] == tuned]
+                axis.plot(
+                    *np.reshape(shown, (-1, 2)).T, "s" if series in _PEERS else "o-", color=colour, **style
+                )
         axis.set(xscale="log", xlabel=time_label, ylabel=label)
         _plain_log(axis.xaxis)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)

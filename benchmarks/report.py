@@ -7,9 +7,11 @@ from typing import Any
 
 from benchmarks import plots
 from benchmarks.harness import ROOT
+from benchmarks.sections.sgns import CLASSIC
+from benchmarks.tables import QUALITY, cell, speedup
 
 PLOT_NAMES = tuple(plots.PLOTS)
-_HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-programs")
+_HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-programs", "sgns-best", "subwords-fasttext")
 _INTRODUCTION = """# Benchmark results
 
 Written by `python -m benchmarks.run`; [docs/benchmarks.md](../docs/benchmarks.md) has the rules.
@@ -34,19 +36,15 @@ def _setting(run: dict[str, Any]) -> str:
 def _headline(runs: dict[str, Any]) -> str:
     rows = []
     for section in (runs[name] for name in _HEADLINE_SECTIONS if name in runs):
-        task, results = next(iter(section["data"].items()))
-        ours = results["fastemb"]
+        ((task, results),) = section["data"].items()
+        ours, classic = results["fastemb"], results.get(CLASSIC)
         for tool, theirs in results.items():
             if theirs and not tool.startswith("fastemb"):
-                forms = {"seconds": ".1f", "men": ".3f", "google": ".3f"}
-                both = [
-                    f"{ours[key]:{form}} / {theirs[key]:{form}}" if key in ours else "–"
-                    for key, form in forms.items()
-                ]
+                ratios = [f"**{speedup(ours, theirs)}**", speedup(classic, theirs) or "–"]
                 rows.append(
-                    [task.replace("(s)", "s"), tool, f"**{theirs['seconds'] / ours['seconds']:.1f}×**", *both]
+                    [task, tool, *ratios, *(f"{cell(ours, key)} / {cell(theirs, key)}" for key in QUALITY)]
                 )
-    return _markdown(["SGNS, text to vectors", "Peer", "Faster by", "Seconds", "MEN", "Analogies"], rows)
+    return _markdown(["Skip-gram", "Peer", "Faster by", "Classic", "MEN", "Analogies"], rows)
 
 
 def _replace_block(path: Path, name: str, content: str) -> None:

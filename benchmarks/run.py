@@ -19,11 +19,13 @@ import psutil
 
 import fastemb as fe
 from benchmarks import report
-from benchmarks.harness import ROOT, Bench, write_tokens
+from benchmarks.harness import ROOT, Bench, commit_of, write_tokens
 from benchmarks.sections import (
     backend,
+    baseline,
     cbow,
     cluster,
+    cores,
     curves,
     explicit,
     graphs,
@@ -46,6 +48,8 @@ SECTIONS = {
     "sgns-300": sgns.dim_300,
     "sgns-heavy": sgns.heavy,
     "sgns-programs": sgns.programs,
+    "sgns-best": sgns.at_their_best,
+    "baseline": baseline.run,
     "subwords": subwords.against_gensim,
     "subwords-fasttext": subwords.against_fasttext,
     "subwords-russian": subwords.russian,
@@ -57,6 +61,8 @@ SECTIONS = {
     "stability": stability.run,
     "threads": threads.run,
     "reading": reading.speed,
+    "reading-threads": cores.reading,
+    "serial": cores.serial,
     "other-inputs": reading.other_inputs,
     "counting": explicit.counting,
     "svd": explicit.factorising,
@@ -77,7 +83,7 @@ _PACKAGES = ("numba", "numpy", "scipy", "gensim", "hyperhyper", "scikit-learn", 
 
 
 def _environment() -> dict[str, Any]:
-    versions, processor, commit = {"python": platform.python_version()}, platform.processor(), "unknown"
+    versions, processor = {"python": platform.python_version()}, platform.processor()
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
@@ -87,11 +93,14 @@ def _environment() -> dict[str, Any]:
             line.split(":")[1].strip() for line in info.splitlines() if line.startswith("model name")
         )
         processor += " (AVX-512)" if "avx512f" in info else " (AVX2)" if "avx2" in info else ""
-    with suppress(OSError, subprocess.CalledProcessError):
-        commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=ROOT, text=True).strip()
     memory = psutil.virtual_memory().total / 2**30
     hardware = f"{processor}, {usable_cores()} cores, {memory:.0f} GiB, {platform.system()}"
-    return {"hardware": hardware, "versions": versions, "commit": commit, "date": date.today().isoformat()}
+    return {
+        "hardware": hardware,
+        "versions": versions,
+        "commit": commit_of(ROOT),
+        "date": date.today().isoformat(),
+    }
 
 
 def _arguments() -> argparse.Namespace:
@@ -108,6 +117,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--word2vec", type=Path, help="the word2vec.c program")
     parser.add_argument("--cooccur", type=Path, help="GloVe's cooccur program")
+    parser.add_argument("--baseline", type=Path, help="another checkout of fastemb to compare with")
     parser.add_argument("--out", type=Path, default=ROOT / "bench_results")
     parser.add_argument(
         "--update-docs", action="store_true", help="also refresh the tables in README.md and docs/"
@@ -119,7 +129,7 @@ def main() -> None:
     arguments = _arguments()
     programs = {
         name: path and str(path.resolve())
-        for name in ("word2vec", "cooccur")
+        for name in ("word2vec", "cooccur", "baseline")
         for path in [getattr(arguments, name)]
     }
     texts, out = [text.resolve() for text in arguments.texts], arguments.out

@@ -58,10 +58,7 @@ QUALITY = {"men": ".3f", "google": ".3f"}
 MEMORY = {"peak_mb": ",.0f"}
 
 
-def point(series: str, measured: Measured, extra_seconds: float = 0) -> list[dict[str, Any]]:
-    if not measured or "men" not in measured or "google" not in measured:
+def point(series: str, measured: Measured, *, tuned: bool = True) -> list[dict[str, Any]]:
+    if not measured or not measured.keys() >= QUALITY.keys():
         return []
-    return [
-        {"series": series, "seconds": measured["seconds"] + extra_seconds}
-        | {key: measured[key] for key in QUALITY}
-    ]
+    return [{"series": series, "tuned": tuned} | {key: measured[key] for key in ("seconds", *QUALITY)}]

@@ -34,8 +34,8 @@ def run(bench: Bench) -> Section:
             with_fastemb, {"text": bench.tokens, "threads": bench.threads, "options": options}, scored=True
         )
         task = f"{whose} defaults: subsample {options['subsample']:g}, rate {options['learning_rate']:g}"
-        results[task] = bench.compare(
-            {"fastemb": job, "gensim": Job(with_gensim, job.parameters, "gensim", True)}
+        results[task] = bench.around(
+            "fastemb", job, {"gensim": Job(with_gensim, job.parameters, "gensim", True)}
         )
     table = Table(
         "Against gensim",

@@ -1,9 +1,10 @@
 """Four Dask workers on this machine: quality, exactness and traffic. It says nothing about speed."""
 
+from dataclasses import replace
 from typing import Any
 
 import fastemb as fe
-from benchmarks.harness import Bench, Job
+from benchmarks.harness import Bench, Job, write_tokens
 from benchmarks.job import Clock
 from benchmarks.sections.sgns import ours
 from benchmarks.tables import QUALITY, Section, Table, cell
@@ -40,23 +41,25 @@ def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
 
 
 def run(bench: Bench) -> Section:
-    jobs = {
-        "one process": ours(bench, {}),
-        f"{WORKERS} workers": Job(on_cluster, {"text": bench.tokens}, "distributed", scored=True),
-    }
-    results = bench.compare(jobs, 1)
     forms = QUALITY | {"tokens_per_round": ",", "matrices_mb": ".0f", "mb_per_round": ".0f"}
-    rows = [
-        [name, *(cell(found, key, form) for key, form in forms.items())] for name, found in results.items()
-    ]
-    same = (results[f"{WORKERS} workers"] or {}).get("same_counts")
+    results, rows, same = {}, [], []
+    for text in bench.all_texts[:2]:
+        write_tokens(text, tokens := bench.scratch / "cluster.txt")
+        jobs = {
+            "one process": ours(replace(bench, tokens=tokens), {}),
+            f"{WORKERS} workers": Job(on_cluster, {"text": tokens}, "distributed", scored=True),
+        }
+        results[text.name] = bench.compare(jobs, 1)
+        for name, found in results[text.name].items():
+            rows.append([text.name, name, *(cell(found, key, form) for key, form in forms.items())])
+            same += [found["same_counts"]] if found and "same_counts" in found else []
     method = (
         "Default options. The traffic is what Dask counted between all workers after the first epoch. "
         + (
             "Dask is missing."
-            if same is None
-            else f"The cluster's counts {'equal' if same else 'DIFFER FROM'} the local ones."
+            if not same
+            else f"The cluster's counts {'equal' if all(same) else 'DIFFER FROM'} the local ones."
         )
     )
-    header = ["Run", "MEN", "Analogies", "Tokens a round", "Two matrices, MB", "Sent a round, MB"]
+    header = ["Text", "Run", "MEN", "Analogies", "Tokens a round", "Two matrices, MB", "Sent a round, MB"]
     return Section([Table("Measured", method, header, rows, "large-corpora.md")], results)

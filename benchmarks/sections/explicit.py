@@ -25,11 +25,15 @@ def _split(texts: list[str]) -> list[list[str]]:
     return [text.split() for text in texts]
 
 
-def count_hyperhyper(clock: Clock, text: str, words: str, out: str | None = None) -> dict[str, float]:
+def count_hyperhyper(
+    clock: Clock, text: str, words: str, out: str | None = None, subsample: float = 0
+) -> dict[str, float]:
     import hyperhyper
 
     vocabulary = fe.load(words).words  # its own threshold counts lines, not occurrences
     options = {"window": 5, "dynamic_window": "deter", "subsample": None}
+    if subsample:
+        options |= {"subsample": "deter", "subsample_factor": subsample}
     with tempfile.TemporaryDirectory() as folder:
         with clock():
             corpus = hyperhyper.Corpus.from_file(
@@ -179,22 +183,21 @@ def methods(bench: Bench) -> Section:
         "fastemb svd": job("svd"),
         "fastemb svd, dim 300": job("svd", dim=300),
     }
-    others["hyperhyper svd"] = Job(
-        count_hyperhyper, {"text": bench.tokens, "words": corpus}, "hyperhyper", scored=True
-    )
+    for name, subsample in (("hyperhyper svd, no subsampling", 0), ("hyperhyper svd", 1e-5)):
+        parameters = {"text": bench.tokens, "words": corpus, "subsample": subsample}
+        others[name] = Job(count_hyperhyper, parameters, "hyperhyper", scored=True)
     results = paired | bench.compare(others, 1)
     rows = [[row[1], row[2], *row[4:]] for row in timing_rows("", results, QUALITY | MEMORY)]
     table = Table(
         "Every method, from text to vectors",
         "Each of ours with its defaults (dim 100 unless stated), counting included. hyperhyper has window 5, "
-        "no subsampling, dim 100 and p = 0.5.",
+        "dim 100, p = 0.5, and its default subsampling of 1e-5 unless stated.",
         ["Method", "Seconds", "MEN", "Analogies", "Peak MB"],
         rows,
     )
     points = [
         p
         for name, found in results.items()
-        for p in point(name.split(",")[0], found)
-        if name != "fastemb sgns"
+        for p in point(name.split(",")[0], found, tuned="no subsampling" not in name)
     ]
     return Section([table], results, points)

@@ -20,7 +20,10 @@ def with_fastemb(
         vectors = fe.load(path, threads=threads)
     with clock("search"):
         found = vectors.search(vectors.matrix[:QUERIES], k=11)
+    with clock("loop"):
+        listed = [vectors.most_similar(word) for word in vectors.words[:QUERIES]]
     facts = {"load": float(vectors.matrix.sum(dtype=np.float64)), "search": float(found.scores[:, 1:].mean())}
+    facts["loop"] = float(np.mean([score for neighbours in listed for _, score in neighbours]))
     if men and google:
         fe.evaluate(small, google)
         with clock("pairs"):
@@ -35,10 +38,12 @@ def with_gensim(clock: Clock, path: str, men: str | None, google: str | None, th
 
     with clock("load"):
         vectors = KeyedVectors.load_word2vec_format(path)
-    with clock("search"):
+    with clock("search"), clock("loop"):
         found = [vectors.most_similar(word) for word in vectors.index_to_key[:QUERIES]]
     facts = {"load": float(vectors.vectors.sum(dtype=np.float64))}
-    facts["search"] = float(np.mean([score for neighbours in found for _, score in neighbours]))
+    facts["search"] = facts["loop"] = float(
+        np.mean([score for neighbours in found for _, score in neighbours])
+    )
     if men and google:
         with clock("pairs"):
             facts["pairs"] = float(vectors.evaluate_word_pairs(men, delimiter=" ")[1][0])
@@ -68,7 +73,8 @@ def run(bench: Bench) -> Section:
     opened = bench.compare({"large": Job(open_large, {"path": large})})
     tasks = {
         "load": "Load word2vec text (result: sum of values)",
-        "search": f"{QUERIES:,} neighbour queries (mean cosine)",
+        "loop": f"{QUERIES:,} calls of `most_similar` (mean cosine)",
+        "search": "The same as one call of our `search`; gensim has no batch call, and keeps its loop",
         "pairs": "MEN (Spearman; ours adds a bootstrap)",
         "analogies": "Google analogies (3CosAdd; ours adds 3CosMul)",
     }

@@ -11,6 +11,7 @@ import fastemb as fe
 from benchmarks.harness import Bench, Job, Measured, window_pairs
 from benchmarks.job import Clock
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, point, timing_rows
+from fastemb import _kernels
 from fastemb._train.window_pairs import PairOptions
 
 PEER_DEFAULTS = {
@@ -21,10 +22,15 @@ PEER_DEFAULTS = {
     "subsample": 1e-3,
     "learning_rate": 0.025,
 }
+OUR_DEFAULTS = PEER_DEFAULTS | {"subsample": 1e-4, "learning_rate": 0.075}
+CLASSIC = "fastemb, classic update"
 METHOD = (
     "From the file of tokens to vectors in memory, reading and vocabulary included; ours also includes "
     "importing Numba and loading the cached kernels. Unless a row says otherwise: dim 100, window 5, "
-    "5 negatives, subsample 1e-3, learning rate 0.025, min count 5, which are gensim's skip-gram defaults."
+    "5 negatives, subsample 1e-3, learning rate 0.025, min count 5, which are gensim's skip-gram defaults. "
+    "Ours starts from larger vectors, and shares negatives unless its update is the classic one. "
+    "GFLOP/s counts the training phase's useful multiply-adds, and the peak is the best float32 matrix "
+    "product measured in the same process."
 )
 HEADER = [*TIMING, "MEN", "Analogies", "Peak MB"]
 
@@ -49,8 +55,9 @@ def with_fastemb(
     used = vectors.options
     source = window_pairs(corpus, PairOptions().updated(used))
     pairs = sum(source.plan(0, batch).pairs for batch in range(source.batches_per_epoch))
-    # Each logit takes three multiply-adds for each dimension: the product and the two updates.
-    operations = 6.0 * pairs * used["epochs"] * (1 + used["negatives"]) * used["dim"]
+    # A logit takes three multiply-adds for each dimension: the product, and the moves of its two rows.
+    moving = _kernels.step.MOVING_NOISE / _kernels.step.GROUP_NOISE if source.plan(0, 0).recycles else 1
+    operations = 2.0 * pairs * used["epochs"] * (3 + (2 + moving) * used["negatives"]) * used["dim"]
     start, stop = clock.phases["training"]
     gflops, peak = operations / (stop - start) / 1e9, matmul_gflops()
     return {"gflops": gflops, "matmul_gflops": peak, "share_of_matmul": gflops / peak}
@@ -116,13 +123,19 @@ def ours(bench: Bench, options: dict[str, Any], threads: int | None = None) -> J
     )
 
 
-def _against_gensim(
-    bench: Bench, changes: dict[str, Any], more: dict[str, Job] | None = None
-) -> dict[str, Measured]:
-    job = ours(bench, PEER_DEFAULTS | changes)
-    return bench.compare(
-        {"fastemb": job, "gensim": Job(with_gensim, job.parameters, "gensim", scored=True)} | (more or {})
-    )
+def _against(bench: Bench, options: dict[str, Any], *peers: str) -> dict[str, Measured]:
+    job, found = ours(bench, options), bench.programs
+    jobs = {
+        CLASSIC: ours(bench, options | {"update": "classic"}),
+        "gensim": Job(with_gensim, job.parameters, "gensim", True),
+        "word2vec.c": Job(
+            with_word2vec, job.parameters | {"program": found["word2vec"]}, found["word2vec"], True
+        ),
+        "fastText": Job(
+            with_fasttext, job.parameters | {"program": found["fasttext"]}, found["fasttext"], True
+        ),
+    }
+    return bench.around("fastemb", job, {name: jobs[name] for name in (CLASSIC, *peers)})
 
 
 def _table(title: str, results: dict[str, dict[str, Measured]], note: str = "") -> Table:
@@ -132,52 +145,42 @@ def _table(title: str, results: dict[str, dict[str, Measured]], note: str = "") 
 
 
 def headline(bench: Bench) -> Section:
-    epochs = {"epochs": 1 if bench.quick else 5}
-    compared, task = _against_gensim(bench, epochs), f"dim 100, {epochs['epochs']} epoch(s)"
-    defaults = bench.compare({"fastemb": ours(bench, epochs)})
-    results = {task: compared, "the same with our defaults (subsample 1e-4, rate 0.075)": defaults}
-    note = (
-        f"{METHOD} GFLOP/s counts the training phase's useful multiply-adds, "
-        "and the peak is the best float32 "
-        "matrix product measured in the same process."
-    )
-    points = point("gensim", compared["gensim"]) + point("fastemb sgns", defaults["fastemb"])
-    return Section([_table("SGNS against gensim", results, note)], results, points)
+    epochs = 1 if bench.quick else 5
+    compared = _against(bench, PEER_DEFAULTS | {"epochs": epochs}, "gensim")
+    results = {f"gensim's options, {epochs} epoch{'s' * (epochs > 1)}": compared}
+    points = point("gensim", compared["gensim"], tuned=False)
+    return Section([_table("SGNS against gensim", results, METHOD)], results, points)
 
 
 def dim_300(bench: Bench) -> Section:
-    results = {"dim 300, 1 epoch": _against_gensim(bench, {"dim": 300, "epochs": 1})}
+    results = {"1 epoch, dim 300": _against(bench, PEER_DEFAULTS | {"dim": 300, "epochs": 1}, "gensim")}
     return Section([_table("SGNS at dim 300", results)], results)
 
 
 def heavy(bench: Bench) -> Section:
-    results = {
-        "15 negatives, window 10, 1 epoch": _against_gensim(
-            bench, {"negatives": 15, "window": 10, "epochs": 1}
-        )
-    }
+    options = PEER_DEFAULTS | {"negatives": 15, "window": 10, "epochs": 1}
+    results = {"1 epoch, 15 negatives, window 10": _against(bench, options, "gensim")}
     return Section([_table("SGNS with more negatives and a wider window", results)], results)
 
 
 def programs(bench: Bench) -> Section:
-    job = ours(bench, PEER_DEFAULTS | {"epochs": 1})
-    jobs = {
-        "fastemb": job,
-        "fastemb, classic update": ours(bench, job.parameters["options"] | {"update": "classic"}),
-    }
-    for name, function, key in (
-        ("word2vec.c", with_word2vec, "word2vec"),
-        ("fastText", with_fasttext, "fasttext"),
-    ):
-        jobs[name] = Job(
-            function, job.parameters | {"program": bench.programs[key]}, bench.programs[key], scored=True
-        )
-    results = {"dim 100, 1 epoch": bench.compare(jobs)}
+    peers = ("word2vec.c", "fastText")
+    results = {"1 epoch, no subwords": (compared := _against(bench, PEER_DEFAULTS | {"epochs": 1}, *peers))}
     note = (
-        "As above, but the two programs' time includes writing their vectors. fastText runs without subwords "
-        "and draws noise by count^0.5. One epoch, since some copies of word2vec.c cut later ones short."
+        "As above, but the two programs' time includes writing their vectors. fastText draws noise by "
+        "count^0.5, and is not made for running without subwords: "
+        "[its defaults](../docs/subwords.md#against-fasttext) score far higher."
     )
-    points = [
-        p for name in ("word2vec.c", "fastText") for p in point(name, results["dim 100, 1 epoch"][name])
-    ]
+    points = [p for name in peers for p in point(name, compared[name], tuned=False)]
     return Section([_table("SGNS against word2vec.c and fastText", results, note)], results, points)
+
+
+def at_their_best(bench: Bench) -> Section:
+    peers = ("gensim", "word2vec.c")
+    results = {"our options, 5 epochs": (compared := _against(bench, OUR_DEFAULTS, *peers))}
+    note = (
+        "As above, with our subsample of 1e-4 and rate of 0.075 for every tool. These are the best options "
+        "that we know for the peers, and make them both faster and better than their defaults do."
+    )
+    points = [p for name in peers for p in point(name, compared[name])]
+    return Section([_table("SGNS against the peers at their best", results, note)], results, points)

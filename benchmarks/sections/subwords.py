@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 import fastemb as fe
 from benchmarks.harness import ANALOGY_VOCABULARY, Bench, Job, Measured, write_tokens
 from benchmarks.job import Clock
-from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, cell, timing_rows
+from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, cell, point, timing_rows
 from fastemb._evaluate.datasets import read_dataset
 from fastemb._text.characters import fold
 from fastemb._text.file_options import TableOptions
@@ -142,7 +142,8 @@ def against_fasttext(bench: Bench) -> Section:
         with_fasttext, {"program": program, "text": bench.tokens, "threads": bench.threads}, program, scores
     )
     ours = _ours(bench, bench.tokens, scores, subwords=True)
-    results = {"each with its defaults": bench.around("fastemb", ours, {"fastText": theirs})}
+    compared = bench.around("fastemb", ours, {"fastText": theirs})
+    results = {"subwords, each with its defaults": compared}
     table = Table(
         "Against fastText",
         "Debian's `fasttext skipgram`, once, between two runs of ours. Its time includes writing its files.",
@@ -150,7 +151,11 @@ def against_fasttext(bench: Bench) -> Section:
         _rows(results, SCORES | MEMORY | {"file_mb": ".0f"}),
         "subwords.md",
     )
-    return Section([table], results)
+    return Section(
+        [table],
+        results,
+        point("fastemb subwords", compared["fastemb"]) + point("fastText", compared["fastText"]),
+    )
 
 
 def russian(bench: Bench) -> Section:
