@@ -130,3 +130,10 @@ def test_a_bar_on_a_closed_stream(corpus, monkeypatch):
 def test_output_that_goes_nowhere_is_no_success(run, line, code):
     done = shell(f"fastemb {line}")
     assert done.returncode == code and "Traceback" not in done.stderr and "Exception" not in done.stderr
+
+
+@pytest.mark.parametrize("flags", ["--format npz -o out.npz.gz", "--format projector -o out.XZ"])
+def test_a_name_that_the_format_cannot_take_is_refused_before_training(run, flags):
+    before = contents(Path())
+    assert "cannot be compressed" in run(f"train text.txt {flags}", 2).err
+    assert contents(Path()) == before

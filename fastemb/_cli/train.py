@@ -22,7 +22,7 @@ from fastemb._cli.flags import RESOURCES, add_flags, add_method_flags, lead_with
 from fastemb._cli.output import report_saved
 from fastemb._cli.summary import summarise
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._formats.exporting import FORMATS, export
+from fastemb._formats.exporting import FORMATS, export, require_fitting_name
 from fastemb._text.archives import plain_suffix
 from fastemb._text.text_options import TextOptions
 from fastemb._train.cbow import train_cbow
@@ -73,6 +73,7 @@ def _check_format(arguments: argparse.Namespace) -> None:
         )
     if arguments.trainer == "sppmi" and arguments.format not in (None, "fastemb", "npz"):
         raise OptionError(f"the {arguments.format} format cannot hold sparse vectors; choose fastemb or npz")
+    require_fitting_name(arguments.output, arguments.format)
 
 
 def _export(model: Any, arguments: argparse.Namespace) -> None:

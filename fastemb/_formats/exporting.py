@@ -14,7 +14,7 @@ from fastemb._base.words import word_bytes
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.fasttext import write_fasttext
 from fastemb._formats.glove_counts import VOCABULARY_NAME, write_records
-from fastemb._formats.model2vec import exported_rows, write_model2vec
+from fastemb._formats.model2vec import MODEL2VEC_NAMES, exported_rows, write_model2vec
 from fastemb._formats.npz import write_npz
 from fastemb._formats.projector import METADATA_NAME, VECTORS_NAME, write_projector
 from fastemb._formats.vector_rows import MAX_WORD_BYTES
@@ -60,10 +60,13 @@ _WRITERS: dict[str, Callable[[Any, BinaryIO], None]] = {
     "npz": write_npz,
 }
 FORMATS = tuple(_KINDS)
-FOLDER_FORMATS = {
-    "projector": (VECTORS_NAME, METADATA_NAME),
-    "model2vec": ("model.safetensors", "tokenizer.json", "config.json", "modules.json"),
-}
+FOLDER_FORMATS = {"projector": (VECTORS_NAME, METADATA_NAME), "model2vec": MODEL2VEC_NAMES}
+_IN_SEVERAL_PARTS = ("npz", *FOLDER_FORMATS)
+
+
+def require_fitting_name(path: PathLike, format: str) -> None:
+    if format in _IN_SEVERAL_PARTS and (suffix := as_path(path).suffix).lower() in COMPRESSORS:
+        raise OptionError(f"the {format} format cannot be compressed; drop {suffix} from the name")
 
 
 def _require_holdable(words: Sequence[str], format: str) -> None:
@@ -111,10 +114,9 @@ def export(
         raise ArgumentTypeError(
             f"{format} cannot hold a {type(model).__name__}; the formats that can: {fitting}"
         )
-    if format in ("npz", "projector", "model2vec"):
+    require_fitting_name(path, format)
+    if format in _IN_SEVERAL_PARTS:
         refuse({"vocab": vocab}, f"the {format} format carries its own vocabulary")
-        if path.suffix.lower() in COMPRESSORS:
-            raise OptionError(f"the {format} format cannot be compressed; drop {path.suffix} from the name")
     if format != "fasttext-bin":
         warn_if_ngrams_are_lost(model, f"the {format} format", "; the format fasttext-bin keeps them")
     if isinstance(model, SentenceEncoder):

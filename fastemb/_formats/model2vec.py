@@ -17,6 +17,7 @@ from fastemb._sentences.encoder import SentenceEncoder, encoding_of
 from fastemb._sentences.matching import folded_rows
 from fastemb._text.characters import DOTTED_I, INVISIBLE, JOINERS, is_latest
 
+MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", "config.json", "modules.json")
 _FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
 _LATEST_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*(?:[_{JOINERS}]+[\p{{L}}\p{{M}}\p{{N}}]+)*"
 _BETWEEN_SPACES = r"[^ \t\n\r\x0B\f]+"
@@ -81,7 +82,8 @@ def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path
     embeddings = np.zeros((len(kept) + 1, encoder.dim), np.float32)  # the last row is the unknown word's
     np.multiply(pooler.rows.take(kept), pooler.weights[kept, None], out=embeddings[:-1])
     embeddings -= (embeddings @ pooler.components.T * pooler.strengths) @ pooler.components
-    write_safetensors(folder / "model.safetensors", {"embeddings": embeddings}, {})
+    weights, *descriptions = (folder / name for name in MODEL2VEC_NAMES)
+    write_safetensors(weights, {"embeddings": embeddings}, {})
     modules = [{"idx": 0, "name": "0", "path": ".", "type": f"{_MODULES}.StaticEmbedding"}]
     if pooler.normalize:
         modules.append({"idx": 1, "name": "1", "path": "1_Normalize", "type": f"{_MODULES}.Normalize"})
@@ -91,9 +93,5 @@ def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path
         "normalize": pooler.normalize,
         "max_length": None,
     }
-    for name, content in (
-        ("tokenizer", _tokenizer(encoder, list(rows))),
-        ("config", config),
-        ("modules", modules),
-    ):
-        (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")
+    for path, content in zip(descriptions, (_tokenizer(encoder, list(rows)), config, modules), strict=True):
+        path.write_text(json.dumps(content), encoding="utf-8")
