@@ -124,7 +124,7 @@ def test_the_utf8_check_agrees_with_python(pieces):
     for lead in (b"", *(bytes([b]) for b in b"\xc1\xc2\xdf\xe0\xe1\xed\xef\xf0\xf1\xf4\xf5\xff")):
         for data in (lead + b"".join(pieces[:length]) for length in (1, 2, 3, 99)):
             is_valid = data.decode(errors="ignore").encode() == data
-            expected = (is_valid, is_valid and b"\r" in data.replace(b"\r\n", b""))
+            expected = (is_valid, b"\r" in data.replace(b"\r\n", b""))
             assert _kernels.utf8.inspect(np.frombuffer(data, np.uint8)) == expected
 
 

@@ -2,6 +2,7 @@ import sys
 import unicodedata
 
 import naive
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -45,6 +46,13 @@ def test_every_assigned_character_twice_over():
     expected = [tokens for text in texts if (tokens := naive.words(text))]
     for _ in range(2):
         assert text_of(fe.Corpus.build(texts, min_count=1)) == expected
+
+
+@pytest.mark.parametrize("line", ["Привет, МИР_2 й", "ज़रा हिंदी बोलो ़", "tie\u0302\u0301ng VIỆT", "ΟΔΟΣ İyi"])
+def test_a_long_text_in_a_script_that_is_new_to_the_table(monkeypatch, line):
+    monkeypatch.setattr(characters, "_table", np.zeros_like(characters._table))
+    texts = [line] * 8000 + [f"{line} ǅ late 한"]
+    assert text_of(fe.Corpus.build(texts, min_count=1)) == [naive.words(text) for text in texts]
 
 
 def test_characters_that_compose_are_never_taken_alone():

@@ -15,11 +15,12 @@ INVISIBLE = 1 << 24
 COMBINES = 1 << 25  # its combining class is not 0
 COMPOSES = 1 << 26  # it is the second of some pair
 KNOWN = 1 << 27
+PLAIN = 1 << 28  # it is its own lower case, and neither joins words nor ends a line
 CLASS_SHIFT = 32  # above that stands the combining class of the last part of its decomposition
+HIGH_BITS = ~0x7F7F_7F7F_7F7F_7F7F
 
 _NEWLINE, _SPACE, _LOWER_I = b"\n i"
 _DOT_ABOVE = 0x307
-_HIGH_BITS = np.uint64(0x8080808080808080)
 _MERGED_GAP = 256  # Python pays per span, so spans this close become one
 
 
@@ -32,18 +33,23 @@ _pair_key = helper(pair_key)
 
 
 @helper
-def decode(data: Bytes, i: int) -> tuple[int, int]:
-    """The code point at `i` and its length in bytes."""
-    lead = np.int64(data[np.uint64(i)])
-    if lead < 0x80:
-        return lead, 1  # type: ignore[return-value]
-    point = (lead & 0x1F) << 6 | data[np.uint64(i + 1)] & 0x3F
-    if lead < 0xE0:
-        return point, 2
-    point = point << 6 | data[np.uint64(i + 2)] & 0x3F
-    if lead < 0xF0:
-        return point, 3
-    return (point & 0x7FFF) << 6 | data[np.uint64(i + 3)] & 0x3F, 4
+def eight_at(data: Bytes, i: int) -> int:
+    """Eight bytes, the first in the low bits, and zeros past the end."""
+    if i + 8 <= len(data):
+        return np.int64(read_eight_bytes(address(data) + i))  # type: ignore[return-value]
+    bits = 0
+    for place in range(len(data) - i):
+        bits |= data[i + place] << 8 * place
+    return bits
+
+
+@helper
+def decode(bits: int) -> tuple[int, int]:
+    """The first code point and its length in bytes. No branch, since spaces and letters mix unpredictably."""
+    lead = bits & 0xFF
+    size = (0x4322_1111_1111_1111 >> (lead >> 4 << 2)) & 7
+    rest = (bits << 4 & 0x3F000) | (bits >> 10 & 0xFC0) | (bits >> 24 & 0x3F)
+    return ((lead & 0xFF >> size) << 18 | rest) >> 24 - 6 * size, size
 
 
 @helper
@@ -80,19 +86,25 @@ def compose(
     count = i = length = 0
     base = base_start = base_stop = last_class = 0  # the last character that marks may join, and its place
     while i < len(data):
-        bits = read_eight_bytes(address(data) + i) if i + 8 <= len(data) else _HIGH_BITS
-        if not bits & _HIGH_BITS:
-            write_eight_bytes(address(out) + length, bits)
+        bits = eight_at(data, i)
+        write_eight_bytes(address(out) + length, np.uint64(bits))
+        if not bits & HIGH_BITS and i + 8 <= len(data):
             i, length, last_class = i + 8, length + 8, 0
-            base, base_start, base_stop = np.int64(bits >> np.uint64(56)), length - 1, length  # type: ignore[assignment]
+            base, base_start, base_stop = bits >> 56, length - 1, length
             continue
-        point, size = decode(data, i)
+        point, size = decode(bits)
         flags = characters[np.uint64(point)]
+        is_in_order = (flags & COMBINES == 0) | (flags >> CLASS_SHIFT >= last_class)
+        if is_in_order & (flags & (REGULAR | INVISIBLE | COMPOSES) == REGULAR):
+            if not flags & COMBINES:
+                base, base_start, base_stop = point, length, length + size
+            i, length, last_class = i + size, length + size, flags >> CLASS_SHIFT
+            continue
         if drops and flags & INVISIBLE:
             i += size
             continue
         joined = find(pairs, _pair_key(base, point)) if flags & COMPOSES else -1  # type: ignore[arg-type]
-        is_regular = flags & REGULAR != 0 and not (flags & COMBINES and flags >> CLASS_SHIFT < last_class)
+        is_regular = flags & REGULAR != 0 and is_in_order
         if flags & COMPOSES and len(pairs) == 1:  # another thread has only just made the table
             is_regular = False
         elif joined >= 0 or point == _DOT_ABOVE:

@@ -6,8 +6,9 @@ token marks a line's end.
 
 import numpy as np
 
+from fastemb._kernels.intrinsics import address, write_eight_bytes
 from fastemb._kernels.jit import Bytes, Longs, OutBytes, OutLongs, helper, kernel
-from fastemb._kernels.normalising import CODE_POINT, IN_WORD, MARK, decode, encode
+from fastemb._kernels.normalising import CODE_POINT, HIGH_BITS, IN_WORD, MARK, PLAIN, decode, eight_at, encode
 
 # The classes of bytes for `split_plain`.
 TOKEN_BYTE, SEPARATOR, LINE_BREAK = range(3)
@@ -20,6 +21,13 @@ _POWERS_OF_TEN = np.array([10**n for n in range(19)], np.uint64)
 @helper
 def _is_glue(point: int, is_latest: bool) -> bool:
     return (point == _UNDERSCORE) | is_latest & ((point == _NON_JOINER) | (point == _JOINER))
+
+
+@helper
+def _character(data: Bytes, i: int, characters: Longs) -> tuple[int, int, int]:
+    """Its code point, its length and its flags. Past the end it is NUL."""
+    point, size = decode(eight_at(data, i))
+    return point, size, characters[np.uint64(point)]
 
 
 @kernel
@@ -39,7 +47,7 @@ def split_words(
     do, and no word starts with a mark.
     """
     offsets[0] = count = length = i = 0
-    in_word = False
+    in_word, never_first = False, MARK * is_latest
     while i < len(data):
         form = ascii_forms[data[np.uint64(i)]]
         if form != 255:
@@ -51,17 +59,27 @@ def split_words(
             length += in_word
             i += 1
             continue
-        point, size = decode(data, i)
-        flags = characters[np.uint64(point)]
-        joins = flags & IN_WORD != 0 and (in_word or not (is_latest and flags & MARK != 0))
+        point, size, flags = _character(data, i, characters)
+        if flags & PLAIN:  # the same steps for any script, until ASCII alone lies ahead
+            while flags & PLAIN and eight_at(data, i) & HIGH_BITS:
+                offsets[np.uint64(count + 1)] = length
+                write_eight_bytes(address(text) + length, np.uint64(eight_at(data, i)))
+                joins = (flags & IN_WORD != 0) & (in_word | (flags & never_first == 0))
+                count += in_word & (not joins)
+                in_word, length, i = joins, length + size * joins, i + size
+                point, size, flags = _character(data, i, characters)
+            continue
+        joins = flags & IN_WORD != 0 and (in_word or flags & never_first == 0)
         if joins:
             length = encode(flags & CODE_POINT if lower else point, text, length)
             in_word, i = True, i + size
             continue
         if _is_glue(point, is_latest):
-            while i + size < len(data) and _is_glue(decode(data, i + size)[0], is_latest):
-                size += decode(data, i + size)[1]
-            joins = in_word and i + size < len(data) and characters[decode(data, i + size)[0]] & IN_WORD != 0
+            following, more, flags = _character(data, i + size, characters)
+            while _is_glue(following, is_latest):
+                size += more
+                following, more, flags = _character(data, i + size, characters)
+            joins = in_word and flags & IN_WORD != 0
             for j in range(size * joins):
                 text[length] = data[i + j]
                 length += 1

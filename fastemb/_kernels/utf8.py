@@ -2,45 +2,36 @@
 
 import numpy as np
 
-from fastemb._kernels.intrinsics import address, read_eight_bytes
 from fastemb._kernels.jit import Bytes, helper, kernel
 
 _CR, _LF = 13, 10
+_INVALID, _LONE_RETURN = 1, 2
 
 
 @helper
-def _is_plain(eight: np.uint64) -> bool:
-    """All are ASCII, and none is CR."""
-    below_zero = (eight ^ np.uint64(0x0D0D0D0D0D0D0D0D)) - np.uint64(0x0101010101010101)
-    return (eight | below_zero) & np.uint64(0x8080808080808080) == 0
+def _faults(third_last: int, second_last: int, last: int, byte: int) -> np.uint8:
+    """Of a byte, given the three before it. See table 3-7 of the Unicode standard."""
+    must_continue = (last >= 0xC0) | (second_last >= 0xE0) | (third_last >= 0xF0)
+    continues = (byte >= 0x80) & (byte < 0xC0)  # with a mask, Numba would widen the lanes to 64 bits
+    invalid = (must_continue != continues) | (byte == 0xC0) | (byte == 0xC1) | (byte > 0xF4)
+    invalid |= (last == 0xE0) & (byte < 0xA0) | (last == 0xED) & (byte > 0x9F)
+    invalid |= (last == 0xF0) & (byte < 0x90) | (last == 0xF4) & (byte > 0x8F)
+    return np.uint8(_INVALID * invalid | _LONE_RETURN * ((last == _CR) & (byte != _LF)))
 
 
 @helper
-def _sequence_length(data: Bytes, i: int) -> int:
-    """Of a character beyond ASCII, or 0 if it is not one. See table 3-7 of the Unicode standard."""
-    lead = data[i]
-    length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    if not 0xC2 <= lead <= 0xF4 or i + length > len(data):
-        return 0
-    low = 0xA0 if lead == 0xE0 else 0x90 if lead == 0xF0 else 0x80
-    high = 0x9F if lead == 0xED else 0x8F if lead == 0xF4 else 0xBF
-    rest_follows = (data[i + length - 1] & 0xC0 == 0x80) & (data[i + (length + 1) // 2] & 0xC0 == 0x80)
-    return length if low <= data[i + 1] <= high and rest_follows else 0
+def _byte_or_nul(data: Bytes, i: int) -> int:
+    return data[i] if 0 <= i < len(data) else 0
 
 
 @kernel
 def inspect(data: Bytes) -> tuple[bool, bool]:
-    """Whether it is valid UTF-8, and then whether it has a CR that no LF follows."""
-    i, has_lone_return = 0, False
-    while i < len(data):
-        if data[i] >= 0x80:
-            length = _sequence_length(data, i)
-            if length == 0:
-                return False, False
-            i += length
-        elif i + 8 <= len(data) and _is_plain(read_eight_bytes(address(data) + i)):
-            i += 8
-        else:
-            has_lone_return |= data[i] == _CR and (i + 1 == len(data) or data[i + 1] != _LF)
-            i += 1
-    return True, has_lone_return
+    """Whether it is valid UTF-8, and whether it has a CR that no LF follows."""
+    found = np.uint8(0)
+    second, third, fourth = data[1:], data[2:], data[3:]
+    for i in range(len(fourth)):  # no branch, so that it vectorises
+        found = np.uint8(found | _faults(data[i], second[i], third[i], fourth[i]))
+    for i in (0, 1, 2, len(data)):
+        before = _byte_or_nul(data, i - 3), _byte_or_nul(data, i - 2), _byte_or_nul(data, i - 1)
+        found = np.uint8(found | _faults(*before, _byte_or_nul(data, i)))
+    return not found & _INVALID, found & _LONE_RETURN != 0

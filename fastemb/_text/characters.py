@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from enum import StrEnum
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _MANY_MARKS = re.compile(r"[^\w\0-\x7f]{32,}")
 # Letters that NFC may join to the one before: Hangul vowels and finals, and Kirat Rai vowels.
 _COMPOSING_LETTERS = re.compile("[\u1161-\u1175\u11a8-\u11c2\U00016d67\U00016d68]")
+_SAMPLE_BYTES = 1 << 16
 _NO_PAIRS = np.zeros((1, 2), np.int64)
 # Filled as characters turn up: describing all of Unicode would add a second to every start.
 _table = np.zeros(0x110000, np.int64)
@@ -74,9 +75,10 @@ def fold(text: str, tokenizer: str | None = None) -> str:
 def _pairs() -> tuple[set[str], NDArray[np.int64]]:
     """The characters that NFC joins to the one before, and the table of what such pairs become."""
     found = {}
-    for whole in map(chr, range(0x80, 0x20000)):
-        parts = unicodedata.normalize("NFD", whole)
-        if parts != whole and unicodedata.is_normalized("NFC", whole):
+    is_undivided = functools.partial(unicodedata.is_normalized, "NFD")
+    for whole in filterfalse(is_undivided, map(chr, range(0x80, 0x20000))):
+        if unicodedata.is_normalized("NFC", whole):
+            parts = unicodedata.normalize("NFD", whole)
             found[unicodedata.normalize("NFC", parts[:-1]), parts[-1]] = ord(whole)
     found = {pair: point for pair, point in found.items() if len(pair[0]) == 1}
     keys = [_kernels.normalising.pair_key(ord(first), ord(second)) for first, second in found]
@@ -103,6 +105,7 @@ def _learn(text: str) -> None:
         )
         flags |= bits.INVISIBLE * bool(_INVISIBLE.match(character)) | bits.COMPOSES * composes
         flags |= bits.COMBINES * bool(unicodedata.combining(character))
+        flags |= bits.PLAIN * (lower == character and character not in f"_\n{JOINERS}")
         _table[ord(character)] = ord(lower[0]) | flags | unicodedata.combining(parts[-1]) << bits.CLASS_SHIFT
 
 
@@ -114,23 +117,34 @@ def character_table() -> NDArray[np.int64]:
     return _table
 
 
-def normalised(block: bytes, tokenizer: str, *, lower: bool) -> NDArray[np.uint8]:
-    """Ready for the character table to lower-case. Python settles what the kernel passes on."""
-    data = np.frombuffer(block, np.uint8)
-    if block.isascii():
-        return data
-    out, spans = np.empty(len(data) + 8, np.uint8), np.empty((len(data) // 256 + 1, 2), np.int64)
+def _composed_by_kernel(block: bytes, tokenizer: str) -> tuple[NDArray[np.uint8], list[list[int]]]:
+    """The text, and the spans of it that the kernel passes on."""
+    out, spans = np.empty(len(block) + 8, np.uint8), np.empty((len(block) // 256 + 1, 2), np.int64)
     pairs = _pairs()[1] if _pairs.cache_info().currsize else _NO_PAIRS  # the first mark is Python's
     length, count = _kernels.normalising.compose(
-        data, character_table(), pairs, is_latest(tokenizer), out, spans
+        np.frombuffer(block, np.uint8), character_table(), pairs, is_latest(tokenizer), out, spans
     )
+    return out[:length], spans[:count].tolist()
+
+
+def normalised(block: bytes, tokenizer: str, *, lower: bool) -> NDArray[np.uint8]:
+    """Ready for the character table to lower-case. Python settles what the kernel passes on."""
+    if block.isascii():
+        return np.frombuffer(block, np.uint8)
+    out, spans = _composed_by_kernel(block, tokenizer)
+    if sum(stop - start for start, stop in spans) > _SAMPLE_BYTES:  # likely a script that is new to the table
+        sample = b"".join(out.data[start:stop] for start, stop in spans)[:_SAMPLE_BYTES].decode(
+            errors="ignore"
+        )
+        _learn(sample + composed(sample))
+        out, spans = _composed_by_kernel(block, tokenizer)
     pieces: list[Any] = []
     done = 0
-    for start, stop in spans[:count].tolist():
+    for start, stop in spans:
         raw = str(out.data[start:stop], "utf-8")
         cased = _cleaned(raw, tokenizer)
         text = fold(cased, tokenizer) if lower else cased
         _learn(raw + cased + text)
         pieces += [out[done:start], np.frombuffer(text.encode(), np.uint8)]
         done = stop
-    return np.concatenate([*pieces, out[done:length]]) if pieces else out[:length]
+    return np.concatenate([*pieces, out[done:]]) if pieces else out
