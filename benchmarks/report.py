@@ -26,6 +26,10 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
     )
 
 
+def _processor(run: dict[str, Any]) -> str:
+    return re.sub(r"\((R|TM)\)| Processor|,.*", "", run["hardware"])
+
+
 def _setting(run: dict[str, Any]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     more = f"; all texts: {', '.join(run['texts'])}" if len(run["texts"]) > 1 else ""
@@ -61,7 +65,7 @@ def write(folder: Path, *, update_docs: bool) -> str:
     parts, setting = [_INTRODUCTION], None
     for name, run in runs.items():
         for_docs: dict[str, list[str]] = {}
-        stamp = f"(`{name}`, commit {run['commit']})"
+        stamp = f"(`{name}`, commit {run['commit']}, {run['threads']} threads on {_processor(run)})"
         for table in run["tables"]:
             body = f"{table['method']} {stamp}\n\n{_markdown(table['header'], table['rows'])}\n"
             if table["page"] and update_docs:

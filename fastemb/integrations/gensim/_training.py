@@ -17,7 +17,7 @@ from fastemb._train.schedule import Schedule
 from fastemb._train.window_models import CBOW, SGNS
 from fastemb._train.window_pairs import PairOptions, WindowText
 
-# Among fewer, as in a small graph, shared negatives draw the nodes of a walk together more than gensim does.
+# Among fewer, shared negatives blur a graph's communities, and make CBOW's neighbours vary with the seed.
 _FEWEST_WORDS_TO_SHARE = 3000
 
 
@@ -70,7 +70,7 @@ def train_epoch(model: Any, rows: ModelRows, text: Text, rates: tuple[float, flo
         text.ids, occurrences(text.ids, size), keep.astype(np.int32), noise, model.shrink_windows
     )
     seed = int(model.random.randint(2**62, dtype=np.int64))
-    update = "classic" if model.sg and size < _FEWEST_WORDS_TO_SHARE else "shared"
+    update = "classic" if size < _FEWEST_WORDS_TO_SHARE else "shared"
     options = PairOptions(window=model.window, negatives=model.negative, seed=seed, update=update)
     method = (SGNS if model.sg else CBOW).method(windows, options, rows.layout, model.workers)
     loss = rows.train(Run(keyed.vector_size, Schedule(1, *rates)), method, model.syn1neg)
