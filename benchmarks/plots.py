@@ -39,7 +39,7 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
         for number, (series, group) in enumerate(ordered):
             members, colour = list(group), f"C{number}"
             for tuned, style in ((True, {"label": series}), (False, {"fillstyle": "none"})):
-                shown = [(point["seconds"], point[score]) for point in members if point["tuned"] == tuned]
+                shown = [(p["seconds"], p[score]) for p in members if p.get("tuned", True) == tuned]
                 axis.plot(
                     *np.reshape(shown, (-1, 2)).T, "s" if series in _PEERS else "o-", color=colour, **style
                 )
@@ -50,8 +50,11 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
 
 
 def _methods(runs: Runs) -> Figure | None:
+    """A peer that was not run at its best is left out, as it would look worse than it is."""
+    points = [point for run in runs.values() for point in run["points"]]
+    at_best = {point["series"] for point in points if point["tuned"]}
     return _quality_against_time(
-        [point for run in runs.values() for point in run["points"]], "seconds from text to vectors"
+        [point for point in points if point["series"] in at_best], "seconds from text to vectors"
     )
 
 
