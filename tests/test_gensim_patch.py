@@ -255,8 +255,9 @@ if __name__ == "__main__":
     assert (done.returncode, done.stdout) == (3, "['--help', '--', 'x'] True\n")
 
 
-def test_gensims_own_tests(tmp_path):
+def test_gensims_own_tests(tmp_path, monkeypatch):
     """Some rank one neighbour after racing threads, so a failure is run again, as in gensim's builds."""
+    monkeypatch.chdir(tmp_path)  # one of them writes into the working directory
     code = """
 import sys, pytest, fastemb
 fastemb.integrations.gensim.patch()
