@@ -20,6 +20,19 @@ class _Turn(NamedTuple):
     result: Any = None
 
 
+def _take_turn(
+    pool: ThreadPoolExecutor, work: Callable[[Item], Result], number: int, source: Source[Item]
+) -> _Turn:
+    """Not a closure: one that names itself would hold on to `work` until the next garbage collection."""
+    with warnings_held_back() as messages:
+        items = list(islice(source, 1))
+    if not items:
+        return _Turn(number, messages)
+    # First, so that another thread may read on meanwhile.
+    following = pool.submit(_take_turn, pool, work, number, source)
+    return _Turn(number, messages, following, work(items[0]))
+
+
 def _interleaved(
     work: Callable[[Item], Result], sources: Iterable[Source[Item]], threads: int
 ) -> Generator[tuple[int, Result], None, None]:
@@ -31,20 +44,11 @@ def _interleaved(
     pool, unopened = ThreadPoolExecutor(threads, thread_name_prefix="fastemb"), enumerate(sources)
     opened: dict[int, Source[Item]] = {}
     pending: deque[Future[_Turn]] = deque()
-
-    def take_turn(number: int) -> _Turn:
-        with warnings_held_back() as messages:
-            items = list(islice(opened[number], 1))
-        if not items:
-            return _Turn(number, messages)
-        following = pool.submit(take_turn, number)  # first, so that another thread may read on meanwhile
-        return _Turn(number, messages, following, work(items[0]))
-
     try:
         while True:
             for number, source in islice(unopened, threads + 1 - len(opened)):
                 opened[number] = source
-                pending.append(pool.submit(take_turn, number))
+                pending.append(pool.submit(_take_turn, pool, work, number, source))
             if not pending:
                 return
             turn = pending.popleft().result()
