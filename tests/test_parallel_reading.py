@@ -1,10 +1,12 @@
 """Files read in ranges and several at once give what one pass from the start gives."""
 
+import gc
 import gzip
 import lzma
 import os
 import sqlite3
 import threading
+import weakref
 
 import naive
 import numpy as np
@@ -145,3 +147,23 @@ def test_a_table_orders_its_words_as_python_does(spellings, scale):
     assert list(zip(table.words(ids), table.counts[ids] // scale, strict=True)) == naive.vocabulary(
         [tokens], 1
     )
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_buffers_are_freed_without_a_garbage_collection(monkeypatch, write, threads, from_file):
+    shelves, make_shelf = [], reading.Shelf
+
+    def watched(budget):
+        shelves.append(weakref.ref(shelf := make_shelf(budget)))
+        return shelf
+
+    monkeypatch.setattr(reading, "Shelf", watched)
+    source = write("text.txt", b"a b c\n" * 9) if from_file else ["a b c"] * 9
+    fe.Corpus.build(source)  # Numba's compiler leaves cycles of its own
+    gc.disable()
+    try:
+        fe.Corpus.build(source, threads=threads)
+        assert shelves[-1]() is None
+    finally:
+        gc.enable()
