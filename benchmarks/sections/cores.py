@@ -12,13 +12,14 @@ import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.sections.reading import warm_up
-from benchmarks.tables import Section, Table, seconds
+from benchmarks.tables import Section, Table
 from fastemb._base.threads import run_all
 from fastemb._text.archives import raw_chunks
 from fastemb._text.reading import USEFUL_THREADS
 
 FILES = 6
 READINGS = 5
+TURNS = 9
 CORES = (16, 64)
 
 
@@ -38,24 +39,43 @@ def _sources(bench: Bench) -> dict[str, list[Path]]:
     return {"a plain file": [plain], "a .gz file": [packed], "six .xz files": parts}
 
 
-def read(clock: Clock, files: list[str], threads: int) -> None:
-    build = partial(fe.Corpus.build, [Path(file) for file in files], threads=threads)
-    build()  # loads the kernels and fills the page cache
-    with clock():
-        build()
+def _build(paths: list[Path], threads: int) -> None:
+    fe.Corpus.build(paths, threads=threads)
+
+
+def _decompress(paths: list[Path], threads: int) -> None:
+    run_all(lambda path: sum(map(len, raw_chunks(path))), paths, threads)
+
+
+def read(clock: Clock, files: list[str], threads: int, builds: bool) -> None:
+    """The turns follow closely in one process, so that both thread counts meet the machine in one state."""
+    work = partial(_build if builds else _decompress, [Path(file) for file in files])
+    work(threads)  # loads the kernels and fills the page cache
+    for turn in range(TURNS):
+        for count in (1, threads):
+            with clock(f"{count}, turn {turn}"):
+                work(count)
 
 
 def reading(bench: Bench) -> Section:
+    sources, threads = _sources(bench), max(2, bench.threads)
+    tasks = {name: {"files": files, "builds": True} for name, files in sources.items()}
+    tasks["six .xz files, only decompressed"] = {"files": sources["six .xz files"], "builds": False}
     results, rows = {}, []
-    for name, files in _sources(bench).items():
-        jobs = {
-            f"{n} thread(s)": Job(read, {"files": files, "threads": n}) for n in (1, max(2, bench.threads))
-        }
-        results[name] = bench.compare(jobs, READINGS)
-        one, several = (found or {} for found in results[name].values())
-        rows.append([name, seconds(one), seconds(several), f"{one['seconds'] / several['seconds']:.2f}×"])
-    method = f"`Corpus.build` on the first text, {READINGS} times each, in turns."
-    header = ["Source", "One thread, s", f"{max(2, bench.threads)} threads, s", "Faster by"]
+    for name, task in tasks.items():
+        found = bench.once(Job(read, task | {"threads": threads}))
+        results[name] = one, several = [
+            [found[f"{count}, turn {turn} seconds"] for turn in range(TURNS)] for count in (1, threads)
+        ]
+        gains = [slow / fast for slow, fast in zip(one, several, strict=True)]
+        times = (f"{statistics.median(each):.2f}" for each in (one, several))
+        rows.append([name, *times, f"{statistics.median(gains):.2f}× ({min(gains):.2f}–{max(gains):.2f})"])
+    method = (
+        f"`Corpus.build` on the first text. The thread counts take {TURNS} turns in one process, and the "
+        "gain is the median of the turns, with their range. The last row reads no words: it shows what "
+        "the machine's cores give."
+    )
+    header = ["Source", "One thread, s", f"{threads} threads, s", "Faster by"]
     return Section([Table("Reading on several threads", method, header, rows, "many-cores.md")], results)
 
 
