@@ -180,7 +180,7 @@ def at_their_best(bench: Bench) -> Section:
     results = {"our options, 5 epochs": (compared := _against(bench, OUR_DEFAULTS, *peers))}
     note = (
         "As above, with our subsample of 1e-4 and rate of 0.075 for every tool. These are the best options "
-        "that we know for the peers, and make them both faster and better than their defaults do."
+        "that we know for the peers, and make them faster than their defaults do, and better on MEN."
     )
     points = [p for name in peers for p in point(name, compared[name])]
     return Section([_table("SGNS against the peers at their best", results, note)], results, points)
