@@ -256,12 +256,14 @@ if __name__ == "__main__":
 
 
 def test_gensims_own_tests(tmp_path, monkeypatch):
-    """Some rank one neighbour after racing threads, so a failure is run again, as in gensim's builds."""
+    """Two judge a single pair of words after racing threads, so they alone get three tries."""
     monkeypatch.chdir(tmp_path)  # one of them writes into the working directory
     code = """
 import sys, pytest, fastemb
 fastemb.integrations.gensim.patch()
-any(pytest.main([*sys.argv[1:], "--last-failed"]) == 0 for _ in range(3))
+racy = "test_parallel or test_cbow_hs_online"
+pytest.main([*sys.argv[1:], "-k", f"not ({racy})"])
+any(pytest.main([*sys.argv[1:], "-k", racy, "--last-failed"]) == 0 for _ in range(3))
 """
     flags = ["-q", "-c", os.devnull, "--rootdir", tmp_path, "-o", f"cache_dir={tmp_path}"]
     output = run_python(code, *flags, "--pyargs", "gensim.test.test_word2vec").stdout
