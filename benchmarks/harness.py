@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 import fastemb as fe
-from fastemb._text.corpus import ids_of
+from fastemb._corpus.reading import ids_of
 from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 ROOT = Path(__file__).resolve().parent.parent

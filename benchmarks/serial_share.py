@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from fastemb._base import interleaving, threads
-from fastemb._text.word_table import WordTable
+from fastemb._tokens.word_table import WordTable
 from fastemb._train.hogwild import Optimiser
 
 _NANOSECONDS_BETWEEN_SAMPLES = 2_000_003

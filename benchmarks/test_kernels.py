@@ -14,8 +14,8 @@ from fastemb._base.spill import Budget
 from fastemb._counts.cooccurrence import cells_of
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._evaluate.words import Candidates, _answers
-from fastemb._text.tokenizer import tokenize
-from fastemb._text.word_table import WordTable
+from fastemb._tokens.tokenizer import tokenize
+from fastemb._tokens.word_table import WordTable
 from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.hogwild import Optimiser
 from fastemb._train.parameters import Parameters, fill_randomly

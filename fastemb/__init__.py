@@ -3,6 +3,8 @@
 from fastemb._base.errors import FastembError, FastembWarning
 from fastemb._base.progress import Progress
 from fastemb._base.version import VERSION as __version__
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import association
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import count
@@ -10,6 +12,7 @@ from fastemb._evaluate.comparison import Comparison, compare
 from fastemb._evaluate.evaluation import Evaluation, evaluate
 from fastemb._evaluate.objective import Objective, objective
 from fastemb._evaluate.plotting import plot
+from fastemb._explicit.trainers import train_sppmi, train_svd
 from fastemb._formats import old_pickles as _old_pickles  # noqa: F401
 from fastemb._formats.exporting import export
 from fastemb._formats.loading import load
@@ -19,11 +22,8 @@ from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
-from fastemb._text.corpus import Corpus
-from fastemb._text.phrases import Phrases
 from fastemb._train.cbow import train_cbow
 from fastemb._train.epochs import Epoch
-from fastemb._train.explicit import train_sppmi, train_svd
 from fastemb._train.sgns import train_sgns
 from fastemb._train.weighted import train_weighted
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fastemb._text.characters import INVISIBLE
+from fastemb._tokens.characters import INVISIBLE
 
 
 def words(line):

@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -15,10 +17,15 @@ OTHER_LIBRARIES = {"_asdict", "_replace", "_get_next_alpha", "_log_epoch_end"}
 LAYERS = [
     "_base",
     "_kernels",
-    "_text",
+    "_bytes",
+    "_saved",
+    "_tables",
+    "_tokens",
+    "_corpus",
     "_counts",
     "_models",
     "_sentences",
+    "_explicit",
     "_train",
     "_formats",
     "_evaluate",
@@ -41,6 +48,23 @@ def test_a_package_imports_only_from_those_above_it(layer):
     names = [name.split(".") for path in (PACKAGE / layer).rglob("*.py") for name in imported_modules(path)]
     assert {name[1] for name in names if name[0] == "fastemb"} <= set(LAYERS[: LAYERS.index(layer) + 1])
     assert any(name[0] in ("numba", "llvmlite") for name in names) == (layer == "_kernels")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and for type checkers count too."""
+    paths = {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): p for p in PACKAGE.rglob("*.py")}
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    needs = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported_modules(path)}
+        for module, path in paths.items()
+    }
+    assert "fastemb._corpus.phrases" in needs["fastemb._corpus.corpus"]
+    TopologicalSorter(needs).prepare()
+
+
+def test_no_folder_is_a_drawer():
+    sizes = Counter(path.parent.name for path in PACKAGE.rglob("*.py"))
+    assert [folder for folder, files in sizes.items() if files > 20] == ["_cli"]
 
 
 def test_numbas_internals_are_used_in_one_file():

@@ -152,5 +152,5 @@ logging.basicConfig(stream=sys.stdout)
 logging.getLogger("fastemb.compile").setLevel("INFO")
 print(len([load() for load in _kernels.jit.every_kernel()]))
 """
-    sources = (Path(fe.__file__).parent / "_kernels").glob("*.py")
+    sources = (Path(fe.__file__).parent / "_kernels").rglob("*.py")
     assert run_python(code).stdout == f"{sum(path.read_text('utf-8').count('@kernel') for path in sources)}\n"

@@ -10,7 +10,8 @@ from samples import text_of, zipf_lines
 
 import fastemb as fe
 from fastemb import _kernels
-from fastemb._text import archives, word_table
+from fastemb._bytes import archives
+from fastemb._tokens import word_table
 
 CLEAN = 'Café au lait\nthe naïve, "quoted" café\nlast line\n'
 TOKENS = [["café", "au", "lait"], ["the", "naïve", "quoted", "café"], ["last", "line"]]
@@ -193,7 +194,7 @@ def test_stated_limits(monkeypatch):
 def test_counts_go_past_32_bits():
     table = word_table.WordTable(["a"])
     table.counts[0] = 2**32 - 1
-    from fastemb._text.tokenizer import tokenize
+    from fastemb._tokens.tokenizer import tokenize
 
     table.add(table.look_up(tokenize(b"a a\n", "words")))
     assert table.counts.tolist() == [2**32 + 1]

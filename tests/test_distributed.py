@@ -11,11 +11,11 @@ from samples import knows_the_topics
 import fastemb as fe
 from fastemb import distributed
 from fastemb._base.resources import Resources
+from fastemb._bytes import archives
 from fastemb._cli.main import main
+from fastemb._corpus.reading import read_blocks
 from fastemb._counts.cooccurrence import cells_of
-from fastemb._text import archives
-from fastemb._text.file_options import FileOptions
-from fastemb._text.reading import read_blocks
+from fastemb._tables.file_options import FileOptions
 from fastemb.distributed._adasum import Changes, adasum
 from fastemb.distributed._shards import _divide
 

@@ -239,7 +239,7 @@ def test_a_script_runs_unchanged(write):
 import sys, gensim, sibling
 if __name__ == "__main__":
     gensim.models.Word2Vec(sibling.TEXT, sample=0)
-    print(sys.argv[1:], "fastemb._kernels.cbow" in sys.modules)
+    print(sys.argv[1:], "fastemb._kernels.training.cbow" in sys.modules)
     sys.exit(3)
 """
     command = [

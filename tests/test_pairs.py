@@ -9,7 +9,7 @@ from scipy import sparse, stats
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.resources import Resources
-from fastemb._text.frequencies import keep_thresholds, noise_distribution
+from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
 from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.hogwild import Optimiser
 from fastemb._train.plans import Sampler

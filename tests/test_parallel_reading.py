@@ -18,9 +18,9 @@ from samples import text_of, zipf_lines
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.interleaving import interleaved_map
-from fastemb._text import ranges, reading
-from fastemb._text.file_options import FileOptions
-from fastemb._text.word_table import WordTable
+from fastemb._corpus import ranges, reading
+from fastemb._tables.file_options import FileOptions
+from fastemb._tokens.word_table import WordTable
 
 
 @pytest.fixture
@@ -152,18 +152,18 @@ def test_a_table_orders_its_words_as_python_does(spellings, scale):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("from_file", [False, True])
 def test_buffers_are_freed_without_a_garbage_collection(monkeypatch, write, threads, from_file):
-    shelves, make_shelf = [], reading.Shelf
+    stores, make_pieces = [], reading.Pieces
 
     def watched(budget):
-        shelves.append(weakref.ref(shelf := make_shelf(budget)))
-        return shelf
+        stores.append(weakref.ref(pieces := make_pieces(budget)))
+        return pieces
 
-    monkeypatch.setattr(reading, "Shelf", watched)
+    monkeypatch.setattr(reading, "Pieces", watched)
     source = write("text.txt", b"a b c\n" * 9) if from_file else ["a b c"] * 9
     fe.Corpus.build(source)  # Numba's compiler leaves cycles of its own
     gc.disable()
     try:
         fe.Corpus.build(source, threads=threads)
-        assert shelves[-1]() is None
+        assert stores[-1]() is None
     finally:
         gc.enable()

@@ -12,7 +12,7 @@ from samples import text_of, topical_lines, zipf_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
-from fastemb._text import joining, phrase_learning
+from fastemb._corpus import joining, phrase_learning
 
 TEXTS = st.lists(
     st.lists(st.sampled_from(["a", "b", "c", "é", "of", "a_b", "b_c"]), max_size=30), max_size=12

@@ -12,7 +12,7 @@ import pytest
 from samples import knows_the_topics, topical_lines
 
 import fastemb as fe
-from fastemb._base.container import Container
+from fastemb._saved.container import Container
 from fastemb._train.layout import Layout, Lexicon
 from fastemb._train.run import Run
 from fastemb._train.schedule import Schedule

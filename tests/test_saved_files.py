@@ -8,7 +8,7 @@ import naive
 import numpy as np
 import pytest
 from safetensors import safe_open
-from samples import text_of
+from samples import run_python, text_of
 
 import fastemb as fe
 
@@ -97,6 +97,20 @@ def test_pickles_of_version_0_1():
         assert old[kind].most_similar("a") == new[kind].most_similar("a")
     assert np.array_equal(old["encoder"].encode(["A É"]), new["encoder"].encode(["A É"]))
     assert (fe.count(old["corpus"], window=2).matrix != old["cooccurrence"].matrix).nnz == 0
+
+
+def test_pickles_of_version_0_2(tmp_path):
+    """In a new process, where nothing has imported the modules that they name."""
+    path = SAVED / "objects-0.2.pickle"
+    run_python("import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))", path)
+    old = pickle.loads(path.read_bytes())
+    assert all(found is getattr(fe, name) for name, found in old.pop("functions").items())
+    for name, item in old.items():
+        item.save(tmp_path / "old.fe")
+        fe.load(SAVED / f"{name}.fe").save(tmp_path / "new.fe")
+        assert (tmp_path / "old.fe").read_bytes() == (tmp_path / "new.fe").read_bytes(), name
+    assert old["index-2"].search(["b x7"], k=1)[0][0].id == "notes.txt:3"
+    assert old["phrases-2"].join("a of é") == ["a_of_é"]
 
 
 @pytest.mark.parametrize("name", ["subwords-2.fe", "float16-2.fe", "int8-encoder-2.fe"])

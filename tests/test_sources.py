@@ -15,7 +15,7 @@ import pytest
 from samples import text_of
 
 import fastemb as fe
-from fastemb._text import archives
+from fastemb._bytes import archives
 
 FILES = {
     "a.txt": b"one two\n",

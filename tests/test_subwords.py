@@ -11,7 +11,7 @@ from samples import topical_lines
 import fastemb as fe
 from fastemb._cli.main import main
 from fastemb._models.vectors import ngrams_of
-from fastemb._text.ngrams import NgramScheme
+from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.layout import Lexicon
 from fastemb._train.subword_layout import SubwordLayout
 

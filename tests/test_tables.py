@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import fastemb as fe
 from fastemb._evaluate.datasets import read_dataset
-from fastemb._text.counted_tables import read_word_counts
-from fastemb._text.file_options import FileOptions, TableOptions
-from fastemb._text.sources import open_source
+from fastemb._tables.counted_tables import read_word_counts
+from fastemb._tables.file_options import FileOptions, TableOptions
+from fastemb._tokens.sources import open_source
 
 
 def texts(path, **options):

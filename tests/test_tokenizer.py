@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from samples import text_of
 
 import fastemb as fe
-from fastemb._text import characters
-from fastemb._text.characters import Retired
-from fastemb._text.tokenizer import split_text
+from fastemb._tokens import characters
+from fastemb._tokens.characters import Retired
+from fastemb._tokens.tokenizer import split_text
 
 AWKWARD = "aZ9_ \t\n\r.-'Σσςİıßẞ\u0301\u0338=é\u212bȺǅ한\u1100\u1161\u11a8\u00a0\u2028\u0958😀𐐀²"
 AWKWARD += "\xad\u200b\u200c\u200d\ufe0f\u0307iI"

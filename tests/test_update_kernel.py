@@ -12,7 +12,7 @@ from samples import run_python
 
 from fastemb import _kernels
 from fastemb._base.aligned import aligned_zeros
-from fastemb._kernels.update import apply_steps, merge_private
+from fastemb._kernels.training.update import apply_steps, merge_private
 
 
 def padded(matrix):
@@ -175,7 +175,7 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
 def test_the_step_compiles_to_avx512():
     code = """
 import numba
-from fastemb._kernels.step import apply_gradients
+from fastemb._kernels.training.step import apply_gradients
 compiled = numba.njit("void(UniTuple(int64, 9))")(lambda arguments: apply_gradients(*arguments))
 assembly = compiled.inspect_asm(compiled.signatures[0])
 print(any("vfmadd" in line and "zmm" in line for line in assembly.splitlines()))

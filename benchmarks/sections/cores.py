@@ -14,8 +14,8 @@ from benchmarks.job import Clock
 from benchmarks.sections.reading import warm_up
 from benchmarks.tables import Section, Table
 from fastemb._base.threads import run_all
-from fastemb._text.archives import raw_chunks
-from fastemb._text.reading import USEFUL_THREADS
+from fastemb._bytes.archives import raw_chunks
+from fastemb._corpus.reading import USEFUL_THREADS
 
 FILES = 6
 READINGS = 5

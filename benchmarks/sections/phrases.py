@@ -9,7 +9,7 @@ import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import MEMORY, TIMING, Section, Table, timing_rows
-from fastemb._text.corpus import ids_of
+from fastemb._corpus.reading import ids_of
 
 
 def _digest(lines: Iterable[Iterable[str]]) -> str:

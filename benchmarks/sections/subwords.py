@@ -11,8 +11,8 @@ from benchmarks.harness import ANALOGY_VOCABULARY, Bench, Job, Measured, write_t
 from benchmarks.job import Clock
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, cell, point, timing_rows
 from fastemb._evaluate.datasets import read_dataset
-from fastemb._text.characters import fold
-from fastemb._text.file_options import TableOptions
+from fastemb._tables.file_options import TableOptions
+from fastemb._tokens.characters import fold
 
 FASTTEXT_DEFAULTS = {"subsample": 1e-4, "learning_rate": 0.05}
 SCORES = QUALITY | {"msr": ".3f", "rare": ".3f"}

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
-from fastemb._base.container import SavedOptions
 from fastemb._base.options import refuse, whole
 
+MAX_DIM = 1 << 16
 Arguments = Mapping[str, Any]
+SavedOptions = dict[str, Any]  # how something was made, as its file's JSON has it
 
 
 def stated(function: Callable[..., object], arguments: Arguments) -> Arguments:
@@ -63,3 +64,8 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Options):
     seed: int = option(0, "fixes the random numbers", whole, 0, 2**63 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SizeOptions(Options):
+    dim: int = option(100, "length of the vectors", whole, 1, MAX_DIM)

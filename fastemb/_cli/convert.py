@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fastemb._base.errors import OptionError
 from fastemb._base.options import refuse
+from fastemb._bytes.archives import COMPRESSORS, plain_suffix
 from fastemb._cli.flags import add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._counts.cooccurrence import Cooccurrence
@@ -13,8 +14,7 @@ from fastemb._formats.loading import load
 from fastemb._models.dense_rows import DTYPES
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._text.archives import COMPRESSORS, plain_suffix
-from fastemb._text.file_options import Dialect
+from fastemb._tables.file_options import Dialect
 
 FORMAT_BY_SUFFIX = {
     ".fe": "fastemb",

@@ -6,9 +6,9 @@ from fastemb._base.options import refuse
 from fastemb._cli.files import add_source_arguments, dask_client, open_data, source_keywords
 from fastemb._cli.flags import RESOURCES, add_flags
 from fastemb._cli.output import report_saved
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import COUNT, count
-from fastemb._text.text_options import TextOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

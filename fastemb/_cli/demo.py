@@ -8,7 +8,7 @@ from pathlib import Path
 from fastemb._base.errors import DataError
 from fastemb._cli.flags import add_flags, given_flags
 from fastemb._cli.output import print_line, print_table, report_saved
-from fastemb._text.corpus import Corpus
+from fastemb._corpus.corpus import Corpus
 from fastemb._train.sgns import train_sgns
 
 _SHOWN_WORDS = ("socket", "thread", "directory", "http", "timeout", "january")

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from fastemb._base.container import Container, is_container
 from fastemb._base.errors import OptionError
 from fastemb._base.option_records import Seeded
 from fastemb._base.options import refuse
@@ -17,9 +16,10 @@ from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._evaluate.evaluation import DatasetOptions, Evaluation, Evaluator
 from fastemb._evaluate.objective import Objective, objective
 from fastemb._models.word_model import WordModel
+from fastemb._saved.container import Container, is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
-from fastemb._text.file_options import TableOptions
+from fastemb._tables.file_options import TableOptions
 from fastemb._train.plans import NoiseOptions
 
 _DATASET_FLAGS = (*DatasetOptions.rules(), *TableOptions.rules(), *PoolingOptions.rules())

@@ -14,20 +14,20 @@ from fastemb._base.atomic import (
     require_folder_name,
     require_writable,
 )
-from fastemb._base.container import is_container
 from fastemb._base.errors import DataError, OptionError, needs_extra
 from fastemb._base.options import refuse
 from fastemb._cli.flags import Keywords, add_columns_flag, given_flags
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.exporting import FOLDER_FORMATS
 from fastemb._formats.loading import files_read_by_load, load
 from fastemb._models.word_model import WordModel
+from fastemb._saved.container import is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
-from fastemb._text.corpus import Corpus
-from fastemb._text.file_options import TableOptions
-from fastemb._text.phrases import Phrases
-from fastemb._text.sources import list_files
+from fastemb._tables.file_options import TableOptions
+from fastemb._tokens.sources import list_files
 
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 

@@ -11,7 +11,9 @@ from fastemb._base import options
 from fastemb._base.errors import OptionError
 from fastemb._base.option_records import Options, Rule
 from fastemb._base.spill import DEFAULT_MEMORY
-from fastemb._text import file_options, ngrams, phrases
+from fastemb._corpus import phrase_learning, phrases
+from fastemb._tables import file_options
+from fastemb._tokens import ngrams
 
 Keywords = dict[str, Any]
 
@@ -93,7 +95,7 @@ def _add_flag(group: Any, name: str, rule: Rule, note: str = "") -> None:
         how = {"action": "store_true"}
     elif rule.check is file_options.yes_or_no:
         how = {"action": argparse.BooleanOptionalAction}
-    elif rule.check is phrases.several_words:
+    elif rule.check is phrase_learning.several_words:
         how = {"nargs": "+", "metavar": "WORD"}
     elif rule.check is options.choice:
         how = {"choices": rule.bounds[0]}

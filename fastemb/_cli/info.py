@@ -3,17 +3,17 @@
 import argparse
 from typing import Any
 
-from fastemb._base.container import Container, is_container
 from fastemb._cli.flags import add_json_flag
 from fastemb._cli.output import print_json, print_table
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.loading import load
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
+from fastemb._saved.container import Container, is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
-from fastemb._text.corpus import Corpus
-from fastemb._text.phrases import Phrases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ from fastemb._base.options import whole
 from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
 from fastemb._cli.flags import add_flags, add_query_flags, given_flags
 from fastemb._cli.output import print_json, print_table
-from fastemb._sentences.encoder import encoding_of
 from fastemb._sentences.encoding import open_texts
-from fastemb._text.file_options import DocumentOptions
-from fastemb._text.places import Places
+from fastemb._sentences.fitted import encoding_of
+from fastemb._tables.file_options import DocumentOptions
+from fastemb._tokens.places import Places
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,11 +11,10 @@ from fastemb._base.words import word_bytes
 from fastemb._cli.files import TEXT_HELP, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, add_json_flag, given_flags
 from fastemb._cli.output import print_json, print_table, report_saved
+from fastemb._corpus.phrase_learning import PhraseOptions
+from fastemb._corpus.phrases import find_phrases
+from fastemb._corpus.reading import Reading, TokenOptions
 from fastemb._formats.exporting import output_file
-from fastemb._text.corpus import find_phrases
-from fastemb._text.phrases import PhraseOptions
-from fastemb._text.reading import Reading
-from fastemb._text.text_options import TokenOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

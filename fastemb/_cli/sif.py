@@ -7,7 +7,7 @@ from fastemb._cli.flags import RESOURCES, add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import EncoderOptions
-from fastemb._text.file_options import DocumentOptions
+from fastemb._tables.file_options import DocumentOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from fastemb._cli.flags import add_query_flags, whole_number
 from fastemb._cli.output import print_json, print_line, print_neighbors
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.word_model import WordModel
-from fastemb._text.characters import fold
+from fastemb._tokens.characters import fold
 
 
 def as_in_model(model: WordModel, word: str) -> str:

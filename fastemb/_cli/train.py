@@ -10,23 +10,17 @@ from typing import Any
 
 from fastemb._base.errors import DataError, FastembError, OptionError, warn
 from fastemb._base.option_records import Options
+from fastemb._bytes.archives import plain_suffix
 from fastemb._cli.convert import FORMAT_BY_SUFFIX
-from fastemb._cli.files import (
-    add_source_arguments,
-    dask_client,
-    load_words,
-    open_data,
-    source_keywords,
-)
+from fastemb._cli.files import add_source_arguments, dask_client, load_words, open_data, source_keywords
 from fastemb._cli.flags import RESOURCES, add_flags, add_method_flags, lead_with, require_applicable
 from fastemb._cli.output import report_saved
 from fastemb._cli.summary import summarise
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._explicit.trainers import SPPMI_DEFAULTS, SVD_DEFAULTS, train_sppmi, train_svd
 from fastemb._formats.exporting import FORMATS, export, require_fitting_name
-from fastemb._text.archives import plain_suffix
-from fastemb._text.text_options import TextOptions
 from fastemb._train.cbow import train_cbow
-from fastemb._train.explicit import SPPMI_DEFAULTS, SVD_DEFAULTS, train_sppmi, train_svd
 from fastemb._train.run import ClusterOptions
 from fastemb._train.sgns import train_sgns
 from fastemb._train.weighted import WEIGHTED_DEFAULTS, train_weighted

@@ -10,20 +10,20 @@ from fastemb._base.machine import usable_cores
 from fastemb._base.options import whole
 from fastemb._base.resources import Resources
 from fastemb._base.words import word_bytes
+from fastemb._bytes.archives import raw_chunks
+from fastemb._bytes.decoding import ANY_BYTES, text_chunks
 from fastemb._cli.files import text_paths
 from fastemb._cli.output import report_saved
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.reading import read_blocks
+from fastemb._corpus.suspicions import warn_about_text
 from fastemb._formats.exporting import export, output_file
 from fastemb._models.vectors import Vectors
-from fastemb._text.archives import raw_chunks
-from fastemb._text.corpus import Corpus
-from fastemb._text.counted_tables import read_word_counts, whole_counts
-from fastemb._text.files import ANY_BYTES, text_chunks
-from fastemb._text.ngrams import LINE_END_WORD
-from fastemb._text.reading import read_blocks
-from fastemb._text.sources import Stream
-from fastemb._text.suspicions import warn_about_text
-from fastemb._text.tokenizer import token_blocks
-from fastemb._text.vocabulary import in_vocabulary_order, require_words
+from fastemb._tables.counted_tables import read_word_counts, whole_counts
+from fastemb._tokens.ngrams import LINE_END_WORD
+from fastemb._tokens.sources import Stream
+from fastemb._tokens.tokenizer import token_blocks
+from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
 from fastemb._train.window_models import CBOW, SGNS
 
 # Each of these flags sets a keyword of ours.

@@ -17,7 +17,7 @@ from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.threads import ordered_map, run_all
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric, require_cells
 from fastemb._counts.sparse_rows import SparseRows, allocate_cells, offsets_of
-from fastemb._text.frequencies import noise_distribution
+from fastemb._tokens.frequencies import noise_distribution
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.container import Container, SavedOptions, word_tensors, write_container
 from fastemb._base.errors import DataError, warn
-from fastemb._base.option_records import stated
+from fastemb._base.option_records import SavedOptions, stated
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in
+from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import from_matrix, from_rows, summed_cells
-from fastemb._text.file_options import Columns, TableOptions
-from fastemb._text.phrases import Phrases, read_phrases, with_phrases
-from fastemb._text.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
-from fastemb._text.vocabulary import in_vocabulary_order
+from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._tables.file_options import Columns, TableOptions
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
+from fastemb._tokens.vocabulary import in_vocabulary_order
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

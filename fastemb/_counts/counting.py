@@ -9,13 +9,14 @@ from fastemb._base.options import refuse
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.corpus import Corpus, as_corpus
+from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.reading import ids_of
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.windows import CountOptions, count_windows
-from fastemb._text.corpus import Corpus, as_corpus, ids_of
-from fastemb._text.file_options import Field
-from fastemb._text.phrases import Phrases
-from fastemb._text.sources import Source
-from fastemb._text.text_options import TextOptions
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source
 
 COUNT = CountOptions(subsample=0)
 

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastemb import _kernels
 from fastemb._base.aligned import aligned_zeros
-from fastemb._base.container import Container, Tensors
 from fastemb._base.spill import Budget
 from fastemb._base.threads import ordered_map, run_all, spans
+from fastemb._saved.container import Container, Tensors
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -15,14 +15,14 @@ from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in, word_list
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._text.characters import composed
-from fastemb._text.counted_tables import counted_columns
-from fastemb._text.file_options import Columns, TableOptions, checked_columns
-from fastemb._text.tables import places_of
-from fastemb._text.token_lists import TOKEN_BREAK
-from fastemb._text.tokenizer import MAX_TOKEN_BYTES, tokenize
-from fastemb._text.vocabulary import in_vocabulary_order
-from fastemb._text.word_table import WordTable
+from fastemb._tables.counted_tables import counted_columns
+from fastemb._tables.file_options import Columns, TableOptions, checked_columns
+from fastemb._tables.tables import places_of
+from fastemb._tokens.characters import composed
+from fastemb._tokens.token_lists import TOKEN_BREAK
+from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, tokenize
+from fastemb._tokens.vocabulary import in_vocabulary_order
+from fastemb._tokens.word_table import WordTable
 
 Labelled = tuple[list[str], list[str], SparseRows]
 Numbered = tuple[list[str], NDArray[np.int32]]  # the distinct names, and a column as places among them

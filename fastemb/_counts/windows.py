@@ -18,9 +18,9 @@ from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import ordered_map, spans
+from fastemb._corpus.text_options import WindowOptions
 from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
-from fastemb._text.frequencies import keep_thresholds
-from fastemb._text.text_options import WindowOptions
+from fastemb._tokens.frequencies import keep_thresholds
 
 WEIGHTINGS = ("linear", "harmonic", "uniform")
 SIDES = ("both", "left", "right")

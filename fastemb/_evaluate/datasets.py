@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastemb._base.errors import DataError
-from fastemb._text.cells import Row, filled, picked
-from fastemb._text.file_options import Columns, TableOptions
-from fastemb._text.files import text_lines
-from fastemb._text.table_numbers import NumberColumn, header_above, parse_numbers
-from fastemb._text.tables import NUMBER_LIKE, Table, listed, places_of
+from fastemb._bytes.decoding import text_lines
+from fastemb._tables.cells import Row, filled, picked
+from fastemb._tables.file_options import Columns, TableOptions
+from fastemb._tables.table_numbers import NumberColumn, header_above, parse_numbers
+from fastemb._tables.tables import NUMBER_LIKE, Table, listed, places_of
 
 MAX_CELLS, MAX_CHARACTERS = 4_000_000, 150_000_000
 _STS_BENCHMARK = [5, 6, 4]

@@ -23,8 +23,8 @@ from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
 from fastemb._sentences.weighting import Frequencies
-from fastemb._text.file_options import Columns, TableOptions, checked_columns
-from fastemb._text.sources import list_files
+from fastemb._tables.file_options import Columns, TableOptions, checked_columns
+from fastemb._tokens.sources import list_files
 
 TASKS = ("similarity", "analogy", "sentences")
 _NOT_A_DATASET = re.compile(r"licen[cs]e|readme|copying", re.IGNORECASE)

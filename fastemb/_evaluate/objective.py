@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.container import SavedOptions
 from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import random_seed, real, whole
 from fastemb._base.threads import run_all, spans, thread_count
 from fastemb._base.words import positions_in
@@ -17,7 +17,7 @@ from fastemb._counts.association import require_counts
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric, require_cells
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
-from fastemb._text.frequencies import noise_distribution
+from fastemb._tokens.frequencies import noise_distribution
 from fastemb._train.plans import NoiseOptions
 
 Indices = NDArray[np.integer[Any]]

@@ -12,7 +12,7 @@ from fastemb._evaluate.datasets import Analogies, Pairs
 from fastemb._models.lengths import inverse_lengths, squared_lengths, unit_rows
 from fastemb._models.vectors import ngrams_of
 from fastemb._models.word_model import COSMUL_EPSILON, WordModel, rows_of
-from fastemb._text.characters import fold
+from fastemb._tokens.characters import fold
 
 _DISTINCT_WORDS_AT_ONCE = 1024
 

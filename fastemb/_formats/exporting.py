@@ -11,6 +11,7 @@ from fastemb._base.errors import ArgumentTypeError, DataError, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import choice, refuse
 from fastemb._base.words import word_bytes
+from fastemb._bytes.archives import COMPRESSORS
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.fasttext import write_fasttext
 from fastemb._formats.glove_counts import VOCABULARY_NAME, write_records
@@ -23,7 +24,6 @@ from fastemb._formats.word2vec import write_binary
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors, warn_if_ngrams_are_lost
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._text.archives import COMPRESSORS
 
 _NO_SPACES = re.compile(r"[^ \t\n\r\v\f]+")
 # Inner spaces are GloVe's custom, but a last part that reads as a number would pass for a value.

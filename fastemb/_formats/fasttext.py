@@ -19,13 +19,13 @@ from fastemb._base.machine import require_memory
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words, word_bytes
+from fastemb._bytes.archives import is_packed
 from fastemb._formats.byte_stream import ByteStream
 from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
-from fastemb._text.archives import is_packed
-from fastemb._text.ngrams import MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
+from fastemb._tokens.ngrams import MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
 
 _MAGIC, _VERSION = struct.pack("<i", 793712314), 12
 _HEADER, _ENTRY, _SHAPE = struct.Struct("<12id3iq"), struct.Struct("<qb"), struct.Struct("<2q")

@@ -10,7 +10,7 @@ from fastemb._base.errors import DataError
 from fastemb._base.words import index_words
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._counts.triples import summed_cells
-from fastemb._text.counted_tables import whole_counts, word_count_rows
+from fastemb._tables.counted_tables import whole_counts, word_count_rows
 
 VOCABULARY_NAME = "vocab.txt"
 _RECORD = np.dtype([("word", "<i4"), ("context", "<i4"), ("count", "<f8")])

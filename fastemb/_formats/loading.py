@@ -9,27 +9,27 @@ import numpy as np
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, as_path
-from fastemb._base.container import Container, first_bytes, looks_like_container
 from fastemb._base.errors import DataError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.options import refuse, whole
 from fastemb._base.threads import thread_count
+from fastemb._bytes.archives import first_bytes, raw_chunks
+from fastemb._bytes.decoding import looks_like_container, refuse_known_binary
+from fastemb._corpus.corpus import read_corpus
+from fastemb._corpus.phrases import read_phrases
 from fastemb._counts.cooccurrence import read_cooccurrence
 from fastemb._formats import fasttext, glove_counts, projector
 from fastemb._formats.npz import is_npz, read_npz
 from fastemb._formats.word2vec import read_vectors
 from fastemb._models.sparse_vectors import SparseVectors, read_sparse_vectors
 from fastemb._models.vectors import Vectors, read_saved_vectors
+from fastemb._saved.container import Container
 from fastemb._sentences.encoder import read_encoder
 from fastemb._sentences.index import read_index
-from fastemb._text.archives import raw_chunks
-from fastemb._text.corpus import read_corpus
-from fastemb._text.counted_tables import read_word_counts, whole_counts
-from fastemb._text.file_options import Dialect
-from fastemb._text.files import refuse_known_binary
-from fastemb._text.ngrams import NgramScheme
-from fastemb._text.phrases import read_phrases
+from fastemb._tables.counted_tables import read_word_counts, whole_counts
+from fastemb._tables.file_options import Dialect
+from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.layout import Lexicon
 from fastemb._train.subword_layout import layout_of
 
@@ -55,7 +55,7 @@ _READERS: dict[str, Callable[[Container], Any]] = {
     "vectors": read_saved_vectors,
     "sparse_vectors": read_sparse_vectors,
     "sentence_encoder": read_encoder,
-    "sentence_index": read_index,
+    "sentence_index": lambda file: read_index(file, read_encoder(file)),
     "phrases": lambda file: read_phrases(file, required=True),
     "checkpoint": _read_checkpoint,
 }

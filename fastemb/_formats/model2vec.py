@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from fastemb._base.container import write_safetensors
 from fastemb._base.errors import DataError
 from fastemb._formats.vector_rows import is_utf8
-from fastemb._sentences.encoder import SentenceEncoder, encoding_of
+from fastemb._saved.container import write_safetensors
+from fastemb._sentences.encoder import SentenceEncoder
+from fastemb._sentences.fitted import encoding_of
 from fastemb._sentences.matching import folded_rows
-from fastemb._text.characters import DOTTED_I, INVISIBLE, JOINERS, is_latest
+from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, is_latest
 
 MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", "config.json", "modules.json")
 _FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"

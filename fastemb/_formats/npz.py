@@ -13,9 +13,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.container import first_bytes
 from fastemb._base.errors import DataError, FastembError
 from fastemb._base.machine import require_memory
+from fastemb._bytes.archives import first_bytes
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.sparse_vectors import SparseVectors

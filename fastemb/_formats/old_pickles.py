@@ -1,7 +1,15 @@
-"""A pickle names the module of each class, so a class that moves stays reachable where it was."""
+"""A pickle names the module of each class and function, so one that moves stays reachable where it was."""
 
 import sys
 
+from fastemb import _tokens
+from fastemb._corpus import corpus, joining, phrases
+from fastemb._explicit import trainers
 from fastemb._sentences import encoder, pooler
+from fastemb._tokens import characters, ngrams, places
 
-sys.modules.update({"fastemb._models.encoder": encoder, "fastemb._models.pooler": pooler})
+_MOVED = {"_models": (encoder, pooler), "_text": (characters, corpus, joining, ngrams, phrases, places)}
+
+sys.modules.update({"fastemb._text": _tokens, "fastemb._train.explicit": trainers})
+for package, modules in _MOVED.items():
+    sys.modules.update({f"fastemb.{package}.{module.__name__.split('.')[-1]}": module for module in modules})

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from fastemb._base.errors import DataError
 from fastemb._base.words import word_bytes
+from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_lines
 from fastemb._formats.vector_text import NUMBER, number_lines, read_text
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._text.files import ANY_BYTES, byte_order_mark, text_lines
-from fastemb._text.sources import in_batches
+from fastemb._tokens.sources import in_batches
 
 VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
 

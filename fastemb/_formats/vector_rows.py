@@ -13,7 +13,7 @@ from fastemb._base.errors import DataError, warn
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._text.tables import NUMBER_LIKE
+from fastemb._tables.tables import NUMBER_LIKE
 
 MAX_FILE_DIM = 1 << 16
 MAX_WORD_BYTES = 1 << 16

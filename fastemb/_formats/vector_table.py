@@ -8,14 +8,14 @@ import numpy as np
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, warn
+from fastemb._bytes.decoding import lines_of
 from fastemb._formats.vector_rows import RowCollector
 from fastemb._formats.vector_text import trailing_numbers
 from fastemb._models.vectors import Vectors
-from fastemb._text.cells import filled
-from fastemb._text.file_options import Dialect
-from fastemb._text.files import lines_of
-from fastemb._text.table_numbers import parse_numbers
-from fastemb._text.tables import NUMBER_LIKE, Table, listed
+from fastemb._tables.cells import filled
+from fastemb._tables.file_options import Dialect
+from fastemb._tables.table_numbers import parse_numbers
+from fastemb._tables.tables import NUMBER_LIKE, Table, listed
 
 _WORD_HEADING = re.compile(r"|words?|tokens?|terms?|keys?|names?|labels?|index|id|node|item", re.IGNORECASE)
 

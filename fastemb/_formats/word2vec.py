@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.words import word_bytes
+from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_chunks, whole_lines
 from fastemb._formats.vector_rows import MAX_WORD_BYTES, Header, RowCollector
 from fastemb._formats.vector_table import looks_like_table, read_table
 from fastemb._formats.vector_text import read_text, trailing_numbers
 from fastemb._models.vectors import Vectors
-from fastemb._text.file_options import Dialect
-from fastemb._text.files import ANY_BYTES, byte_order_mark, text_chunks, whole_lines
+from fastemb._tables.file_options import Dialect
 
 _HEADER = re.compile(rb"(?![ \t]0[ \t]1\s)\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|\Z)")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")

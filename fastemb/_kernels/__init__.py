@@ -1,40 +1,24 @@
-"""Numba kernels: arrays and scalars in, arrays out. Nothing here checks bounds.
+"""Numba kernels, in a folder for each stage: arrays and scalars in, arrays out. Nothing here checks bounds.
 
-Other packages write `_kernels.module.kernel(...)`, so Numba is imported at the first call.
+Other packages write `_kernels.module.kernel(...)`, without the stage, so Numba is imported at the first call.
 """
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fastemb._kernels import (  # noqa: F401
-        analogies,
-        association,
-        bags,
-        cbow,
-        cooccurrence,
-        decimals,
-        jit,
-        key_table,
-        ngrams,
-        normalising,
-        pairs,
-        phrases,
-        pooling,
-        row_sums,
-        sampling,
-        sparse,
-        step,
-        tokens,
-        update,
-        utf8,
-        word_table,
-        workspace,
-    )
+    from fastemb._kernels import jit, key_table, sampling  # noqa: F401
+    from fastemb._kernels.counting import association, cooccurrence, sparse  # noqa: F401
+    from fastemb._kernels.queries import analogies, pooling, row_sums  # noqa: F401
+    from fastemb._kernels.reading import decimals, ngrams, normalising, phrases, tokens, utf8, word_table  # noqa: F401
+    from fastemb._kernels.training import bags, cbow, pairs, step, update, workspace  # noqa: F401
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name.startswith("_"):
-        raise AttributeError(name)
-    return import_module(f"{__name__}.{name}")
+    folder = Path(__file__).parent
+    for path in () if name.startswith("_") else folder.rglob(f"{name}.py"):
+        globals()[name] = import_module(".".join([__name__, *path.relative_to(folder).with_suffix("").parts]))
+        return globals()[name]
+    raise AttributeError(name)

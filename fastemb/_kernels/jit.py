@@ -5,6 +5,8 @@ import hashlib
 import importlib
 import inspect
 import logging
+import os
+import pkgutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -104,8 +106,8 @@ def kernel(function: Function) -> Function:
 
 def every_kernel() -> list[Callable[[], str | None]]:
     """For each kernel, a function that compiles it and names the folder where it is cached, if it is."""
-    for path in Path(__file__).parent.glob("[!_]*.py"):
-        importlib.import_module(f"{__package__}.{path.stem}")
+    for module in pkgutil.walk_packages([os.path.dirname(__file__)], f"{__package__}."):
+        importlib.import_module(module.name)
     return _kernels
 
 

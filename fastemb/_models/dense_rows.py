@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.arrays import all_finite, finite_floats, read_only
-from fastemb._base.container import Container, Tensors
 from fastemb._base.errors import DataError
 from fastemb._base.threads import spans
 from fastemb._models.lengths import squared_lengths
 from fastemb._models.rows import Rows
+from fastemb._saved.container import Container, Tensors
 
 DTYPES = ("float32", "float16", "int8")
 _VALUES_DECODED_AT_ONCE = 1 << 16

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.container import Container, Tensors
 from fastemb._base.threads import spans
 from fastemb._models.dense_rows import DenseRows
-from fastemb._text.ngrams import NgramScheme
+from fastemb._saved.container import Container, Tensors
+from fastemb._tokens.ngrams import NgramScheme
 
 _WORDS_AT_ONCE = 4096
 

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.container import Container, SavedOptions, word_tensors, write_container
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.machine import usable_cores
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import whole
 from fastemb._base.words import index_words
+from fastemb._corpus.phrases import Phrases
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.rows import Rows
 from fastemb._models.terms import Word, as_words
 from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
-from fastemb._text.phrases import Phrases
+from fastemb._saved.container import Container, word_tensors, write_container
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -1,8 +1,8 @@
 """What a query may hold: words, integer ids, vectors, and weights for them."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeGuard
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike
 from fastemb._base.errors import warn
 from fastemb._base.options import real
 from fastemb._base.words import word_list
-
-if TYPE_CHECKING:
-    from fastemb._models.word_model import WordModel
 
 Word = str | int
 Term = Word | ArrayLike
@@ -39,19 +36,16 @@ def as_words(words: Iterable[Word]) -> list[str]:
     return word_list([as_word(word) for word in words] if is_several(words) else words)  # type: ignore[arg-type]
 
 
-def _is_vector(listed: list[Any], model: "WordModel") -> bool:
+def _is_vector(listed: list[Any], words: Container[object], dim: int) -> bool:
     """Integers are ids, unless there are as many as a vector has."""
     if not listed or not isinstance(listed[0], float | int | np.number):
         return False
     if not all(_is_id(item) or isinstance(item, str) for item in listed):
         return True
-    if len(listed) != model.dim or not all(map(_is_id, listed)):
+    if len(listed) != dim or not all(map(_is_id, listed)):
         return False
-    if all(item in model for item in listed):
-        warn(
-            f"{model.dim} integers are taken as one vector of this model; if they are ids, pass them as "
-            "strings"
-        )
+    if all(item in words for item in listed):
+        warn(f"{dim} integers are taken as one vector of this model; if they are ids, pass them as strings")
     return True
 
 
@@ -62,7 +56,7 @@ def _weighted(term: Any, dim: int) -> tuple[Any, float]:
     return as_word(term), 1.0
 
 
-def weighted_terms(given: Any, model: "WordModel", sign: int = 1) -> list[tuple[Any, float]]:
+def weighted_terms(given: Any, words: Container[object], dim: int, sign: int = 1) -> list[tuple[Any, float]]:
     """Each word or vector with its weight."""
     if given is None:
         return []
@@ -77,6 +71,6 @@ def weighted_terms(given: Any, model: "WordModel", sign: int = 1) -> list[tuple[
         given = [given]
     if isinstance(given, Mapping):
         return [(as_word(term), sign * real("a weight", weight)) for term, weight in given.items()]
-    if _is_vector(listed := list(given), model):
+    if _is_vector(listed := list(given), words, dim):
         return [(listed, sign)]
-    return [(term, sign * weight) for term, weight in (_weighted(item, model.dim) for item in listed)]
+    return [(term, sign * weight) for term, weight in (_weighted(item, dim) for item in listed)]

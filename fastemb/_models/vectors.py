@@ -10,17 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats, read_only
 from fastemb._base.atomic import PathLike
-from fastemb._base.container import Container, SavedOptions, Tensors, word_tensors, write_container
 from fastemb._base.errors import ArgumentTypeError, DataError, OptionError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice
 from fastemb._base.words import index_words, word_bytes, word_list
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.terms import Word, as_words, is_several
 from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
-from fastemb._text.frequencies import noise_distribution
-from fastemb._text.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS
+from fastemb._saved.container import Container, Tensors, word_tensors, write_container
+from fastemb._tokens.frequencies import noise_distribution
+from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS
 
 
 def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:

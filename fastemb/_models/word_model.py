@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats
-from fastemb._base.container import Container, SavedOptions, Tensors, word_tensors
 from fastemb._base.errors import OptionError, UnknownWordError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice, whole
 from fastemb._base.words import index_words
+from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import SearchResult, nearest_rows, top_k
 from fastemb._models.rows import Rows
 from fastemb._models.terms import Term, Terms, Word, as_word, as_words, is_several, weighted_terms
-from fastemb._text.characters import fold
-from fastemb._text.phrases import Phrases, read_phrases, with_phrases
-from fastemb._text.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
+from fastemb._saved.container import Container, Tensors, word_tensors
+from fastemb._tokens.characters import fold
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
 
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
@@ -154,9 +155,8 @@ class WordModel:
 
         In a list, a pair such as ("king", 2) weights its term. `max_vocab` searches only the first words.
         """
-        terms = (
-            weighted_terms(query, self) + weighted_terms(positive, self) + weighted_terms(negative, self, -1)
-        )
+        signed = ((query, 1), (positive, 1), (negative, -1))
+        terms = [term for given, sign in signed for term in weighted_terms(given, self, self.dim, sign)]
         if not terms:
             raise OptionError("most_similar needs a word or a vector")
         target = unit_rows(

@@ -3,54 +3,43 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, require_apart
-from fastemb._base.container import Container, SavedOptions, Tensors, write_container
 from fastemb._base.errors import OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.npy import write_rows
 from fastemb._base.option_records import stated
 from fastemb._base.options import whole
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.threads import thread_count
-from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense, saved_parts
+from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense
+from fastemb._saved.container import Container, write_container
 from fastemb._sentences import weighting
 from fastemb._sentences.encoder_options import UNKNOWN, EncoderOptions
 from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
+from fastemb._sentences.fitted import Fitted, encoder_parts
 from fastemb._sentences.fitting import fit_pooler
+from fastemb._sentences.index import SentenceIndex, build_index
 from fastemb._sentences.matching import CASES, Matcher
+from fastemb._sentences.npy import write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
-from fastemb._text.file_options import Field
-from fastemb._text.sources import Source, refuse_file_names
-from fastemb._text.tokenizer import TokenizerAttribute, describe_tokenizer, in_version_of, saved_tokenizer
-
-if TYPE_CHECKING:
-    from fastemb._sentences.index import SentenceIndex
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source, refuse_file_names
+from fastemb._tokens.tokenizer import in_version_of, saved_tokenizer
 
 
-class SentenceEncoder:
+class SentenceEncoder(Fitted):
     """Turns texts into vectors. Make one with `SentenceEncoder.fit` or `fastemb.load`.
 
     `vectors` are those that it pools, so after `whiten` the whitened ones. `weights` has one entry for
     each of their words, and `components` one row for each direction that is removed.
     """
-
-    tokenizer = TokenizerAttribute()
-
-    def __init__(
-        self, *, _vectors: Vectors, _pooler: Pooler, _tokenizer: str, _options: SavedOptions
-    ) -> None:
-        self.vectors, self.tokenizer, self.options = _vectors, _tokenizer, _options
-        self._pooler = _pooler
 
     @staticmethod
     @answers_gensims_keywords
@@ -106,30 +95,6 @@ class SentenceEncoder:
         encoder._encoding = Encoding(matcher, pooler, tokenizer)
         return encoder
 
-    @property
-    def dim(self) -> int:
-        return self.vectors.dim
-
-    @property
-    def weights(self) -> NDArray[np.float32]:
-        return self._pooler.weights
-
-    @property
-    def components(self) -> NDArray[np.float32]:
-        return self._pooler.components
-
-    @cached_property
-    def _encoding(self) -> Encoding:
-        matcher = Matcher(self.vectors.words, self.tokenizer, self.options["case"], self.vectors.phrases)
-        return Encoding(matcher, self._pooler, self.tokenizer)
-
-    def __repr__(self) -> str:
-        return f"<SentenceEncoder: {self.options.get('method')}, {len(self.vectors):,} words, dim {self.dim}>"
-
-    def __getstate__(self) -> dict[str, object]:
-        """Without the table of words, as the hash function may differ between releases."""
-        return {name: value for name, value in vars(self).items() if name != "_encoding"}
-
     @answers_gensims_keywords
     def encode(
         self,
@@ -155,11 +120,7 @@ class SentenceEncoder:
             thread_count(threads)
         if is_plain and (rows := self._encoding.few(texts)) is not None:
             return rows
-        stream = open_texts(arguments := locals())
-        out = self._pooler.empty(len(texts)) if isinstance(texts, list | tuple) and not stream.files else None
-        with self._encoding.blocks(stream, arguments, out) as encoded:
-            blocks = [rows for _, rows in encoded]
-        return np.concatenate([self._pooler.empty(0), *blocks]) if out is None else out
+        return self._encoding.all(texts, locals())
 
     @answers_gensims_keywords
     def encode_to_file(
@@ -234,12 +195,9 @@ class SentenceEncoder:
         temp_dir: PathLike | None = None,
         threads: int | None = None,
         progress: ProgressOption = False,
-    ) -> "SentenceIndex":
+    ) -> "SentenceIndex[SentenceEncoder]":
         """Encode the texts once, to search them. Without `ids` they get row numbers, or "file:line"."""
-        arguments = dict(locals())
-        from fastemb._sentences.index import build_index  # it imports this module
-
-        return build_index(self, arguments)
+        return build_index(self, locals())
 
     def compact(self, *, dtype: str = "float32") -> "SentenceEncoder":
         """The same encoder on `vectors.compact(dtype=dtype)`."""
@@ -253,17 +211,6 @@ class SentenceEncoder:
     def save(self, path: PathLike) -> None:
         """The file holds the word vectors too, without their context vectors."""
         write_container(path, "sentence_encoder", *encoder_parts(self))
-
-
-def encoding_of(encoder: SentenceEncoder) -> Encoding:
-    return encoder._encoding
-
-
-def encoder_parts(encoder: SentenceEncoder) -> tuple[Tensors, SavedOptions]:
-    (tensors, fields), pooler = saved_parts(encoder.vectors, contexts=False), encoder._pooler
-    own = {"weights": pooler.weights, "components": pooler.components, "strengths": pooler.strengths}
-    fields |= {"encoder_options": encoder.options, "encoder_tokenizer": describe_tokenizer(encoder.tokenizer)}
-    return {**tensors, **own}, fields | ({"unknown_length": pooler.unknown.length} if pooler.unknown else {})
 
 
 def read_encoder(file: Container) -> SentenceEncoder:

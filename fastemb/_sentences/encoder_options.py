@@ -6,7 +6,7 @@ from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, positive, switch, unchecked, whole
 from fastemb._sentences.matching import CASES
 from fastemb._sentences.weighting import DEFAULT_COMPONENTS, Frequencies
-from fastemb._text.tokenizer import TOKENIZERS
+from fastemb._tokens.tokenizer import TOKENIZERS
 
 UNKNOWN = ("skip", "subwords", "hash")
 

@@ -14,10 +14,10 @@ from fastemb._base.threads import ordered_map, thread_count
 from fastemb._models.lengths import unit_rows
 from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
 from fastemb._sentences.pooler import Block, Pooler, sentence_blocks
-from fastemb._text.places import Places
-from fastemb._text.sources import NO_FILE_OPTIONS, Stream, open_source
-from fastemb._text.token_lists import TOKEN_BREAK
-from fastemb._text.tokenizer import splitting_rule
+from fastemb._tokens.places import Places
+from fastemb._tokens.sources import NO_FILE_OPTIONS, Stream, open_source
+from fastemb._tokens.token_lists import TOKEN_BREAK
+from fastemb._tokens.tokenizer import splitting_rule
 
 Result = TypeVar("Result")
 Rows = NDArray[np.float32]
@@ -124,6 +124,13 @@ class Encoding(NamedTuple):
             self._warn_if_mostly_unknown(tokens, tokens - missing)
 
         return closing(counted())
+
+    def all(self, texts: object, arguments: Arguments) -> Rows:
+        stream = open_texts({**arguments, "texts": texts})
+        out = self.pooler.empty(len(texts)) if isinstance(texts, list | tuple) and not stream.files else None
+        with self.blocks(stream, arguments, out) as encoded:
+            blocks = [rows for _, rows in encoded]
+        return np.concatenate([self.pooler.empty(0), *blocks]) if out is None else out
 
     def coverage(self, stream: Stream, arguments: Arguments) -> NDArray[np.float64]:
         def shares(_: Block, found: Matched) -> NDArray[np.float64]:

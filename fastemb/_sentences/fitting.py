@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.container import SavedOptions
 from fastemb._base.errors import DataError, warn
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import blas_threads, ordered_map
+from fastemb._corpus.reading import MAX_IDS_IN_MEMORY
 from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._sentences import weighting
 from fastemb._sentences.encoder_options import EncoderOptions
 from fastemb._sentences.matching import Matcher, tokens_per_line
 from fastemb._sentences.pooler import Block, Pooler, Unknown, sentence_blocks
 from fastemb._sentences.whitening import whitened
-from fastemb._text.reading import MAX_IDS_IN_MEMORY
-from fastemb._text.sources import Stream
-from fastemb._text.tokenizer import splitting_rule
+from fastemb._tokens.sources import Stream
+from fastemb._tokens.tokenizer import splitting_rule
 
 Item = TypeVar("Item")
 _SENTENCES_PER_COMPONENT = 10

@@ -2,13 +2,12 @@
 
 import numbers
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.container import Container, Tensors, word_tensors, write_container
 from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments
@@ -22,12 +21,14 @@ from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import nearest_rows
 from fastemb._models.terms import is_several
+from fastemb._saved.container import Container, word_tensors, write_container
 from fastemb._sentences.duplicates import close_pairs
-from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of, read_encoder
 from fastemb._sentences.encoding import open_texts
-from fastemb._text.places import Places
-from fastemb._text.sources import Source, refuse_file_names
+from fastemb._sentences.fitted import Fitted, encoder_parts, encoding_of
+from fastemb._tokens.places import Places
+from fastemb._tokens.sources import Source, refuse_file_names
 
+Encoder = TypeVar("Encoder", bound=Fitted)
 Ids = list[str] | NDArray[np.int64] | Places | None
 
 
@@ -42,14 +43,14 @@ class Duplicate(NamedTuple):
     score: float
 
 
-class SentenceIndex:
+class SentenceIndex(Generic[Encoder]):
     """Make one with `SentenceEncoder.index` or `fastemb.load`.
 
     Row i of `matrix` belongs to ids[i]. It has length 1, or 0 for a text with no word that has a vector,
     which is never found.
     """
 
-    def __init__(self, *, _encoder: SentenceEncoder, _rows: DenseRows, _ids: Ids) -> None:
+    def __init__(self, *, _encoder: Encoder, _rows: DenseRows, _ids: Ids) -> None:
         self.encoder, self._rows, self._ids = _encoder, _rows, _ids
 
     def __len__(self) -> int:
@@ -76,7 +77,9 @@ class SentenceIndex:
     @answers_gensims_keywords
     def search(self, queries: Source, *, k: int = 10, threads: int | None = None) -> list[list[Hit]]:
         """For each query, the texts with the highest cosine. A query without a vector finds nothing."""
-        encoded, is_blank = self.encoder.encode(queries, threads=threads), self._rows.inverse_lengths() == 0
+        encoding, is_blank = encoding_of(self.encoder), self._rows.inverse_lengths() == 0
+        if (encoded := encoding.few(queries)) is None:
+            encoded = encoding.all(queries, {"threads": threads})
         best = nearest_rows(self._rows, encoded, k, len(self), threads)
         has_vector = encoded.any(axis=1, keepdims=True)
         if (is_blank[best.ids] & has_vector).any():  # their cosine of 0 has kept lower ones out
@@ -106,16 +109,15 @@ class SentenceIndex:
     def save(self, path: PathLike) -> None:
         """The file holds the encoder too."""
         (tensors, fields), ids = encoder_parts(self.encoder), self._ids
-        own: Tensors
         if isinstance(ids, Places):
             kind, own = (
                 "places",
                 {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))},
             )
+        elif isinstance(ids, list):
+            kind, own = "strings", {**word_tensors("ids", ids)}
         else:
-            kind, own = (
-                ("strings", word_tensors("ids", ids)) if isinstance(ids, list) else ("numbers", {"ids": ids})
-            )
+            kind, own = "numbers", {"ids": ids}
         write_container(
             path, "sentence_index", {**tensors, **own, "rows": self.matrix}, fields | {"ids": kind}
         )
@@ -132,7 +134,7 @@ def _checked_ids(ids: Any) -> Ids:
     return np.array(listed, np.int64)
 
 
-def build_index(encoder: SentenceEncoder, arguments: Arguments) -> SentenceIndex:
+def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder]:
     ids, budget, places = _checked_ids(arguments["ids"]), Resources.among(arguments).budget, Places()
     stream = open_texts({**arguments, "texts": refuse_file_names(arguments["texts"])}, places)
     with GrowingArray(np.float32, budget) as kept, encoding_of(encoder).blocks(stream, arguments) as encoded:
@@ -148,8 +150,8 @@ def build_index(encoder: SentenceEncoder, arguments: Arguments) -> SentenceIndex
     )
 
 
-def read_index(file: Container) -> SentenceIndex:
-    encoder, kind = read_encoder(file), file.field("ids", str)
+def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
+    kind = file.field("ids", str)
     rows = file.tensor("rows", np.float32, None, encoder.dim)
     file.check(len(rows) and kind in ("places", "strings", "numbers"), "it has no rows or no ids")
     ids: Ids

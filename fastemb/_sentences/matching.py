@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.words import pack_words
-from fastemb._text.characters import fold
-from fastemb._text.phrases import Phrases, joiners, words_of
-from fastemb._text.tokenizer import Tokens, tokenize
-from fastemb._text.word_table import WordTable
+from fastemb._corpus.phrases import Phrases, joiners, words_of
+from fastemb._tokens.characters import fold
+from fastemb._tokens.tokenizer import Tokens, tokenize
+from fastemb._tokens.word_table import WordTable
 
 CASES = ("match", "fold")
 

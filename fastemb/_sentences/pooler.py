@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._bytes.decoding import whole_lines
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
 from fastemb._sentences.matching import Matched
-from fastemb._text.files import whole_lines
-from fastemb._text.sources import MAX_TEXT_BYTES, Stream
-from fastemb._text.tokenizer import MAX_TOKEN_BYTES
+from fastemb._tokens.sources import MAX_TEXT_BYTES, Stream
+from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
 
 _LINES_PER_BLOCK = 4096
 

@@ -15,9 +15,9 @@ from fastemb._base.errors import ArgumentTypeError, DataError, warn
 from fastemb._models.terms import as_word
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import rows_of
-from fastemb._text.characters import fold
-from fastemb._text.counted_tables import read_word_counts
-from fastemb._text.frequencies import keep_probabilities
+from fastemb._tables.counted_tables import read_word_counts
+from fastemb._tokens.characters import fold
+from fastemb._tokens.frequencies import keep_probabilities
 
 Frequencies = Mapping[str, float] | PathLike | None
 DEFAULT_COMPONENTS = {"sif": 1, "usif": 5, "mean": 0, "tfidf": 0, "subsample": 0}

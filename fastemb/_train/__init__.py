@@ -1,1 +1,1 @@
-"""Trainers. All but the explicit ones share one run, and differ in their rows and their source of pairs."""
+"""Trainers by gradient steps. They share one run, and differ in their rows and their source of pairs."""

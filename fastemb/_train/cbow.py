@@ -5,12 +5,12 @@ from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.progress import ProgressOption
 from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
 from fastemb._models.vectors import Vectors
-from fastemb._text.corpus import Corpus
-from fastemb._text.file_options import Field
-from fastemb._text.ngrams import Subwords
-from fastemb._text.phrases import Phrases
-from fastemb._text.sources import Source
+from fastemb._tables.file_options import Field
+from fastemb._tokens.ngrams import Subwords
+from fastemb._tokens.sources import Source
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.window_models import CBOW
 

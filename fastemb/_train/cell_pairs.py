@@ -11,7 +11,7 @@ from fastemb._base.options import choice, real, whole
 from fastemb._base.resources import Resources
 from fastemb._base.threads import run_all
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric
-from fastemb._text.frequencies import noise_distribution
+from fastemb._tokens.frequencies import noise_distribution
 from fastemb._train.plans import NoiseOptions, Plan, Sampler, Traffic, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.

@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, descriptor_of, require_writable
-from fastemb._base.container import Container, SavedOptions, word_tensors, write_container
 from fastemb._base.errors import DataError, FastembError, OptionError, warn
 from fastemb._base.machine import require_disk
-from fastemb._base.option_records import Options, option
+from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import real, switch, unchecked
 from fastemb._base.threads import spans
 from fastemb._base.words import pack_words
-from fastemb._text.characters import is_latest
-from fastemb._text.phrases import Phrases, with_phrases
-from fastemb._text.tokenizer import describe_tokenizer, first_version, saved_tokenizer
+from fastemb._corpus.phrases import Phrases, with_phrases
+from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._tokens.characters import is_latest
+from fastemb._tokens.tokenizer import describe_tokenizer, first_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
 from fastemb._train.schedule import Position
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from fastemb._base.threads import spans
 from fastemb._base.words import positions_in
+from fastemb._corpus.text_options import TextOptions
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._text.text_options import TextOptions
-from fastemb._text.tokenizer import in_version_of
+from fastemb._tokens.tokenizer import in_version_of
 from fastemb._train.checkpoint import fingerprint
 from fastemb._train.parameters import Parameters
 

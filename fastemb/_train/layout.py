@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.container import SavedOptions
 from fastemb._base.errors import OptionError
+from fastemb._base.option_records import SavedOptions
+from fastemb._corpus.phrases import Phrases
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors, warn_if_ngrams_are_lost
-from fastemb._text.phrases import Phrases
 from fastemb._train.continuing import copy_known_contexts, copy_known_words, with_old_words
 from fastemb._train.parameters import Parameters, fill_randomly
 from fastemb._train.plans import Bags

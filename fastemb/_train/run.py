@@ -7,16 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.container import SavedOptions
 from fastemb._base.errors import DataError, OptionError, warn
 from fastemb._base.keys import random_key
 from fastemb._base.machine import require_memory
-from fastemb._base.option_records import Arguments, Options, option
+from fastemb._base.option_records import Arguments, Options, SavedOptions, SizeOptions, option
 from fastemb._base.options import positive, whole
 from fastemb._base.progress import ProgressOption
+from fastemb._corpus.text_options import TextOptions
 from fastemb._models.averaging import average
 from fastemb._models.vectors import Vectors, require_dense
-from fastemb._text.text_options import TextOptions
 from fastemb._train.checkpoint import Checkpoint, CheckpointOptions, Identity
 from fastemb._train.continuing import describe_init, reading_like
 from fastemb._train.epochs import Engine, Epoch, EpochCallback, Loop
@@ -25,13 +24,7 @@ from fastemb._train.parameters import Parameters
 from fastemb._train.plans import Workload
 from fastemb._train.schedule import Position, Schedule
 
-MAX_DIM = 1 << 16
 _WORSE_THAN_UNTRAINED = 1.01
-
-
-@dataclass(frozen=True, kw_only=True)
-class SizeOptions(Options):
-    dim: int = option(100, "length of the vectors", whole, 1, MAX_DIM)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from fastemb._base.words import positions_in
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
-from fastemb._text.ngrams import NgramScheme, SubwordOptions
+from fastemb._tokens.ngrams import NgramScheme, SubwordOptions
 from fastemb._train.continuing import copy_known_contexts
 from fastemb._train.layout import Layout, Lexicon
 from fastemb._train.parameters import Parameters, fill_randomly

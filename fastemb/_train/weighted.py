@@ -11,19 +11,19 @@ from fastemb._base.options import choice
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import ShiftOptions, associate
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, require_cells
 from fastemb._counts.counting import as_counts
 from fastemb._counts.windows import CountOptions
+from fastemb._explicit.factorisation import truncated_svd
 from fastemb._models.vectors import Vectors
-from fastemb._text.corpus import Corpus
-from fastemb._text.file_options import Field
-from fastemb._text.phrases import Phrases
-from fastemb._text.sources import Source
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source
 from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.epochs import EpochCallback
-from fastemb._train.factorisation import truncated_svd
 from fastemb._train.hogwild import Optimiser
 from fastemb._train.layout import Layout, Lexicon
 from fastemb._train.parameters import Parameters

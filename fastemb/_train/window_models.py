@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from fastemb._base.option_records import Arguments, Options
 from fastemb._base.resources import Resources
+from fastemb._corpus.corpus import as_corpus
+from fastemb._corpus.reading import ids_of
 from fastemb._models.vectors import Vectors
-from fastemb._text.corpus import as_corpus, ids_of
-from fastemb._text.ngrams import SubwordOptions
+from fastemb._tokens.ngrams import SubwordOptions
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.hogwild import Optimiser
 from fastemb._train.layout import Layout, Lexicon

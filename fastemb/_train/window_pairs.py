@@ -12,8 +12,8 @@ from fastemb._base.keys import random_key
 from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import choice
 from fastemb._base.threads import spans
-from fastemb._text.frequencies import keep_thresholds, noise_distribution
-from fastemb._text.text_options import WindowOptions
+from fastemb._corpus.text_options import WindowOptions
+from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
 from fastemb._train.plans import NoiseOptions, Plan, Sampler, Traffic, safe_input_count
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.

@@ -12,13 +12,13 @@ from fastemb._base.option_records import stated
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
+from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import COUNT
 from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
 from fastemb._counts.windows import Cells, CellStore, CountOptions, count_windows, merge_runs
-from fastemb._text.file_options import Field
-from fastemb._text.phrases import Phrases
-from fastemb._text.text_options import TextOptions
+from fastemb._tables.file_options import Field
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import read_shards
 

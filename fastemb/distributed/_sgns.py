@@ -7,11 +7,11 @@ from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.progress import ProgressOption
 from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
 from fastemb._models.vectors import Vectors
-from fastemb._text.file_options import Field
-from fastemb._text.ngrams import Subwords
-from fastemb._text.phrases import Phrases
-from fastemb._text.text_options import TextOptions
+from fastemb._tables.file_options import Field
+from fastemb._tokens.ngrams import Subwords
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.run import ClusterOptions
 from fastemb._train.window_models import SGNS

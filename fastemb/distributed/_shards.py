@@ -16,13 +16,14 @@ from fastemb._base.errors import OptionError
 from fastemb._base.options import whole
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget
-from fastemb._text.file_options import FileOptions
-from fastemb._text.reading import MAX_IDS_IN_MEMORY, Reading, read_blocks
-from fastemb._text.sources import Stream, file_chunks, list_files
-from fastemb._text.suspicions import Sampled, warn_about_text
-from fastemb._text.text_options import TextOptions
-from fastemb._text.tokenizer import token_blocks
-from fastemb._text.vocabulary import in_vocabulary_order, require_words
+from fastemb._corpus.phrases import join_phrases
+from fastemb._corpus.reading import Reading, read_blocks
+from fastemb._corpus.suspicions import Sampled, warn_about_text
+from fastemb._corpus.text_options import TextOptions
+from fastemb._tables.file_options import FileOptions
+from fastemb._tokens.sources import Stream, file_chunks, list_files
+from fastemb._tokens.tokenizer import token_blocks
+from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
 from fastemb._train.checkpoint import fingerprint
 from fastemb.distributed._cluster import Cluster
 
@@ -103,7 +104,7 @@ def _read(parts: list[Part], text: TextOptions, resources: Resources) -> Reading
     stream = Stream(name, chain.from_iterable(part.chunks(text) for part in parts))
     reading = read_blocks(token_blocks(stream, text.splitter), text.splitter, resources)
     if text.known_phrases is not None:
-        reading.join(text.known_phrases)
+        join_phrases(reading, text.known_phrases)
     return reading
 
 
@@ -128,9 +129,9 @@ def _joint_vocabulary(name: str, text: TextOptions, exempt: frozenset[str], *par
 
 def _final_ids(reading: Reading, vocabulary: Vocabulary, budget: Budget) -> NDArray[np.int32]:
     """Works on a copy, since Dask may run a task twice on the same input."""
-    ids = budget.capped(MAX_IDS_IN_MEMORY).allocate(len(reading.ids), np.int32, "the text's ids")
-    ids[:] = reading.ids
-    return Reading(reading.table, ids).renumbered(reading.table.ids(vocabulary.words), 1)
+    return Reading.of_copy(reading.table, reading.ids, budget).renumbered(
+        reading.table.ids(vocabulary.words), 1
+    )
 
 
 def _describe(ids: NDArray[np.int32]) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from fastemb._base.errors import OptionError
 from fastemb._base.option_records import Arguments
 from fastemb._base.resources import Resources
 from fastemb._models.vectors import Vectors
-from fastemb._text.ngrams import SubwordOptions
+from fastemb._tokens.ngrams import SubwordOptions
 from fastemb._train.layout import Layout, Lexicon
 from fastemb._train.parameters import Parameters
 from fastemb._train.run import ClusterOptions, Method, Run

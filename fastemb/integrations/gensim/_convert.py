@@ -14,7 +14,7 @@ from fastemb._base.words import index_words
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of, require_dense, with_ngrams
-from fastemb._text.ngrams import LINE_END_WORD, NgramScheme, SubwordOptions
+from fastemb._tokens.ngrams import LINE_END_WORD, NgramScheme, SubwordOptions
 
 
 def _with_subwords(vectors: Vectors, table: NgramTable) -> Any:

@@ -13,12 +13,12 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import spans
-from fastemb._text.archives import raw_chunks
-from fastemb._text.files import UTF8_ONLY, text_chunks
-from fastemb._text.reading import MAX_IDS_IN_MEMORY, occurrences, read_blocks, renumbered
-from fastemb._text.sources import Stream
-from fastemb._text.suspicions import sample_of, warn_about_text
-from fastemb._text.tokenizer import token_blocks
+from fastemb._bytes.archives import raw_chunks
+from fastemb._bytes.decoding import UTF8_ONLY, text_chunks
+from fastemb._corpus.reading import MAX_IDS_IN_MEMORY, occurrences, read_blocks, renumbered
+from fastemb._corpus.suspicions import sample_of, warn_about_text
+from fastemb._tokens.sources import Stream
+from fastemb._tokens.tokenizer import token_blocks
 
 _TOKENS_AT_ONCE = 1 << 12  # few enough to be in the CPU's cache when they are looked up
 _TOKENS_PER_EXAMPLE = 10_000  # gensim counts a longer line of a file as several

@@ -6,7 +6,7 @@ import gensim
 import numpy as np
 from gensim.models import FastText, Word2Vec
 
-from fastemb._text.text_options import MAX_WINDOW
+from fastemb._corpus.text_options import MAX_WINDOW
 from fastemb._train.plans import MAX_NEGATIVES
 
 _TESTED_VERSION = "4.4"

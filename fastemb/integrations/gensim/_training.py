@@ -6,10 +6,10 @@ import numpy as np
 from gensim.models import FastText
 from numpy.typing import NDArray
 
+from fastemb._corpus.reading import occurrences
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._models.dense_rows import DenseRows
-from fastemb._text.frequencies import noise_distribution
-from fastemb._text.reading import occurrences
+from fastemb._tokens.frequencies import noise_distribution
 from fastemb._train.layout import Layout, Lexicon
 from fastemb._train.row_classes import RowClasses
 from fastemb._train.run import Run

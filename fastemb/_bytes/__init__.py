@@ -1,0 +1,1 @@
+"""From a path to UTF-8: compression, archives, encodings and line ends."""

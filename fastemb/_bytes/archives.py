@@ -1,0 +1,182 @@
+"""The bytes of an input, which may be compressed, or of each file in a zip or tar archive."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from zlib_ng import gzip_ng, zlib_ng
+
+from fastemb._base.atomic import STANDARD_INPUT, PathLike
+from fastemb._base.errors import DataError, FastembError, file_errors, warn
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+CHUNK_BYTES = 1 << 20
+COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
+ZIP_MAGIC, TAR_MAGIC = rb"PK(\x03\x04|\x05\x06)", rb"(?s).{257}ustar(\0|  \0)"
+_DESCRIPTION = re.compile(r"(?<![a-z])(licen[cs]e|readme|copying)(?![a-z])|\Ameta\.json\Z", re.IGNORECASE)
+_COMPRESSED = {
+    rb"\x1f\x8b": gzip_ng,  # 2.6 times as fast as gzip
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2,
+    rb"\xfd7zXZ\0": lzma,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd,
+}
+# Hidden files, and what Spark, macOS and Windows leave in folders.
+_BOOKKEEPING = re.compile(
+    r"\.[^.].*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|_temporary|__MACOSX|Thumbs\.db|desktop\.ini"
+)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    zlib.error,
+    zlib_ng.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
+
+
+class Input(NamedTuple):
+    """`chunks` can be read until the next input is taken."""
+
+    name: str
+    chunks: Iterator[bytes]
+
+
+def is_bookkeeping(name: str) -> bool:
+    return any(map(_BOOKKEEPING.fullmatch, PurePosixPath(name).parts))
+
+
+def plain_suffix(path: PathLike) -> str:
+    """The suffix that is left without the compression's, in lower case."""
+    name = Path(path)
+    return (name.with_suffix("") if name.suffix.lower() in COMPRESSORS else name).suffix.lower()
+
+
+def decompressor(head: bytes) -> Any:
+    return next((module for magic, module in _COMPRESSED.items() if re.match(magic, head)), None)
+
+
+def first_bytes(path: PathLike, size: int = 10) -> bytes:
+    """Nothing for a pipe, which can be read only once."""
+    if not os.path.isfile(path):
+        return b""
+    with file_errors("read", path), open(path, "rb") as file:
+        return file.read(size)
+
+
+def is_packed(path: PathLike) -> bool:
+    head = first_bytes(path)
+    return bool(decompressor(head) or re.match(ZIP_MAGIC, head))
+
+
+@contextmanager
+def _reading(name: PathLike) -> Iterator[None]:
+    with file_errors("read", name):
+        try:
+            yield
+        except (*_DAMAGE, OSError, NotImplementedError, UnicodeError) as error:
+            if isinstance(error, FastembError) or getattr(error, "errno", None):
+                raise
+            raise DataError(f"{name} is a damaged or cut-off archive: {error}") from error
+
+
+def _decompressed(file: Any) -> Any:
+    """A second buffer makes `peek` wait until it is full, which that of a pipe does not."""
+    buffered = io.BufferedReader(file)
+    module = decompressor(buffered.peek())
+    return io.BufferedReader(module.open(buffered)) if module else buffered
+
+
+def _chunks(file: Any, name: PathLike) -> Iterator[bytes]:
+    with _reading(name):
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def _zip_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
+    with zipfile.ZipFile(file) as archive:
+        if not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
+            raise DataError(f"{path} is an Office document or an e-book; export it as text or CSV first")
+        for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
+            # zipfile does not bound the memory of the other methods.
+            if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise DataError(f"{path} is a zip archive with a password or a rare method; unpack it first")
+            if not member.filename.endswith("/"):
+                yield member.filename, archive.open(member)
+
+
+class _StrictHeader(tarfile.TarInfo):
+    """tarfile takes a cut or damaged header for the archive's end, and reads names of any length."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise EOFError(error) from error
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if self.type in b"xXgLK" and self.size > CHUNK_BYTES:
+            raise EOFError("a header is too long")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def _tar_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
+    with tarfile.open(fileobj=file, mode="r|", tarinfo=_StrictHeader) as archive:
+        for member in archive:
+            if member.isfile():
+                yield member.name, archive.extractfile(member)
+            elif not member.isdir():
+                warn(f"left out {member.name!r} of {path}, which is a link or a special file")
+    while file.read(CHUNK_BYTES):  # a compressed file's checksum comes last
+        pass
+
+
+def inputs(path: PathLike) -> Iterator[Input]:
+    """The file itself, or the files of an archive. All is recognised by content."""
+    is_piped = Path(path) == STANDARD_INPUT
+    with _reading(path), open(0 if is_piped else path, "rb", closefd=not is_piped) as raw:
+        file = _decompressed(raw)
+        if re.match(ZIP_MAGIC, file.peek()) and re.match(ZIP_MAGIC, first_bytes(path)):
+            members = _zip_members(raw, path)
+        elif re.match(TAR_MAGIC, file.peek()):
+            members = _tar_members(file, path)
+        else:
+            yield Input(str(path), _chunks(file, path))
+            return
+        for name, member in members:
+            if not is_bookkeeping(name):
+                yield Input(f"{path}/{name}", _chunks(_decompressed(member), f"{path}/{name}"))
+
+
+def raw_chunks(path: PathLike) -> Iterator[bytes]:
+    """The file's bytes, or those of an archive's only file, descriptions apart."""
+    names = []
+    for name, chunks in inputs(path):
+        if name == str(path):
+            return (yield from chunks)
+        if not _DESCRIPTION.search(Path(name).name):
+            names.append(name)
+    if len(names) != 1:
+        listed = ", ".join(repr(name.removeprefix(f"{path}/")) for name in names[:30]) or "no files"
+        raise DataError(f"the archive {path} holds {listed}; unpack the one to read")
+    for name, chunks in inputs(path):
+        if name == names[0]:
+            yield from chunks

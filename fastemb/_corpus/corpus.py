@@ -1,0 +1,149 @@
+"""Corpus: a text as integer ids, with its vocabulary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.option_records import SavedOptions, stated
+from fastemb._base.progress import ProgressOption
+from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.threads import spans
+from fastemb._base.words import index_words
+from fastemb._corpus.phrase_learning import PhraseOptions
+from fastemb._corpus.phrases import Phrases, join_phrases, learn_phrases, read_phrases, with_phrases
+from fastemb._corpus.reading import Numbered, read_source
+from fastemb._corpus.text_options import TextOptions
+from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source
+from fastemb._tokens.tokenizer import describe_tokenizer, saved_tokenizer
+from fastemb._tokens.vocabulary import require_words
+
+
+class Corpus(Numbered):
+    """A tokenised text. Make one with `Corpus.build` or `fastemb.load`.
+
+    `words` is ordered by falling count, ties by bytes, and `counts` runs parallel to it. `phrases` holds
+    the phrases that were joined, or None.
+    """
+
+    phrases: Phrases | None = None
+
+    def __init__(
+        self,
+        *,
+        _words: list[str],
+        _counts: NDArray[np.int64],
+        _ids: NDArray[np.int32],
+        _tokenizer: str,
+        _options: SavedOptions,
+        _phrases: Phrases | None = None,
+    ) -> None:
+        self.words, self.counts = _words, _counts
+        self.tokenizer, self.options, self.phrases = _tokenizer, _options, _phrases
+        self._ids = _ids
+        self.counts.flags.writeable = False
+
+    @staticmethod
+    @answers_gensims_keywords
+    def build(
+        source: Source,
+        *,
+        tokenizer: str | None = None,
+        min_count: int = TextOptions.min_count,
+        max_vocab: int | None = None,
+        phrases: Phrases | bool | None = None,
+        field: Field = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> "Corpus":
+        """Read a path, a directory, a list of `Path`s, an iterable of strings or token lists, or integers.
+
+        Each line, string or token list is one context. `field` picks the text in JSON Lines, tables and
+        Parquet. Words below `min_count`, or past the `max_vocab` most frequent, are removed.
+        `tokenizer` is "words", or that of `phrases`. `phrases=True` learns them from this text.
+        """
+        arguments = stated(Corpus.build, locals())
+        return build_corpus(source, TextOptions().updated(arguments), Resources.among(arguments))
+
+    @property
+    def token_count(self) -> int:
+        return int(self.counts.sum())
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {self.token_count:,} tokens, {len(self.words):,} words>"
+
+    def save(self, path: PathLike) -> None:
+        tensors = {**word_tensors("words", self.words), "counts": self.counts, "ids": self._ids}
+        fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
+        write_container(path, "corpus", *with_phrases(tensors, fields, self.phrases))
+
+
+def as_corpus(
+    source: Any, options: TextOptions, resources: Resources, known_words: Sequence[str] = ()
+) -> Corpus:
+    """For functions that take either raw text or a Corpus."""
+    if isinstance(source, Corpus):
+        options.refuse_given("the Corpus is already built")
+        return source
+    return build_corpus(source, options, resources, known_words)
+
+
+def build_corpus(
+    source: Source, options: TextOptions, resources: Resources, known_words: Sequence[str] = ()
+) -> Corpus:
+    """`known_words` are exempt from `min_count`."""
+    reading, name, tokenizer = read_source(source, options, options.splitter, resources)
+    if (phrases := options.known_phrases) is not None:
+        join_phrases(reading, phrases)
+    elif options.phrases:
+        phrases = learn_phrases(reading, PhraseOptions(), tokenizer, resources, join=True)
+    table = reading.table
+    frequent, known = table.counts >= options.min_count, table.ids(known_words)
+    frequent[known[known >= 0]] = True
+    if not len(kept := np.flatnonzero(frequent & (table.counts > 0))):
+        require_words(table.counts, options.min_count, name)
+    kept = table.in_vocabulary_order(kept)[: options.max_vocab]
+    return Corpus(
+        _words=table.words(kept),
+        _counts=table.counts[kept],
+        _ids=reading.renumbered(kept, resources.threads),
+        _tokenizer=tokenizer,
+        _options=options.of_vocabulary(),
+        _phrases=phrases,
+    )
+
+
+def read_corpus(file: Container) -> Corpus:
+    words = file.words("words")
+    index_words(words, f"words of {file.path}")
+    counts, ids = file.tensor("counts", np.int64, len(words)), file.tensor("ids", np.int32, None)
+    file.check(len(words) and len(ids) and ids[-1] == -1, "its text is empty or cut")
+    found = np.zeros(len(words) + 1, np.int64)
+    for start, stop in spans(len(ids), 1 << 22):
+        part = ids[start:stop]
+        file.check(part.min() >= -1 and part.max() < len(words), "an id is outside its vocabulary")
+        found += np.bincount(part + 1, minlength=len(found))
+    file.check(counts.min() > 0 and np.array_equal(found[1:], counts), "its counts do not match its text")
+    tokenizer = saved_tokenizer(file)
+    if tokenizer is None:
+        raise file.damaged("it names no tokenizer")
+    return Corpus(
+        _words=words,
+        _counts=counts,
+        _ids=ids,
+        _tokenizer=tokenizer,
+        _options=file.field("options", dict),
+        _phrases=read_phrases(file),
+    )

@@ -1,0 +1,57 @@
+"""Joining known phrases in a text of ids."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.threads import spans
+from fastemb._tokens.key_table import key_table
+from fastemb._tokens.word_table import WordTable
+
+_IDS_PER_CALL = 1 << 22
+
+
+class Rules(NamedTuple):
+    """The phrases of one pass: phrase i is parts[starts[i] : starts[i + 1]]."""
+
+    parts: list[str]
+    starts: NDArray[np.int64]
+    scores: NDArray[np.float64]
+
+    def spellings(self) -> list[str]:
+        return ["_".join(self.parts[start:stop]) for start, stop in pairwise(self.starts.tolist())]
+
+
+def connector_roles(table: WordTable, connectors: Sequence[str]) -> NDArray[np.uint8]:
+    roles, ids = np.zeros(table.size, np.uint8), table.ids(connectors)
+    roles[ids[ids >= 0]] = _kernels.phrases.CONNECTS
+    return roles
+
+
+class Joiner:
+    """One pass's rules, for the ids of a table. A phrase joins if the table has its spelling."""
+
+    def __init__(self, rules: Rules, connectors: Sequence[str], table: WordTable) -> None:
+        parts, joined = table.ids(rules.parts), table.ids(rules.spellings())
+        self._roles = connector_roles(table, connectors)
+        for places, role in (
+            (rules.starts[:-1], _kernels.phrases.OPENS),
+            (rules.starts[1:] - 1, _kernels.phrases.CLOSES),
+        ):
+            self._roles[parts[places][parts[places] >= 0]] |= role
+        keys = np.empty(len(joined), np.int64)
+        _kernels.phrases.key_phrases(parts, rules.starts, keys)
+        self._phrases = key_table(keys, joined)
+
+    def join(self, ids: NDArray[np.int32]) -> NDArray[np.int32]:
+        """This overwrites `ids`."""
+        written = floor = 0
+        for start, stop in spans(len(ids), _IDS_PER_CALL):
+            written, floor = _kernels.phrases.join(
+                ids, start, stop, self._roles, self._phrases, written, floor
+            )
+        return ids[:written]

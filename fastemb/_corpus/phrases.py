@@ -1,0 +1,185 @@
+"""Phrases: runs of words that are joined into one, such as new_york."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import OptionError
+from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.option_records import Arguments, SavedOptions, stated
+from fastemb._base.progress import ProgressOption
+from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.words import word_list
+from fastemb._corpus.joining import Joiner, Rules
+from fastemb._corpus.phrase_learning import MAX_PASSES, Pass, PhraseOptions
+from fastemb._corpus.reading import Numbered, Reading, TokenOptions, ids_of, read_source
+from fastemb._saved.container import Container, Tensors, word_tensors, write_container
+from fastemb._tables.file_options import Field
+from fastemb._tokens.characters import fold
+from fastemb._tokens.tokenizer import describe_tokenizer, saved_tokenizer, split_text
+from fastemb._tokens.word_table import WordTable
+
+
+class Phrases:
+    """Make one with `Phrases.learn` or `fastemb.load`. `scores` maps each phrase to its score, best first."""
+
+    def __init__(self, *, _passes: list[Rules], _tokenizer: str, _options: SavedOptions) -> None:
+        self._passes, self.tokenizer, self.options = _passes, _tokenizer, _options
+
+    @staticmethod
+    @answers_gensims_keywords
+    def learn(
+        source: Any,
+        *,
+        min_count: int = PhraseOptions.min_count,
+        threshold: float | None = None,
+        scoring: str = PhraseOptions.scoring,
+        connectors: Iterable[str] = (),
+        passes: int = PhraseOptions.passes,
+        tokenizer: str | None = None,
+        field: Field = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> "Phrases":
+        """Find the phrases of a `Corpus`, or of anything that `Corpus.build` reads, as gensim does.
+
+        `scoring` is "count", with a `threshold` of 10 unless given, or "npmi", with 0.5. `connectors` may
+        stand only inside a phrase. Each further pass works on the text as the last one joined it.
+        """
+        return find_phrases(source, stated(Phrases.learn, locals()))[0]
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for rules in reversed(self._passes):  # a later pass may list a phrase again
+            found.update(zip(rules.spellings()[::-1], rules.scores[::-1].tolist(), strict=True))
+        return dict(sorted(found.items(), key=lambda item: (-item[1], item[0])))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __repr__(self) -> str:
+        return f"<Phrases: {len(self):,} phrases>"
+
+    def __eq__(self, other: object) -> bool:
+        """Equal phrases join any text alike."""
+        return isinstance(other, Phrases) and self._identity() == other._identity()
+
+    def _identity(self) -> object:
+        return self.options["connectors"], [(rules.parts, rules.starts.tolist()) for rules in self._passes]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in ("scores", "_own_joiners")}
+
+    @cached_property
+    def _own_joiners(self) -> tuple[list[str], WordTable, list[Joiner]]:
+        table = WordTable(words := words_of(self))
+        return words, table, joiners(self, table)
+
+    def join(self, text: str | Iterable[str]) -> list[str]:
+        """The tokens of one string or token list, with the phrases joined."""
+        tokens = split_text(text, self.tokenizer) if isinstance(text, str) else word_list(text, "tokens")
+        words, table, passes = self._own_joiners
+        ids = table.ids(tokens)
+        others = iter([token for token, found in zip(tokens, ids, strict=True) if found < 0])
+        for joiner in passes:
+            ids = joiner.join(ids)
+        return [words[found] if found >= 0 else next(others) for found in ids.tolist()]
+
+    def save(self, path: PathLike) -> None:
+        write_container(path, "phrases", *with_phrases({}, {}, self))
+
+
+def phrases_or_switch(name: str, value: object) -> Phrases | bool:
+    if not isinstance(value, Phrases | bool):
+        raise OptionError(f"{name} must be True, False or what Phrases.learn gave, not {value!r:.60}")
+    return value
+
+
+def learn_phrases(
+    reading: Reading, options: PhraseOptions, tokenizer: str, resources: Resources, *, join: bool
+) -> Phrases:
+    """With `join`, the reading is left joined. Without, it is left in no state to be used."""
+    if tokenizer == "words":
+        options = replace(options, connectors=[fold(word, tokenizer) for word in options.connectors])
+    passes = []
+    for number in range(1, options.passes + 1):
+        passes.append(Pass(reading, options, resources).rules())
+        if join or number < options.passes:
+            reading.join_pass(passes[-1], options.connectors)
+    return Phrases(
+        _passes=passes, _tokenizer=tokenizer, _options=options.saved() | {"threshold": options.bar}
+    )
+
+
+def find_phrases(source: Any, arguments: Arguments, *, join: bool = False) -> tuple[Phrases, Reading]:
+    """Takes the keywords of `Phrases.learn`. With `join`, the reading is the joined text."""
+    options, text = PhraseOptions().updated(arguments), TokenOptions().updated(arguments)
+    resources = Resources.among(arguments)
+    if isinstance(source, Numbered):
+        text.refuse_given("the Corpus is already built")
+        if source.phrases is not None:
+            raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
+        reading = Reading.of_copy(WordTable(source.words), ids_of(source), resources.budget)
+        reading.recount()
+        return learn_phrases(reading, options, source.tokenizer, resources, join=join), reading
+    reading, _, tokenizer = read_source(source, text, text.tokenizer, resources)
+    return learn_phrases(reading, options, tokenizer, resources, join=join), reading
+
+
+def join_phrases(reading: Reading, phrases: Phrases) -> None:
+    for rules in phrases._passes:
+        reading.join_pass(rules, phrases.options["connectors"])
+
+
+def words_of(phrases: Phrases) -> list[str]:
+    """Every word that joining looks at or makes."""
+    listed = [word for rules in phrases._passes for word in rules.parts + rules.spellings()]
+    return list(dict.fromkeys([*listed, *phrases.options["connectors"]]))
+
+
+def joiners(phrases: Phrases, table: WordTable) -> list[Joiner]:
+    return [Joiner(rules, phrases.options["connectors"], table) for rules in phrases._passes]
+
+
+def with_phrases(
+    tensors: Tensors, fields: SavedOptions, phrases: Phrases | None
+) -> tuple[Tensors, SavedOptions]:
+    """The parts of a file, with those that save the phrases."""
+    if phrases is None:
+        return tensors, fields
+    for number, rules in enumerate(phrases._passes):
+        tensors = {**tensors, **word_tensors(f"phrases.{number}.parts", rules.parts)}
+        tensors |= {f"phrases.{number}.starts": rules.starts, f"phrases.{number}.scores": rules.scores}
+    return tensors, fields | {
+        "phrases": phrases.options,
+        "phrases_tokenizer": describe_tokenizer(phrases.tokenizer),
+    }
+
+
+def read_phrases(file: Container, *, required: bool = False) -> Phrases | None:
+    options = file.field("phrases", dict) if required else file.optional_field("phrases", dict)
+    if options is None:
+        return None
+    count, connectors, passes = options.get("passes"), options.get("connectors"), []
+    tokenizer = saved_tokenizer(file, "phrases_tokenizer")
+    has_words = isinstance(connectors, list) and all(isinstance(word, str) for word in connectors)
+    if tokenizer is None or not has_words or count not in range(1, MAX_PASSES + 1):
+        raise file.damaged("the options of its phrases are incomplete")
+    for name in (f"phrases.{number}" for number in range(int(count))):
+        parts, scores = file.words(f"{name}.parts"), file.tensor(f"{name}.scores", np.float64, None)
+        starts = file.offsets(f"{name}.starts", len(parts), len(scores))
+        file.check((np.diff(starts) >= 2).all(), "a phrase has fewer than two words")
+        passes.append(Rules(parts, starts, scores))
+    return Phrases(_passes=passes, _tokenizer=tokenizer, _options=options)

@@ -1,0 +1,56 @@
+"""The options of reading a text, and of the windows in it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import OptionError
+from fastemb._base.option_records import Options, SavedOptions, option
+from fastemb._base.options import real, whole
+from fastemb._corpus.phrases import Phrases, phrases_or_switch
+from fastemb._corpus.reading import TokenOptions
+
+MAX_WINDOW = 10_000
+_OCCURRENCES_ALWAYS_KEPT = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions(TokenOptions):
+    min_count: int = option(5, "drop words rarer than this", whole, 0, 2**62)
+    max_vocab: int | None = option(None, "keep only this many of the most frequent words", whole)
+    phrases: Phrases | bool | None = option(
+        None, "learn phrases such as new_york, and join them", phrases_or_switch
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "tokenizer" in self.given and self.splitter != self.tokenizer:
+            raise OptionError(
+                f"tokenizer is {self.tokenizer!r}, but the phrases were learned with {self.splitter!r}"
+            )
+
+    @property
+    def known_phrases(self) -> Phrases | None:
+        return self.phrases if isinstance(self.phrases, Phrases) else None
+
+    @property
+    def splitter(self) -> str:
+        """The tokenizer to use: that of the phrases, if they are already learned."""
+        return self.phrases.tokenizer if isinstance(self.phrases, Phrases) else self.tokenizer
+
+    def of_vocabulary(self) -> SavedOptions:
+        return self.saved(("min_count", "max_vocab"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowOptions(Options):
+    window: int = option(5, "words on each side", whole, 1, MAX_WINDOW)
+    subsample: float = option(1e-4, "threshold for dropping frequent words; 0 keeps all", real, 0, 1)
+
+    def for_counts(self, counts: NDArray[np.int64]) -> Self:
+        """The default threshold would leave a short text almost no pairs, so there it rises."""
+        if "subsample" in self.given:
+            return self
+        return replace(self, subsample=min(1.0, max(self.subsample, _OCCURRENCES_ALWAYS_KEPT / counts.sum())))

@@ -1,0 +1,1 @@
+"""Vectors that are computed from counts and not trained: SPPMI and its SVD."""

@@ -1,0 +1,164 @@
+"""train_sppmi and train_svd: vectors from the shifted PPMI matrix (Levy and Goldberg, 2014)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastemb import _kernels
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import DataError, warn
+from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.option_records import Seeded, SizeOptions, option, stated
+from fastemb._base.options import choice, real, whole
+from fastemb._base.progress import ProgressOption
+from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
+from fastemb._counts.association import ShiftOptions, associate
+from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.counting import as_counts
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._counts.windows import CountOptions
+from fastemb._explicit.factorisation import default_iterations, truncated_svd
+from fastemb._models.dense_rows import handed_over
+from fastemb._models.sparse_vectors import SparseVectors
+from fastemb._models.vectors import Vectors
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source
+
+_MAX_ITERATIONS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SvdOptions(Seeded, SizeOptions):
+    eigen_power: float = option(0.5, "power of the singular values in the word vectors", real, 0, 1)
+    solver: str = option("randomized", "exact is SciPy's ARPACK", choice, ("randomized", "exact"))
+    iterations: int | None = option(None, "more are slower and more accurate", whole, 1, _MAX_ITERATIONS)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.solver == "exact":
+            self.refuse_given("the exact solver runs until it converges", ["iterations"])
+        elif self.iterations is not None:
+            whole("iterations", self.iterations, -(-self.dim // _kernels.row_sums.PANEL), _MAX_ITERATIONS)
+
+
+_SVD_COUNTING = CountOptions(window=10, subsample=5e-5)
+SPPMI_DEFAULTS = (CountOptions(), ShiftOptions())
+SVD_DEFAULTS = (SvdOptions(), _SVD_COUNTING, ShiftOptions())
+
+
+def _sppmi(counts: Cooccurrence, options: ShiftOptions, resources: Resources) -> SparseRows:
+    rows = associate(counts, "sppmi", options, resources)
+    if not len(rows.values):
+        raise DataError(
+            f"no pair has a PMI above log(shift) with shift={options.shift:g}; lower shift or use more data"
+        )
+    return rows
+
+
+@answers_gensims_keywords
+def train_sppmi(
+    source: Cooccurrence | Corpus | Source,
+    *,
+    shift: float = ShiftOptions.shift,
+    smoothing: float = ShiftOptions.smoothing,
+    window: int | None = None,
+    weighting: str | None = None,
+    side: str | None = None,
+    subsample: float | None = None,
+    tokenizer: str | None = None,
+    min_count: int | None = None,
+    max_vocab: int | None = None,
+    phrases: Phrases | bool | None = None,
+    field: Field = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+    seed: int = CountOptions.seed,
+) -> SparseVectors:
+    """The rows of max(PMI − log shift, 0) as sparse word vectors.
+
+    Text or a `Corpus` is counted first, with window 5 and subsample 1e-4 unless given.
+    """
+    arguments = stated(train_sppmi, locals())
+    options, resources = ShiftOptions().updated(arguments), Resources.among(arguments)
+    counts = as_counts(source, TextOptions().updated(arguments), CountOptions().updated(arguments), resources)
+    return SparseVectors(
+        _words=counts.words,
+        _contexts=counts.contexts,
+        _rows=_sppmi(counts, options, resources.share(0.5)),
+        _counts=counts.word_counts,
+        _tokenizer=counts.tokenizer,
+        _phrases=counts.phrases,
+        _options={"method": "sppmi"} | counts.options | options.saved(),
+    )
+
+
+@answers_gensims_keywords
+def train_svd(
+    source: Cooccurrence | Corpus | Source,
+    *,
+    dim: int = SvdOptions.dim,
+    shift: float = ShiftOptions.shift,
+    smoothing: float = ShiftOptions.smoothing,
+    eigen_power: float = SvdOptions.eigen_power,
+    solver: str = SvdOptions.solver,
+    iterations: int | None = None,
+    window: int | None = None,
+    weighting: str | None = None,
+    side: str | None = None,
+    subsample: float | None = None,
+    tokenizer: str | None = None,
+    min_count: int | None = None,
+    max_vocab: int | None = None,
+    phrases: Phrases | bool | None = None,
+    field: Field = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+    seed: int = CountOptions.seed,
+) -> Vectors:
+    """Factorise the shifted PPMI matrix as U Σ Vᵀ, and return W = U Σ^p and C = V Σ^(1−p).
+
+    `eigen_power` is p. `solver` is "randomized", which more `iterations` make more accurate, or
+    "exact". Text or a `Corpus` is counted first, with window 10 and subsample 5e-5 unless given.
+    """
+    arguments = stated(train_svd, locals())
+    options, shifting = SvdOptions().updated(arguments), ShiftOptions().updated(arguments)
+    dim, power, resources = options.dim, options.eigen_power, Resources.among(arguments)
+    iterations = options.iterations or default_iterations(dim)
+    counts = as_counts(source, TextOptions().updated(arguments), _SVD_COUNTING.updated(arguments), resources)
+    # The counts may hold half of the budget; the matrix, its transpose and the basis share the rest.
+    resources = resources.share(1 / 6)
+    rows = _sppmi(counts, shifting, resources)
+    left, values, right = truncated_svd(rows, dim, solver, iterations, options.seed, resources)
+    if rank := int(np.count_nonzero(values)) * (values[-1] == 0):
+        warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
+    left *= (values**power).astype(np.float32)
+    right *= (values ** (1 - power)).astype(np.float32)
+    vectors = Vectors(
+        counts.words,
+        handed_over(left),
+        counts.word_counts,
+        context_matrix=right,
+        contexts=counts.contexts,
+        tokenizer=counts.tokenizer,
+    )
+    vectors.singular_values, vectors.phrases = values, counts.phrases
+    own = options.saved(("dim", "eigen_power", "solver", "seed"))
+    vectors.options = {"method": "svd"} | counts.options | shifting.saved() | own
+    vectors.options |= {"iterations": iterations} if solver == "randomized" else {}
+    return vectors

@@ -1,0 +1,1 @@
+"""Kernels that count windows and work on sparse rows."""

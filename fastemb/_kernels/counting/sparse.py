@@ -1,0 +1,70 @@
+"""Sparse × dense products and transposition of compressed rows."""
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address
+from fastemb._kernels.jit import (
+    FloatRows,
+    Floats,
+    IntRows,
+    Ints,
+    Longs,
+    OutFloatRows,
+    OutIntRows,
+    OutInts,
+    OutLongs,
+    kernel,
+)
+from fastemb._kernels.queries.row_sums import PANEL, sum_panel
+
+
+@kernel
+def multiply_panel(
+    offsets: Longs, columns: Ints, values: Floats, panel: FloatRows, out: OutFloatRows
+) -> None:
+    """out = the sparse rows × panel. Both dense matrices are PANEL wide."""
+    for row in range(len(out)):
+        start, count = offsets[row], offsets[row + 1] - offsets[row]
+        if count:
+            sum_panel(
+                rows=address(columns) + 4 * start,
+                weights=address(values) + 4 * start,
+                count=count,
+                last=len(columns) - 1 - start,
+                panel=address(panel),
+                stride=4 * PANEL,
+                value_bytes=4,
+                out=address(out) + 4 * PANEL * row,
+            )
+        else:
+            for j in range(PANEL):
+                out[row, j] = 0
+
+
+@kernel
+def scatter_columns(
+    offsets: Longs,
+    columns: Ints,
+    values: IntRows,
+    first: int,
+    stop: int,
+    cursors: OutLongs,
+    new_columns: OutInts,
+    new_values: OutIntRows,
+) -> None:
+    """Write the columns from `first` to `stop` as rows of the transpose. Values are moved as raw words."""
+    for row in range(len(offsets) - 1):
+        i, high = offsets[row], offsets[row + 1]
+        while i < high:
+            middle = (i + high) >> 1
+            before = columns[np.uint64(middle)] < first
+            i, high = (middle + 1 if before else i), (high if before else middle)
+        while i < offsets[row + 1] and columns[np.uint64(i)] < stop:
+            column = np.uint64(columns[np.uint64(i)])
+            place = np.uint64(cursors[column])
+            cursors[column] += 1
+            new_columns[place] = row
+            new_values[place, 0] = values[np.uint64(i), 0]
+            if values.shape[1] == 2:
+                new_values[place, 1] = values[np.uint64(i), 1]
+            i += 1

@@ -1,0 +1,1 @@
+"""Kernels on finished vectors: sums of rows, pooling and analogies."""

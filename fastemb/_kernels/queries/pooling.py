@@ -1,0 +1,177 @@
+"""From the ids of sentences to their vectors."""
+
+import numpy as np
+
+from fastemb._kernels.jit import (
+    ByteRows,
+    Bytes,
+    FloatRows,
+    Floats,
+    Ints,
+    Longs,
+    OutFloatRows,
+    OutLongs,
+    allocating_helper,
+    helper,
+    kernel,
+    summing_helper,
+)
+from fastemb._kernels.queries.row_sums import weighted_sum
+from fastemb._kernels.reading.ngrams import list_buckets
+from fastemb._kernels.reading.word_table import MISSING
+from fastemb._kernels.sampling import LINE_END, random_bits
+
+_WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
+
+
+@summing_helper
+def _dot(a: FloatRows, i: int, b: FloatRows, j: int) -> np.float32:
+    total = np.float32(0)
+    for d in range(a.shape[1]):
+        total += a[np.uint64(i), d] * b[np.uint64(j), d]
+    return total
+
+
+@helper
+def _add(out: OutFloatRows, line: int, factor: np.float32, rows: FloatRows, row: int) -> None:
+    for d in range(out.shape[1]):
+        out[np.uint64(line), d] += factor * rows[np.uint64(row), d]
+
+
+@helper
+def _scale(out: OutFloatRows, line: int, factor: np.float32) -> None:
+    for d in range(out.shape[1]):
+        out[np.uint64(line), d] *= factor
+
+
+@allocating_helper
+def _sum_known(ids: Ints, stored: ByteRows, word_weights: Floats, out: OutFloatRows) -> np.ndarray:
+    """out[line] = weights @ rows over the line's known words. Returns how many each line has."""
+    rows, weights = np.empty(len(ids), np.int32), np.empty(len(ids), np.float32)
+    ends, part = np.empty(len(out) + 1, np.int64), np.empty((1, out.shape[1]), np.float32)
+    known = line = 0
+    for word in ids:
+        rows[np.uint64(known)], ends[np.uint64(line)] = word, known
+        known += word >= 0
+        line += word == LINE_END
+    for i in range(known):
+        weights[i] = word_weights[np.uint64(rows[i])]
+    start = 0
+    for line in range(len(out)):
+        stop = ends[line]
+        weighted_sum(rows, weights, (start, min(stop, start + _WORDS_PER_SUM)), known - 1, stored, out, line)
+        for first in range(start + _WORDS_PER_SUM, stop, _WORDS_PER_SUM):
+            weighted_sum(
+                rows, weights, (first, min(stop, first + _WORDS_PER_SUM)), known - 1, stored, part, 0
+            )
+            _add(out, line, np.float32(1), part, 0)
+        ends[line], start = stop - start, stop
+    return ends
+
+
+@helper
+def _finish(
+    words: Longs, components: FloatRows, strengths: Floats, normalize: bool, out: OutFloatRows
+) -> int:
+    """From sums to means, less their components. Returns how many lines had a word."""
+    filled = 0
+    for line in range(len(out)):
+        for j in range(len(components)):
+            _add(out, line, -strengths[j] * _dot(out, line, components, j), components, j)
+        size = np.sqrt(_dot(out, line, out, line)) if normalize else np.float32(words[line])
+        if size > 0:
+            _scale(out, line, np.float32(1) / size)
+        filled += words[line] > 0
+    return filled
+
+
+@kernel
+def pool(
+    ids: Ints,
+    stored: ByteRows,
+    word_weights: Floats,
+    components: FloatRows,
+    strengths: Floats,
+    normalize: bool,
+    out: OutFloatRows,
+) -> int:
+    """Average each line's weighted rows and remove the components. Returns how many lines had a word.
+
+    A line's result does not depend on the lines around it.
+    """
+    return _finish(_sum_known(ids, stored, word_weights, out), components, strengths, normalize, out)
+
+
+@helper
+def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> None:
+    """Signs that depend on the token's bytes alone. Saved encoders rely on them."""
+    key = np.uint64(0)
+    for i in range(start, stop):
+        key = random_bits(key, text[i] + 1)  # type: ignore[arg-type]
+    for first in range(0, out.shape[1], 64):
+        bits = random_bits(key, first)  # type: ignore[arg-type]
+        for d in range(min(64, out.shape[1] - first)):
+            out[0, first + d] = 1 if bits >> np.uint64(d) & np.uint64(1) else -1
+
+
+@kernel
+def pool_with_unknown(
+    ids: Ints,
+    stored: ByteRows,
+    word_weights: Floats,
+    components: FloatRows,
+    strengths: Floats,
+    normalize: bool,
+    out: OutFloatRows,
+    text: Bytes,
+    starts: Longs,
+    stops: Longs,
+    most_bytes: int,
+    length: float,
+    shortest: int,
+    longest: int,
+    bucket_rows: Ints,
+    ngrams: ByteRows,
+    ngram_scales: Floats,
+) -> int:
+    """`pool`, where a MISSING token counts too, with a vector of this `length`.
+
+    Its direction is that of its n-grams' sum, or with no `bucket_rows` a random one. Token i is
+    text[starts[i] : stops[i]], and bucket b has the row bucket_rows[b] of `ngrams`, or −1.
+    """
+    words, part = _sum_known(ids, stored, word_weights, out), np.empty((1, out.shape[1]), np.float32)
+    rows = np.empty((min(most_bytes, len(text)) + 2) * (longest - shortest + 1), np.int32)
+    weights, line = np.empty(len(rows), np.float32), 0
+    for i in range(len(ids)):
+        line += ids[i] == LINE_END
+        if ids[i] != MISSING or stops[i] - starts[i] > most_bytes:
+            continue
+        if len(bucket_rows):
+            used = 0
+            for j in range(
+                list_buckets(text, starts[i], stops[i], (shortest, longest, len(bucket_rows)), rows, 0)
+            ):
+                rows[used] = bucket_rows[np.uint64(rows[j])]
+                used += rows[used] >= 0
+            for j in range(used):
+                weights[j] = ngram_scales[rows[j]] if len(ngram_scales) else 1
+            weighted_sum(rows, weights, (0, used), used - 1, ngrams, part, 0)
+        else:
+            _random_direction(text, starts[i], stops[i], part)
+        squared = _dot(part, 0, part, 0)
+        if squared > 0:
+            _add(out, line, np.float32(length) / np.sqrt(squared), part, 0)
+            words[line] += 1
+    return _finish(words, components, strengths, normalize, out)
+
+
+@kernel
+def count_documents(ids: Ints, line: int, last_seen: OutLongs, documents: OutLongs) -> int:
+    """Count the lines that each word is in, going on from line number `line`. Returns the next number."""
+    for word in ids:
+        if word == LINE_END:
+            line += 1
+        elif word >= 0 and last_seen[word] != line:
+            last_seen[word] = line
+            documents[word] += 1
+    return line

@@ -1,0 +1,1 @@
+"""Kernels from bytes to tokens, ids, n-grams, phrases and numbers."""

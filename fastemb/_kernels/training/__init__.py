@@ -1,0 +1,1 @@
+"""Kernels that plan steps, take them, and merge their changes."""

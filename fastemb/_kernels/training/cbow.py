@@ -1,0 +1,168 @@
+"""CBOW: the mean of a window predicts its centre. A group of neighbouring windows shares its noise.
+
+H = array([W[window].mean(axis=0) for window in group])
+moved = H after a step against C[its centre] and C[noise]       # step.py, in the paired form
+W[window] += moved[i] - H[i]                                    # in full to each row, as in word2vec.c
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastemb._kernels.intrinsics import address, emitted, prefetch
+from fastemb._kernels.jit import Floats, IntRows, Ints, OutFloatRows, allocating_helper, helper, kernel
+from fastemb._kernels.training import means
+from fastemb._kernels.training.step import (
+    GROUP_NOISE,
+    MAX_GROUP,
+    MOST_PAIRED,
+    apply_gradients,
+    apply_paired_gradients,
+    write_gradients,
+    write_logits,
+    write_paired_logits,
+)
+from fastemb._kernels.training.workspace import (
+    BIASES,
+    FIRST,
+    SKIPPED,
+    SLOTS,
+    Work,
+    collect_losses,
+    locate,
+    prepare,
+    step_stop,
+    used_bytes,
+)
+
+_INPUTS_AHEAD = 16
+_write_mean = emitted(means.write_mean, ahead=0, one_weight=True)
+_add_change = emitted(means.add_change, ahead=0)
+
+
+class Hidden(NamedTuple):
+    rows: np.ndarray  # the addresses of a group's means, then of their centres
+    floats: np.ndarray  # a weight, then each mean and its copy
+    copy_offset: int
+
+
+@allocating_helper
+def make_room(stride: int) -> Hidden:
+    floats = np.empty(32 + 2 * MOST_PAIRED * stride, np.float32)
+    floats, rows = floats[-address(floats) % 64 // 4 :], np.empty(2 * MOST_PAIRED, np.int64)
+    for i in range(MOST_PAIRED):
+        rows[i] = address(floats) + 64 + 8 * stride * i
+    return Hidden(rows, floats, 4 * stride)
+
+
+@helper
+def _part_stop(steps: IntRows, start: int, stop: int, earliest: Ints) -> int:
+    """The end of the next steps that may move together: their windows hold no row three times."""
+    end, first = start + 1, steps[start, FIRST]
+    while end < stop and earliest[np.uint64(step_stop(steps, end) - 1)] <= first:
+        end += 1
+    return end
+
+
+@helper
+def _toggle_gap(rows: np.ndarray, start: int, stop: int, skipped: int) -> int:
+    """Swap the skipped input with the last, so that the others stand together. Returns their number."""
+    has_gap = (start <= skipped) & (skipped < stop)
+    gap, last = np.uint64(skipped if has_gap else stop - 1), np.uint64(stop - 1)
+    rows[gap], rows[last] = rows[last], rows[gap]
+    return stop - start - has_gap
+
+
+@helper
+def _train_means(
+    count: int,
+    noise: int,
+    negatives: int,
+    upcoming: tuple[int, int],
+    work: Work,
+    hidden: Hidden,
+    dim: int,
+    rate: float,
+) -> None:
+    """`noise` points to the noise rows' addresses, and `upcoming` to the next group's centres and noise."""
+    inputs, row_bytes, losses = address(hidden.rows), used_bytes(dim), address(work.floats)
+    biases, slots, size = losses + 4 * BIASES, losses + 4 * SLOTS, min(negatives, GROUP_NOISE)
+    write_paired_logits(inputs, count, noise, size, row_bytes, slots)
+    write_gradients(
+        count, 1 + size, first_is_observed=1, biases=biases, rate=rate, slots=slots, losses=losses
+    )
+    apply_paired_gradients(inputs, count, noise, size, upcoming[1], upcoming[0], count, row_bytes, slots)
+    for done in range(size, negatives, MAX_GROUP):
+        rows, size = noise + 8 * done, min(negatives - done, MAX_GROUP)
+        write_logits(inputs, count, rows, size, row_bytes, slots)
+        write_gradients(
+            count, size, first_is_observed=0, biases=biases, rate=rate, slots=slots, losses=losses
+        )
+        apply_gradients(inputs, count, rows, size, upcoming[1] + 8 * done, inputs, 1, row_bytes, slots)
+
+
+@helper
+def follow(
+    steps: IntRows,
+    span: tuple[int, int],
+    outputs: IntRows,
+    work: Work,
+    group_size: int,
+    dim: int,
+    rate: float,
+    hidden: Hidden,
+) -> float:
+    """Take a span of the steps, and return their summed loss."""
+    input_rows, width, row_bytes = work.input_rows, outputs.shape[1], used_bytes(dim)
+    start, total = span[0], 0.0
+    while start < span[1]:
+        group, place = divmod(start, group_size)
+        stop = _part_stop(steps, start, min(span[1], start - place + group_size), work.earliest)
+        for i in range(stop - start):
+            first, end = steps[start + i, FIRST], step_stop(steps, start + i)
+            skipped, out = first + steps[start + i, SKIPPED], hidden.rows[i]
+            later = input_rows[np.uint64(min(skipped + _INPUTS_AHEAD, len(input_rows) - 1))]
+            for line in range(0, row_bytes, 64):
+                prefetch(later + line)
+            count = _toggle_gap(input_rows, first, end, skipped)
+            hidden.floats[0] = np.float32(1) / np.float32(count)
+            window = address(input_rows) + 8 * first
+            _write_mean(window, address(hidden.floats), count, row_bytes, out, copy=out + hidden.copy_offset)
+            _toggle_gap(input_rows, first, end, skipped)
+            hidden.rows[MOST_PAIRED + i] = work.output_rows[group * width + place + i]
+        rows = address(work.output_rows) + 8 * group * width
+        upcoming = (rows + 8 * (width + place), rows + 8 * (width + group_size))
+        _train_means(
+            stop - start, rows + 8 * group_size, width - group_size, upcoming, work, hidden, dim, rate
+        )
+        for i in range(stop - start):
+            first, end = steps[start + i, FIRST], step_stop(steps, start + i)
+            skipped, moved = first + steps[start + i, SKIPPED], hidden.rows[i]
+            window, count = address(input_rows) + 8 * first, _toggle_gap(input_rows, first, end, skipped)
+            _add_change(window, count, row_bytes, after=moved, before=moved + hidden.copy_offset, scale=1.0)
+            _toggle_gap(input_rows, first, end, skipped)
+        start, total = stop, total + collect_losses(work.floats)
+    return total
+
+
+@kernel
+def apply_steps(
+    steps: IntRows,
+    inputs: Ints,
+    outputs: IntRows,
+    upcoming_count: int,
+    group_size: int,
+    input_matrix: OutFloatRows,
+    output_matrix: OutFloatRows,
+    private_inputs: OutFloatRows,
+    private_outputs: OutFloatRows,
+    biases: Floats,
+    dim: int,
+    rate: float,
+) -> float:
+    """As `update.apply_steps`, without biases. A row of `outputs` serves a group of steps."""
+    work = prepare(inputs, outputs, upcoming_count, output_matrix, private_outputs)
+    locate(inputs, input_matrix, private_inputs, work.input_rows)
+    return follow(
+        steps, (0, len(steps)), outputs, work, group_size, dim, rate, make_room(input_matrix.shape[1])
+    )

@@ -1,0 +1,95 @@
+"""What the optimisers work out before they follow a plan: the addresses of its rows, and its repeats."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastemb._kernels.emitter import LANES
+from fastemb._kernels.intrinsics import address
+from fastemb._kernels.jit import IntRows, Ints, OutFloatRows, OutInts, allocating_helper, helper
+from fastemb._kernels.training.step import GROUP_NOISE, MAX_GROUP, ROW_SLOTS
+
+# The columns of a plan's `steps`. A step's inputs are the COUNT from FIRST on, less the one at index
+# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile.
+FIRST, COUNT, SKIPPED, UPCOMING = range(4)
+MOST_INPUTS = 20  # of one part of a step
+REPEAT_SLOTS = 4096
+# Steps between two visits of recycled noise. Nearer windows have many words in common.
+RECYCLING_LAG = 16
+BIASES, SLOTS = 16, 32  # where these start in `Work.floats`
+
+
+class Work(NamedTuple):
+    """What `follow` reads besides the plan."""
+
+    input_rows: np.ndarray  # addresses, parallel to the plan's inputs
+    output_rows: np.ndarray  # the same for its outputs
+    earliest: np.ndarray  # for each input, the first one that may move together with it
+    part: np.ndarray  # the addresses of the inputs under training
+    gathered: np.ndarray  # those of a group of recycled outputs, then of the two to fetch
+    floats: np.ndarray  # losses, biases and slots
+
+
+@helper
+def locate(ids: Ints, matrix: OutFloatRows, private: OutFloatRows, addresses: np.ndarray) -> None:
+    """Spare entries of `addresses` start again from the first."""
+    row_bytes = 4 * matrix.shape[1]
+    shared, own, hot = address(matrix), address(private), len(private)
+    for i in range(len(ids)):
+        addresses[i] = (own if ids[i] < hot else shared) + ids[i] * row_bytes
+    for i in range(len(ids), len(addresses)):
+        addresses[i] = addresses[i - len(ids)] if len(ids) else shared
+
+
+@helper
+def used_bytes(dim: int) -> int:
+    """Of a row, in whole vectors."""
+    return -(-dim // LANES) * LANES * 4
+
+
+@helper
+def step_stop(steps: IntRows, step: int) -> int:
+    """The place after a step's last input."""
+    return steps[step, FIRST] + steps[step, COUNT] + (steps[step, SKIPPED] < steps[step, COUNT])
+
+
+@helper
+def _bound_repeats(inputs: Ints, seen: np.ndarray, earliest: OutInts) -> None:
+    """Keep the third copy of a row out of the part that has the first.
+
+    Copies that move together each take the step that one of them needed, and overshoot. Ids that are
+    equal modulo REPEAT_SLOTS count as copies, which only costs time.
+    """
+    bound = 0
+    for i in range(len(inputs)):
+        slot = np.uint64(inputs[i] & (REPEAT_SLOTS - 1))
+        bound = max(bound, seen[slot, 0])  # `seen` has the places after the last two copies
+        seen[slot, 0], seen[slot, 1], earliest[i] = seen[slot, 1], i + 1, bound
+
+
+@allocating_helper
+def prepare(
+    inputs: Ints, outputs: IntRows, upcoming_count: int, matrix: OutFloatRows, private: OutFloatRows
+) -> Work:
+    """All but the addresses of the inputs. The last steps read on into the spare entries."""
+    floats = np.zeros(16 + SLOTS + ROW_SLOTS * (MOST_INPUTS + 1), np.float32)
+    work = Work(
+        np.empty(len(inputs) + upcoming_count + MOST_INPUTS, np.int64),
+        np.empty(outputs.size + outputs.shape[1] * GROUP_NOISE * RECYCLING_LAG, np.int64),
+        np.empty(len(inputs), np.int32),
+        np.empty(MOST_INPUTS, np.int64),
+        np.empty(2 * MAX_GROUP + 1, np.int64),
+        floats[-address(floats) % 64 // 4 :],
+    )
+    locate(outputs.reshape(-1), matrix, private, work.output_rows)
+    _bound_repeats(inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
+    return work
+
+
+@helper
+def collect_losses(floats: np.ndarray) -> float:
+    total = 0.0
+    for lane in range(LANES):
+        total += floats[lane]
+        floats[lane] = 0
+    return total

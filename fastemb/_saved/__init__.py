@@ -1,0 +1,1 @@
+"""The saved file, which holds any of our objects."""

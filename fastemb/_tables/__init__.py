@@ -1,0 +1,1 @@
+"""Rows and fields: delimited text, JSON Lines and Parquet."""

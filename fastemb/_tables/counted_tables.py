@@ -1,0 +1,77 @@
+"""Tables of names and a count: triples, and `word count` files."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import DataError
+from fastemb._bytes.decoding import ANY_BYTES, Decoding, text_lines
+from fastemb._tables.cells import Grid, Row, filled, picked
+from fastemb._tables.file_options import Columns, Dialect
+from fastemb._tables.table_numbers import NumberColumn, header_above
+from fastemb._tables.tables import Table, places_of
+
+MAX_ROW_BYTES = 100_000
+
+
+def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[int], width: int) -> Grid:
+    """Without the rows that are empty where it matters."""
+    kept = {}
+    for line, cells in ((line, filled(cells)) for line, cells in rows):
+        if len(cells) > width:
+            advice = "; set columns to choose among them" * bool(table.dialect)
+            raise table.error(line, f"expected {', '.join(layout)} but found {len(cells)} columns{advice}")
+        if all(chosen := picked(cells, places)):
+            kept[line] = picked(cells, range(width))
+        elif any(chosen):
+            raise table.error(line, f"the {layout[chosen.index('') if chosen[-1] else -1]} is missing")
+    return Grid([*kept], [*zip(*kept.values(), strict=True)])
+
+
+def counted_columns(
+    path: PathLike,
+    decoding: Decoding,
+    layout: Sequence[str],
+    dialect: Dialect | None = None,
+    columns: Columns = None,
+) -> Iterator[tuple[list[Sequence[str]], NDArray[np.float64]]]:
+    """Some rows at a time: the columns of names, which may start with spaces, and the counts."""
+    lines = text_lines(path, decoding, MAX_ROW_BYTES)
+    table = Table(lines, path, dialect, len(layout), has_numbers=True, longest=MAX_ROW_BYTES)
+    places = places_of(columns, table.first, path) if columns else [*range(len(layout))]
+    start = table.start + bool(header_above(table, places[-1:], columns))
+    width, counts, last = len(table.first if columns else layout), NumberColumn(table, "count"), None
+    for batch in chain([table.top[start:]], table.next_batches(width)):
+        numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)
+        if numbers:
+            if (values := counts.read(numbers, cells[places[-1]])).min() < 0:
+                raise table.error(numbers[int(values.argmin())], f"the count {values.min():g} is negative")
+            yield [cells[place] for place in places[:-1]], values
+            last = (numbers[-1], [column[-1] for column in cells])
+    if last is None:
+        raise DataError(f"{path} is empty or has no counts; expected rows of {', '.join(layout)}")
+    counts.finish(last)
+
+
+def word_count_rows(path: PathLike) -> list[tuple[str, float]]:
+    parts = counted_columns(path, ANY_BYTES, ("word", "count"))
+    return [
+        (word.strip(" "), n) for (words,), ns in parts for word, n in zip(words, ns.tolist(), strict=True)
+    ]
+
+
+def read_word_counts(path: PathLike) -> dict[str, float]:
+    """A repeated word's counts add up."""
+    counts: dict[str, float] = {}
+    for word, count in word_count_rows(path):
+        counts[word] = counts.get(word, 0) + count
+    return counts
+
+
+def whole_counts(counts: Sequence[float], path: PathLike) -> NDArray[np.int64]:
+    if odd := [count for count in counts if not float(count).is_integer() or count >= 2**62]:
+        raise DataError(f"{path} holds the count {odd[0]:g}, where a whole number of occurrences is needed")
+    return np.array(counts, np.int64)

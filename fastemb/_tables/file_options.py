@@ -1,0 +1,80 @@
+"""The options that say how a file is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fastemb._base.errors import OptionError
+from fastemb._base.option_records import Options, option
+from fastemb._base.options import choice, switch, whole
+from fastemb._bytes.decoding import Decoding
+
+Field = str | int | None
+Columns = Sequence[int | str] | None
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def name_or_number(name: str, value: object) -> str | int:
+    """Checks an option that picks a column."""
+    return value if isinstance(value, str) else whole(name, value)
+
+
+def checked_columns(columns: Columns, meaning: str, *sizes: int) -> Columns:
+    if columns is not None and (isinstance(columns, str) or len(columns) not in sizes):
+        raise OptionError(f"columns must be the names or numbers of {meaning}")
+    return columns if columns is None else [name_or_number("columns", column) for column in columns]
+
+
+def yes_or_no(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise OptionError(f"{name} must be True or False, not {value!r}")
+    return value
+
+
+def _text_encoding(name: str, value: str) -> str:
+    try:
+        "".encode(value or "utf-8")
+    except (LookupError, TypeError, UnicodeError):
+        raise OptionError(f"{name} must name a text encoding, not {value!r}") from None
+    return value
+
+
+def _one_character(name: str, value: object) -> str:
+    if (
+        not isinstance(value, str)
+        or len(found := _DELIMITER_NAMES.get(value, value)) != 1
+        or found in '"\r\n'
+    ):
+        raise OptionError(f"{name} must be one character such as ';', or 'tab' or 'space', not {value!r}")
+    return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect(Options):
+    delimiter: str | None = option(None, "what parts a table's cells, such as ';' or tab", _one_character)
+    header: bool | None = option(None, "whether a table's first row names its columns", yes_or_no)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(Dialect):
+    encoding: str | None = option(
+        None, "the files' encoding, if not UTF-8 or a byte order mark's", _text_encoding
+    )
+    errors: str | None = option(
+        None, "what to do with bytes outside that encoding", choice, ("strict", "replace", "ignore")
+    )
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(self.encoding, self.errors or "strict")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(TableOptions):
+    field: Field = option(
+        None, "the field of JSON Lines, a table or Parquet that holds the text, or its number", name_or_number
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentOptions(FileOptions):
+    per_file: bool | None = option(None, "take each file as one text, and not each of its lines", switch)

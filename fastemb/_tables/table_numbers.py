@@ -1,0 +1,104 @@
+"""A table's column of numbers, and the header that may stand above it."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import warn
+from fastemb._tables.cells import Row, filled
+from fastemb._tables.file_options import Columns
+from fastemb._tables.tables import Table, listed
+
+_GROUPED = r" *[+-]?[1-9]\d{0,2}[.,]\d{3} *"
+_LABEL = re.compile(r"(?!(nan?|n/a|null|none|inf|infinity|missing|unknown|tbd)\Z)[^\W\d_](\D|(?<=\w)\d)*")
+_FAMILIAR = re.compile(
+    r"count|freq|occur|weight|value|score|sim|related|rating|human|mean|gold|label|total|amount|quantity"
+    r"|^(n|f|qty|num.*|times|word.?1?|token|term|user.?(id)?|source|sentence.?[1a]|[ws]1?)$"
+)
+_TOTAL = re.compile(r"\W*((grand |sub)?totals?|sum|all|average|mean)\W*", re.IGNORECASE)
+
+
+def _is_plain(text: str) -> bool:
+    """`float` takes more, such as nan, 1_000 and the digits of other scripts."""
+    return text.isascii() and not text.encode().translate(None, b"0123456789+-.eE ")
+
+
+def parse_number(cell: str) -> float:
+    """With a decimal point or comma. NaN for anything else, such as the unclear 1,234."""
+    text = cell.strip().replace("\u2212", "-").replace(",", ".")
+    with suppress(ValueError):
+        if _is_plain(text) and not ("," in cell and re.fullmatch(_GROUPED, cell)):
+            return float(text)
+    return math.nan
+
+
+def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
+    with suppress(ValueError):
+        if _is_plain("".join(cells)):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    return np.array([parse_number(cell) for cell in cells])
+
+
+def header_above(table: Table, numeric: Sequence[int], asked: Columns) -> list[str]:
+    """The first row, if columns are `asked` for by name or it names a `numeric` one. Otherwise nothing."""
+    (line, cells), *below = table.top[table.start : table.start + 2] or [(0, [])]
+    names = [name.strip().lower() for name in cells]
+    if table.header or any(isinstance(column, str) for column in asked or ()):
+        return filled(cells)
+    if table.header is False:
+        return []
+    numbered = names[names[:1] == [""] :]  # as pandas calls columns that have no names, after any index
+    if below and numbered == [*map(str, range(len(numbered)))] and np.isnan(parse_numbers(below[0][1])).any():
+        return names
+    if not (labels := [names[c] for c in numeric if c < len(names) and _LABEL.fullmatch(names[c])]):
+        return []
+    if not any(map(_FAMILIAR.search, [*labels, names[0]])):
+        advice = "; set header to settle it" * bool(table.dialect)
+        warn(f"{table.name}, line {line}: the row {listed(cells)} is taken as the header{advice}")
+    return filled(cells)
+
+
+class NumberColumn:
+    """Its numbers must agree on the decimal mark: beside 1,5 a 1.200 means 1200."""
+
+    def __init__(self, table: Table, what: str) -> None:
+        self._table, self._what = table, what
+        self._marks: dict[str, tuple[int, str]] = {}
+        self._may_be_grouped, self._has_whole = True, table.delimiter == ";"
+        self._parts: list[NDArray[np.float64]] = []
+
+    def read(self, lines: Sequence[int], cells: Sequence[str]) -> NDArray[np.float64]:
+        numbers, text = parse_numbers(cells), "\n".join(cells)
+        if not (sound := np.isfinite(numbers)).all():
+            cell = cells[place := int(sound.argmin())].strip()
+            problem = f"is {cell[:40]!r}, not a plain number such as 1234.5" if cell else "is missing"
+            raise self._table.error(lines[place], f"the {self._what} {problem}")
+        for mark in (mark for mark in ".," if mark in text and mark not in self._marks):
+            self._marks[mark] = next(row for row in zip(lines, cells, strict=True) if mark in row[1])
+        if len(self._marks) == 2:
+            (_, earlier), (line, cell) = sorted(self._marks.values())
+            problem = f"the {self._what} {cell!r} and the earlier {earlier!r} use different marks"
+            raise self._table.error(line, f"{problem}; write numbers without thousands separators")
+        if self._may_be_grouped and "." in text and re.search(rf"(?m)^(?!{_GROUPED}$).*\.", text):
+            self._may_be_grouped = False
+        self._has_whole |= text.count(".") < len(cells)
+        self._parts.append(numbers)
+        return numbers
+
+    def finish(self, last: Row, *, lacks_a_name: bool = False) -> None:
+        """Warns of what only the whole column can show."""
+        if "." in self._marks and self._may_be_grouped and self._has_whole:
+            line, cell = self._marks["."]
+            read = f"is read as {float(cell):g}, but may mean {cell.strip().replace('.', '')}"
+            warn(f"{self._table.name}, line {line}: the {self._what} {cell!r} {read}")
+        numbers, is_named = np.concatenate(self._parts), any(map(_TOTAL.fullmatch, last[1]))
+        with np.errstate(over="ignore"):
+            others = numbers[:-1].sum()
+        is_sum = math.isclose(numbers[-1], others, rel_tol=1e-4) and others > 0
+        is_large = len(numbers) > 2 and (is_sum or numbers[-1] > others)
+        if (is_named and (is_large or lacks_a_name)) or (is_sum and (len(numbers) > 5 or lacks_a_name)):
+            warn(f"{self._table.name}, line {last[0]}: this last row looks like a total, but is read as data")

@@ -1,1 +1,0 @@
-"""From files and strings to a Corpus of integer ids."""

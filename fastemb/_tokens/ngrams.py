@@ -1,0 +1,74 @@
+"""Character n-grams, as fastText takes and hashes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.errors import OptionError
+from fastemb._base.machine import require_memory
+from fastemb._base.option_records import Options, SavedOptions, option
+from fastemb._base.options import whole
+from fastemb._base.words import pack_words
+from fastemb._saved.container import Container
+
+MAX_NGRAM_LENGTH = 32
+MAX_BUCKETS = 100_000_000
+LINE_END_WORD = "</s>"
+Subwords = bool | tuple[int, int] | None
+
+
+def ngram_lengths(name: str, value: object) -> tuple[int, int] | bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise OptionError(f"{name} must be True, False or two lengths such as (3, 6), not {value!r}")
+    shortest = whole(f"{name} starts with a length that", value[0], 1, MAX_NGRAM_LENGTH)
+    return shortest, whole(f"{name} ends with a length that", value[1], shortest, MAX_NGRAM_LENGTH)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubwordOptions(Options):
+    subwords: Subwords = option(
+        None, "also learn n-grams of 3 to 6 characters, so that any word has a vector", ngram_lengths
+    )
+    buckets: int = option(
+        2_000_000, "with subwords: the size of the n-grams' hash table", whole, 1, MAX_BUCKETS
+    )
+
+
+@dataclass(frozen=True)
+class NgramScheme:
+    shortest: int = 3
+    longest: int = 6
+    buckets: int = SubwordOptions.buckets
+
+    def of(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """Where each word's n-grams start, and their buckets. fastText's mark of a line's end has none."""
+        (text, bounds), offsets = pack_words(words), np.empty(len(words) + 1, np.int64)
+        scheme = (self.shortest, self.longest, self.buckets)
+        _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, np.empty(0, np.int32))
+        require_memory(24 * int(offsets[-1]), "the words' n-grams", "raise min_count or narrow subwords")
+        buckets = np.empty(offsets[-1], np.int32)
+        _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, buckets)
+        if LINE_END_WORD in words:
+            row = words.index(LINE_END_WORD)
+            buckets = np.delete(buckets, slice(offsets[row], offsets[row + 1]))
+            offsets[row + 1 :] -= offsets[row + 1] - offsets[row]
+        return offsets, buckets
+
+    def saved(self) -> SavedOptions:
+        return {"subwords": [self.shortest, self.longest], "buckets": self.buckets}
+
+    @classmethod
+    def read(cls, file: Container) -> Self | None:
+        if (lengths := file.optional_field("subwords", list)) is None:
+            return None
+        try:
+            options = SubwordOptions(subwords=lengths, buckets=file.field("buckets", int))
+        except OptionError as error:
+            raise file.damaged(str(error)) from None
+        return cls(lengths[0], lengths[1], options.buckets)
