@@ -15,8 +15,8 @@ from unittest.mock import patch
 import numpy as np
 
 from fastemb._base import interleaving, threads
+from fastemb._optimisers.hogwild import Optimiser
 from fastemb._tokens.word_table import WordTable
-from fastemb._train.hogwild import Optimiser
 
 _NANOSECONDS_BETWEEN_SAMPLES = 2_000_003
 

@@ -14,12 +14,12 @@ from fastemb._base.spill import Budget
 from fastemb._counts.cooccurrence import cells_of
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._evaluate.words import Candidates, _answers
+from fastemb._optimisers.hogwild import Optimiser
+from fastemb._optimisers.schedule import Schedule
 from fastemb._tokens.tokenizer import tokenize
 from fastemb._tokens.word_table import WordTable
 from fastemb._train.cell_pairs import CellOptions, CellPairs
-from fastemb._train.hogwild import Optimiser
 from fastemb._train.parameters import Parameters, fill_randomly
-from fastemb._train.schedule import Schedule
 from fastemb._train.window_pairs import PairOptions
 
 Benchmark = Callable[..., Any]

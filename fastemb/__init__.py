@@ -22,10 +22,9 @@ from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
-from fastemb._train.cbow import train_cbow
 from fastemb._train.epochs import Epoch
-from fastemb._train.sgns import train_sgns
 from fastemb._train.weighted import train_weighted
+from fastemb._train.window_models import train_cbow, train_sgns
 
 __all__ = [
     "Comparison",

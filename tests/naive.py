@@ -96,11 +96,11 @@ def recycled(outputs):
     return np.column_stack([outputs[:, 0], *noise])
 
 
-def step(w, c, input_parts, outputs, rate, biases, recycles=False):
+def step(w, c, input_parts, outputs, rate, biases, recycles=False, targets=None):
     """Updates w and c in place, and returns the loss."""
     loss = 0
-    for group, columns in enumerate(np.split(outputs, range(6, len(outputs), 5))):
-        signs = np.where((np.arange(len(columns)) == 0) & (group == 0), -1, 1)
+    targets, cuts = np.arange(len(outputs)) == 0 if targets is None else targets, range(6, len(outputs), 5)
+    for columns, signs in zip(np.split(outputs, cuts), np.split(1 - 2 * targets, cuts), strict=True):
         for rows in input_parts:
             z = (w[rows] @ c[columns].T + biases[columns]) * signs
             loss += np.logaddexp(0, z).sum()
@@ -196,3 +196,9 @@ def random_signs(token, dim):
     for byte in token.encode():
         key = split_mix(key, byte + 1)
     return [2 * (split_mix(key, d - d % 64) >> d % 64 & 1) - 1 for d in range(dim)]
+
+
+def merged(row, copies):
+    changes = np.reshape(copies, (-1, len(row))) - row
+    total = changes.sum(axis=0)
+    return row + total * min(1, (changes**2).sum() / max(1e-300, total @ total))

@@ -13,10 +13,19 @@ from fastemb._cli.main import main
 from fastemb._cli.train import _METHODS
 
 PACKAGE = Path(fe.__file__).parent
-OTHER_LIBRARIES = {"_asdict", "_replace", "_get_next_alpha", "_log_epoch_end"}
+OTHER_LIBRARIES = {
+    "_asdict",
+    "_replace",
+    "_get_next_alpha",
+    "_log_epoch_end",
+    "_cache",
+    "_defn",
+    "_Intrinsic",
+}
 LAYERS = [
     "_base",
     "_kernels",
+    "_optimisers",
     "_bytes",
     "_saved",
     "_tables",

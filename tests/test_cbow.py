@@ -4,25 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import knows_the_topics
-from test_update_kernel import padded
+from test_update_kernel import LAYOUTS, plan_of, take
 
 import fastemb as fe
-from fastemb import _kernels
+from fastemb._kernels.training.records import Bags
+from fastemb._train.steps import MeanStep
 
 
-def run_kernel(w, c, steps, inputs, outputs, group_size, rate, *, in_bags=False):
-    dim, matrices, none = w.shape[1], [padded(w), padded(c)], padded(w[:0])
-    plan, shared = (
-        [np.array(part, np.int32) for part in (steps, inputs, outputs)],
-        (np.empty(0, np.float32), dim, rate),
+def run_kernel(w, c, steps, inputs, outputs, group_size, rate, *, in_bags=False, layout="whole"):
+    plan = plan_of(steps, inputs, outputs, len(outputs[0]) - group_size, group_size)
+    of_one_row = Bags(
+        np.arange(len(w) + 1), np.arange(len(w), dtype=np.int32), np.ones(len(w), np.float32), 1
     )
-    if in_bags:  # each of one row
-        bags = (np.arange(len(w) + 1), np.arange(len(w), dtype=np.int32), np.ones(len(w), np.float32), 1)
-        loss = _kernels.bags.apply_steps(*plan, 1, group_size, *matrices, none, *shared, *bags, 99, True)
-    else:
-        loss = _kernels.cbow.apply_steps(*plan, 1, group_size, *matrices, none, none, *shared)
-    assert not matrices[0][:, dim:].any() and not matrices[1][:, dim:].any()
-    return matrices[0][:, :dim], matrices[1][:, :dim], loss
+    return take(MeanStep(of_one_row if in_bags else None), plan, w, c, rate, layout)
 
 
 def random_problem(seed, dim, negatives, words, group_size):
@@ -46,7 +40,7 @@ def random_problem(seed, dim, negatives, words, group_size):
 def test_steps_match_numpy(dim, negatives, words, size, seed):
     """Neighbours move together as long as their windows hold no word three times."""
     w, c, steps, inputs, outputs = random_problem(seed, dim, negatives, words, size)
-    found, parts, loss = run_kernel(w, c, steps, inputs, outputs, size, 0.01), [], 0
+    found, parts, loss = run_kernel(w, c, steps, inputs, outputs, size, 0.01, layout=LAYOUTS[seed % 3]), [], 0
     for i, (first, count, skipped, _) in enumerate(steps):
         if (
             i % size == 0

@@ -105,7 +105,7 @@ def test_stdin_and_the_compile_notice(text_file, tmp_path, monkeypatch):
 
 
 def test_demo(run):
-    shown = {line.split()[0]: line for line in run("demo").out.splitlines() if line}
+    shown = {line.split()[0]: line for line in run("demo --threads 1").out.splitlines() if line}
     assert any(month in shown["january"] for month in ("february", "march", "april", "december"))
 
 

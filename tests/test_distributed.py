@@ -16,20 +16,9 @@ from fastemb._cli.main import main
 from fastemb._corpus.reading import read_blocks
 from fastemb._counts.cooccurrence import cells_of
 from fastemb._tables.file_options import FileOptions
-from fastemb.distributed._adasum import Changes, adasum
 from fastemb.distributed._shards import _divide
 
 OPTIONS = {"dim": 16, "subsample": 0, "epochs": 4, "rounds": 2, "shards": 3}
-
-
-def test_adasum():
-    first = Changes(np.array([0, 1, 2, 3]), np.array([[1, 0], [2, 2], [0, 0], [1, 0]], np.float32))
-    second = Changes(
-        np.array([0, 1, 2, 3, 7]), np.array([[0, 1], [2, 2], [0, 0], [1, 1], [5, 5]], np.float32)
-    )
-    merged = adasum([first, second])
-    assert merged.rows.tolist() == [0, 1, 2, 3, 7]
-    assert merged.deltas.tolist() == [[1, 1], [2, 2], [0, 0], [1.25, 0.75], [5, 5]]
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 40])

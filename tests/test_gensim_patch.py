@@ -16,7 +16,8 @@ from gensim.utils import RULE_DEFAULT, RULE_DISCARD
 from samples import knows_the_topics, run_python, zipf_lines
 
 import fastemb as fe
-from fastemb._train.hogwild import Optimiser
+from fastemb._kernels.training.records import COUNT
+from fastemb._train.steps import MeanStep, PairStep
 from fastemb.integrations.gensim import from_gensim, patch, unpatch
 
 SMALL = {"vector_size": 16, "sample": 0, "workers": 1}
@@ -25,13 +26,14 @@ SMALL = {"vector_size": 16, "sample": 0, "workers": 1}
 @pytest.fixture(autouse=True)
 def batches(monkeypatch):
     """The plan and the rate of each batch that our kernels take."""
-    seen, apply = [], Optimiser.apply
+    seen = []
 
-    def recording(self, plan, rate, private):
+    def recording(take, self, plan, inputs, outputs, rate):
         seen.append((plan, rate))
-        return apply(self, plan, rate, private)
+        return take(self, plan, inputs, outputs, rate)
 
-    monkeypatch.setattr(Optimiser, "apply", recording)
+    for step in (PairStep, MeanStep):
+        monkeypatch.setattr(step, "take", lambda *arguments, take=step.take: recording(take, *arguments))
     patch()
     yield seen
     unpatch()
@@ -107,7 +109,7 @@ def test_rates_windows_noise_and_subsampling(batches, monkeypatch):
     model = Word2Vec(text, alpha=0.04, min_alpha=0.01, shrink_windows=False, sample=0, **options)
     plans, rates = zip(*batches, strict=True)
     np.testing.assert_allclose(rates, 0.04 - 0.03 * (np.arange(len(rates)) + 0.5) / len(rates))
-    assert sum(plan.pairs for plan in plans) == 2 * 3000 * 2 * (19 + 18 + 17)
+    assert sum(plan.steps[:, COUNT].sum() for plan in plans) == 2 * 3000 * 2 * (19 + 18 + 17)
     drawn, weights = (
         np.bincount(np.vstack([p.outputs[:, 1:] for p in plans]).ravel()),
         model.wv.expandos["count"] ** -0.5,
@@ -268,3 +270,28 @@ any(pytest.main([*sys.argv[1:], "-k", racy, "--last-failed"]) == 0 for _ in rang
     flags = ["-q", "-c", os.devnull, "--rootdir", tmp_path, "-o", f"cache_dir={tmp_path}"]
     output = run_python(code, *flags, "--pyargs", "gensim.test.test_word2vec").stdout
     assert sum(map(int, re.findall(r"(\d+) passed", output))) == 80, output
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"), [(Word2Vec, {"sg": 1}), (Word2Vec, {}), (FastText, {"bucket": 5000})]
+)
+def test_deterministic_gives_the_same_bytes_for_any_workers(sentences, kind, options):
+    patch(deterministic=True)
+    first, *others = (kind(sentences, **SMALL | options | {"workers": n}) for n in (1, 2, 7))
+    assert knows_the_topics(from_gensim(first))
+    for other in others:
+        assert np.array_equal(first.wv.vectors, other.wv.vectors) and np.array_equal(
+            first.syn1neg, other.syn1neg
+        )
+
+
+def test_deterministic_never_falls_back_in_silence(sentences, batches):
+    patch(deterministic=True)
+    model = Word2Vec([[f"w{i}" for i in range(10_000)]], min_count=1, vector_size=4, epochs=1, workers=2)
+    batches.clear()
+    model.train([["w1", "w2", "w3"]], total_examples=1, epochs=1)
+    assert batches
+    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb has no hierarchical"):
+        Word2Vec(sentences, hs=1, epochs=1, workers=2)
+    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb has no Doc2Vec"):
+        Doc2Vec([TaggedDocument(words, [0]) for words in sentences], epochs=1, workers=2)

@@ -128,6 +128,46 @@ print(counts)
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "[3]\n"
 
 
+def test_an_edit_renames_only_the_kernels_that_use_it(tmp_path):
+    """A kernel is compiled again when its name in the cache changes."""
+    shutil.copytree(PACKAGE, tmp_path / "fastemb", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+import sys; sys.path.insert(0, sys.argv[1]); sys.dont_write_bytecode = True
+from fastemb._kernels import internals, jit
+internals.cache_by_name, internals.compile_only = lambda _, name: print(name), lambda *_: None
+for load in jit.every_kernel(): load()
+"""
+    before = set(run_python(code, tmp_path).stdout.split())
+    for file, old, new, users in [
+        (
+            "sampling.py",
+            "light, heavy, scale = 0,",
+            "light, heavy, scale = 1 - 1 + size * 0,",
+            ["fill_alias_tables"],
+        ),
+        ("sampling.py", "0xD1342543DE82EF95", "0xD1342543DE82EF97", ["draw_noise"]),
+        ("sampling.py", "import numpy as np", "# every line moves\nimport numpy as np", []),
+        ("emitter.py", '"nontemporal"', '"other"', None),
+        (
+            "training/bags.py",
+            "_ROWS_AHEAD = 20",
+            "_ROWS_AHEAD = 21",
+            ["apply_mean_steps", "apply_pair_steps"],
+        ),
+        (
+            "training/sigmoid.py",
+            "np.exp2, 4",
+            "np.exp2, 5",
+            ["apply_mean_steps", "apply_pair_steps"] + ["apply_steps"] * 2,
+        ),
+    ]:
+        path = tmp_path / "fastemb" / "_kernels" / file
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        after = set(run_python(code, tmp_path).stdout.split())
+        renamed, before = sorted(name.rpartition("_")[0] for name in after - before), after
+        assert "copy_rows" in renamed and "tally" not in renamed if users is None else renamed == users
+
+
 def test_disabling_the_jit_is_named():
     code = "import fastemb as fe\ntry: fe.Corpus.build(['a'])\nexcept fe.FastembError as error: print(error)"
     assert "unset NUMBA_DISABLE_JIT" in run_python(code, NUMBA_DISABLE_JIT="1").stdout

@@ -17,21 +17,29 @@ def test_cpu_features_follow_numbas_setting():
     assert all(feature[0] in "+-" for feature in internals.cpu_features().split(",") if feature)
 
 
-def test_cache_files_carry_the_tag(write, tmp_path):
-    write("tagged.py", "def one():\n    return 1\n")
+def test_the_cache_goes_by_the_name_alone(tmp_path):
     code = """
 import sys, numba
-sys.path.insert(0, sys.argv[1])
-from tagged import one
 from fastemb._kernels import internals
-internals.tag_cache_files(one, sys.argv[2])
-compiled = numba.njit(cache=True)(one)
+compiled = numba.njit(lambda: 1)
+internals.cache_by_name(compiled, sys.argv[1])
 with internals.on_compiling(compiled, lambda: print("compiled")):
     compiled()
 """
-    runs = [run_python(code, tmp_path, tag, NUMBA_CACHE_DIR=str(tmp_path)).stdout for tag in "aab"]
+    runs = [
+        run_python("\n" * i + code, name, NUMBA_CACHE_DIR=str(tmp_path)).stdout
+        for i, name in enumerate("aab")
+    ]
     assert runs == ["compiled\n", "", "compiled\n"]
-    assert sorted(path.name[:12] for path in tmp_path.rglob("*.nbi")) == ["tagged.one_a", "tagged.one_b"]
+
+
+def test_the_definition_of_a_helper_and_of_an_intrinsic():
+    def nothing(typing_context):
+        pass
+
+    function, options = internals.definition_of(numba.njit(nogil=True)(nothing))
+    assert function is nothing and options["nogil"]
+    assert internals.definition_of(numba.extending.intrinsic(nothing)) is nothing
 
 
 def test_compiling_is_reported_for_the_one_dispatcher():

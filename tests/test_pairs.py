@@ -9,11 +9,14 @@ from scipy import sparse, stats
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.resources import Resources
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._optimisers.optimiser import Optimiser
+from fastemb._optimisers.schedule import Schedule
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
+from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.cell_pairs import CellOptions, CellPairs
-from fastemb._train.hogwild import Optimiser
-from fastemb._train.plans import Sampler
-from fastemb._train.schedule import Schedule
+from fastemb._train.noise import Sampler
+from fastemb._train.subword_layout import SubwordLayout
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
 
 
@@ -111,21 +114,23 @@ def test_subsampled_words_leave_before_windows_are_taken():
 def test_each_token_is_a_centre_once_an_epoch(threads, monkeypatch):
     words = iter(f"w{i}" for i in range(10**6))
     lines = [[next(words) for _ in range(length)] for length in (2, 20_000, 3, 700)]
-    centres, apply = [], Optimiser.apply
+    centres, apply = [], Optimiser.take
 
     def recording(self, plan, *rest):
         centres.append(plan.outputs[:, 0])
         return apply(self, plan, *rest)
 
-    monkeypatch.setattr(Optimiser, "apply", recording)
+    monkeypatch.setattr(Optimiser, "take", recording)
     vectors = fe.train_sgns(lines, dim=4, min_count=1, subsample=0, epochs=2, threads=threads)
     assert np.bincount(np.concatenate(centres)).tolist() == [2] * len(vectors)
 
 
-def test_the_rate_falls_linearly(corpus):
+def test_the_rate_falls_linearly(corpus, monkeypatch):
     source = window_pairs(corpus, window=5, negatives=5, subsample=0, update="shared")
-    optimiser = Optimiser(source, None, None, 8, Schedule(3, 0.1, 0.04), 1)
-    rates = [optimiser.rate(*place) for place in np.ndindex(3, source.batches_per_epoch)]
+    optimiser, rates = Optimiser(source, None, 8, Schedule(3, 0.1, 0.04), 1), []
+    monkeypatch.setattr(type(source.step), "take", lambda *arguments: rates.append(arguments[-1]) or (0, 0))
+    for place in np.ndindex(3, source.batches_per_epoch):
+        optimiser.take(None, *place, [None, None])
     np.testing.assert_allclose(rates, 0.1 - 0.06 * (np.arange(len(rates)) + 0.5) / len(rates))
 
 
@@ -149,5 +154,6 @@ def test_cells_are_drawn_in_proportion_to_their_counts(objective, power, width):
 
 def test_noise_is_not_recycled_for_bags_of_ngrams():
     corpus, options = fe.Corpus.build([range(10_000)], min_count=1), PairOptions(subsample=0)
-    plan = WindowPairs(WindowText.of(corpus._ids, corpus.counts, options), options, in_bags=True).plan(0, 0)
+    bags = SubwordLayout(Lexicon(corpus.words, corpus.words), NgramScheme()).bags
+    plan = WindowPairs(WindowText.of(corpus._ids, corpus.counts, options), options, bags).plan(0, 0)
     assert plan.outputs.shape[1] == 6 and not plan.recycles

@@ -12,10 +12,11 @@ import pytest
 from samples import knows_the_topics, topical_lines
 
 import fastemb as fe
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._optimisers.schedule import Schedule
 from fastemb._saved.container import Container
-from fastemb._train.layout import Layout, Lexicon
+from fastemb._train.layout import Layout
 from fastemb._train.run import Run
-from fastemb._train.schedule import Schedule
 from fastemb._train.window_models import SGNS
 from fastemb._train.window_pairs import WindowText
 
@@ -26,6 +27,9 @@ TRAINERS = {
     "cbow with subwords": partial(fe.train_cbow, subwords=True),
     "weighted": partial(fe.train_weighted, updates=300_000),
     "nce": partial(fe.train_weighted, updates=300_000, objective="nce"),
+    "subwords in rounds": partial(fe.train_sgns, subwords=True, deterministic=True),
+    "weighted in rounds": partial(fe.train_weighted, updates=300_000, deterministic=True),
+    "subwords on a cluster": partial(fe.distributed.train_sgns, rounds=1, shards=2, subwords=True),
     "sgns on a cluster": partial(fe.distributed.train_sgns, rounds=1, shards=2),
     "cbow on a cluster": partial(fe.distributed.train_cbow, rounds=1, shards=2),
 }
@@ -125,7 +129,7 @@ def test_a_run_on_the_callers_matrices_and_rates(corpus):
         np.zeros_like(words),
         WindowText.of(corpus._ids, corpus.counts, options := replace(SGNS.pairs, subsample=0)),
     )
-    method = SGNS.method(text, options, Layout(Lexicon(corpus.words, corpus.words)), 1)
+    method = SGNS.method(text, options, Layout(Lexicon(corpus.words, corpus.words)))
     first = Run(10, Schedule(3, 0.08, 0.04)).train_in_place(method, words, contexts).losses
     second = Run(10, Schedule(3, 0.04, 0.001)).train_in_place(method, words, contexts).losses
     assert second[-1] < first[-1] < first[0] and knows_the_topics(fe.Vectors(corpus.words, words))
@@ -153,27 +157,20 @@ def test_a_different_run_is_refused_by_name(lines, vectors, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize(
-    ("method", "name", "code"),
-    [("sgns", "SIGKILL", -9), ("weighted", "SIGKILL", -9), ("sgns", "SIGTERM", 143), ("sgns", "SIGINT", 130)],
+    ("flags", "name", "code"),
+    [
+        ("--threads 1", "SIGKILL", -9),
+        ("--threads 1 --method weighted --updates 1e7", "SIGKILL", -9),
+        ("--threads 1", "SIGTERM", 143),
+        ("--threads 1", "SIGINT", 130),
+        ("--threads 3 --deterministic", "SIGINT", 130),
+    ],
 )
-def test_a_killed_run_resumes_to_the_same_bytes(write, lines, tmp_path, method, name, code):
+def test_a_killed_run_resumes_to_the_same_bytes(write, lines, tmp_path, flags, name, code):
     from fastemb._cli.main import main
 
     text, checkpoint = write("text.txt", "\n".join(lines * 25)), tmp_path / "run.ckpt"
-    train = [
-        "train",
-        str(text),
-        "--method",
-        method,
-        "--threads",
-        "1",
-        "--subsample",
-        "0",
-        "--epochs",
-        "4",
-        "-q",
-    ]
-    train += ["--updates", "1e7"] * (method == "weighted")
+    train = ["train", str(text), *f"{flags} --subsample 0 --epochs 4 -q".split()]
     assert main([*train, "-o", str(tmp_path / "whole.fe")]) == 0
     train += ["-o", str(tmp_path / "resumed.fe"), "--checkpoint", str(checkpoint)]
     command = [sys.executable, "-m", "fastemb", *train, "--checkpoint-interval", "0"]

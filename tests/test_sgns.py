@@ -6,7 +6,9 @@ import pytest
 from samples import knows_the_topics, run_python, zipf_lines
 
 import fastemb as fe
-from fastemb._train.hogwild import PrivateRows
+from fastemb._optimisers.hogwild import PrivateRows
+from fastemb._train.window_models import SGNS
+from fastemb._train.window_pairs import WindowPairs, WindowText
 
 UNRELATED = ("acid", "algorithm", "album", "speci", "equat")
 
@@ -32,17 +34,36 @@ def test_learns_the_topics(corpus, options):
     )
 
 
-def test_private_rows_keep_the_quality(corpus, monkeypatch):
+@pytest.mark.parametrize("subwords", [False, True])
+@pytest.mark.parametrize("threads", [4, 64])
+def test_private_rows_keep_the_quality(corpus, monkeypatch, threads, subwords):
     merged, merge = [], PrivateRows.merge
 
     def recording(self):
-        merged.append((len(self.rows), bool((self.rows != self._start).any())))
+        merged.append((len(self._start.values), bool((self.view.private.values != self._start.values).any())))
         merge(self)
 
-    monkeypatch.setattr("fastemb._train.hogwild._PAIRS_TO_LEARN_ALONE", 1)
+    monkeypatch.setattr("fastemb._optimisers.hogwild._PAIRS_TO_BE_PRIVATE", 1)
     monkeypatch.setattr(PrivateRows, "merge", recording)
-    assert knows_the_topics(fe.train_sgns(corpus, subsample=0, threads=4, epochs=10))
-    assert set(merged) == {(len(corpus.words), True)}
+    assert knows_the_topics(fe.train_sgns(corpus, subsample=0, threads=threads, epochs=10, subwords=subwords))
+    sizes, changed = zip(*merged, strict=True)
+    assert all(changed) and min(sizes) == len(corpus.words) and (max(sizes) > min(sizes)) == subwords
+
+
+def test_the_default_path_learns_a_large_vocabulary():
+    """From 10,000 words on, the noise is recycled. Each line has words of one of 600 topics."""
+    generator = np.random.default_rng(0)
+    topics = generator.integers(600, size=(20_000, 1))
+    corpus = fe.Corpus.build(20 * topics + generator.integers(20, size=(len(topics), 20)))
+    options = SGNS.pairs.for_counts(corpus.counts)
+    assert WindowPairs(WindowText.of(corpus._ids, corpus.counts, options), options).plan(0, 0).recycles
+    found = {}
+    for update in ("shared", "classic"):
+        vectors = fe.train_sgns(corpus, update=update, threads=1)
+        topic = np.array(vectors.words, int) // 20
+        nearest = vectors.search(vectors.matrix[::12], k=11).ids[:, 1:]
+        found[update] = np.mean(topic[nearest] == topic[::12, None]), vectors.losses[-1]
+    assert found["shared"][0] > 0.99 and found["shared"][1] < 1.05 * found["classic"][1]
 
 
 @pytest.mark.parametrize("train", [fe.train_sgns, fe.train_cbow, fe.train_weighted])

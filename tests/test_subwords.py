@@ -10,9 +10,9 @@ from samples import topical_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._models.vectors import ngrams_of
 from fastemb._tokens.ngrams import NgramScheme
-from fastemb._train.layout import Lexicon
 from fastemb._train.subword_layout import SubwordLayout
 
 WORDS = st.lists(st.text("abд𝒶<> ", max_size=9) | st.just("</s>"), unique=True, min_size=1, max_size=12)
@@ -89,11 +89,6 @@ def test_long_tokens_and_repeats_train_soundly(train):
 def test_bad_options_are_named(corpus, options):
     with pytest.raises(fe.FastembError, match=f"^{next(iter(options))} "):
         fe.train_sgns(corpus, **options)
-
-
-def test_a_cluster_refuses_subwords_by_name(text_file):
-    with pytest.raises(fe.FastembError, match="subwords cannot be trained on a cluster"):
-        fe.distributed.train_sgns(text_file, client=None, subwords=True)
 
 
 def test_saving_pickling_and_deriving_keep_the_ngrams(subword_vectors, lines, tmp_path):

@@ -124,30 +124,50 @@ WAYS = (
 )
 
 
-@settings(max_examples=1200)
-@given(
-    st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=5), st.integers(1, 3), st.integers(0, 2), *WAYS
-)
-def test_texts_come_back_as_written_or_are_refused(write, rows, width, column, delimiter, how, name):
-    header = ["text" if i == column % width else f"other{i}" for i in range(width)]
-    path = write(name, written([row[:width] for row in rows], header, delimiter, how))
-    expected = [row[column % width].replace("\r\n", " ").replace("\n", " ").strip() for row in rows]
-    assert [text.strip() for text in texts(path, delimiter=delimiter)] == expected
-    with suppress(fe.FastembError):
-        assert [text.strip() for text in texts(path)] == expected
+def test_texts_come_back_as_written_or_are_refused(write):
+    refused = []
+
+    @settings(max_examples=1200)
+    @given(
+        st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=5),
+        st.integers(1, 3),
+        st.integers(0, 2),
+        *WAYS,
+    )
+    def check(rows, width, column, delimiter, how, name):
+        header = ["text" if i == column % width else f"other{i}" for i in range(width)]
+        path = write(name, written([row[:width] for row in rows], header, delimiter, how))
+        expected = [row[column % width].replace("\r\n", " ").replace("\n", " ").strip() for row in rows]
+        assert [text.strip() for text in texts(path, delimiter=delimiter)] == expected
+        refused.append(True)
+        with suppress(fe.FastembError):
+            assert [text.strip() for text in texts(path)] == expected
+            refused[-1] = False
+
+    check()
+    assert sum(refused) < 0.05 * len(refused)
 
 
-@settings(max_examples=600)
-@given(
-    st.dictionaries(st.tuples(CELL, CELL), st.integers(1, 99) | st.just(0.25), min_size=1, max_size=5), *WAYS
-)
-def test_triples_come_back_as_written_or_are_refused(write, counts, delimiter, how, name):
-    rows = [(f"{word}w{i}", f"c{context}c", n) for i, ((word, context), n) in enumerate(counts.items())]
-    path = write(name, written(rows, ["word", "context", "count"], delimiter, how))
-    expected = {(w.replace("\r", "").strip(" "), c.replace("\r", "")): n for w, c, n in rows}
-    assert cells(path, delimiter=delimiter) == expected
-    with suppress(fe.FastembError):
-        assert cells(path) == expected
+def test_triples_come_back_as_written_or_are_refused(write):
+    refused = []
+
+    @settings(max_examples=600)
+    @given(
+        st.dictionaries(st.tuples(CELL, CELL), st.integers(1, 99) | st.just(0.25), min_size=1, max_size=5),
+        *WAYS,
+    )
+    def check(counts, delimiter, how, name):
+        rows = [(f"{word}w{i}", f"c{context}c", n) for i, ((word, context), n) in enumerate(counts.items())]
+        path = write(name, written(rows, ["word", "context", "count"], delimiter, how))
+        expected = {(w.replace("\r", "").strip(" "), c.replace("\r", "")): n for w, c, n in rows}
+        assert cells(path, delimiter=delimiter) == expected
+        refused.append(True)
+        with suppress(fe.FastembError):
+            assert cells(path) == expected
+            refused[-1] = False
+
+    check()
+    assert sum(refused) < 0.01 * len(refused)
 
 
 @pytest.mark.parametrize(

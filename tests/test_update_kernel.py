@@ -12,7 +12,9 @@ from samples import run_python
 
 from fastemb import _kernels
 from fastemb._base.aligned import aligned_zeros
-from fastemb._kernels.training.update import apply_steps, merge_private
+from fastemb._kernels.training.records import Bags, Plan, View
+from fastemb._optimisers.copies import NO_ROWS, copy_of, marks_of, no_marks, whole_matrix
+from fastemb._train.steps import PairStep
 
 
 def padded(matrix):
@@ -21,17 +23,52 @@ def padded(matrix):
     return rows
 
 
+def plan_of(steps, inputs, outputs, negatives, most_inputs, recycles=False, targets=None):
+    arrays = (steps, inputs, outputs, [[1] + [0] * negatives] if targets is None else targets)
+    return Plan(*(np.array(part, np.int32) for part in arrays), most_inputs, 1, recycles)
+
+
+def take(step, plan, w, c, rate, layout="whole"):
+    """On the matrices, on a lane's copy of the rows that the step marks, or on that with private rows."""
+    dim, wholes = w.shape[1], [whole_matrix(padded(matrix)) for matrix in (w, c)]
+    shared, private = wholes, [NO_ROWS] * 2
+    if layout != "whole":
+        step.mark(plan, *(marks := [no_marks(len(matrix)) for matrix in (w, c)]))
+        shared = list(map(copy_of, wholes, marks))
+    if layout == "private":
+        private = [
+            copy_of(rows, marks_of(np.arange(1, n := min(len(m), 99), 2), n))
+            for rows, m in zip(shared, (w, c), strict=True)
+        ]
+    loss, _ = step.take(plan, *(View(*pair, dim) for pair in zip(private, shared, strict=True)), rate)
+    for whole, *copies in zip(wholes, shared, private, strict=True):
+        for copy in copies:
+            _kernels.merging.copy_rows(copy, whole)
+        assert not whole.values[:, dim:].any()
+    return wholes[0].values[:, :dim], wholes[1].values[:, :dim], loss
+
+
+LAYOUTS = ("whole", "lane", "private")
+
+
 def run_kernel(w, c, steps, inputs, outputs, rate, biases=(), most_inputs=20, hot=0, recycles=False):
-    dim, shared = w.shape[1], [padded(w), padded(c)]
-    private = [padded(w[:hot]), padded(c[:hot])]
-    plan = [np.array(part, np.int32) for part in (steps, inputs, outputs)]
-    loss = apply_steps(
-        *plan, 1, most_inputs, recycles, *shared, *private, np.array(biases, np.float32), dim, rate
+    plan = plan_of(
+        steps, inputs, outputs, (len(outputs[0]) - 1) * (5 if recycles else 1), most_inputs, recycles
     )
-    for matrix, rows in zip(shared, private, strict=True):
-        merge_private(matrix, rows, matrix[:hot].copy(), 1.0)
-        assert not matrix[:, dim:].any()
-    return shared[0][:, :dim], shared[1][:, :dim], loss
+    return take(PairStep(biases=np.array(biases, np.float32)), plan, w, c, rate, LAYOUTS[hot])
+
+
+@pytest.mark.parametrize("width", [2, 6, 7, 13])
+def test_each_output_has_its_own_target(width):
+    generator = np.random.default_rng(width)
+    w, c = generator.normal(size=(2, 70, 20)) / 3
+    outputs, targets = generator.integers(70, size=(9, width)), generator.integers(2, size=(9, width))
+    plan = plan_of([(i, 3, 3, 0) for i in range(9)], range(12), outputs, None, 20, targets=targets)
+    found, loss = take(PairStep(), plan, w, c, 0.05), 0
+    for i in range(9):
+        loss += naive.step(w, c, [[i, i + 1, i + 2]], outputs[i], 0.05, np.zeros(70), targets=targets[i])
+    np.testing.assert_allclose(found[:2], [w, c], atol=2e-5)
+    assert found[2] == pytest.approx(loss, rel=1e-4)
 
 
 @given(
@@ -97,27 +134,22 @@ def test_recycling_keeps_the_expected_gradient():
 @given(
     st.sampled_from([1, 9, 100, 300]),
     st.sampled_from([4, 400]),
-    st.sampled_from([1, 50]),
+    st.sampled_from([0, 100]),
     st.integers(0, 999),
 )
-def test_bags_match_numpy(dim, row_count, stretch, seed):
-    """Four rows make the bags crowded. A stretch of 1 takes one step at a time, and one of 50 all three."""
+def test_bags_match_numpy(dim, row_count, gap, seed):
+    """Four rows make the bags crowded. With gaps between them each step is a stretch, else all three are."""
     generator = np.random.default_rng(seed)
     rows, c = (generator.normal(size=(count, dim)) / dim**0.25 for count in (row_count, 9))
     sizes = generator.integers(1, 12, 15)
     bags = [(generator.integers(row_count, size=n), generator.dirichlet(np.ones(n))) for n in sizes]
-    inputs, outputs = generator.integers(15, size=20), generator.integers(9, size=(3, 4))
-    steps = [(0, 6, 2, 0), (5, 8, 8, 0), (12, 7, 0, 0)]
-    matrices = [padded(rows), padded(c)]
+    inputs, outputs = generator.integers(15, size=220), generator.integers(9, size=(3, 4))
+    steps = [(0, 6, 2, 0), (5 + gap, 8, 8, 0), (12 + 2 * gap, 7, 0, 0)]
     members, weights = (np.concatenate(side) for side in zip(*bags, strict=True))
-    found = _kernels.bags.apply_steps(
-        *(np.array(part, np.int32) for part in (steps, inputs, outputs)),
-        *(1, 20, *matrices, padded(c[:0]), np.empty(0, np.float32), dim, 0.01),
-        *(np.cumsum([0, *sizes]), members.astype(np.int32), weights.astype(np.float32), 11, stretch, False),
-    )
-    loss = 0
+    step = PairStep(Bags(np.cumsum([0, *sizes]), members.astype(np.int32), weights.astype(np.float32), 11))
+    found, loss = take(step, plan_of(steps, inputs, outputs, 3, 20), rows, c, 0.01, LAYOUTS[seed % 3]), 0
     for taken, span in (
-        [([0], (0, 7)), ([1], (5, 13)), ([2], (12, 20))] if stretch == 1 else [([0, 1, 2], (0, 20))]
+        [([0], (0, 7)), ([1], (105, 113)), ([2], (212, 220))] if gap else [([0, 1, 2], (0, 20))]
     ):
 
         def train(w, taken=taken):
@@ -127,9 +159,9 @@ def test_bags_match_numpy(dim, row_count, stretch, seed):
             )
 
         loss += naive.in_bags(rows, bags, inputs[slice(*span)], train)
-    np.testing.assert_allclose(matrices[0][:, :dim], rows, atol=2e-5)
-    np.testing.assert_allclose(matrices[1][:, :dim], c, atol=2e-5)
-    assert found == pytest.approx(loss, rel=1e-4) and not matrices[0][:, dim:].any()
+    np.testing.assert_allclose(found[0], rows, atol=2e-5)
+    np.testing.assert_allclose(found[1], c, atol=2e-5)
+    assert found[2] == pytest.approx(loss, rel=1e-4)
 
 
 @pytest.mark.parametrize("outputs", [[0, 1, 2], [3, 3, 1, 1, 0, 3]])
@@ -148,12 +180,6 @@ def test_a_step_follows_the_finite_difference_gradient(outputs):
             assert (before - after[place]) / 0.5 == pytest.approx((losses[0] - losses[1]) / 2e-5, abs=5e-5)
 
 
-def test_private_changes_are_shared_out():
-    shared, start, private = (padded(np.full((2, 3), value)) for value in (10.0, 1.0, 5.0))
-    merge_private(shared, private[:1], start[:1], 0.25)
-    assert shared[:, :3].tolist() == [[11] * 3, [10] * 3]
-
-
 @pytest.mark.parametrize("environment", [{"FASTEMB_LANES": "16"}, {"NUMBA_CPU_NAME": "generic"}], ids=str)
 def test_other_vector_widths_and_cpus(environment, tmp_path):
     """LLVM lowers the 16-lane code of AVX-512, and the 8-lane code, to whatever the CPU has."""
@@ -161,6 +187,7 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
         f"{__file__}::test_steps_match_numpy",
         f"{__file__}::test_recycled_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_cbow.py::test_steps_match_numpy",
+        f"{os.path.dirname(__file__)}/test_rounds.py::test_the_merge_matches_numpy",
         f"{os.path.dirname(__file__)}/test_sparse_rows.py::test_product",
         f"{os.path.dirname(__file__)}/test_compact.py::test_every_finite_float16_is_read_exactly",
     ]

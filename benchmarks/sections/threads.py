@@ -7,10 +7,10 @@ from benchmarks.harness import Bench, Job, window_pairs
 from benchmarks.job import Clock
 from benchmarks.sections.sgns import PEER_DEFAULTS, ours
 from benchmarks.tables import QUALITY, Section, Table, cell, seconds, speedup
-from fastemb._train import hogwild
+from fastemb._optimisers import hogwild
+from fastemb._optimisers.schedule import Schedule
 from fastemb._train.parameters import Parameters, fill_randomly
 from fastemb._train.run import RunOptions
-from fastemb._train.schedule import Schedule
 from fastemb._train.window_pairs import PairOptions
 
 MANY = 32

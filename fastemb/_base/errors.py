@@ -2,20 +2,49 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from inspect import currentframe
+from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 
 
-class FastembError(Exception):
+class _Options:
+    """`OPTION.min_count` names an option in a message. No path holds a NUL, and `repr` escapes it."""
+
+    def __getattr__(self, name: str) -> str:
+        return f"\0{name}\0"
+
+    __getitem__ = __getattr__
+
+
+OPTION = _Options()
+
+
+class _NamesOptions(Exception):
+    """Its message is the last argument. It keeps apart the options that this names."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self._parts = arguments[-1].split("\0") if arguments and isinstance(arguments[-1], str) else []
+        super().__init__(*((*arguments[:-1], "".join(self._parts)) if self._parts else arguments))
+
+
+def spelled(problem: object, spellings: Mapping[str, str]) -> str:
+    """The message of an error or a warning, with other names for its options, such as their flags."""
+    parts = problem._parts if isinstance(problem, _NamesOptions) else []
+    if len(parts) < 2:
+        return str(problem)
+    return "".join(spellings.get(part, part) if i % 2 else part for i, part in enumerate(parts))
+
+
+class FastembError(_NamesOptions):
     """Base of every error that input can cause. Each one also subclasses the fitting built-in."""
 
 
-class FastembWarning(UserWarning):
+class FastembWarning(_NamesOptions, UserWarning):
     """The work went on, but something about the input deserves a look."""
 
 
@@ -78,10 +107,7 @@ def file_errors(action: str, path: object) -> Iterator[None]:
     except FastembError:
         raise
     except OSError as error:
-        kinds: dict[type, type[FileError]] = {
-            FileNotFoundError: MissingFileError,
-            PermissionError: ForbiddenFileError,
-        }
+        kinds: Any = {FileNotFoundError: MissingFileError, PermissionError: ForbiddenFileError}
         message = f"cannot {action} {path}: {error.strerror or error}"
         raise kinds.get(type(error), FileError)(error.errno, message) from error
 
@@ -115,4 +141,4 @@ def warn(message: str) -> None:
     frame, level = currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, FastembWarning, stacklevel=level)
+    warnings.warn(FastembWarning(message), stacklevel=level)

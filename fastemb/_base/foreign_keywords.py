@@ -51,7 +51,14 @@ def answers_gensims_keywords(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         if not foreign.isdisjoint(keywords):
             answers = [f"{name} is gensim's keyword: {hints[name]}" for name in keywords if name in foreign]
-            raise ArgumentTypeError(f"{function.__name__}: {'; '.join(answers)}")
+            raise ArgumentTypeError(f"{call.__name__}: {'; '.join(answers)}")
         return function(*arguments, **keywords)
 
     return cast(Function, call)
+
+
+def published(method: Function, module: str, name: str, doc: str) -> Function:
+    """A bound method as a public function, so that several can share one signature."""
+    function = answers_gensims_keywords(method)
+    function.__module__, function.__name__, function.__qualname__, function.__doc__ = module, name, name, doc
+    return function

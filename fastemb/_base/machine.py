@@ -8,9 +8,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from fastemb._base.errors import FileError, OutOfMemoryError, file_errors
+from fastemb._base.errors import OPTION, FileError, OutOfMemoryError, file_errors
 from fastemb._base.options import describe_size
 
+SMALLER_MODEL = f"lower {OPTION.dim} or {OPTION.max_vocab}, or raise {OPTION.min_count}"
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -69,8 +70,5 @@ def require_disk(size: int, folder: str | os.PathLike[str], what: str, advice: s
     with file_errors("write to", folder):
         free = shutil.disk_usage(folder).free
     if size > free:
-        raise FileError(
-            errno.ENOSPC,
-            f"{what} would take {describe_size(size)} in {folder}, which has {describe_size(free)} free; "
-            f"{advice}",
-        )
+        problem = f"{what} would take {describe_size(size)} in {folder}, which has {describe_size(free)} free"
+        raise FileError(errno.ENOSPC, f"{problem}; {advice}")

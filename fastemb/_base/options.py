@@ -5,36 +5,36 @@ import numbers
 import re
 from collections.abc import Collection, Mapping
 
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, OptionError
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
 def whole(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise OptionError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be a whole number from {low} to {high:,}, not {value!r}")
     return int(value)
 
 
 def real(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise OptionError(f"{name} must be a finite number, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be a finite number, not {value!r}")
     if not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise OptionError(f"{name} must be {bounds}, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be {bounds}, not {value!r}")
     return float(value)
 
 
 def positive(name: str, value: object) -> float:
     number = real(name, value)
     if number <= 0:
-        raise OptionError(f"{name} must be above 0, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be above 0, not {value!r}")
     return number
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        raise OptionError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be one of {', '.join(allowed)}, not {value!r}")
     return value
 
 
@@ -68,5 +68,5 @@ def describe_size(size: float) -> str:
 
 def refuse(options: Mapping[str, object], reason: str) -> None:
     """None stands for "not given"."""
-    if names := [name for name, value in options.items() if value is not None]:
+    if names := [OPTION[name] for name, value in options.items() if value is not None]:
         raise OptionError(f"{', '.join(names)} cannot be used here: {reason}")

@@ -20,10 +20,8 @@ class Resources:
     @classmethod
     def among(cls, arguments: Arguments) -> Self:
         budget = Budget.parse(arguments.get("memory", DEFAULT_MEMORY), arguments.get("temp_dir"))
-        threads, progress = (
-            thread_count(arguments.get("threads")),
-            checked_progress(arguments.get("progress")),
-        )
+        threads = thread_count(arguments.get("threads"))
+        progress = checked_progress(arguments.get("progress"))
         return cls(budget, threads, progress, tuple(filter(None, [arguments.get("checkpoint")])))
 
     def share(self, fraction: float) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastemb._base.atomic import PathLike, as_path
-from fastemb._base.errors import OptionError, file_errors
+from fastemb._base.errors import OPTION, OptionError, file_errors
 from fastemb._base.machine import require_disk, usable_memory
 from fastemb._base.options import byte_size
 
@@ -27,7 +27,7 @@ class Budget:
     @classmethod
     def parse(cls, memory: int | str, temp_dir: PathLike | None) -> Self:
         if temp_dir is not None and not as_path(temp_dir).is_dir():
-            raise OptionError(f"temp_dir must be an existing directory, not {os.fspath(temp_dir)!r}")
+            raise OptionError(f"{OPTION.temp_dir} must be an existing directory, not {os.fspath(temp_dir)!r}")
         size = byte_size(memory)
         return cls(int(min(size, usable_memory() / 4)) if memory == DEFAULT_MEMORY else size, temp_dir)
 
@@ -39,13 +39,15 @@ class Budget:
 
     def disk_errors(self) -> Any:
         folder = self.temp_dir or "the default temporary folder"
-        return file_errors("write a temporary file (set temp_dir to move it) in", folder)
+        return file_errors(f"write a temporary file (set {OPTION.temp_dir} to move it) in", folder)
 
     def require_disk(self, size: int, what: str) -> None:
         if size > self.size:
             with self.disk_errors():
                 folder = self.temp_dir or tempfile.gettempdir()
-            require_disk(size, folder, what, "point temp_dir at a larger disk or lower max_vocab")
+            require_disk(
+                size, folder, what, f"point {OPTION.temp_dir} at a larger disk or lower {OPTION.max_vocab}"
+            )
 
     def allocate(self, length: int, dtype: DTypeLike, what: str) -> NDArray[Any]:
         """An uninitialised array of known length."""

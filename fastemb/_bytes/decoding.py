@@ -10,12 +10,14 @@ from itertools import chain
 import numpy as np
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import describe_size
 from fastemb._bytes.archives import TAR_MAGIC, ZIP_MAGIC, decompressor, raw_chunks
 
 MAX_RECORD_BYTES = 10_000_000
 PARQUET_MAGIC = rb"PAR1\x15"
+_ADVICE = f"set {OPTION.encoding} (such as 'cp1252' or 'utf-16-le'), or set {OPTION.errors}"
+_ADVICE += " to 'replace' or 'ignore'"
 
 _NOT_TEXT = {
     rb"%PDF-": "a PDF; extract its text first",
@@ -44,7 +46,7 @@ class Decoding:
 
     encoding: str | None = None
     errors: str = "strict"
-    advice: str = "set encoding (such as 'cp1252' or 'utf-16-le'), or set errors to 'replace' or 'ignore'"
+    advice: str = _ADVICE
 
 
 UTF8_ONLY = Decoding(advice="save the file as UTF-8")
@@ -78,10 +80,8 @@ def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> 
         refuse_known_binary(head, name)
         if not decoding.encoding and head.count(b"\0", 0, 4096) * 20 > len(head[:4096]):
             raise DataError(f"{name} is full of NUL bytes. If it is text in UTF-16, {decoding.advice}")
-    decoder, newlines = (
-        codecs.getincrementaldecoder(encoding)(errors),
-        io.IncrementalNewlineDecoder(None, True),
-    )
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    newlines = io.IncrementalNewlineDecoder(None, True)
     is_unchanged = codecs.lookup(encoding).name == "utf-8" and errors in ("strict", "surrogateescape")
     line, last = 1, b"\n"
     for raw in chain(filter(None, chain([head[len(mark) :]], chunks)), [b""]):

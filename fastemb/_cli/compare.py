@@ -14,12 +14,8 @@ _NEIGHBORS_SHOWN = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="A")
     parser.add_argument("other", metavar="B")
-    parser.add_argument(
-        "--max-vocab",
-        type=whole_number,
-        default=argparse.SUPPRESS,
-        help="compare this many frequent words (default 5000)",
-    )
+    hint = "compare this many frequent words (default 5000)"
+    parser.add_argument("--max-vocab", type=whole_number, default=argparse.SUPPRESS, help=hint)
     parser.add_argument(
         "-k", "--k", type=int, default=argparse.SUPPRESS, help="neighbours of each word (default 10)"
     )
@@ -35,10 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         listed = [dict(zip(("word", "score", "a", "b"), change, strict=True)) for change in changes]
         return print_json({"overlap": found.overlap, "words": len(found.changed), "changed": listed})
-    print_line(
-        f"The models share {found.overlap:.0%} of the nearest neighbours of {len(found.changed):,} frequent "
-        "words."
-    )
+    words = f"{len(found.changed):,} frequent words"
+    print_line(f"The models share {found.overlap:.0%} of the nearest neighbours of {words}.")
     print_line("A change is how much further a word moved than chance explains; near 0 or below, it is none.")
     print_line("")
     rows = [

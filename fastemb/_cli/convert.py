@@ -28,21 +28,16 @@ FORMAT_BY_SUFFIX = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="recognised by content")
     parser.add_argument("output", metavar="OUT", help="compressed if it ends in .gz, .bz2, .xz or .zst")
-    parser.add_argument(
-        "--format",
-        choices=("fastemb", *FORMATS),
-        help=f"default: by OUT's suffix ({' '.join(FORMAT_BY_SUFFIX)})",
-    )
+    hint = f"default: by OUT's suffix ({' '.join(FORMAT_BY_SUFFIX)})"
+    parser.add_argument("--format", choices=("fastemb", *FORMATS), help=hint)
     parser.add_argument("--dtype", choices=DTYPES, help="drop the context vectors and store the rows as this")
     parser.add_argument("--write-vocab", metavar="FILE", help="also write a `word count` file")
     add_flags(parser, "reading", "limit", "vocab", Dialect(), "threads")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output, chosen = (
-        arguments.output,
-        arguments.format or FORMAT_BY_SUFFIX.get(plain_suffix(arguments.output)),
-    )
+    output = arguments.output
+    chosen = arguments.format or FORMAT_BY_SUFFIX.get(plain_suffix(arguments.output))
     if chosen is None:
         raise OptionError(f"cannot tell the format from the name {output}; give --format")
     if chosen == "fastemb":

@@ -9,7 +9,7 @@ from fastemb._base.errors import DataError
 from fastemb._cli.flags import add_flags, given_flags
 from fastemb._cli.output import print_line, print_table, report_saved
 from fastemb._corpus.corpus import Corpus
-from fastemb._train.sgns import train_sgns
+from fastemb._train.window_models import train_sgns
 
 _SHOWN_WORDS = ("socket", "thread", "directory", "http", "timeout", "january")
 _LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}

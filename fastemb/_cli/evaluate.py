@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 from fastemb._base.errors import OptionError
@@ -20,7 +21,7 @@ from fastemb._saved.container import Container, is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
 from fastemb._tables.file_options import TableOptions
-from fastemb._train.plans import NoiseOptions
+from fastemb._train.noise import NoiseOptions
 
 _DATASET_FLAGS = (*DatasetOptions.rules(), *TableOptions.rules(), *PoolingOptions.rules())
 _OBJECTIVE_FLAGS = (*NoiseOptions.rules(), "samples")
@@ -28,12 +29,8 @@ _OBJECTIVE_FLAGS = (*NoiseOptions.rules(), "samples")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument(
-        "datasets",
-        nargs="+",
-        metavar="DATASET",
-        help="files or directories; saved counts give the objective, and a saved model is compared",
-    )
+    hint = "files or directories; saved counts give the objective, and a saved model is compared"
+    parser.add_argument("datasets", nargs="+", metavar="DATASET", help=hint)
     parser.add_argument(
         "--compare", action="append", default=[], metavar="MODEL", help="another model, in any format"
     )
@@ -67,11 +64,8 @@ def _objective_rows(name: str, results: Sequence[Objective]) -> Iterator[list[st
         "deviation": [f"{r.deviation:.2f}% ± {100 * r.standard_error / r.optimum:.2f}" for r in results],
     }
     for measure, cells in shown.items():
-        yield [
-            name,
-            measure,
-            *(text for cell, r in zip(cells, results, strict=True) for text in (cell, f"{r.coverage:.1%}")),
-        ]
+        covered = [(cell, f"{result.coverage:.1%}") for cell, result in zip(cells, results, strict=True)]
+        yield [name, measure, *chain.from_iterable(covered)]
 
 
 def _print_side_by_side(results: dict[str, list[tuple[str, Evaluation | Objective]]], sections: bool) -> None:
@@ -80,11 +74,8 @@ def _print_side_by_side(results: dict[str, list[tuple[str, Evaluation | Objectiv
         found = [dict(records).get(first) for records in results.values()]
         present: list = [item for item in found if item is not None]
         name = Path(first).name
-        for row in (
-            _score_rows(name, present, sections)
-            if isinstance(record, Evaluation)
-            else _objective_rows(name, present)
-        ):
+        is_scored = isinstance(record, Evaluation)
+        for row in _score_rows(name, present, sections) if is_scored else _objective_rows(name, present):
             for column in (i for i, item in enumerate(found) if item is None):
                 row[2 + 2 * column : 2 + 2 * column] = ["-", "-"]
             rows.append(row)
@@ -97,24 +88,18 @@ def run(arguments: argparse.Namespace) -> None:
     counts = {
         name: load_as(name, Cooccurrence, "counts") for name, kind in kinds.items() if kind == "cooccurrence"
     }
-    models = [
-        arguments.model,
-        *(name for name, kind in kinds.items() if kind not in (None, "cooccurrence")),
-        *arguments.compare,
-    ]
+    compared = [name for name, kind in kinds.items() if kind not in (None, "cooccurrence")]
     if not paths and not counts:
         raise OptionError("name at least one data set or file of counts")
-    shared, for_objective = (
-        given_flags(arguments, "threads", "seed"),
-        given_flags(arguments, *_OBJECTIVE_FLAGS),
-    )
+    shared = given_flags(arguments, "threads", "seed")
+    for_objective = given_flags(arguments, *_OBJECTIVE_FLAGS)
     for_datasets = given_flags(arguments, *_DATASET_FLAGS) | {"columns": arguments.columns}
     refuse({} if counts else for_objective, "no counts are given")
     refuse({} if paths else for_datasets, "no data set is given")
     evaluator = Evaluator(for_datasets | shared)
     datasets = evaluator.read(paths) if paths else []
     results: dict[str, list[tuple[str, Evaluation | Objective]]] = {}
-    for name in models:
+    for name in (arguments.model, *compared, *arguments.compare):
         model = load_as(name, WordModel | SentenceEncoder, "a model")
         results[name] = [(str(path), record) for path, record in evaluator.score_all(model, datasets)]
         results[name] += [
@@ -122,11 +107,6 @@ def run(arguments: argparse.Namespace) -> None:
         ]
     if arguments.json:
         records = [(model, path, record) for model, found in results.items() for path, record in found]
-        print_json(
-            [
-                {"model": model, "path": path, "task": "objective"} | asdict(record)
-                for model, path, record in records
-            ]
-        )
+        print_json([{"model": m, "path": p, "task": "objective"} | asdict(r) for m, p, r in records])
     else:
         _print_side_by_side(dict(sorted(results.items(), key=lambda item: -len(item[1]))), arguments.sections)

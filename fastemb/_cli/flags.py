@@ -2,13 +2,12 @@
 
 import argparse
 import inspect
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from fastemb._base import options
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OptionError, spelled
 from fastemb._base.option_records import Options, Rule
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus import phrase_learning, phrases
@@ -53,29 +52,16 @@ _OTHERS = {
     "threads": Rule("default: the cores this process may use", options.whole, ()),
 }
 RESOURCES = ("memory", "temp_dir", "threads")
-_SETTINGS = "encoding|errors|field|delimiter|header|frequencies|columns|vocab"
-_SETTINGS += "|resume|components|subsample|case|unknown"
-_QUOTED = r"(?<!\w)'[^']*'(?!\w)"
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def as_flags(message: str, arguments: argparse.Namespace) -> str:
-    """Spell the keywords in one of the library's messages as the command's flags."""
-    names = "|".join(name for name in getattr(arguments, "keywords", ()) if "_" in name) or "(?!)"
-    values = [
-        v
-        for name, value in vars(arguments).items()
-        if name != "keywords"
-        for v in (value if isinstance(value, list) else [value])
-    ]
-    files = sorted((value for value in values if isinstance(value, str) and os.path.exists(value)), key=len)
-    # File names and quoted data match first, and so stay as they are.
-    kept = "|".join([_QUOTED, *(rf"(?<!\w){re.escape(name)}(/[^:,;]*)?(?!\w)" for name in reversed(files))])
-    keyword = rf"(?<![\w/.-])(?:{names}|(?:(?<=\bset )|(?<=\bwith ))(?:{_SETTINGS}))(?![\w'/]|\.\w)"
-    return re.sub(f"(?P<kept>{kept})|{keyword}", lambda match: match["kept"] or flag(match[0]), message)
+def as_flags(problem: object, arguments: argparse.Namespace) -> str:
+    """The message of an error or a warning, with the command's flags for the library's keywords."""
+    own = {name: flag(name) for name in (*vars(arguments), *getattr(arguments, "keywords", ()))}
+    return spelled(problem, getattr(arguments, "spellings", own))
 
 
 class _Lead(NamedTuple):
@@ -150,13 +136,8 @@ def add_query_flags(parser: argparse.ArgumentParser, k: int) -> None:
 
 
 def add_columns_flag(parser: Any, names: tuple[str, ...]) -> None:
-    parser.add_argument(
-        "--columns",
-        nargs=len(names),
-        type=name_or_number,
-        metavar=names,
-        help="their names, or numbers from 1",
-    )
+    hint = "their names, or numbers from 1"
+    parser.add_argument("--columns", nargs=len(names), type=name_or_number, metavar=names, help=hint)
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:

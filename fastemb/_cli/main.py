@@ -10,57 +10,20 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
+from importlib import import_module
 from typing import Any
 
 from fastemb._base.errors import FastembError, OptionError
 from fastemb._base.progress import HarmlessStream
 from fastemb._base.version import VERSION
-from fastemb._cli import (
-    analogy,
-    compare,
-    compiling,
-    convert,
-    count,
-    demo,
-    duplicates,
-    encode,
-    evaluate,
-    index,
-    info,
-    nearest,
-    phrases,
-    plot,
-    search,
-    sif,
-    similar,
-    train,
-    word2vec,
-)
 from fastemb._cli.files import guard_outputs
 from fastemb._cli.flags import as_flags
 from fastemb._cli.output import note
 
-_COMMANDS = {
-    "demo": demo,
-    "train": train,
-    "similar": similar,
-    "analogy": analogy,
-    "plot": plot,
-    "compare": compare,
-    "info": info,
-    "count": count,
-    "phrases": phrases,
-    "eval": evaluate,
-    "sif": sif,
-    "encode": encode,
-    "nearest": nearest,
-    "index": index,
-    "search": search,
-    "duplicates": duplicates,
-    "convert": convert,
-    "word2vec": word2vec,
-    "compile": compiling,
-}
+_NAMES = "demo train similar analogy plot compare info count phrases eval sif encode nearest index search"
+_NAMES += " duplicates convert word2vec compile"
+_MODULES = {"eval": "evaluate", "compile": "compiling"}
+_COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 
 
 class _Terminated(KeyboardInterrupt):
@@ -101,7 +64,7 @@ def _terminate(*_: object) -> None:
 @contextmanager
 def _as_a_program(arguments: argparse.Namespace) -> Iterator[None]:
     def show_warning(message: object, *_: Any, **__: Any) -> None:
-        note(f"fastemb: warning: {as_flags(str(message), arguments)}")
+        note(f"fastemb: warning: {as_flags(message, arguments)}")
 
     log, notice = logging.getLogger("fastemb.compile"), _CompileNotice()
     log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
@@ -130,15 +93,13 @@ def _run(arguments: argparse.Namespace) -> int:
                 sys.stdout.flush()
     except KeyboardInterrupt as interruption:
         saved = getattr(arguments, "checkpoint", None)
-        note(
-            "fastemb: stopped"
-            + (f"; add --resume to go on from {saved}" if saved and os.path.exists(saved) else "")
-        )
+        advice = f"; add --resume to go on from {saved}" if saved and os.path.exists(saved) else ""
+        note(f"fastemb: stopped{advice}")
         return 143 if isinstance(interruption, _Terminated) else 130
     except BrokenPipeError:  # as with `| head`
         return 141
     except (FastembError, OSError, MemoryError) as error:
-        note(f"fastemb: error: {as_flags(str(error) or 'out of memory', arguments)}")
+        note(f"fastemb: error: {as_flags(error, arguments) or 'out of memory'}")
         return 2 if isinstance(error, OptionError) else 1
     return 0
 

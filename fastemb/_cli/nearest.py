@@ -31,9 +31,5 @@ def run(arguments: argparse.Namespace) -> None:
         print_json([{"file": name, "line": line or 1} | match._asdict() for match, (name, line), _ in found])
     else:
         is_one_file = places.names == [*map(str, keywords["texts"])][:1] and not keywords.get("per_file")
-        print_table(
-            [
-                (f"{m.score:.3f}", f"line {line}" if is_one_file else label, m.text)
-                for m, (_, line), label in found
-            ]
-        )
+        placed = [(m, f"line {line}" if is_one_file else label) for m, (_, line), label in found]
+        print_table([(f"{match.score:.3f}", place, match.text) for match, place in placed])

@@ -22,10 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
-    if (kind := Path(output).suffix[1:].lower() if descriptor_of(output) is None else "png") not in (
-        "png",
-        "svg",
-    ):
+    kind = Path(output).suffix[1:].lower() if descriptor_of(output) is None else "png"
+    if kind not in ("png", "svg"):
         raise OptionError(f"the name {output} must end in .png or .svg")
     model = load_words(arguments.model)
     figure = plot(model, [as_in_model(model, word) for word in arguments.words] or None, k=arguments.k)

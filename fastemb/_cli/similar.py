@@ -28,14 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--contexts", action="store_true", help="for an sppmi model: show the strongest contexts"
     )
-    parser.add_argument(
-        "--minus",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="WORD",
-        help="subtract these from the sum of the WORDs",
-    )
+    hint = "subtract these from the sum of the WORDs"
+    parser.add_argument("--minus", nargs="+", action="extend", default=[], metavar="WORD", help=hint)
     parser.add_argument("--max-vocab", type=whole_number, help="search only this many of the first words")
     add_query_flags(parser, 10)
 

@@ -20,11 +20,9 @@ from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._explicit.trainers import SPPMI_DEFAULTS, SVD_DEFAULTS, train_sppmi, train_svd
 from fastemb._formats.exporting import FORMATS, export, require_fitting_name
-from fastemb._train.cbow import train_cbow
 from fastemb._train.run import ClusterOptions
-from fastemb._train.sgns import train_sgns
 from fastemb._train.weighted import WEIGHTED_DEFAULTS, train_weighted
-from fastemb._train.window_models import CBOW, SGNS
+from fastemb._train.window_models import CBOW, SGNS, train_cbow, train_sgns
 
 _METHODS: dict[str, tuple[Callable[..., Any], tuple[Options, ...]]] = {
     "sgns": (train_sgns, SGNS.defaults),

@@ -1,7 +1,6 @@
 """Train with the flags and defaults of word2vec.c, and write its files."""
 
 import argparse
-import re
 
 import numpy as np
 
@@ -46,6 +45,8 @@ _OTHER_NUMBERS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    spellings = {name: f"-{flag}" for flag, (name, *_) in _KEYWORDS.items()}
+    parser.set_defaults(spellings=spellings | {"learning_rate": "-alpha"})
     parser.add_argument("-train", required=True, metavar="TEXT", help="words parted by white space")
     parser.add_argument("-output", metavar="FILE", help="the vectors")
     parser.add_argument("-save-vocab", metavar="FILE", help="write `word count` lines")
@@ -71,10 +72,8 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
         words, counts = reading.table.words(np.arange(reading.table.size)), reading.table.counts
     else:
         words, counts = list(listed), whole_counts(list(listed.values()), arguments.read_vocab)
-    counts, least = (
-        np.where([word == LINE_END_WORD for word in words], 0, counts),
-        max(1, arguments.min_count),
-    )
+    counts = np.where([word == LINE_END_WORD for word in words], 0, counts)
+    least = max(1, arguments.min_count)
     require_words(counts, least, arguments.read_vocab or stream.name)
     kept = np.flatnonzero(counts >= least)
     words, counts = in_vocabulary_order([words[row] for row in kept], counts[kept])
@@ -98,7 +97,7 @@ def _train(arguments: argparse.Namespace) -> None:
         with output_file(arguments.save_vocab) as file:
             file.writelines(b"%s %d\n" % (word_bytes(word), n) for word, n in zip(words, counts, strict=True))
     if arguments.output:
-        trained = model.train(keywords | {"source": corpus})
+        trained = model.train(corpus, **keywords)
         # Readers of word2vec.c's files expect its first row, which is never trained.
         first = (np.random.default_rng(0).random((1, trained.dim), np.float32) - 0.5) / trained.dim
         vectors = Vectors(words, np.vstack([first, trained.matrix]))
@@ -115,10 +114,4 @@ def run(arguments: argparse.Namespace) -> None:
         raise OptionError("-classes is not supported: write the vectors, and cluster them with another tool")
     if not arguments.output and not arguments.save_vocab:
         raise OptionError("give -output or -save-vocab")
-    flags = {name: flag for flag, (name, *_) in _KEYWORDS.items()} | {"learning_rate": "alpha"}
-    try:
-        _train(arguments)
-    except OptionError as error:
-        raise OptionError(
-            re.sub(rf"^({'|'.join(flags)})\b", lambda m: f"-{flags[m[1]]}", str(error))
-        ) from None
+    _train(arguments)

@@ -14,6 +14,7 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import Phrases, join_phrases, learn_phrases, read_phrases, with_phrases
 from fastemb._corpus.reading import Numbered, read_source
@@ -88,6 +89,10 @@ class Corpus(Numbered):
         tensors = {**word_tensors("words", self.words), "counts": self.counts, "ids": self._ids}
         fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
         write_container(path, "corpus", *with_phrases(tensors, fields, self.phrases))
+
+
+def lexicon_of_text(corpus: Corpus) -> Lexicon:
+    return Lexicon(corpus.words, corpus.words, corpus.counts, corpus.tokenizer, corpus.phrases)
 
 
 def as_corpus(

@@ -38,10 +38,8 @@ class Joiner:
     def __init__(self, rules: Rules, connectors: Sequence[str], table: WordTable) -> None:
         parts, joined = table.ids(rules.parts), table.ids(rules.spellings())
         self._roles = connector_roles(table, connectors)
-        for places, role in (
-            (rules.starts[:-1], _kernels.phrases.OPENS),
-            (rules.starts[1:] - 1, _kernels.phrases.CLOSES),
-        ):
+        ends = {_kernels.phrases.OPENS: rules.starts[:-1], _kernels.phrases.CLOSES: rules.starts[1:] - 1}
+        for role, places in ends.items():
             self._roles[parts[places][parts[places] >= 0]] |= role
         keys = np.empty(len(joined), np.int64)
         _kernels.phrases.key_phrases(parts, rules.starts, keys)

@@ -64,26 +64,21 @@ class _Counted(NamedTuple):
 
 class Pass:
     def __init__(self, reading: Reading, options: PhraseOptions, resources: Resources) -> None:
-        self._ids, self._table, self._options, self._resources = (
-            reading.ids,
-            reading.table,
-            options,
-            resources,
-        )
+        self._ids = reading.ids
+        self._table = reading.table
+        self._options = options
+        self._resources = resources
         self._roles = connector_roles(self._table, options.connectors)
-        self._spellings, self._word_keys = (
-            np.empty((self._table.size, 2), np.int64),
-            np.empty(self._table.size, np.int64),
-        )
+        self._spellings = np.empty((self._table.size, 2), np.int64)
+        self._word_keys = np.empty(self._table.size, np.int64)
         _kernels.phrases.hash_spellings(*self._table.packed, self._spellings, self._word_keys)
         self._word_counts = np.where(self._roles, 0, self._table.counts)
         self._spans = spans(len(self._ids), _IDS_PER_CALL)
 
     def _keys(self, span: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         keys, bins = np.empty(span[1] - span[0], np.int64), np.zeros(_kernels.phrases.BINS, np.int64)
-        return keys[
-            : _kernels.phrases.list_keys(self._ids, *span, self._roles, self._spellings, keys, bins)
-        ], bins
+        count = _kernels.phrases.list_keys(self._ids, *span, self._roles, self._spellings, keys, bins)
+        return keys[:count], bins
 
     def _ranges(self) -> list[tuple[int, int, int]]:
         """Ranges of keys, ends included, and how many candidates each has: as many as the budget holds."""
@@ -139,13 +134,12 @@ class Pass:
         counts, npmi = key_table(*np.vstack([part.frequent for part in counted]).T), options.scoring == "npmi"
         total = int(self._table.counts.sum()) if npmi else sum(part.distinct for part in counted)
         words = (self._roles, self._spellings, self._word_counts)
+        bar = (options.min_count, options.bar, npmi, total)
 
         def best(task: tuple[NDArray[np.int32], tuple[int, int]]) -> dict[tuple[int, ...], float]:
             ids, (start, stop) = task
             found, scores = np.empty((stop - start, 3), np.int64), np.empty(stop - start)
-            count = _kernels.phrases.score_candidates(
-                ids, start, stop, *words, counts, options.min_count, options.bar, npmi, total, found, scores
-            )
+            count = _kernels.phrases.score_candidates(ids, start, stop, words, counts, bar, (found, scores))
             keys, firsts = np.unique(found[:count, 0], return_index=True)
             fresh = firsts[[key not in seen for key in keys.tolist()]] if count else firsts
             seen.update(keys.tolist())
@@ -157,11 +151,8 @@ class Pass:
         seen: set[int] = set()  # only saves work, so threads need no lock
         apart = self._words_as_text()
         tasks = [*((self._ids, span) for span in self._spans), (apart, (0, len(apart)))]
-        phrases = {
-            ids: score
-            for part in run_all(best, tasks, self._resources.threads)
-            for ids, score in part.items()
-        }
+        parts_found = run_all(best, tasks, self._resources.threads)
+        phrases = {ids: score for part in parts_found for ids, score in part.items()}
         met = np.unique(np.array([word for ids in phrases for word in ids], np.intp))
         words_of = dict(zip(met.tolist(), self._table.words(met), strict=True))
         ranked = sorted(phrases, key=lambda ids: (-phrases[ids], [words_of[word] for word in ids]))

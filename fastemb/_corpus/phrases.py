@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments, SavedOptions, stated
 from fastemb._base.progress import ProgressOption
@@ -103,7 +103,7 @@ class Phrases:
 
 def phrases_or_switch(name: str, value: object) -> Phrases | bool:
     if not isinstance(value, Phrases | bool):
-        raise OptionError(f"{name} must be True, False or what Phrases.learn gave, not {value!r:.60}")
+        raise OptionError(f"{OPTION[name]} must be True, False or what Phrases.learn gave, not {value!r:.60}")
     return value
 
 
@@ -162,10 +162,8 @@ def with_phrases(
     for number, rules in enumerate(phrases._passes):
         tensors = {**tensors, **word_tensors(f"phrases.{number}.parts", rules.parts)}
         tensors |= {f"phrases.{number}.starts": rules.starts, f"phrases.{number}.scores": rules.scores}
-    return tensors, fields | {
-        "phrases": phrases.options,
-        "phrases_tokenizer": describe_tokenizer(phrases.tokenizer),
-    }
+    own = {"phrases": phrases.options, "phrases_tokenizer": describe_tokenizer(phrases.tokenizer)}
+    return tensors, fields | own
 
 
 def read_phrases(file: Container, *, required: bool = False) -> Phrases | None:

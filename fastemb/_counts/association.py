@@ -55,8 +55,8 @@ def associate(counts: Cooccurrence, measure: str, options: ShiftOptions, resourc
     floor = 1 + _ROUNDING if measure in ("ppmi", "sppmi") else 0.0
     tasks, lengths = rows.tasks(), np.empty(len(rows), np.int64)
 
-    def arguments(span: tuple[int, int]) -> tuple[Any, Any, Any, Any, Any, float]:
-        return *rows.part(*span), row_factors[slice(*span)], column_factors, floor
+    def arguments(span: tuple[int, int]) -> tuple[Any, Any, float]:
+        return rows.part(*span), (row_factors[slice(*span)], column_factors), floor
 
     run_all(
         lambda span: _kernels.association.count_above(*arguments(span), lengths[slice(*span)]), tasks, threads

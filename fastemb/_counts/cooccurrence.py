@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.option_records import SavedOptions, stated
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import from_matrix, from_rows, summed_cells
@@ -33,20 +33,10 @@ class Cooccurrence:
     phrases: Phrases | None = None
     tokenizer = TokenizerAttribute()
 
-    def __init__(
-        self,
-        *,
-        _words: list[str],
-        _contexts: list[str],
-        _rows: SparseRows,
-        _word_counts: NDArray[np.int64] | None = None,
-        _tokenizer: str | None = None,
-        _options: SavedOptions | None = None,
-        _phrases: Phrases | None = None,
-    ) -> None:
-        self.words, self.contexts = _words, _words if _contexts == _words else _contexts
-        self.word_counts, self.tokenizer, self.options = _word_counts, _tokenizer, _options or {}
-        self._rows, self.phrases = _rows, _phrases
+    def __init__(self, *, _lexicon: Lexicon, _rows: SparseRows, _options: SavedOptions | None = None) -> None:
+        self.words, contexts, self.word_counts, self.tokenizer, self.phrases = _lexicon
+        self.contexts = self.words if contexts == self.words else contexts
+        self._rows, self.options = _rows, _options or {}
 
     @staticmethod
     def from_triples(
@@ -74,7 +64,7 @@ class Cooccurrence:
         else:
             refuse({"words": words, "contexts": contexts}, "triples carry their own names")
             row_names, column_names, rows = from_rows(triples, columns, options)
-        return Cooccurrence(_words=row_names, _contexts=column_names, _rows=rows)
+        return Cooccurrence(_lexicon=Lexicon(row_names, column_names), _rows=rows)
 
     @property
     def matrix(self) -> "csr_array":
@@ -106,15 +96,11 @@ class Cooccurrence:
         differing = [name for name in mine if name in theirs and mine[name] != theirs[name]]
         if clashes := [name for name in differing if name not in ("seed", "min_count", "max_vocab")]:
             warn(f"adding counts that were made with a different {', '.join(clashes)}")
-        return Cooccurrence(
-            _words=words,
-            _contexts=contexts,
-            _rows=SparseRows.from_scipy(first + second),
-            _word_counts=word_counts,
-            _tokenizer=None if "tokenizer" in differing else self.tokenizer,
-            _phrases=None if "phrases" in differing else self.phrases,
-            _options={n: value for n, value in self.options.items() if n in theirs and n not in differing},
-        )
+        tokenizer = None if "tokenizer" in differing else self.tokenizer
+        phrases = None if "phrases" in differing else self.phrases
+        options = {name: value for name, value in self.options.items() if name in theirs.keys() - differing}
+        lexicon = Lexicon(words, contexts, word_counts, tokenizer, phrases)
+        return Cooccurrence(_lexicon=lexicon, _rows=SparseRows.from_scipy(first + second), _options=options)
 
     def __radd__(self, other: int) -> "Cooccurrence":
         return self if other == 0 else NotImplemented  # lets sum() start
@@ -136,6 +122,10 @@ def cells_of(counts: Cooccurrence) -> SparseRows:
     return counts._rows
 
 
+def lexicon_of(counts: Cooccurrence) -> Lexicon:
+    return Lexicon(counts.words, counts.contexts, counts.word_counts, counts.tokenizer, counts.phrases)
+
+
 def is_symmetric(counts: Cooccurrence) -> bool:
     return counts.contexts is counts.words and counts.options.get("side") == "both"
 
@@ -144,7 +134,7 @@ def require_cells(counts: Cooccurrence) -> None:
     if not len(counts._rows.values):
         raise DataError(
             "the counts hold no pairs. Put a sentence or paragraph on each line, and for a very short "
-            "text lower min_count and set subsample to 0"
+            f"text lower {OPTION.min_count} and set {OPTION.subsample} to 0"
         )
 
 
@@ -156,15 +146,9 @@ def read_cooccurrence(file: Container) -> Cooccurrence:
     index_words(contexts, f"contexts of {file.path}")
     word_counts = file.optional("counts", np.int64, len(words))
     file.check(word_counts is None or word_counts.min() >= 0, "a count is negative")
-    counts = Cooccurrence(
-        _words=words,
-        _contexts=contexts,
-        _rows=SparseRows.read(file, np.float64, len(words), len(contexts)),
-        _word_counts=word_counts,
-        _tokenizer=saved_tokenizer(file),
-        _options=file.field("options", dict),
-        _phrases=read_phrases(file),
-    )
+    lexicon = Lexicon(words, contexts, word_counts, saved_tokenizer(file), read_phrases(file))
+    rows = SparseRows.read(file, np.float64, len(words), len(contexts))
+    counts = Cooccurrence(_lexicon=lexicon, _rows=rows, _options=file.field("options", dict))
     if is_symmetric(counts):  # trainers use the rows as the columns, and draw from any that is referred to
         filled, columns = np.diff(counts._rows.offsets) > 0, counts._rows.columns
         sound = all(filled[columns[i : i + (1 << 22)]].all() for i in range(0, len(columns), 1 << 22))

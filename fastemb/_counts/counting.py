@@ -9,7 +9,7 @@ from fastemb._base.options import refuse
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
-from fastemb._corpus.corpus import Corpus, as_corpus
+from fastemb._corpus.corpus import Corpus, as_corpus, lexicon_of_text
 from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import ids_of
 from fastemb._corpus.text_options import TextOptions
@@ -29,15 +29,9 @@ def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: 
         return source
     corpus = as_corpus(source, text, resources)
     options = options.for_counts(corpus.counts)
-    return Cooccurrence(
-        _words=corpus.words,
-        _contexts=corpus.words,
-        _rows=count_windows(ids_of(corpus), corpus.counts, options, resources),
-        _word_counts=corpus.counts,
-        _tokenizer=corpus.tokenizer,
-        _phrases=corpus.phrases,
-        _options=corpus.options | options.saved(),
-    )
+    rows = count_windows(ids_of(corpus), corpus.counts, options, resources)
+    saved = corpus.options | options.saved()
+    return Cooccurrence(_lexicon=lexicon_of_text(corpus), _rows=rows, _options=saved)
 
 
 @answers_gensims_keywords

@@ -86,7 +86,7 @@ class SparseRows:
 
         def add(span: tuple[int, int]) -> NDArray[np.float64]:
             partial = np.zeros(len(column_sums))
-            _kernels.association.add_marginals(*self.part(*span), power, row_sums[slice(*span)], partial)
+            _kernels.association.add_marginals(self.part(*span), power, row_sums[slice(*span)], partial)
             return partial
 
         with ordered_map(add, self.tasks(max(CELLS_PER_TASK, 8 * self.width)), threads) as partials:
@@ -104,11 +104,10 @@ class SparseRows:
         columns, values = allocate_cells(size, self.values.dtype, budget, "the transposed matrix")
         cursors, words = offsets[:-1].copy(), self.values.itemsize // 4
         source, target = (array.view(np.int32).reshape(-1, words) for array in (self.values, values))
+        out = (cursors, columns, target)
 
         def scatter(span: tuple[int, int]) -> None:
-            _kernels.sparse.scatter_columns(
-                self.offsets, self.columns, source, *span, cursors, columns, target
-            )
+            _kernels.sparse.scatter_columns((self.offsets, self.columns, source), *span, out)
 
         run_all(scatter, balanced_spans(offsets, max(4 * CELLS_PER_TASK, size // 32)), threads)
         return SparseRows(offsets, columns, values, len(self))
@@ -124,10 +123,8 @@ class SparseRows:
         product = sums if dense.shape[1] == width else np.empty((last - first, dense.shape[1]), np.float32)
 
         def multiply(span: tuple[int, int]) -> None:
-            start, stop = span
-            _kernels.sparse.multiply_panel(
-                offsets[start : stop + 1], self.columns, self.values, panel, sums[start:stop]
-            )
+            part = self.part(first + span[0], first + span[1])
+            _kernels.sparse.multiply_panel(part, panel, sums[slice(*span)])
 
         for start, stop in spans(dense.shape[1], width):
             panel[:, : stop - start] = dense[:, start:stop]
@@ -150,12 +147,10 @@ class SparseRows:
             if len(cell_rows):
                 inside = cell_columns.min() >= 0 and cell_columns.max() < width
                 file.check(inside, "a column is outside its matrix")
-                file.check(
-                    (np.diff(cell_rows * width + cell_columns) > 0).all(), "its columns are out of order"
-                )
-                file.check(
-                    cell_values.min() > 0 and cell_values.max() < np.inf, "a cell is not a positive number"
-                )
+                ascends = (np.diff(cell_rows * width + cell_columns) > 0).all()
+                file.check(ascends, "its columns are out of order")
+                is_positive = cell_values.min() > 0 and cell_values.max() < np.inf
+                file.check(is_positive, "a cell is not a positive number")
         return self
 
 
@@ -163,6 +158,5 @@ def allocate_cells(
     size: int, dtype: DTypeLike, budget: Budget, what: str
 ) -> tuple[NDArray[np.int32], NDArray[Any]]:
     share = 4 / (4 + np.dtype(dtype).itemsize)
-    return budget.share(share).allocate(size, np.int32, what), budget.share(1 - share).allocate(
-        size, dtype, what
-    )
+    columns = budget.share(share).allocate(size, np.int32, what)
+    return columns, budget.share(1 - share).allocate(size, dtype, what)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, DataError
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in, word_list
 from fastemb._counts.sparse_rows import SparseRows
@@ -46,10 +46,8 @@ def _checked(triples: Iterable[Any]) -> Iterator[tuple[str, str, float]]:
         try:
             word, context, count = [triple] if isinstance(triple, str) else triple
         except (TypeError, ValueError):
-            raise DataError(
-                f"line {line} of the triples is {triple!r:.60}, not (word, context, count); set columns for "
-                "a wider frame"
-            ) from None
+            problem = f"line {line} of the triples is {triple!r:.60}, not (word, context, count)"
+            raise DataError(f"{problem}; set {OPTION.columns} for a wider frame") from None
         if not isinstance(count, numbers.Real) or not 0 <= float(count) < math.inf:
             raise DataError(
                 f"line {line} of the triples has the count {count!r}; it must be finite and not negative"
@@ -127,11 +125,10 @@ def _chosen_columns(triples: Any, columns: Columns) -> Iterable[Any]:
 
 def from_rows(triples: Any, columns: Columns, options: TableOptions) -> Labelled:
     columns = checked_columns(columns, "the word, the context and the count", 3)
-    (met_words, rows), (met_contexts, cells), values = (
-        _from_file(triples, columns, options)
-        if isinstance(triples, str | os.PathLike)
-        else _from_python(_chosen_columns(triples, columns))
-    )
+    if isinstance(triples, str | os.PathLike):
+        (met_words, rows), (met_contexts, cells), values = _from_file(triples, columns, options)
+    else:
+        (met_words, rows), (met_contexts, cells), values = _from_python(_chosen_columns(triples, columns))
     words = in_vocabulary_order(met_words, np.bincount(rows, values))[0]
     square = set(met_words) == set(met_contexts)
     contexts = words if square else in_vocabulary_order(met_contexts, np.bincount(cells, values))[0]

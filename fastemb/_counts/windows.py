@@ -53,6 +53,9 @@ class Cells(NamedTuple):
     values: NDArray[Any]
 
 
+Take = Callable[[Cells], None]
+
+
 class RowBuilder:
     """Runs a row-building kernel over all rows, with a scratch space for each thread."""
 
@@ -62,19 +65,11 @@ class RowBuilder:
     def _scratch(self) -> tuple[NDArray[Any], ...]:
         if not hasattr(self._local, "arrays"):
             bitmap = np.zeros((self._width >> 6) + (self._width >> 12) + 2, np.int64)
-            self._local.arrays = (
-                np.zeros(self._width, np.int64),
-                np.empty(self._width + 1, np.int32),
-                bitmap,
-            )
+            self._local.arrays = np.zeros(self._width, np.int64), np.empty(self._width + 1, np.int32), bitmap
         return self._local.arrays
 
     def build(
-        self,
-        additions: NDArray[np.int64],
-        fill: Callable[..., int],
-        scale: int | None,
-        take: Callable[[Cells], None],
+        self, additions: NDArray[np.int64], fill: Callable[..., int], scale: int | None, take: Take
     ) -> None:
         """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
 
@@ -82,7 +77,7 @@ class RowBuilder:
             capacity = int(np.minimum(additions[slice(*span)], self._width).sum())
             lengths = np.empty(span[1] - span[0], np.int64)
             columns, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
-            size = fill(*span, *self._scratch(), lengths, columns, values)
+            size = fill(*span, self._scratch(), (lengths, columns, values))
             return Cells(lengths, columns[:size], values[:size] if scale is None else values[:size] / scale)
 
         tasks = balanced_spans(offsets_of(additions), max(1 << 16, (1 << 22) // (self._threads + 2)))
@@ -136,7 +131,7 @@ def _count_block(
     words: int,
     builder: RowBuilder,
     scale: int | None,
-    take: Callable[[Cells], None],
+    take: Take,
 ) -> None:
     occurrences = np.zeros(words, np.int64)
     _kernels.cooccurrence.tally(block, occurrences)
@@ -147,8 +142,8 @@ def _count_block(
     weights, sides = options.integer_weights()[0], (options.side != "right", options.side != "left")
 
     def fill(start: int, stop: int, *work: Any) -> int:
-        span = starts[start : stop + 1]
-        return _kernels.cooccurrence.count_rows(block, carried, positions, span, weights, *sides, *work)
+        index = (positions, starts[start : stop + 1])
+        return _kernels.cooccurrence.count_rows(block, carried, index, weights, sides, *work)
 
     builder.build(occurrences * sum(sides) * options.window, fill, scale, take)
 
@@ -160,12 +155,12 @@ def merge_runs(
     width: int,
     scale: int | None,
     threads: int,
-    take: Callable[[Cells], None],
+    take: Take,
 ) -> None:
     """Add matrices of integers that are stored back to back, with a row of `offsets` for each."""
 
     def fill(start: int, stop: int, *work: Any) -> int:
-        return _kernels.cooccurrence.merge_rows(offsets, columns, values, start, *work)
+        return _kernels.cooccurrence.merge_rows((offsets, columns, values), start, *work)
 
     RowBuilder(width, threads).build(np.diff(offsets.sum(axis=0)), fill, scale, take)
 

@@ -67,10 +67,8 @@ def compare(
     rows, others = (found[: max(max_vocab, _FEWEST_ANCHORS)] for found in common_rows(a, b))
     if len(rows) < 2:
         raise DataError("comparing takes at least two common words")
-    words, sides = (
-        [a.words[row] for row in rows[:max_vocab]],
-        (dense_rows_of(a).take(rows), dense_rows_of(b).take(others)),
-    )
+    words = [a.words[row] for row in rows[:max_vocab]]
+    sides = (dense_rows_of(a).take(rows), dense_rows_of(b).take(others))
     nearest = [_nearest_others(side[:max_vocab], k, threads).tolist() for side in sides]
     neighbors = {
         word: ([words[i] for i in first], [words[i] for i in second])

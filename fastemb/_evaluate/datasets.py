@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.decoding import text_lines
 from fastemb._tables.cells import Row, filled, picked
 from fastemb._tables.file_options import Columns, TableOptions
-from fastemb._tables.table_numbers import NumberColumn, header_above, parse_numbers
+from fastemb._tables.header import header_place
+from fastemb._tables.table_numbers import NumberColumn, parse_numbers
 from fastemb._tables.tables import NUMBER_LIKE, Table, listed, places_of
 
 MAX_CELLS, MAX_CHARACTERS = 4_000_000, 150_000_000
@@ -78,7 +79,7 @@ def _pair_places(table: Table, values: list[list[str]], numeric: list[int], head
     if len(scores) != 1 or len(texts) != 2:
         raise DataError(
             f"{table.name}: cannot tell which of its columns {listed(table.first)} are the two "
-            "texts and the score; set columns to their names or numbers"
+            f"texts and the score; set {OPTION.columns} to their names or numbers"
         )
     return [*texts, *scores]
 
@@ -131,8 +132,9 @@ def read_dataset(path: Path, task: str | None, columns: Columns, options: TableO
     places, header = places_of(columns, first, path) if columns else [], filled(first)
     words = [c for c in _named(header, _ANALOGY_WORD) if c not in numeric and table.header is not False]
     words.sort(key=lambda c: (header[c].lower() in ("expected", "answer", "target"), header[c].lower()))
-    if len(words) != 4:
-        header = header_above(table, places[2:3] * (len(places) == 3) if places else numeric, columns)
+    scores = places[2:3] * (len(places) == 3) if places else numeric
+    if header_place(table, scores, columns, lambda _: len(words) == 4) is None:
+        header = []
     start = line + bool(header)
     has_score = len(places) == 3 or (numeric and len(words) != 4) or task in ("similarity", "sentences")
     if task == "analogy" or len(places) == 4 or (not has_score and (width in (4, 5) or len(words) == 4)):

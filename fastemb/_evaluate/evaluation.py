@@ -90,13 +90,8 @@ class Evaluator:
         found = []
         for file in files:
             data = read_dataset(file, self.options.task, self.columns, self.reading)
-            evident = (
-                "analogy"
-                if isinstance(data, Analogies)
-                else "sentences"
-                if data.are_sentences
-                else "similarity"
-            )
+            evident = "sentences" if isinstance(data, Pairs) and data.are_sentences else "similarity"
+            evident = "analogy" if isinstance(data, Analogies) else evident
             found.append((file, self.options.task or evident, data))
         tasks = {task for _, task, _ in found}
         if tasks == {"sentences"}:
@@ -159,12 +154,8 @@ class Evaluator:
         scored = correlations(
             np.einsum("ij,ij->i", first, second, dtype=np.float64), np.array(data.gold), self.bootstrap
         )
-        return _record(
-            name,
-            "sentences",
-            dict(reversed(scored.items())),
-            np.asarray(first.any(axis=1) & second.any(axis=1)),
-        )
+        covered = np.asarray(first.any(axis=1) & second.any(axis=1))
+        return _record(name, "sentences", dict(reversed(scored.items())), covered)
 
 
 @answers_gensims_keywords

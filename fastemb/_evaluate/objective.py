@@ -18,7 +18,7 @@ from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric, r
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._train.plans import NoiseOptions
+from fastemb._train.noise import NoiseOptions
 
 Indices = NDArray[np.integer[Any]]
 _MAX_EXACT_CELLS = 25_000_000
@@ -54,11 +54,8 @@ def _warn_about_mismatch(
         trained = trained | {"objective": "cbow"}
     if trained.get("method") == "sgns":
         trained = trained | {"weighting": "linear", "side": "both"}
-    if changed := [
-        f"{n} {trained[n]!r}, not {value!r}"
-        for n, value in expected.items()
-        if trained.get(n, value) != value
-    ]:
+    other = [name for name, value in expected.items() if trained.get(name, value) != value]
+    if changed := [f"{name} {trained[name]!r}, not {expected[name]!r}" for name in other]:
         warn(f"the model was trained for another objective than the one measured: {'; '.join(changed)}")
 
 
@@ -69,10 +66,8 @@ class _Logits:
         if model.contexts is None:
             raise DataError("the objective needs context vectors, and this model has none")
         self._words, self._contexts = model.matrix, getattr(model, "context_matrix", None)
-        self.rows, self.columns = (
-            positions_in(model.words, counts.words),
-            positions_in(model.contexts, counts.contexts),
-        )
+        self.rows = positions_in(model.words, counts.words)
+        self.columns = positions_in(model.contexts, counts.contexts)
 
     def of_pairs(self, rows: Indices, columns: Indices) -> NDArray[np.float64]:
         rows, columns = self.rows[rows], self.columns[columns]
@@ -116,11 +111,9 @@ def objective(
         raise ArgumentTypeError(f"expected word vectors, not {vectors!r:.60}")
     require_counts(counts)
     require_cells(counts)
-    k, exponent, threads = (
-        whole("negatives", negatives),
-        real("noise_exponent", noise_exponent),
-        thread_count(threads),
-    )
+    k = whole("negatives", negatives)
+    exponent = real("noise_exponent", noise_exponent)
+    threads = thread_count(threads)
     cells, logits, seed = cells_of(counts), _Logits(vectors, counts), random_seed(seed)
     exact = samples is None and len(cells) * cells.width <= _MAX_EXACT_CELLS
     samples = _DEFAULT_SAMPLES if samples is None else whole("samples", samples, 100)
@@ -153,13 +146,8 @@ def objective(
     else:
         value, error = _estimate(logits, covered_cells, tasks, masses, word_mass, noise, samples, seed)
     optimum = float(optima.sum())
-    return Objective(
-        float(value),
-        optimum,
-        float(100 * (value / optimum - 1)),
-        error,
-        float(masses.sum() / word_totals.sum()),
-    )
+    deviation, coverage = float(100 * (value / optimum - 1)), float(masses.sum() / word_totals.sum())
+    return Objective(float(value), optimum, deviation, error, coverage)
 
 
 def _estimate(
@@ -184,11 +172,8 @@ def _estimate(
             drawn = draw(values, count)
             parts.append(logits.of_pairs(rows[drawn], columns[drawn]))
     observed = masses.sum() * _softplus(-np.concatenate(parts))
-    noisy = (
-        word_mass.sum()
-        * noise.sum()
-        * _softplus(logits.of_pairs(draw(word_mass, samples), draw(noise, samples)))
-    )
+    by_chance = logits.of_pairs(draw(word_mass, samples), draw(noise, samples))
+    noisy = word_mass.sum() * noise.sum() * _softplus(by_chance)
     return float(observed.mean() + noisy.mean()), math.sqrt(
         (observed.var(ddof=1) + noisy.var(ddof=1)) / samples
     )

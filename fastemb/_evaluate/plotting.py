@@ -95,30 +95,16 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
     ]
     width = max(8.0, 0.32 * sum(len(label) + 2 for label in labels) ** 0.5)  # inches
     figure = Figure((width, 0.625 * width), dpi=144)
-    axes, renderer = (
-        figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[]),
-        FigureCanvasAgg(figure).get_renderer(),
-    )
+    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    renderer = FigureCanvasAgg(figure).get_renderer()
     page = figure.get_size_inches() * 72
     axes.set(xlim=(0, page[0]), ylim=(0, page[1]))
-    style: dict[str, Any] = {
-        "size": _LABEL_POINTS,
-        "ha": "center",
-        "va": "center",
-        "parse_math": False,
-        "usetex": False,
-    }
-    texts = [
-        axes.text(
-            0,
-            0,
-            label,
-            color=_PLAIN if group < 0 else _COLOURS[group % len(_COLOURS)],
-            weight="bold" if i < len(given or ()) else "normal",
-            **style,
-        )
-        for i, (label, group) in enumerate(zip(labels, groups.values(), strict=True))
-    ]
+    style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}
+    texts = []
+    for i, (label, group) in enumerate(zip(labels, groups.values(), strict=True)):
+        colour = _PLAIN if group < 0 else _COLOURS[group % len(_COLOURS)]
+        weight = "bold" if i < len(given or ()) else "normal"
+        texts.append(axes.text(0, 0, label, size=_LABEL_POINTS, color=colour, weight=weight, **style))
     sizes = (
         np.array([text.get_window_extent(renderer).size for text in texts]) * 72 / figure.dpi + _GAP_POINTS
     )

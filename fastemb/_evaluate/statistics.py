@@ -72,7 +72,5 @@ def accuracy(correct: NDArray[np.bool_], bootstrap: Bootstrap) -> Scored:
     if not len(correct):
         return UNDEFINED
     share = float(correct.mean())
-    return share, _interval(
-        np.random.default_rng(bootstrap.seed).binomial(len(correct), share, bootstrap.resamples)
-        / len(correct)
-    )
+    draws = np.random.default_rng(bootstrap.seed).binomial(len(correct), share, bootstrap.resamples)
+    return share, _interval(draws / len(correct))

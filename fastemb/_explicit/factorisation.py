@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.machine import require_memory
+from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import blas_threads, spans
@@ -81,11 +81,7 @@ def truncated_svd(
     matrix: SparseRows, dim: int, solver: str, iterations: int, seed: int, resources: Resources
 ) -> tuple[Matrix, NDArray[np.float64], Matrix]:
     """U, the singular values from the largest down, and V. Past the rank all three hold zeros."""
-    require_memory(
-        8 * (len(matrix) + matrix.width) * dim,
-        f"an SVD at dim {dim:,}",
-        "lower dim or max_vocab, or raise min_count",
-    )
+    require_memory(8 * (len(matrix) + matrix.width) * dim, f"an SVD at dim {dim:,}", SMALLER_MODEL)
     # Work on the side with fewer columns, where the basis is smaller.
     tall, wide = matrix, matrix.transposed(resources.budget, resources.threads)
     if flipped := len(matrix) < matrix.width:

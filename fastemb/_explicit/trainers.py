@@ -17,14 +17,13 @@ from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.association import ShiftOptions, associate
-from fastemb._counts.cooccurrence import Cooccurrence
+from fastemb._counts.cooccurrence import Cooccurrence, lexicon_of
 from fastemb._counts.counting import as_counts
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import default_iterations, truncated_svd
-from fastemb._models.dense_rows import handed_over
 from fastemb._models.sparse_vectors import SparseVectors
-from fastemb._models.vectors import Vectors
+from fastemb._models.vectors import Vectors, vectors_of
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 
@@ -91,15 +90,9 @@ def train_sppmi(
     arguments = stated(train_sppmi, locals())
     options, resources = ShiftOptions().updated(arguments), Resources.among(arguments)
     counts = as_counts(source, TextOptions().updated(arguments), CountOptions().updated(arguments), resources)
-    return SparseVectors(
-        _words=counts.words,
-        _contexts=counts.contexts,
-        _rows=_sppmi(counts, options, resources.share(0.5)),
-        _counts=counts.word_counts,
-        _tokenizer=counts.tokenizer,
-        _phrases=counts.phrases,
-        _options={"method": "sppmi"} | counts.options | options.saved(),
-    )
+    rows = _sppmi(counts, options, resources.share(0.5))
+    saved = {"method": "sppmi"} | counts.options | options.saved()
+    return SparseVectors(_lexicon=lexicon_of(counts), _rows=rows, _options=saved)
 
 
 @answers_gensims_keywords
@@ -149,15 +142,8 @@ def train_svd(
         warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
     left *= (values**power).astype(np.float32)
     right *= (values ** (1 - power)).astype(np.float32)
-    vectors = Vectors(
-        counts.words,
-        handed_over(left),
-        counts.word_counts,
-        context_matrix=right,
-        contexts=counts.contexts,
-        tokenizer=counts.tokenizer,
-    )
-    vectors.singular_values, vectors.phrases = values, counts.phrases
+    vectors = vectors_of(lexicon_of(counts), left, right)
+    vectors.singular_values = values
     own = options.saved(("dim", "eigen_power", "solver", "seed"))
     vectors.options = {"method": "svd"} | counts.options | shifting.saved() | own
     vectors.options |= {"iterations": iterations} if solver == "randomized" else {}

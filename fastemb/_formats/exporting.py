@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from fastemb._base.atomic import PathLike, as_path, atomic_file, atomic_folder, descriptor_of, require_apart
-from fastemb._base.errors import ArgumentTypeError, DataError, OptionError
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import choice, refuse
 from fastemb._base.words import word_bytes
@@ -136,13 +136,15 @@ def export(
                 "GloVe has one vocabulary, but these counts have contexts that differ from their words"
             )
         if vocab is None and descriptor_of(path) is not None:
-            raise OptionError("GloVe's counts need their vocabulary too; set vocab to the file to write")
+            raise OptionError(
+                f"GloVe's counts need their vocabulary too; set {OPTION.vocab} to the file to write"
+            )
         if (
             vocab is None
             and (vocab := path.with_name(VOCABULARY_NAME)).exists()
             and vocab.read_bytes() != lines
         ):
-            raise OptionError(f"{vocab} holds another vocabulary; set vocab to the file to write")
+            raise OptionError(f"{vocab} holds another vocabulary; set {OPTION.vocab} to the file to write")
     require_apart([path] if vocab is None else [path, vocab], ())
     with ExitStack() as files:
         if vocab is not None:

@@ -20,11 +20,11 @@ from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words, word_bytes
 from fastemb._bytes.archives import is_packed
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._formats.byte_stream import ByteStream
 from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES
-from fastemb._models.dense_rows import handed_over
 from fastemb._models.ngram_table import NgramTable
-from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
+from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, vectors_of, with_ngrams
 from fastemb._tokens.ngrams import MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
 
 _MAGIC, _VERSION = struct.pack("<i", 793712314), 12
@@ -122,10 +122,8 @@ class _Reader:
     def start_matrix(self, rows: int, *, has_flag: bool) -> None:
         if has_flag and self._is_new:
             self._stream.take(1, "its matrices")  # of no meaning unless the input rows are quantised
-        if (shape := _SHAPE.unpack(self._stream.take(_SHAPE.size, "its matrices"))) != (
-            rows,
-            self.header.dim,
-        ):
+        shape = _SHAPE.unpack(self._stream.take(_SHAPE.size, "its matrices"))
+        if shape != (rows, self.header.dim):
             raise DataError(f"{self._path} is damaged: a matrix of {rows:,} rows has the shape {shape}")
 
     def blocks(self, rows: int) -> Iterator[tuple[int, NDArray[np.float32]]]:
@@ -170,12 +168,8 @@ def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: i
     reader.start_matrix(header.words, has_flag=True)
     contexts = reader.first_rows(header.words, len(words))
     has_contexts = header.loss != _HIERARCHICAL_SOFTMAX and contexts.any()
-    vectors = Vectors(
-        words,
-        handed_over(matrix),
-        counts if max(counts) > 1 else None,
-        context_matrix=contexts if has_contexts else None,
-    )
+    known_counts = np.array(counts) if max(counts) > 1 else None
+    vectors = vectors_of(Lexicon(words, words, known_counts), matrix, contexts if has_contexts else None)
     vectors.options = {"method": "cbow" if header.model == _CBOW else "sgns", "dim": header.dim}
     vectors.options |= {name: getattr(header, name) for name in _KEPT_OPTIONS}
     vectors.options |= table.scheme.saved() if table else {}

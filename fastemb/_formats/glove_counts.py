@@ -8,6 +8,7 @@ import numpy as np
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.words import index_words
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._counts.triples import summed_cells
 from fastemb._tables.counted_tables import whole_counts, word_count_rows
@@ -41,12 +42,8 @@ def read_records(chunks: Iterator[bytes], path: PathLike, vocab: PathLike) -> Co
         )
     if not (sound := np.isfinite(values) & (values >= 0)).all():
         raise DataError(f"{path}, record {sound.argmin() + 1:,}: the count is negative or not a number")
-    return Cooccurrence(
-        _words=words,
-        _contexts=words,
-        _rows=summed_cells(rows, columns, values, (len(words), len(words))),
-        _word_counts=whole_counts([count for _, count in listed], vocab),
-    )
+    lexicon = Lexicon(words, words, whole_counts([count for _, count in listed], vocab))
+    return Cooccurrence(_lexicon=lexicon, _rows=summed_cells(rows, columns, values, (len(words), len(words))))
 
 
 def write_records(counts: Cooccurrence, file: BinaryIO) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, as_path
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.options import refuse, whole
@@ -17,6 +17,7 @@ from fastemb._base.threads import thread_count
 from fastemb._bytes.archives import first_bytes, raw_chunks
 from fastemb._bytes.decoding import looks_like_container, refuse_known_binary
 from fastemb._corpus.corpus import read_corpus
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import read_phrases
 from fastemb._counts.cooccurrence import read_cooccurrence
 from fastemb._formats import fasttext, glove_counts, projector
@@ -30,7 +31,6 @@ from fastemb._sentences.index import read_index
 from fastemb._tables.counted_tables import read_word_counts, whole_counts
 from fastemb._tables.file_options import Dialect
 from fastemb._tokens.ngrams import NgramScheme
-from fastemb._train.layout import Lexicon
 from fastemb._train.subword_layout import layout_of
 
 
@@ -91,10 +91,8 @@ def files_read_by_load(path: Path) -> list[Path]:
         return [path / projector.VECTORS_NAME, path / projector.METADATA_NAME]
     head = first_bytes(path, 65536)
     names = [glove_counts.VOCABULARY_NAME] * glove_counts.looks_like_records(head)
-    return [
-        path,
-        *map(path.with_name, names + [projector.METADATA_NAME] * projector.looks_like_bare_numbers(head)),
-    ]
+    names += [projector.METADATA_NAME] * projector.looks_like_bare_numbers(head)
+    return [path, *map(path.with_name, names)]
 
 
 @answers_gensims_keywords
@@ -137,7 +135,9 @@ def load(
         dialect.refuse_given(f"{path} is no table")
         vocab = vocab or path.with_name(glove_counts.VOCABULARY_NAME)
         if not as_path(vocab).exists():
-            raise DataError(f"{path} looks like GloVe's cooccurrence.bin; set vocab to its vocab.txt")
+            raise DataError(
+                f"{path} looks like GloVe's cooccurrence.bin; set {OPTION.vocab} to its vocab.txt"
+            )
         return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab), limit)
     refuse_known_binary(head, path)
     if projector.looks_like_bare_numbers(head):

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
+from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
 from fastemb._saved.container import write_safetensors
 from fastemb._sentences.encoder import SentenceEncoder
@@ -38,7 +39,7 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
     if encoding_of(encoder).pooler.unknown:
         raise DataError(
             f"this encoder gives unknown tokens a vector (unknown={encoder.options['unknown']!r}), which "
-            "model2vec cannot do; fit it with unknown='skip'"
+            f"model2vec cannot do; fit it with {OPTION.unknown}='skip'"
         )
     if encoder.vectors.phrases is not None:
         raise DataError(
@@ -47,13 +48,10 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
     if encoding_of(encoder).matcher.tells_cases_apart:
         raise DataError(
             "this encoder tells a word's cases apart and falls back to lower case, which a model2vec "
-            "tokenizer cannot do; fit it with case='fold'"
+            f"tokenizer cannot do; fit it with {OPTION.case}='fold'"
         )
-    rows = (
-        folded_rows(words, encoder.tokenizer)
-        if encoder.tokenizer == "words"
-        else {word: row for row, word in enumerate(words)}
-    )
+    by_words = encoder.tokenizer == "words"
+    rows = folded_rows(words, encoder.tokenizer) if by_words else index_words(words)
     if not is_utf8("".join(rows)) or _UNKNOWN in rows:
         bad = next(word for word in rows if not is_utf8(word) or word == _UNKNOWN)
         raise DataError(f"model2vec cannot hold the word {bad!r}; leave it out with Vectors.subset")
@@ -88,11 +86,7 @@ def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path
     modules = [{"idx": 0, "name": "0", "path": ".", "type": f"{_MODULES}.StaticEmbedding"}]
     if pooler.normalize:
         modules.append({"idx": 1, "name": "1", "path": "1_Normalize", "type": f"{_MODULES}.Normalize"})
-    config = {
-        "model_type": "model2vec",
-        "hidden_dim": encoder.dim,
-        "normalize": pooler.normalize,
-        "max_length": None,
-    }
+    config = {"model_type": "model2vec", "hidden_dim": encoder.dim}
+    config |= {"normalize": pooler.normalize, "max_length": None}
     for path, content in zip(descriptions, (_tokenizer(encoder, list(rows)), config, modules), strict=True):
         path.write_text(json.dumps(content), encoding="utf-8")

@@ -5,6 +5,7 @@ import lzma
 import math
 import zipfile
 import zlib
+from dataclasses import replace
 from tokenize import TokenError
 from typing import Any, BinaryIO
 
@@ -16,24 +17,15 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, FastembError
 from fastemb._base.machine import require_memory
 from fastemb._bytes.archives import first_bytes
-from fastemb._counts.cooccurrence import Cooccurrence, cells_of
-from fastemb._counts.sparse_rows import SparseRows
+from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 
 _MAX_UNNAMED_SIDE = 1_000_000
 _SCIPY_MEMBERS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords")
 _MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
-_UNREADABLE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    RuntimeError,
-    SyntaxError,
-    TokenError,
-)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
+_UNREADABLE = (*_DAMAGED, RuntimeError, SyntaxError, TokenError)
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
@@ -77,23 +69,15 @@ def _build(arrays: dict[str, NDArray[Any]]) -> Vectors | SparseVectors | Cooccur
         counts.word_counts = Vectors(counts.words, np.zeros((len(counts.words), 1)), arrays["counts"]).counts
     if "kind" not in arrays:
         return counts
-    rows = cells_of(counts)
-    return SparseVectors(
-        _words=counts.words,
-        _contexts=counts.contexts,
-        _rows=SparseRows(rows.offsets, rows.columns, rows.values.astype(np.float32), rows.width),
-        _counts=counts.word_counts,
-        _tokenizer=None,
-        _options={},
-    )
+    rows = replace(cells_of(counts), values=cells_of(counts).values.astype(np.float32))
+    return SparseVectors(_lexicon=lexicon_of(counts), _rows=rows, _options={})
 
 
 def is_npz(path: PathLike) -> bool:
     """A zip archive that starts with an array."""
     head = first_bytes(path, 1024)
-    return head.startswith(b"PK\x03\x04") and head[30 : 30 + int.from_bytes(head[26:28], "little")].endswith(
-        b".npy"
-    )
+    name = head[30 : 30 + int.from_bytes(head[26:28], "little")]
+    return head.startswith(b"PK\x03\x04") and name.endswith(b".npy")
 
 
 def read_npz(path: PathLike) -> Vectors | SparseVectors | Cooccurrence:
@@ -117,12 +101,8 @@ def write_npz(model: Vectors | SparseVectors | Cooccurrence, file: BinaryIO) -> 
         arrays["matrix"] = model.matrix
     else:
         matrix = model.matrix
-        arrays |= {
-            "format": b"csr",
-            "shape": matrix.shape,
-            "_is_array": True,
-            "contexts": np.array(model.contexts),
-        }
+        arrays |= {"format": b"csr", "shape": matrix.shape, "_is_array": True}
+        arrays["contexts"] = np.array(model.contexts)
         arrays |= {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
         if isinstance(model, SparseVectors):
             arrays["kind"] = "sparse_vectors"

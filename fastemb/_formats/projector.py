@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.words import word_bytes
 from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_lines
 from fastemb._formats.vector_text import NUMBER, number_lines, read_text
@@ -16,18 +16,13 @@ VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
 def looks_like_bare_numbers(head: bytes) -> bool:
     lines = head[len(byte_order_mark(head)) : 65536].splitlines()[:5]
     firsts = [line.split(b"\t")[0] for line in lines if b"\t" in line]
-    return (
-        bool(firsts)
-        and all(NUMBER.fullmatch(cell) for cell in firsts)
-        and any(b"." in cell for cell in firsts)
-    )
+    return all(map(NUMBER.fullmatch, firsts)) and any(b"." in cell for cell in firsts)
 
 
 def read_projector(path: Path, metadata: Path, limit: int | None) -> Vectors:
     if not metadata.exists():
-        raise DataError(
-            f"{path} holds numbers but no words; set vocab to the file that lists them, one on each line"
-        )
+        advice = f"set {OPTION.vocab} to the file that lists them, one on each line"
+        raise DataError(f"{path} holds numbers but no words; {advice}")
     labels = [line for line in text_lines(metadata, ANY_BYTES) if line]
     if labels and "\t" in labels[0]:  # with several columns there is a header
         labels = [line.split("\t")[0] for line in labels[1:]]

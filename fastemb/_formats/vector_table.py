@@ -7,59 +7,31 @@ from itertools import islice
 import numpy as np
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import DataError
 from fastemb._bytes.decoding import lines_of
 from fastemb._formats.vector_rows import RowCollector
 from fastemb._formats.vector_text import trailing_numbers
 from fastemb._models.vectors import Vectors
 from fastemb._tables.cells import filled
 from fastemb._tables.file_options import Dialect
+from fastemb._tables.header import header_place, numbers_its_columns
 from fastemb._tables.table_numbers import parse_numbers
-from fastemb._tables.tables import NUMBER_LIKE, Table, listed
-
-_WORD_HEADING = re.compile(r"|words?|tokens?|terms?|keys?|names?|labels?|index|id|node|item", re.IGNORECASE)
-
-
-def _numbers_its_columns(cells: list[str], below: str, *, by_spaces: bool) -> bool:
-    """As pandas' header does. A short vector between spaces may look the same."""
-    name, *numbers = filled(cells) or [""]
-    is_named, steps = bool(_WORD_HEADING.fullmatch(name)), parse_numbers(numbers) - np.arange(len(numbers))
-    is_counting = len(numbers) > 1 and steps[0] in (0, 1) and bool((steps == steps[0]).all())
-    is_likely = is_named or ((len(numbers) > 4 or not by_spaces) and "." not in "".join(numbers))
-    return is_counting and is_likely and ("." in below or not name)
+from fastemb._tables.tables import NUMBER_LIKE, Table
 
 
 def looks_like_table(head: bytes) -> bool:
     """Anything but plain lines of a word and numbers between spaces or tabs."""
     first, second, *_ = [line for line in head.split(b"\n", 20)[:-1] if line.strip()] + [b"", b""]
     cells = re.split("[ \t]", first.decode(errors="replace").rstrip())
-    has_header = _numbers_its_columns(cells, second.decode(errors="replace"), by_spaces=b"\t" not in first)
+    has_header = numbers_its_columns(cells, second.decode(errors="replace"), by_spaces=b"\t" not in first)
     return bool(first) and (
         has_header or not trailing_numbers(first) or bool(re.search(rb"\d[,;|] [-\d]", first))
     )
 
 
-def _has_header(table: Table) -> bool:
-    (line, cells), *below = [row for row in table.top[table.start :] if filled(row[1])] or table.top
-    if table.header is not None:
-        return table.header
-    if not any(map(NUMBER_LIKE.fullmatch, cells[1:])):
-        return bool(below) and any(map(NUMBER_LIKE.fullmatch, below[0][1][1:]))
-    cells = [""] * (table.width - len(cells)) + cells
-    numbered = _numbers_its_columns(
-        cells, "".join(below[0][1]).replace(",", ".") if below else "", by_spaces=table.delimiter == " "
-    )
-    if numbered and not _WORD_HEADING.fullmatch(cells[0].strip()) and cells[:2] != ["0", "1"]:
-        warn(
-            f"{table.name}, line {line}: the row {listed(cells)} is taken as the header; set header to "
-            "settle it"
-        )
-    return numbered
-
-
 def read_table(chunks: Iterator[bytes], path: PathLike, dialect: Dialect, limit: int | None) -> Vectors:
     table = Table(lines_of(chunks, path), path, dialect, 2, has_numbers=True)
-    start = table.start + (table.width > 1 and _has_header(table))
+    start = table.start + (table.width > 1 and header_place(table, over_vectors=True) is not None)
     first = next((cells for _, cells in table.top[start:] if filled(cells) and table.width > 1), [])
     is_other_format = table.delimiter == " " and table.start and not dialect.given  # such as Matrix Market
     if is_other_format or not any(map(NUMBER_LIKE.fullmatch, first[1:])):

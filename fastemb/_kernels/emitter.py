@@ -56,6 +56,11 @@ class Emitter:
     def store(self, address: Value, value: Value) -> None:
         self.ir.store(value, self.ir.inttoptr(address, value.type.as_pointer()), align=4)
 
+    def stream(self, address: Value, value: Value) -> None:
+        """An aligned store that does not first read its line. The next lock makes other threads see it."""
+        store = self.ir.store(value, self.ir.inttoptr(address, value.type.as_pointer()), align=VECTOR_BYTES)
+        store.set_metadata("nontemporal", self.ir.module.add_metadata([INT(1)]))
+
     def add_to(self, address: Value, value: Value) -> None:
         self.store(address, self.ir.fadd(self.load(address), value))
 

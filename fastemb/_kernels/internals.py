@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core import cgutils, config, event
+from numba.core import caching, cgutils, config, event, extending
+from numba.core.dispatcher import Dispatcher
 
 # Without Numba's runtime, passing an array to a helper counts no references.
 BORROWING_OPTIONS = {"forceinline": True, "_nrt": False}
@@ -25,9 +26,20 @@ def is_jit_disabled() -> bool:
     return bool(config.DISABLE_JIT)
 
 
-def tag_cache_files(function: Any, tag: str) -> None:
-    """Numba names cache files after the function, so another tag leaves the older files unused."""
-    function.__qualname__ = f"{function.__name__}_{tag}"
+def cache_by_name(dispatcher: Any, name: str) -> None:
+    """Numba would drop the cache at any edit to the function's file, and miss those to other files."""
+
+    def stand_in() -> None: ...
+
+    stand_in.__qualname__ = name
+    dispatcher._cache = caching.FunctionCache(stand_in)
+
+
+def definition_of(value: Any) -> Any:
+    """What a compiled function or an intrinsic is made from. Anything else stays as it is."""
+    if isinstance(value, Dispatcher):
+        return value.py_func, value.targetoptions
+    return value._defn if isinstance(value, extending._Intrinsic) else value
 
 
 def cache_folder(dispatcher: Any) -> str | None:

@@ -66,5 +66,10 @@ def trailing_zeros(emit: Emitter, bits: Bits) -> Count:
 
 
 @emitted
+def count_ones(emit: Emitter, bits: Bits) -> Count:
+    return emit.ir.ctpop(bits)
+
+
+@emitted
 def write_eight_bytes(emit: Emitter, where: Address, bits: Bits) -> None:
     emit.ir.store(bits, emit.ir.inttoptr(where, LONG.as_pointer()), align=1)

@@ -1,7 +1,6 @@
-"""The decorators that compile kernels, and the array types of their signatures."""
+"""The decorators that compile kernels."""
 
 import functools
-import hashlib
 import importlib
 import inspect
 import logging
@@ -9,17 +8,16 @@ import os
 import pkgutil
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 from fastemb._base.errors import OptionError
 from fastemb._base.threads import ForkSafeLock
+from fastemb._base.version import VERSION
 from fastemb._kernels import internals
-from fastemb._kernels.emitter import LANES
+from fastemb._kernels.digest import digest_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,47 +29,28 @@ _compile_lock = ForkSafeLock()
 _log = logging.getLogger("fastemb.compile")
 
 
-def _array(dtype: Any, ndim: int = 1, *, writable: bool = False) -> Any:
+def _numba_type(annotation: Any) -> Any:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    if get_origin(annotation) is tuple:
+        return numba.types.Tuple([*map(_numba_type, get_args(annotation))])
+    if hasattr(annotation, "_fields"):
+        return numba.types.NamedTuple([*map(_numba_type, annotation.__annotations__.values())], annotation)
+    dtype, ndim, writable = annotation.__metadata__[0]
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C", readonly=not writable)
-
-
-# Inputs are declared read-only, so one compiled version serves both mapped files and plain arrays.
-Bytes = Annotated[NDArray[np.uint8], _array(np.uint8)]
-Ints = Annotated[NDArray[np.int32], _array(np.int32)]
-Longs = Annotated[NDArray[np.int64], _array(np.int64)]
-Floats = Annotated[NDArray[np.float32], _array(np.float32)]
-Doubles = Annotated[NDArray[np.float64], _array(np.float64)]
-ByteRows = Annotated[NDArray[np.uint8], _array(np.uint8, 2)]
-IntRows = Annotated[NDArray[np.int32], _array(np.int32, 2)]
-LongRows = Annotated[NDArray[np.int64], _array(np.int64, 2)]
-FloatRows = Annotated[NDArray[np.float32], _array(np.float32, 2)]
-OutBytes = Annotated[NDArray[np.uint8], _array(np.uint8, writable=True)]
-OutInts = Annotated[NDArray[np.int32], _array(np.int32, writable=True)]
-OutLongs = Annotated[NDArray[np.int64], _array(np.int64, writable=True)]
-OutFloats = Annotated[NDArray[np.float32], _array(np.float32, writable=True)]
-OutDoubles = Annotated[NDArray[np.float64], _array(np.float64, writable=True)]
-OutIntRows = Annotated[NDArray[np.int32], _array(np.int32, 2, writable=True)]
-OutLongRows = Annotated[NDArray[np.int64], _array(np.int64, 2, writable=True)]
-OutFloatRows = Annotated[NDArray[np.float32], _array(np.float32, 2, writable=True)]
-
-
-@functools.cache
-def _sources_digest() -> str:
-    digest = hashlib.sha256(str(LANES).encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
 
 
 def _compile(function: Any) -> Any:
     if internals.is_jit_disabled():
         raise OptionError("fastemb's kernels cannot run as plain Python; unset NUMBA_DISABLE_JIT")
     parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
-    internals.tag_cache_files(function, _sources_digest())  # Numba misses edits to helpers in other files
+    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+    name = f"{function.__name__}_{digest_of(function, signature, _OPTIONS, VERSION)}"
 
     def compiled(*, cache: bool, afresh: bool = False) -> Any:
-        dispatcher = numba.njit(cache=cache, **_OPTIONS)(function)
+        dispatcher = numba.njit(**_OPTIONS)(function)
+        if cache:
+            internals.cache_by_name(dispatcher, name)
         if afresh:
             dispatcher.recompile()  # empties its cache
         with internals.on_compiling(

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import LongRows, Longs, OutLongRows, helper, kernel
+from fastemb._kernels.arrays import LongRows, Longs, OutLongRows
+from fastemb._kernels.jit import helper, kernel
 
 KEY, VALUE = range(2)
 

@@ -5,7 +5,8 @@ A draw depends on a key and a counter alone, so results do not depend on how the
 
 import numpy as np
 
-from fastemb._kernels.jit import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
+from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts
+from fastemb._kernels.jit import helper, kernel
 
 LINE_END = -1
 # The columns of an alias table: a slot gives OWN with probability THRESHOLD / 2^31, else OTHER.

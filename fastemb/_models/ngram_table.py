@@ -87,20 +87,15 @@ class NgramTable:
         return replace(self, rows=self.rows.converted(dtype))
 
     def tensors(self) -> Tensors:
-        return {
-            "ngrams.buckets": self.buckets,
-            "ngrams.places": self.places,
-            **self.rows.tensors("ngrams.rows"),
-        }
+        own = {"ngrams.buckets": self.buckets, "ngrams.places": self.places}
+        return {**own, **self.rows.tensors("ngrams.rows")}
 
     @classmethod
     def read(cls, file: Container, dim: int) -> Self | None:
         if (scheme := NgramScheme.read(file)) is None:
             return None
-        rows, buckets = (
-            DenseRows.read(file, "ngrams.rows", None, dim),
-            file.tensor("ngrams.buckets", np.int32, None),
-        )
+        rows = DenseRows.read(file, "ngrams.rows", None, dim)
+        buckets = file.tensor("ngrams.buckets", np.int32, None)
         places = file.tensor("ngrams.places", np.int32, len(buckets))
         if len(buckets):
             in_order = buckets[0] >= 0 and buckets[-1] < scheme.buckets and (buckets[1:] > buckets[:-1]).all()

@@ -13,7 +13,7 @@ from fastemb._base.machine import usable_cores
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import whole
 from fastemb._base.words import index_words
-from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.rows import Rows
 from fastemb._models.terms import Word, as_words
@@ -68,19 +68,9 @@ class SparseVectors(WordModel):
 
     _stored: _CellRows
 
-    def __init__(
-        self,
-        *,
-        _words: list[str],
-        _contexts: list[str],
-        _rows: SparseRows,
-        _counts: NDArray[np.int64] | None,
-        _tokenizer: str | None,
-        _options: SavedOptions,
-        _phrases: Phrases | None = None,
-    ) -> None:
-        self.words, self.contexts, self._stored = _words, _contexts, _CellRows(_rows)
-        self.counts, self.tokenizer, self.options, self.phrases = _counts, _tokenizer, _options, _phrases
+    def __init__(self, *, _lexicon: Lexicon, _rows: SparseRows, _options: SavedOptions) -> None:
+        self.words, self.contexts, self.counts, self.tokenizer, self.phrases = _lexicon
+        self._stored, self.options = _CellRows(_rows), _options
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
@@ -105,15 +95,9 @@ class SparseVectors(WordModel):
         index_words(names)
         rows = np.array([self.index(word) for word in names], np.intp)
         whole("the number of words", len(rows))
-        return SparseVectors(
-            _words=names,
-            _contexts=self.contexts,
-            _rows=SparseRows.from_scipy(self.matrix[rows]),
-            _counts=None if self.counts is None else self.counts[rows],
-            _tokenizer=self.tokenizer,
-            _options=dict(self.options),
-            _phrases=self.phrases,
-        )
+        counts, cells = None if self.counts is None else self.counts[rows], self.matrix[rows]
+        lexicon = Lexicon(names, self.contexts, counts, self.tokenizer, self.phrases)
+        return SparseVectors(_lexicon=lexicon, _rows=SparseRows.from_scipy(cells), _options={**self.options})
 
     def save(self, path: PathLike) -> None:
         tensors, fields = vocabulary_parts(self)

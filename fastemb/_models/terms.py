@@ -62,13 +62,9 @@ def weighted_terms(given: Any, words: Container[object], dim: int, sign: int = 1
         return []
     if not is_several(given):
         return [(as_word(given), sign)]
-    if (
-        isinstance(given, tuple)
-        and len(given) == 2
-        and isinstance(given[0], str)
-        and isinstance(given[1], numbers.Real)
-    ):
-        given = [given]
+    match given:
+        case tuple((str(), numbers.Real())):
+            given = [given]
     if isinstance(given, Mapping):
         return [(as_word(term), sign * real("a weight", weight)) for term, weight in given.items()]
     if _is_vector(listed := list(given), words, dim):

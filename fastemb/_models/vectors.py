@@ -15,6 +15,7 @@ from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice
 from fastemb._base.words import index_words, word_bytes, word_list
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.terms import Word, as_words, is_several
@@ -202,6 +203,14 @@ class Vectors(WordModel):
 
     def save(self, path: PathLike) -> None:
         write_container(path, "vectors", *saved_parts(self))
+
+
+def vectors_of(lexicon: Lexicon, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None) -> Vectors:
+    """Takes over the matrices."""
+    words, counts, names = lexicon.words, lexicon.counts, None if contexts is None else lexicon.contexts
+    vectors = Vectors(words, handed_over(rows), counts, context_matrix=contexts, contexts=names)
+    vectors.tokenizer, vectors.phrases = lexicon.tokenizer, lexicon.phrases
+    return vectors
 
 
 def dense_rows_of(vectors: Vectors) -> DenseRows:

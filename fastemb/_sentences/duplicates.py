@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.threads import blas_threads, ordered_map, spans
 
@@ -52,9 +52,8 @@ def close_pairs(
         for found in results:
             if (total := total + len(found)) > most:
                 raise DataError(
-                    f"more than {most:,} pairs reach {threshold:g}; raise threshold or max_pairs, or drop "
-                    "the "
-                    "texts that are exactly equal first"
+                    f"more than {most:,} pairs reach {threshold:g}; raise {OPTION.threshold} or "
+                    f"{OPTION.max_pairs}, or drop the texts that are exactly equal first"
                 )
             parts += [found] * bool(len(found))
             stage.advance(1)

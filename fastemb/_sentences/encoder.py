@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, require_apart
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.options import whole
@@ -80,7 +80,7 @@ class SentenceEncoder(Fitted):
         chosen.component_count(vectors.dim)  # checks it before any text is read
         if chosen.unknown == "subwords" and vectors.subwords is None:
             raise OptionError(
-                "these vectors have no subwords; train them with subwords, or set unknown to 'hash'"
+                f"these vectors have no subwords; train them with subwords, or set {OPTION.unknown} to 'hash'"
             )
         tokenizer = in_version_of(vectors.tokenizer, chosen.tokenizer or vectors.tokenizer or "words")
         if tokenizer != "words":

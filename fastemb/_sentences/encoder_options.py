@@ -25,10 +25,7 @@ class PoolingOptions(Options):
     )
     whiten: bool = option(False, "whiten the word vectors first, weighted by their frequencies", switch)
     unknown: str = option(
-        "skip",
-        "an unknown token is left out, made of its n-grams, or given a random direction",
-        choice,
-        UNKNOWN,
+        "skip", "an unknown token is left out, made of its n-grams, or made random", choice, UNKNOWN
     )
 
     def __post_init__(self) -> None:

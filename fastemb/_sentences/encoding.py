@@ -104,11 +104,8 @@ class Encoding(NamedTuple):
         """Each block and its rows, which are part of `out` if that is given. Use in a `with` block."""
 
         def pool(block: Block, found: Matched) -> Rows:
-            rows = (
-                self.pooler.empty(block.lines)
-                if out is None
-                else out[block.first : block.first + block.lines]
-            )
+            own = slice(block.first, block.first + block.lines)
+            rows = self.pooler.empty(block.lines) if out is None else out[own]
             if len(rows) != block.lines:
                 raise DataError("the list of texts grew while it was being encoded")
             self.pooler.pool_all(found, rows)

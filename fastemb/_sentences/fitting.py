@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.resources import Resources
@@ -107,12 +107,12 @@ def leading_components(
     if total <= count:
         raise DataError(
             f"removing {count} component(s) fitted on {total} sentence(s) would leave nothing of them; "
-            "fit on more sentences or set components to 0"
+            f"fit on more sentences or set {OPTION.components} to 0"
         )
     if total < _SENTENCES_PER_COMPONENT * count:
         warn(
             f"components fitted on only {total} sentences hold their meaning rather than what all sentences "
-            "share, and removing them pushes these apart; fit on more or set components to 0"
+            f"share, and removing them pushes these apart; fit on more or set {OPTION.components} to 0"
         )
     squares, directions = np.linalg.eigh(gram)
     components = directions.T[: -count - 1 : -1]
@@ -162,8 +162,5 @@ def fit_pooler(
         if method == "usif":
             strengths = (squares / squares.sum()).astype(np.float32)
     unknown = Unknown.of(chosen.unknown, unknown_length, vectors)
-    return (
-        vectors,
-        Pooler(pooler.rows, pooler.weights, directions, strengths, chosen.normalize, unknown),
-        options,
-    )
+    pooler = Pooler(pooler.rows, pooler.weights, directions, strengths, chosen.normalize, unknown)
+    return vectors, pooler, options

@@ -110,10 +110,8 @@ class SentenceIndex(Generic[Encoder]):
         """The file holds the encoder too."""
         (tensors, fields), ids = encoder_parts(self.encoder), self._ids
         if isinstance(ids, Places):
-            kind, own = (
-                "places",
-                {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))},
-            )
+            kind = "places"
+            own = {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))}
         elif isinstance(ids, list):
             kind, own = "strings", {**word_tensors("ids", ids)}
         else:

@@ -51,10 +51,8 @@ class Matcher:
 
     def __init__(self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None) -> None:
         # A phrase's parts may be missing from the model, and so may the phrase.
-        self._size, words = (
-            len(words),
-            words if phrases is None else [*dict.fromkeys([*words, *words_of(phrases)])],
-        )
+        self._size = len(words)
+        words = words if phrases is None else [*dict.fromkeys([*words, *words_of(phrases)])]
         self._exact, self._extras = WordTable(words), pack_words(words[self._size :])
         self._joiners = [] if phrases is None else joiners(phrases, self._exact)
         self._folded: WordTable | None = None

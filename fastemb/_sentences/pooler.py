@@ -56,12 +56,12 @@ class Unknown:
         return {"length": self.length, "ngrams": self.ngrams}
 
     @cached_property
-    def for_kernel(self) -> tuple[Any, ...]:
+    def for_kernel(self) -> Any:
         no_scales = np.empty(0, np.float32)
         if (table := self.ngrams) is None:
-            return self.length, 0, 0, np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
+            return 0, 0, np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
         rows = (table.rows.as_bytes, no_scales if table.rows.scales is None else table.rows.scales)
-        return self.length, table.scheme.shortest, table.scheme.longest, table.bucket_rows(), *rows
+        return table.scheme.shortest, table.scheme.longest, table.bucket_rows(), *rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +82,21 @@ class Pooler:
         return {name: value for name, value in vars(self).items() if name != "_for_kernel"}
 
     @cached_property
-    def _for_kernel(self) -> tuple[Any, ...]:
+    def _for_kernel(self) -> tuple[Any, Any]:
         weights = self.weights if self.rows.scales is None else self.weights * self.rows.scales
-        return self.rows.as_bytes, weights, self.components, self.strengths, self.normalize
+        return (self.rows.as_bytes, weights), (self.components, self.strengths, self.normalize)
 
     def pool(self, ids: NDArray[np.int32], out: NDArray[np.float32]) -> int:
         """Fill a row of `out` for each line from its known words, and return how many lines had one."""
-        return _kernels.pooling.pool(ids, *self._for_kernel, out)  # type: ignore[call-arg]
+        return _kernels.pooling.pool(ids, *self._for_kernel, out)
 
     def pool_all(self, found: Matched, out: NDArray[np.float32]) -> int:
         if self.unknown is None:
             return self.pool(found.ids, out)
-        spelled = (*found[1:4], MAX_TOKEN_BYTES, *self.unknown.for_kernel)
-        return _kernels.pooling.pool_with_unknown(found.ids, *self._for_kernel, out, *spelled)  # type: ignore[call-arg]
+        tokens, unknown = (*found[1:4], MAX_TOKEN_BYTES), self.unknown
+        return _kernels.pooling.pool_with_unknown(
+            found.ids, *self._for_kernel, out, tokens, unknown.length, unknown.for_kernel
+        )
 
     def empty(self, lines: int) -> NDArray[np.float32]:
         return np.empty((lines, self.rows.shape[1]), np.float32)

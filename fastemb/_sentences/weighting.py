@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
 from fastemb._models.terms import as_word
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import rows_of
@@ -35,8 +35,8 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
     if frequencies is None:
         if vectors.counts is None:
             raise DataError(
-                "these vectors have no word counts; set frequencies to a mapping or a `word count` file, "
-                "or to 'rank' to estimate them from the order of the words"
+                f"these vectors have no word counts; set {OPTION.frequencies} to a mapping or a `word count` "
+                "file, or to 'rank' to estimate them from the order of the words"
             )
         return dict(zip(vectors.words, vectors.counts.tolist(), strict=True))
     if isinstance(frequencies, str) and frequencies == "rank":
@@ -49,11 +49,8 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
         )
     counts: dict[str, float] = {}
     for key, count in frequencies.items():
-        if (
-            not isinstance(word := as_word(key), str)
-            or not isinstance(count, numbers.Real)
-            or not 0 <= float(count) < math.inf
-        ):
+        is_count = isinstance(count, numbers.Real) and 0 <= float(count) < math.inf
+        if not isinstance(word := as_word(key), str) or not is_count:
             raise DataError(f"frequencies maps {word!r} to {count!r}; expected words and counts of 0 or more")
         counts[word] = counts.get(word, 0) + float(count)
     return counts

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, repeat
 from typing import NamedTuple
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.decoding import MAX_RECORD_BYTES
 
 MAX_COLUMNS = 100_000
@@ -80,7 +80,9 @@ class CellReader:
                 self._quoting = False
                 return [(n, text.split("\t")) for n, text in enumerate(taken, number) if text]
             if not self.is_stated:
-                raise self.error(number, "a quote holds rows or one cell; for one, set delimiter to 'tab'")
+                raise self.error(
+                    number, f"a quote holds rows or one cell; for one, set {OPTION.delimiter} to 'tab'"
+                )
         if cells is None and (len(taken) > 1 or line.count('"') % 2):
             raise self.error(number, f"a quote opens and never closes within {self._longest:,} characters")
         return [(number, cells or next(split(taken, self.delimiter)))]  # the latter for: "Stop," she said
@@ -107,9 +109,8 @@ class CellReader:
         irregular = {'"', mark * 2, f" {mark}", *"\t" * (mark == " ")}
         while lines := list(islice(self._lines, _LINES_AT_ONCE)):
             numbers, text = list(islice(self._numbers, len(lines))), f"{mark}{mark.join(lines)}{mark}"
-            if any(map(text.__contains__, irregular)) or {*map(str.count, lines, repeat(mark))} != {
-                width - 1
-            }:
+            is_ragged = {*map(str.count, lines, repeat(mark))} != {width - 1}
+            if is_ragged or any(part in text for part in irregular):
                 yield list(self._read(zip(numbers, lines, strict=True)))
             else:
                 cells = text[1:-1].split(mark)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.decoding import ANY_BYTES, Decoding, text_lines
 from fastemb._tables.cells import Grid, Row, filled, picked
 from fastemb._tables.file_options import Columns, Dialect
-from fastemb._tables.table_numbers import NumberColumn, header_above
+from fastemb._tables.header import header_place
+from fastemb._tables.table_numbers import NumberColumn
 from fastemb._tables.tables import Table, places_of
 
 MAX_ROW_BYTES = 100_000
@@ -22,7 +23,7 @@ def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[
     kept = {}
     for line, cells in ((line, filled(cells)) for line, cells in rows):
         if len(cells) > width:
-            advice = "; set columns to choose among them" * bool(table.dialect)
+            advice = f"; set {OPTION.columns} to choose among them" * bool(table.dialect)
             raise table.error(line, f"expected {', '.join(layout)} but found {len(cells)} columns{advice}")
         if all(chosen := picked(cells, places)):
             kept[line] = picked(cells, range(width))
@@ -42,7 +43,7 @@ def counted_columns(
     lines = text_lines(path, decoding, MAX_ROW_BYTES)
     table = Table(lines, path, dialect, len(layout), has_numbers=True, longest=MAX_ROW_BYTES)
     places = places_of(columns, table.first, path) if columns else [*range(len(layout))]
-    start = table.start + bool(header_above(table, places[-1:], columns))
+    start = table.start + (header_place(table, places[-1:], columns) is not None)
     width, counts, last = len(table.first if columns else layout), NumberColumn(table, "count"), None
     for batch in chain([table.top[start:]], table.next_batches(width)):
         numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, switch, whole
 from fastemb._bytes.decoding import Decoding
@@ -26,7 +26,7 @@ def checked_columns(columns: Columns, meaning: str, *sizes: int) -> Columns:
 
 def yes_or_no(name: str, value: object) -> bool:
     if not isinstance(value, bool):
-        raise OptionError(f"{name} must be True or False, not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be True or False, not {value!r}")
     return value
 
 
@@ -34,17 +34,16 @@ def _text_encoding(name: str, value: str) -> str:
     try:
         "".encode(value or "utf-8")
     except (LookupError, TypeError, UnicodeError):
-        raise OptionError(f"{name} must name a text encoding, not {value!r}") from None
+        raise OptionError(f"{OPTION[name]} must name a text encoding, not {value!r}") from None
     return value
 
 
 def _one_character(name: str, value: object) -> str:
-    if (
-        not isinstance(value, str)
-        or len(found := _DELIMITER_NAMES.get(value, value)) != 1
-        or found in '"\r\n'
-    ):
-        raise OptionError(f"{name} must be one character such as ';', or 'tab' or 'space', not {value!r}")
+    found = _DELIMITER_NAMES.get(value, value) if isinstance(value, str) else ""
+    if len(found) != 1 or found in '"\r\n':
+        raise OptionError(
+            f"{OPTION[name]} must be one character such as ';', or 'tab' or 'space', not {value!r}"
+        )
     return found
 
 

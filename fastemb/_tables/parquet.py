@@ -19,11 +19,8 @@ def _too_long(path: str) -> DataError:
 def _values(parquet: Any, path: str, field: Field) -> Iterator[object]:
     described = parquet.read_metadata(path)
     names = described.schema.to_arrow_schema().names
-    name = (
-        names[field - 1]
-        if isinstance(field, int) and field <= len(names)
-        else field_among(path, names, field)
-    )
+    numbered: dict[Field, str] = dict(enumerate(names, 1))
+    name = numbered[field] if field in numbered else field_among(path, names, field)
     # As a dictionary, a long text that is repeated is held once.
     with parquet.ParquetFile(path, read_dictionary=[name], pre_buffer=False, buffer_size=1 << 20) as file:
         for number in range(described.num_row_groups):

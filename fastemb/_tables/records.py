@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._bytes.archives import plain_suffix
 from fastemb._tables.cells import filled
 from fastemb._tables.file_options import Field, FileOptions
+from fastemb._tables.header import header_place
 from fastemb._tables.tables import MAX_TITLE_ROWS, Table, find_name, listed
 
 Records = Iterator[tuple[int, str]]
@@ -30,7 +31,8 @@ def _find(names: Sequence[str], field: Field) -> int | None:
 
 
 def _no_field(name: str, names: Sequence[str], field: Field, more: str = "") -> DataError:
-    problem = "set field to the one that holds the text" if field is None else f"it has no field {field!r}"
+    advice = f"set {OPTION.field} to the one that holds the text"
+    problem = advice if field is None else f"it has no field {field!r}"
     return DataError(f"{name}: {problem}; its fields are {listed(names)}{more}")
 
 
@@ -62,7 +64,9 @@ def json_texts(lines: Iterator[str], name: str, options: FileOptions) -> Records
         try:
             text = (text or "").encode(errors=options.decoding.errors).decode()
         except UnicodeError:
-            problem = "half of a character, such as a cut emoji; set errors to 'replace' or 'ignore'"
+            problem = (
+                f"half of a character, such as a cut emoji; set {OPTION.errors} to 'replace' or 'ignore'"
+            )
             raise DataError(f"{name}, line {number}: the text holds {problem}") from None
         yield number, text
 
@@ -88,22 +92,6 @@ def _is_one_column(table: Table, field: Field) -> bool:
     return False
 
 
-def _header(table: Table, field: Field) -> tuple[int, int]:
-    """Its place in `top`, and the column of the texts. No row of data may stand above it."""
-    places = sorted(range(table.start + 1), key=lambda place: len(filled(table.top[place][1])) < 2)
-    if table.width == 1:  # a title looks like a text here, unless a blank line follows
-        top = enumerate(table.top[:MAX_TITLE_ROWS])
-        places += [i for i, (line, _) in top if not "".join(table.sample[line - 2 : line - 1] or "-").strip()]
-    for place in places:
-        if (column := _find(table.top[place][1], field)) is not None:
-            return place, column
-    if table.header and field is None and len(filled(table.first)) == 1:
-        return table.start, 0
-    raise _no_field(
-        str(table.name), table.first, field, " (without a header, give the column's number, from 1)"
-    )
-
-
 def table_texts(lines: Iterator[str], name: str, options: FileOptions) -> Records:
     """Only a blank line is no row, so that the texts stay aligned with the rows."""
     field = 1 if options.field is None and options.header is False else options.field
@@ -112,24 +100,33 @@ def table_texts(lines: Iterator[str], name: str, options: FileOptions) -> Record
         table.delimiter, table.width = _NEVER_IN_TEXT if table.suffix == ".csv" else "\t", 1
     if not table.top:
         return
+    place = header_place(
+        table, has_names=lambda cells: not isinstance(field, int) and _find(cells, field) is not None
+    )
+    start = 0 if place is None else place + 1
     if isinstance(field, int):
-        start, column, first = table.start + 1 if table.header else 0, field - 1, table.top[0][1]
+        column, first = field - 1, table.top[0][1]
         width = None if table.delimiter == "\t" else max(table.width, len(first))
         if options.field is None and table.width > 1:
             raise _no_field(name, first, None)
         if table.header is None and _find(first[column:field], None) is not None:
-            warn(f"{name}: the first row, {listed(first)}, is read as text; set header to settle it")
+            warn(f"{name}: the first row, {listed(first)}, is read as text; set {OPTION.header} to settle it")
     elif table.header is False:
-        raise DataError(f"{name} has no header to find {field!r} in; set field to the column's number")
+        raise DataError(
+            f"{name} has no header to find {field!r} in; set {OPTION.field} to the column's number"
+        )
     else:
-        place, column = _header(table, field)
-        start, width = place + 1, len(table.top[place][1])
+        names = table.first if place is None else table.top[place][1]
+        is_evident = table.header and field is None and len(filled(names)) == 1
+        if (named := 0 if is_evident else _find(names, field)) is None:
+            raise _no_field(name, names, field, " (without a header, give the column's number, from 1)")
+        column, width = named, len(names)
     for line, cells in table.rows(start):
         if len(cells) == 1 < (width or table.width) and not cells[0].strip():
             continue
         if column >= len(cells) or (width and len(cells) > width and len(filled(cells)) > width):
             found = f"{len(cells)} columns where {max(width or 0, column + 1)} are expected"
             raise table.error(
-                line, f"{found}; quote any text that holds {table.delimiter!r}, or set delimiter"
+                line, f"{found}; quote any text that holds {table.delimiter!r}, or set {OPTION.delimiter}"
             )
         yield line, cells[column]

@@ -1,4 +1,4 @@
-"""A table's column of numbers, and the header that may stand above it."""
+"""A table's column of numbers."""
 
 import math
 import re
@@ -9,16 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import warn
-from fastemb._tables.cells import Row, filled
-from fastemb._tables.file_options import Columns
-from fastemb._tables.tables import Table, listed
+from fastemb._tables.cells import Row
+from fastemb._tables.tables import Table
 
 _GROUPED = r" *[+-]?[1-9]\d{0,2}[.,]\d{3} *"
-_LABEL = re.compile(r"(?!(nan?|n/a|null|none|inf|infinity|missing|unknown|tbd)\Z)[^\W\d_](\D|(?<=\w)\d)*")
-_FAMILIAR = re.compile(
-    r"count|freq|occur|weight|value|score|sim|related|rating|human|mean|gold|label|total|amount|quantity"
-    r"|^(n|f|qty|num.*|times|word.?1?|token|term|user.?(id)?|source|sentence.?[1a]|[ws]1?)$"
-)
 _TOTAL = re.compile(r"\W*((grand |sub)?totals?|sum|all|average|mean)\W*", re.IGNORECASE)
 
 
@@ -41,25 +35,6 @@ def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
         if _is_plain("".join(cells)):
             return np.fromiter(map(float, cells), np.float64, len(cells))
     return np.array([parse_number(cell) for cell in cells])
-
-
-def header_above(table: Table, numeric: Sequence[int], asked: Columns) -> list[str]:
-    """The first row, if columns are `asked` for by name or it names a `numeric` one. Otherwise nothing."""
-    (line, cells), *below = table.top[table.start : table.start + 2] or [(0, [])]
-    names = [name.strip().lower() for name in cells]
-    if table.header or any(isinstance(column, str) for column in asked or ()):
-        return filled(cells)
-    if table.header is False:
-        return []
-    numbered = names[names[:1] == [""] :]  # as pandas calls columns that have no names, after any index
-    if below and numbered == [*map(str, range(len(numbered)))] and np.isnan(parse_numbers(below[0][1])).any():
-        return names
-    if not (labels := [names[c] for c in numeric if c < len(names) and _LABEL.fullmatch(names[c])]):
-        return []
-    if not any(map(_FAMILIAR.search, [*labels, names[0]])):
-        advice = "; set header to settle it" * bool(table.dialect)
-        warn(f"{table.name}, line {line}: the row {listed(cells)} is taken as the header{advice}")
-    return filled(cells)
 
 
 class NumberColumn:

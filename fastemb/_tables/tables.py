@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, islice, pairwise
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.archives import plain_suffix
 from fastemb._bytes.decoding import MAX_RECORD_BYTES
 from fastemb._tables.cells import CellReader, Row, filled, picked, split
@@ -36,7 +36,7 @@ class Table(CellReader):
         has_numbers: bool,
         longest: int = MAX_RECORD_BYTES,
     ) -> None:
-        self.dialect, self._needs, self._has_numbers = dialect, needs, has_numbers
+        self.dialect, self._needs, self.has_numbers = dialect, needs, has_numbers
         self.header, given = (dialect.header, dialect.delimiter) if dialect else (None, None)
         self.sample, self.suffix, size = [], plain_suffix(name), 0
         for line in islice(lines, _SAMPLE_LINES):
@@ -53,7 +53,7 @@ class Table(CellReader):
     def _fit(self, delimiter: str) -> tuple[float, int]:
         """The share of the sample's rows that have the commonest width, and that width."""
         lines = [line for line in self.sample if line.strip() and not line.startswith("# ")] or self.sample
-        if self._has_numbers and delimiter == "\t" and "".join(lines).count('"') % 2:
+        if self.has_numbers and delimiter == "\t" and "".join(lines).count('"') % 2:
             lines = [line.replace('"', "") for line in lines]  # a stray one would swallow the rows below
         widths = Counter(map(len, split((line[:_SAMPLE_CHARACTERS] for line in lines), delimiter)))
         wide = {width: rows for width, rows in widths.items() if width >= max(2, self._needs)}
@@ -76,7 +76,7 @@ class Table(CellReader):
         return best[0]
 
     def doubt(self, problem: str) -> DataError:
-        advice = "set delimiter to the one that is meant" if self.dialect else "save it with tabs"
+        advice = f"set {OPTION.delimiter} to the one that is meant" if self.dialect else "save it with tabs"
         return DataError(f"{self.name}: {problem}; {advice}")
 
     @cached_property
@@ -91,12 +91,12 @@ class Table(CellReader):
         shown, is_whole = [cell for cell in cells if cell.strip()], len(cells) == self.width
         if not shown or (shown[0].startswith("#") and not is_whole):
             return True
-        if self._has_numbers and len(shown) >= self._needs and any(map(NUMBER_LIKE.fullmatch, shown[1:])):
+        if self.has_numbers and len(shown) >= self._needs and any(map(NUMBER_LIKE.fullmatch, shown[1:])):
             return False
         is_remark = shown[0].endswith(":") or (shown[0].startswith("# ") and not self.header)
         is_prose = all(cell[:1] == " " for cell in cells[1:] or [""]) and self.is_bare(self.delimiter)
         is_short = len(cells) < self.width
-        if self._has_numbers:  # there a short row is a fault, unless a row of names follows
+        if self.has_numbers:  # there a short row is a fault, unless a row of names follows
             is_short = len(filled(below)) == self.width and not any(map(NUMBER_LIKE.fullmatch, below))
             is_short &= not all(picked(cells, range(1, self.width)))
         return is_remark or is_prose or is_short or len(filled(cells)) < self.width >= 2 * len(shown)

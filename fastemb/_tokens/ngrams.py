@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.machine import require_memory
 from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import whole
@@ -25,7 +25,7 @@ def ngram_lengths(name: str, value: object) -> tuple[int, int] | bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if not isinstance(value, tuple | list) or len(value) != 2:
-        raise OptionError(f"{name} must be True, False or two lengths such as (3, 6), not {value!r}")
+        raise OptionError(f"{OPTION[name]} must be True, False or two lengths such as (3, 6), not {value!r}")
     shortest = whole(f"{name} starts with a length that", value[0], 1, MAX_NGRAM_LENGTH)
     return shortest, whole(f"{name} ends with a length that", value[1], shortest, MAX_NGRAM_LENGTH)
 
@@ -51,7 +51,8 @@ class NgramScheme:
         (text, bounds), offsets = pack_words(words), np.empty(len(words) + 1, np.int64)
         scheme = (self.shortest, self.longest, self.buckets)
         _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, np.empty(0, np.int32))
-        require_memory(24 * int(offsets[-1]), "the words' n-grams", "raise min_count or narrow subwords")
+        advice = f"raise {OPTION.min_count} or narrow {OPTION.subwords}"
+        require_memory(24 * int(offsets[-1]), "the words' n-grams", advice)
         buckets = np.empty(offsets[-1], np.int32)
         _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, buckets)
         if LINE_END_WORD in words:

@@ -116,11 +116,8 @@ def _contents(path: Path, options: FileOptions) -> Iterator[tuple[str, Iterator[
             options.refuse_given(f"{name} is JSON", ["delimiter", "header"])
             yield name, chunks, json_texts(lines_of(chunks, name), name, options)
         else:
-            yield (
-                name,
-                chunks,
-                table_texts(lines_of(chunks, name), name, options) if is_table(name, options) else None,
-            )
+            records = table_texts(lines_of(chunks, name), name, options) if is_table(name, options) else None
+            yield name, chunks, records
 
 
 def _as_one_text(chunks: Iterator[bytes], name: str) -> Records:
@@ -218,7 +215,6 @@ def refuse_file_names(source: Any) -> Any:
         if first:
             raise ArgumentTypeError(
                 "strings in a list or an iterable are taken as text, but these name files "
-                f"({str(first[0])!r}); "
-                "to read the files, pass pathlib.Path objects"
+                f"({str(first[0])!r}); to read the files, pass pathlib.Path objects"
             )
     return chain(first, items) if items is source else source

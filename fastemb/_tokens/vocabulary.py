@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.words import encode_words
 
 
@@ -29,6 +29,6 @@ def require_words(counts: NDArray[np.int64], min_count: int, name: str) -> None:
         raise DataError(f"{name} is empty or holds no words")
     if counts.max() < min_count:
         raise DataError(
-            f"min_count={min_count} leaves no words: the most frequent one in {name} has a count of "
-            f"{counts.max()}; lower min_count or use more text"
+            f"{OPTION.min_count}={min_count} leaves no words: the most frequent one in {name} has a count of "
+            f"{counts.max()}; lower {OPTION.min_count} or use more text"
         )

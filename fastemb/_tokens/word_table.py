@@ -67,9 +67,7 @@ class WordTable:
 
     def look_up(self, tokens: Tokens) -> Lookup:
         ids = np.empty(len(tokens.offsets) - 1, np.int32)
-        return Lookup(
-            tokens, ids, *_kernels.word_table.look_up(tokens.text, tokens.offsets, *self._arrays, ids)
-        )
+        return Lookup(tokens, ids, *_kernels.word_table.look_up(*tokens, self._arrays, ids))
 
     def add(self, found: Lookup) -> None:
         """Count the tokens, and fill in `found.ids` for the new ones."""
@@ -85,7 +83,7 @@ class WordTable:
             slots = slots.copy()  # readers of the old text must not meet the new words
         self._arrays = (slots, text, offsets)
         self.size, too_long = _kernels.word_table.add_missing(
-            *found.tokens, MAX_TOKEN_BYTES, *self._arrays, self._counts, self.size, found.ids
+            *found.tokens, MAX_TOKEN_BYTES, self._arrays, self._counts, self.size, found.ids
         )
         self.too_long += too_long
         if self.size > MAX_DISTINCT_WORDS:

@@ -11,8 +11,11 @@ from fastemb._base.options import choice, real, whole
 from fastemb._base.resources import Resources
 from fastemb._base.threads import run_all
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric
+from fastemb._kernels.training.records import Plan
+from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._train.plans import NoiseOptions, Plan, Sampler, Traffic, safe_input_count
+from fastemb._train.noise import NoiseOptions, Sampler
+from fastemb._train.steps import PairStep, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.
 _MOST_PAIRS_PER_STEP = 20
@@ -33,7 +36,6 @@ class CellPairs:
     """
 
     unit = "pairs"
-    is_cbow = False
 
     def __init__(
         self, counts: Cooccurrence, options: CellOptions, pairs_per_epoch: int, resources: Resources
@@ -61,10 +63,11 @@ class CellPairs:
         )
         noise = noise_distribution(output_totals, options.noise_exponent)
         self._noise = Sampler(noise)
-        self.biases, self.untrained_loss = np.empty(0, np.float32), options.untrained_loss
+        self.step: Step = PairStep()
+        self._targets, self.untrained_loss = options.targets(), options.untrained_loss
         if options.objective == "nce":
-            self.biases = -np.log(np.maximum(noise, 1e-300)).astype(np.float32)
-            observed, drawn = np.logaddexp(0, -self.biases), np.logaddexp(0, self.biases)
+            self.step = PairStep(biases=(biases := -np.log(np.maximum(noise, 1e-300)).astype(np.float32)))
+            observed, drawn = np.logaddexp(0, -biases), np.logaddexp(0, biases)
             self.untrained_loss = float(shares @ observed + self.negatives * noise @ drawn)
 
         typical_cells = shares @ np.diff(rows.offsets)
@@ -76,20 +79,16 @@ class CellPairs:
         self.batches_per_epoch = -(-self._steps_per_epoch // self._steps_per_batch)
         self.units_per_epoch = pairs_per_epoch
         self._most_inputs = safe_input_count(input_totals)
-        self.traffic = Traffic(
-            pairs_per_epoch * input_totals / input_totals.sum(),
-            pairs_per_epoch * (shares + self.negatives * noise),
-        )
+        inputs, outputs = input_totals / input_totals.sum(), shares + self.negatives * noise
+        self.traffic = Traffic(pairs_per_epoch * inputs, pairs_per_epoch * outputs)
 
     def plan(self, epoch: int, batch: int) -> Plan:
         count = min(self._steps_per_batch, self._steps_per_epoch - batch * self._steps_per_batch)
         steps, inputs = np.empty((count, 4), np.int32), np.empty(count * self._pairs_per_step, np.int32)
         outputs = np.empty((count, 1 + self.negatives), np.int32)
-        key, first = (
-            random_key(self._seed, "cells"),
-            epoch * self._steps_per_epoch + batch * self._steps_per_batch,
-        )
+        key = random_key(self._seed, "cells")
+        first = epoch * self._steps_per_epoch + batch * self._steps_per_batch
         table = (self._bounds, self._guide, self._offsets, self._cells)
-        _kernels.pairs.plan_cells(*table, key, first, steps, inputs, outputs)
+        _kernels.pairs.plan_cells(table, key, first, (steps, inputs, outputs))
         self._noise.fill_noise(outputs, random_key(self._seed, "noise", epoch, batch))
-        return Plan(steps, inputs, outputs, self._pairs_per_step, self._most_inputs)
+        return Plan(steps, inputs, outputs, self._targets, self._most_inputs, self._pairs_per_step)

@@ -11,18 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, descriptor_of, require_writable
-from fastemb._base.errors import DataError, FastembError, OptionError, warn
+from fastemb._base.errors import OPTION, DataError, FastembError, OptionError, warn
 from fastemb._base.machine import require_disk
 from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import real, switch, unchecked
 from fastemb._base.threads import spans
 from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, with_phrases
+from fastemb._optimisers.schedule import Position
 from fastemb._saved.container import Container, word_tensors, write_container
 from fastemb._tokens.characters import is_latest
 from fastemb._tokens.tokenizer import describe_tokenizer, first_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
-from fastemb._train.schedule import Position
 
 
 def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
@@ -73,7 +73,7 @@ class Checkpoint:
         if self.exists() and not self._resume and not self._is_finished():
             raise OptionError(
                 f"{path} exists and is not the checkpoint of a finished run; "
-                "set resume to go on from it, or delete it to start again"
+                f"set {OPTION.resume} to go on from it, or delete it to start again"
             )
 
     def exists(self) -> bool:
@@ -82,9 +82,8 @@ class Checkpoint:
     def _is_finished(self) -> bool:
         try:
             file = Container(self._path)
-            return file.kind == "checkpoint" and len(_position(file).losses) == file.field(
-                "options", dict
-            ).get("epochs")
+            epochs = file.field("options", dict).get("epochs")
+            return file.kind == "checkpoint" and len(_position(file).losses) == epochs
         except FastembError:
             return False
 
@@ -132,14 +131,11 @@ class Checkpoint:
                 f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init"
             )
         saved, given = file.field("options", dict), identity.options
-        # An older file may lack an option, which is no difference unless it changes the rows.
-        shared = sorted(saved.keys() & given.keys() | {"subwords"})
+        # An older file may lack an option, which is no difference unless only some runs have it.
+        shared = sorted(saved.keys() & given.keys() | {"subwords", "deterministic"})
         names = ["method"] if saved.get("method") != given["method"] else shared
-        if changed := [
-            f"{n} was {saved.get(n)!r} and is now {given.get(n)!r}"
-            for n in names
-            if saved.get(n) != given.get(n)
-        ]:
+        other = [name for name in names if saved.get(name) != given.get(name)]
+        if changed := [f"{OPTION[n]} was {saved.get(n)!r} and is now {given.get(n)!r}" for n in other]:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
             problem = f"it was made from a different {identity.data_name}"

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fastemb._base.threads import spans
 from fastemb._base.words import positions_in
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.text_options import TextOptions
-from fastemb._models.dense_rows import handed_over
-from fastemb._models.vectors import Vectors
+from fastemb._models.vectors import Vectors, vectors_of
 from fastemb._tokens.tokenizer import in_version_of
 from fastemb._train.checkpoint import fingerprint
 from fastemb._train.parameters import Parameters
@@ -70,14 +70,8 @@ def with_old_words(trained: Vectors, init: Vectors) -> Vectors:
             counts[: len(init)] = init.counts
         rows = positions_in(words, trained.words)
         counts[rows] += trained.counts
-    return Vectors(
-        words,
-        handed_over(matrix),
-        counts,
-        context_matrix=context_matrix,
-        contexts=contexts,
-        tokenizer=trained.tokenizer,
-    )
+    lexicon = Lexicon(words, contexts, counts, trained.tokenizer, trained.phrases)
+    return vectors_of(lexicon, matrix, context_matrix)
 
 
 def reading_like(init: Vectors | None, resumed_tokenizer: str | None, options: TextOptions) -> TextOptions:

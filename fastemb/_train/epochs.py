@@ -9,10 +9,10 @@ import numpy as np
 from fastemb._base.errors import DivergenceError
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._models.vectors import Vectors
+from fastemb._optimisers.optimiser import Workload
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._train.checkpoint import Checkpoint, Identity
 from fastemb._train.parameters import Parameters
-from fastemb._train.plans import Workload
-from fastemb._train.schedule import Position, Schedule
 
 _LARGEST_SANE_VALUE = 1e3
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.aligned import aligned_zeros
-from fastemb._base.machine import require_memory
+from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.threads import spans
 
 _ROWS_AT_ONCE = 4096
@@ -29,11 +29,8 @@ class Parameters:
     """`words` and `contexts` are views of the `padded` matrices. All start at zero."""
 
     def __init__(self, word_count: int, context_count: int, dim: int) -> None:
-        require_memory(
-            4 * (word_count + context_count) * dim,
-            f"two matrices of {word_count:,} words at dim {dim:,}",
-            "lower dim or max_vocab, or raise min_count",
-        )
+        what = f"two matrices of {word_count:,} words at dim {dim:,}"
+        require_memory(4 * (word_count + context_count) * dim, what, SMALLER_MODEL)
         self.dim = dim
         self.padded = (aligned_zeros(word_count, dim), aligned_zeros(context_count, dim))
         self.words, self.contexts = (matrix[:, :dim] for matrix in self.padded)

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.errors import OPTION
 from fastemb._base.machine import require_memory
 from fastemb._base.threads import spans
 from fastemb._counts.sparse_rows import offsets_of
+from fastemb._kernels.training.records import Bags
 from fastemb._models.dense_rows import DenseRows
-from fastemb._train.plans import Bags
 
 ROWS_AT_ONCE = 1 << 14
 Matrix = NDArray[np.float32]
@@ -27,7 +28,7 @@ class RowClasses:
 
     def __init__(self, offsets: NDArray[np.int64], buckets: NDArray[np.int32], bucket_count: int) -> None:
         """Word i has the buckets from offsets[i] to offsets[i + 1]."""
-        require_memory(12 * bucket_count, "the table of buckets", "lower buckets")
+        require_memory(12 * bucket_count, "the table of buckets", f"lower {OPTION.buckets}")
         words, used = len(offsets) - 1, np.empty(len(buckets), np.int32)
         of_words, of_buckets = np.empty(words, np.int64), np.zeros(bucket_count, np.int64)
         self.buckets = used[
@@ -36,10 +37,8 @@ class RowClasses:
         signatures = np.concatenate([of_words, of_buckets[self.buckets]])
         _, firsts, inverse = np.unique(signatures, return_index=True, return_inverse=True)
         leaders, classes = np.unique(firsts[inverse], return_inverse=True)
-        self.of_buckets, self._sizes = (
-            classes[words:].astype(np.int32),
-            np.bincount(classes).astype(np.float32),
-        )
+        self.of_buckets = classes[words:].astype(np.int32)
+        self._sizes = np.bincount(classes).astype(np.float32)
 
         # A word's bag lists its own class, and another wherever it has that class's first bucket.
         led = np.zeros(bucket_count, np.int32)
@@ -60,10 +59,8 @@ class RowClasses:
         sums[: len(own_rows)], order = own_rows, np.argsort(self.of_buckets, kind="stable")
         for start, stop in spans(len(order), ROWS_AT_ONCE):
             classes, firsts = np.unique(self.of_buckets[order[start:stop]], return_index=True)
-            rows, places = (
-                DenseRows(take_buckets(self.buckets[order[start:stop]])),
-                np.arange(stop - start, dtype=np.int32),
-            )
+            rows = DenseRows(take_buckets(self.buckets[order[start:stop]]))
+            places = np.arange(stop - start, dtype=np.int32)
             sums[classes] += rows.sums(
                 np.append(firsts, stop - start), places, np.ones(len(places), np.float32)
             )

@@ -1,28 +1,32 @@
 """One training run, whatever the method: the start, the identity, the epochs and the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import DataError, OptionError, warn
+from fastemb._base.errors import OPTION, DataError, OptionError, warn
 from fastemb._base.keys import random_key
-from fastemb._base.machine import require_memory
+from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.option_records import Arguments, Options, SavedOptions, SizeOptions, option
-from fastemb._base.options import positive, whole
+from fastemb._base.options import positive, switch, whole
 from fastemb._base.progress import ProgressOption
+from fastemb._base.threads import thread_count
 from fastemb._corpus.text_options import TextOptions
 from fastemb._models.averaging import average
 from fastemb._models.vectors import Vectors, require_dense
+from fastemb._optimisers.copies import whole_matrix
+from fastemb._optimisers.hogwild import Hogwild
+from fastemb._optimisers.optimiser import PairSource, Workload
+from fastemb._optimisers.rounds import Rounds
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._train.checkpoint import Checkpoint, CheckpointOptions, Identity
 from fastemb._train.continuing import describe_init, reading_like
 from fastemb._train.epochs import Engine, Epoch, EpochCallback, Loop
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.plans import Workload
-from fastemb._train.schedule import Position, Schedule
 
 _WORSE_THAN_UNTRAINED = 1.01
 
@@ -31,6 +35,7 @@ _WORSE_THAN_UNTRAINED = 1.01
 class RunOptions(SizeOptions):
     epochs: int = option(5, "passes over the data", whole)
     learning_rate: float = option(0.075, "the rate at the start", positive)
+    deterministic: bool = option(False, "give the same bytes at any number of threads", switch)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +57,7 @@ class Method:
     options: SavedOptions  # with the "seed"
     layout: Layout
     workload: Workload
-    engine: Callable[[Parameters, Schedule, Position], Engine]
+    engine: Callable[["Run", Parameters, Position], Engine]
     data_name: str
     fingerprint: Callable[[], int]
     refine_start: Callable[[Parameters], None] = lambda parameters: None
@@ -67,7 +72,8 @@ class Run:
     on_epoch: EpochCallback = None
     progress: ProgressOption = False
     runs: int = 1
-    threads: int | None = None  # for averaging
+    threads: int = 1
+    deterministic: bool = False
     number: int = 1  # among the runs
 
     @classmethod
@@ -91,12 +97,18 @@ class Run:
             on_epoch,
             arguments.get("progress"),
             runs,
-            arguments.get("threads"),
+            thread_count(arguments.get("threads")),
+            options.deterministic,
         )
 
     def reading(self, arguments: Arguments) -> TextOptions:
         resumed = self.checkpoint.tokenizer() if self.checkpoint else None
         return reading_like(self.init, resumed, TextOptions().updated(arguments))
+
+    def optimiser(self, source: PairSource, matrices: Sequence[NDArray[np.float32]]) -> Engine:
+        """Takes the padded matrices of the inputs and of the outputs."""
+        kind = Rounds if self.deterministic else Hogwild
+        return kind(source, [*map(whole_matrix, matrices)], self.dim, self.schedule, self.threads)
 
     def train_all(self, method_for: Callable[[int], Method], seed: int) -> Vectors:
         """The average of the runs. Their seeds are hashed, so that no two seeds have a run in common."""
@@ -104,7 +116,9 @@ class Run:
             return self.train(method_for(seed))
         runs = (replace(self, number=number) for number in range(1, self.runs + 1))
         models = (run.train(method_for(random_key(seed, "run", run.number - 1) % 2**63)) for run in runs)
-        vectors = average(models, threads=self.threads)
+        vectors = average(
+            models, threads=1 if self.deterministic else self.threads
+        )  # BLAS rounds by its threads
         vectors.options["seed"] = seed
         return vectors
 
@@ -112,10 +126,10 @@ class Run:
         """From a random start, from `init` or from the checkpoint, to a model."""
         layout, init = method.layout, self.init
         if init is not None:
-            layout.lexicon.require_like(init)
+            layout.require_like(init)
         if self.runs > 1:
             size = 2 * 4 * self.dim * sum(layout.row_counts)
-            require_memory(size, "a run and the mean of the runs", "train once, or lower dim or max_vocab")
+            require_memory(size, "a run and the mean of the runs", f"train once, or {SMALLER_MODEL}")
         parameters = Parameters(*layout.row_counts, self.dim)
 
         def start() -> None:
@@ -126,7 +140,7 @@ class Run:
         if not any(losses):
             raise DataError(
                 "there was nothing to train on: no line kept two words. Put a sentence or paragraph on each "
-                "line, and for a very short text lower min_count and set subsample to 0"
+                f"line, and for a very short text lower {OPTION.min_count} and set {OPTION.subsample} to 0"
             )
         return self._model(method, *parameters.release(), losses)
 
@@ -144,12 +158,10 @@ class Run:
         return position
 
     def _options(self, method: Method) -> SavedOptions:
-        own = {"dim": self.dim, "epochs": self.schedule.epochs, "learning_rate": self.schedule.first_rate}
-        return (
-            {"method": method.name, **own, "init": describe_init(self.init)}
-            | method.options
-            | method.layout.saved
-        )
+        own: SavedOptions = {"dim": self.dim, "epochs": self.schedule.epochs}
+        own |= {"learning_rate": self.schedule.first_rate, "init": describe_init(self.init)}
+        own |= {"deterministic": True} if self.deterministic else {}
+        return {"method": method.name} | own | method.options | method.layout.saved
 
     def _model(
         self, method: Method, words: NDArray[np.float32], contexts: NDArray[np.float32], losses: list[float]
@@ -169,7 +181,7 @@ class Run:
         if (resumed := saving[0].restore(saving[1], parameters) if saving else None) is None:
             start()
         position = resumed or Position()
-        engine = method.engine(parameters, self.schedule, position)
+        engine = method.engine(self, parameters, position)
         loop = Loop(engine, method.workload, self.schedule, parameters, position)
 
         def snapshot() -> Vectors:
@@ -185,6 +197,6 @@ class Run:
         if position.losses[-1] > _WORSE_THAN_UNTRAINED * method.workload.untrained_loss:
             warn(
                 f"training ended with a loss of {position.losses[-1]:.2f}, and untrained vectors have "
-                f"{method.workload.untrained_loss:.2f}; lower learning_rate"
+                f"{method.workload.untrained_loss:.2f}; lower {OPTION.learning_rate}"
             )
         return position

@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from fastemb._base.errors import OptionError
 from fastemb._base.threads import spans
 from fastemb._base.words import positions_in
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._kernels.training.records import Bags
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
 from fastemb._tokens.ngrams import NgramScheme, SubwordOptions
 from fastemb._train.continuing import copy_known_contexts
-from fastemb._train.layout import Layout, Lexicon
+from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters, fill_randomly
-from fastemb._train.plans import Bags
 from fastemb._train.row_classes import ROWS_AT_ONCE, RowClasses
 
 

@@ -1,6 +1,7 @@
 """train_weighted: the SGNS loss, minimised from counts alone."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import ShiftOptions, associate
-from fastemb._counts.cooccurrence import Cooccurrence, cells_of, require_cells
+from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of, require_cells
 from fastemb._counts.counting import as_counts
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import truncated_svd
@@ -24,11 +25,9 @@ from fastemb._tokens.sources import Source
 from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.epochs import EpochCallback
-from fastemb._train.hogwild import Optimiser
-from fastemb._train.layout import Layout, Lexicon
+from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
-from fastemb._train.schedule import Position, Schedule
 
 _RUN = RunOptions(learning_rate=0.065)
 WEIGHTED_DEFAULTS = (_RUN, CountOptions(), CellOptions(), RepeatOptions(), CheckpointOptions())
@@ -54,19 +53,13 @@ def _factorisation(counts: Cooccurrence, options: CellOptions, epochs: int, reso
         _FEWEST_PAIRS_PER_EPOCH, int(_PAIRS_PER_CELL * len(cells.values))
     )
     pairs = CellPairs(counts, options, -(-updates // epochs), resources.share(0.25))
-
-    def engine(rows: Parameters, schedule: Schedule, _: Position) -> Optimiser:
-        inputs, outputs = rows.padded if options.objective == "sgns" else rows.padded[::-1]
-        return Optimiser(pairs, inputs, outputs, rows.dim, schedule, resources.threads)
-
+    order = 1 if options.objective == "sgns" else -1
     return Method(
         name="weighted",
         options=counts.options | options.saved() | {"updates": updates},
-        layout=Layout(
-            Lexicon(counts.words, counts.contexts, counts.word_counts, counts.tokenizer, counts.phrases)
-        ),
+        layout=Layout(lexicon_of(counts)),
         workload=pairs,
-        engine=engine,
+        engine=lambda run, rows, _: run.optimiser(pairs, rows.padded[::order]),
         data_name="corpus or count matrix",
         fingerprint=lambda: fingerprint(counts.words + counts.contexts, cells.part(0, len(cells))),
     )
@@ -85,6 +78,7 @@ def train_weighted(
     updates: int | None = None,
     learning_rate: float = _RUN.learning_rate,
     runs: int = 1,
+    deterministic: bool = False,
     init: Vectors | str | None = None,
     checkpoint: PathLike | None = None,
     checkpoint_interval: float | None = None,
@@ -122,14 +116,13 @@ def train_weighted(
     text = run.reading(arguments)
     counts = as_counts(source, text, CountOptions().updated(arguments), resources)
 
+    for_svd = replace(resources, threads=1) if run.deterministic else resources  # BLAS rounds by its threads
+
     def method_for(seed: int) -> Method:
         method = _factorisation(counts, replace(options, seed=seed), run.schedule.epochs, resources)
         if not from_svd:
             return method
-        return replace(
-            method,
-            options=method.options | {"init": "svd"},
-            refine_start=lambda rows: _start_from_svd(rows, counts, seed, resources.share(1 / 6)),
-        )
+        start = partial(_start_from_svd, counts=counts, seed=seed, resources=for_svd.share(1 / 6))
+        return replace(method, options=method.options | {"init": "svd"}, refine_start=start)
 
     return run.train_all(method_for, options.seed)

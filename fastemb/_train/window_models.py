@@ -3,15 +3,22 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from fastemb._base.option_records import Arguments, Options
+from fastemb._base.atomic import PathLike
+from fastemb._base.foreign_keywords import published
+from fastemb._base.option_records import Options, stated
+from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._corpus.corpus import as_corpus
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.corpus import Corpus, as_corpus, lexicon_of_text
+from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import ids_of
 from fastemb._models.vectors import Vectors
-from fastemb._tokens.ngrams import SubwordOptions
+from fastemb._tables.file_options import Field
+from fastemb._tokens.ngrams import SubwordOptions, Subwords
+from fastemb._tokens.sources import Source
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
-from fastemb._train.hogwild import Optimiser
-from fastemb._train.layout import Layout, Lexicon
+from fastemb._train.epochs import EpochCallback
+from fastemb._train.layout import Layout
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
 from fastemb._train.subword_layout import choose_scheme, layout_of
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
@@ -28,34 +35,66 @@ class WindowModel(NamedTuple):
     def defaults(self) -> tuple[Options, ...]:
         return self.run, self.pairs, SubwordOptions(), RepeatOptions(), CheckpointOptions()
 
-    def method(self, text: WindowText, options: PairOptions, layout: Layout, threads: int) -> Method:
-        pairs = self.source(text, options, in_bags=layout.bags is not None)
+    def method(self, text: WindowText, options: PairOptions, layout: Layout) -> Method:
+        pairs = self.source(text, options, layout.bags)
         return Method(
             name=self.name,
             options=options.saved(),
             layout=layout,
             workload=pairs,
-            engine=lambda rows, schedule, _: Optimiser(
-                pairs, *rows.padded, rows.dim, schedule, threads, layout.bags
-            ),
+            engine=lambda run, rows, _: run.optimiser(pairs, rows.padded),
             data_name="corpus",
             fingerprint=lambda: fingerprint(layout.lexicon.words, [text.ids]),
         )
 
-    def train(self, arguments: Arguments) -> Vectors:
-        """Takes the arguments of `train_sgns`."""
+    def train(
+        self,
+        source: Corpus | Source,
+        *,
+        dim: int | None = None,
+        window: int = PairOptions.window,
+        negatives: int = PairOptions.negatives,
+        epochs: int = RunOptions.epochs,
+        subsample: float | None = None,
+        learning_rate: float | None = None,
+        noise_exponent: float = PairOptions.noise_exponent,
+        update: str = PairOptions.update,
+        subwords: Subwords = None,
+        buckets: int | None = None,
+        runs: int = 1,
+        deterministic: bool = False,
+        init: Vectors | None = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_interval: float | None = None,
+        resume: bool = False,
+        on_epoch: EpochCallback = None,
+        tokenizer: str | None = None,
+        min_count: int | None = None,
+        max_vocab: int | None = None,
+        phrases: Phrases | bool | None = None,
+        field: Field = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+        seed: int = PairOptions.seed,
+    ) -> Vectors:
+        arguments = stated(self.train, locals())
         options, resources = self.pairs.updated(arguments), Resources.among(arguments)
-        ngrams = choose_scheme(SubwordOptions().updated(arguments), arguments.get("init"))
+        ngrams = choose_scheme(SubwordOptions().updated(arguments), init)
         run = Run.among(arguments, self.run_with_subwords if ngrams else self.run)
         reading = run.reading(arguments)
-        corpus = as_corpus(arguments["source"], reading, resources, run.init.words if run.init else ())
+        corpus = as_corpus(source, reading, resources, run.init.words if run.init else ())
         options = options.for_counts(corpus.counts)
-        lexicon = Lexicon(corpus.words, corpus.words, corpus.counts, corpus.tokenizer, corpus.phrases)
         text = WindowText.of(ids_of(corpus), corpus.counts, options)
-        layout = layout_of(lexicon, ngrams)
+        layout = layout_of(lexicon_of_text(corpus), ngrams)
 
         def method_for(seed: int) -> Method:
-            method = self.method(text, replace(options, seed=seed), layout, resources.threads)
+            method = self.method(text, replace(options, seed=seed), layout)
             return replace(method, options=method.options | corpus.options)
 
         return run.train_all(method_for, options.seed)
@@ -64,4 +103,32 @@ class WindowModel(NamedTuple):
 SGNS = WindowModel("sgns", WindowPairs, PairOptions(), RunOptions(), RunOptions(learning_rate=0.06))
 CBOW = WindowModel(
     "cbow", WindowMeans, PairOptions(), RunOptions(learning_rate=0.05), RunOptions(learning_rate=0.05)
+)
+
+
+train_sgns = published(
+    SGNS.train,
+    __name__,
+    "train_sgns",
+    """Train skip-gram with negative sampling on a `Corpus`, or on anything that `Corpus.build` reads.
+
+    `dim` is 100, or that of `init`, a model to train on from. `update="shared"` draws one set of
+    negatives for each window and `"classic"` one for each pair. `on_epoch` is called with an `Epoch`.
+    `subsample` is 1e-4, or 100 / tokens if that is more. The same seed gives the same bytes with one thread,
+    or with any number if `deterministic`.
+
+    `subwords=True` also learns n-grams of 3 to 6 characters, as fastText does; two lengths choose others.
+    They hash into `buckets`, 2,000,000 unless given. Both follow `init` unless given. `learning_rate` is
+    0.075, or 0.06 with subwords. With more `runs` than one, the result is their aligned average.
+    """,
+)
+train_cbow = published(
+    CBOW.train,
+    __name__,
+    "train_cbow",
+    """Train CBOW, in which the mean of a window predicts its centre. The options are those of `train_sgns`.
+
+    `update="shared"` draws one set of negatives for eight neighbouring windows, and `"classic"` one for each.
+    `learning_rate` is 0.05 unless given.
+    """,
 )

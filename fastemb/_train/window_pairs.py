@@ -13,8 +13,11 @@ from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import choice
 from fastemb._base.threads import spans
 from fastemb._corpus.text_options import WindowOptions
+from fastemb._kernels.training.records import Bags, Plan
+from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
-from fastemb._train.plans import NoiseOptions, Plan, Sampler, Traffic, safe_input_count
+from fastemb._train.noise import NoiseOptions, Sampler
+from fastemb._train.steps import MeanStep, PairStep, safe_input_count
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
 _PIECE = 256
@@ -47,11 +50,8 @@ class WindowText:
 
     def kept_words(self, seed: int, epoch: int) -> int:
         """How many words the subsampling of that epoch keeps."""
-        key, kept, total = (
-            random_key(seed, "windows", epoch),
-            np.empty(min(len(self.ids), 1 << 20), np.int32),
-            0,
-        )
+        key, total = random_key(seed, "windows", epoch), 0
+        kept = np.empty(min(len(self.ids), 1 << 20), np.int32)
         for start, stop in spans(len(self.ids), len(kept)):
             count = _kernels.sampling.subsample(self.ids[start:stop], self.keep, key, start, kept)
             total += int(np.count_nonzero(kept[:count] >= 0))
@@ -62,19 +62,14 @@ class WindowPairs:
     """Skip-gram: the words of a window are the inputs; its centre and the noise are the outputs."""
 
     unit = "words"
-    is_cbow = False
-    biases = np.empty(0, np.float32)
+    _step_type: type[Step] = PairStep
 
-    def __init__(self, text: WindowText, options: PairOptions, *, in_bags: bool = False) -> None:
+    def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
         self._text, self._options, self._noise = text, options, Sampler(text.noise)
         # Without the run of equal entries at its end, it stays in the CPU's cache.
         self._keep = text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
-        self.untrained_loss = options.untrained_loss
-        self._whole_windows = self.is_cbow or options.update == "shared"
-        # With n-grams, recycled noise costs 0.04 on analogies.
-        self._may_recycle = (
-            self._whole_windows and not in_bags and len(text.counts) >= _WORDS_TO_RECYCLE_NOISE
-        )
+        self.step, self._targets = self._step_type(bags), options.targets()
+        self.untrained_loss, self._whole_windows = options.untrained_loss, self._takes_whole_windows()
         words_per_batch = max(1, _PLAN_ENTRIES // (2 * options.window * (1 + options.negatives)))
         if self._whole_windows:
             words_per_batch *= 8
@@ -87,9 +82,17 @@ class WindowPairs:
         self.batches_per_epoch = -(-self._pieces // self._pieces_per_batch)
         self.units_per_epoch = int(text.counts.sum())
         kept = text.counts.astype(np.float64) * (text.keep + 1.0) / 2**31
-        self._most_inputs, pairs = safe_input_count(kept), kept * (options.window + 1)
-        centres = kept if self.is_cbow else pairs
-        self.traffic = Traffic(pairs, centres + centres.sum() * options.negatives * text.noise)
+        self._most_inputs, inputs = safe_input_count(kept), kept * (options.window + 1)
+        if bags is not None:
+            inputs = np.bincount(bags.members, np.repeat(inputs, np.diff(bags.offsets))).astype(np.float64)
+        centres = kept * self._observations_per_window()
+        self.traffic = Traffic(inputs, centres + centres.sum() * options.negatives * text.noise)
+
+    def _takes_whole_windows(self) -> bool:
+        return self._options.update == "shared"
+
+    def _observations_per_window(self) -> int:
+        return self._options.window + 1
 
     def _piece_starts(self, epoch: int, batch: int) -> NDArray[np.int64]:
         """An affine permutation of the pieces, which takes no memory however long the text is."""
@@ -107,24 +110,18 @@ class WindowPairs:
         most_steps = len(starts) * self._piece * (1 if self._whole_windows else 2 * options.window) + 1
         steps, outputs = np.empty((most_steps, 4), np.int32), np.empty((most_steps, width), np.int32)
         inputs = np.empty(len(starts) * (self._piece + 2 * options.window) + 1, np.int32)
-        step_count, input_count = _kernels.pairs.plan_windows(
-            self._text.ids,
-            starts,
-            self._piece,
-            self._keep,
-            options.window,
-            self._text.shrinks,
-            self._whole_windows,
-            random_key(options.seed, "windows", epoch),
-            steps,
-            inputs,
-            outputs,
+        text = (self._text.ids, self._keep, random_key(options.seed, "windows", epoch))
+        shape = (self._piece, options.window, self._text.shrinks, self._whole_windows)
+        step_count, input_count = _kernels.pairs.plan_windows(text, starts, *shape, (steps, inputs, outputs))
+        return Plan(
+            steps[:step_count], inputs[:input_count], outputs[:step_count], self._targets, self._most_inputs
         )
-        return Plan(steps[:step_count], inputs[:input_count], outputs[:step_count], 1, self._most_inputs)
 
     def plan(self, epoch: int, batch: int) -> Plan:
         groups, rest = divmod(self._options.negatives, _kernels.step.GROUP_NOISE)
-        recycles = self._may_recycle and not rest
+        # With n-grams, recycled noise costs 0.04 on analogies.
+        suits = self._whole_windows and self.step.bags is None and not rest
+        recycles = suits and len(self._text.counts) >= _WORDS_TO_RECYCLE_NOISE
         plan = self._windows(epoch, batch, 1 + (groups if recycles else self._options.negatives))
         self._noise.fill_noise(plan.outputs, random_key(self._options.seed, "noise", epoch, batch))
         return plan._replace(recycles=recycles)
@@ -133,7 +130,13 @@ class WindowPairs:
 class WindowMeans(WindowPairs):
     """CBOW: the mean of a window is the input. A row of outputs has a group's centres, then its noise."""
 
-    is_cbow = True
+    _step_type = MeanStep
+
+    def _takes_whole_windows(self) -> bool:
+        return True
+
+    def _observations_per_window(self) -> int:
+        return 1
 
     def plan(self, epoch: int, batch: int) -> Plan:
         plan, options = self._windows(epoch, batch, 1), self._options

@@ -40,7 +40,7 @@ class Cluster:
             targets = [worker for worker in targets if worker in self.client.nthreads()]
             try:
                 return self.client.scatter([data], targets or None, hash=False, timeout=_SECONDS_TO_WAIT)[0]
-            except TimeoutError:
+            except (TimeoutError, KeyError):  # the latter if it died a moment ago
                 if not targets:
                     _log.warning("no worker is running; waiting for one")
                 targets = []

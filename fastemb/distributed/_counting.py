@@ -1,10 +1,10 @@
 """Exact counting on a cluster: each worker counts its shard, then workers add up bands of rows."""
 
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import answers_gensims_keywords
@@ -17,25 +17,12 @@ from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import COUNT
 from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
-from fastemb._counts.windows import Cells, CellStore, CountOptions, count_windows, merge_runs
+from fastemb._counts.windows import Cells, CellStore, count_windows, merge_runs
 from fastemb._tables.file_options import Field
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import read_shards
 
 _CELLS_PER_BAND = 1 << 22
-
-
-def _count_shard(
-    ids: NDArray[np.int32],
-    counts: NDArray[np.int64],
-    options: CountOptions,
-    budget: Budget,
-    threads: int,
-    start: int,
-) -> SparseRows:
-    return count_windows(
-        ids, counts, options, Resources(budget, threads), as_integers=True, first_position=start
-    )
 
 
 def _band(rows: SparseRows, start: int, stop: int) -> Cells:
@@ -84,12 +71,14 @@ def count(
     options, text = COUNT.updated(arguments), TextOptions().updated(arguments)
     cluster, budget = Cluster(client, threads), Budget.parse(memory, temp_dir)
     corpus = read_shards(cluster, paths, len(cluster), text, budget)
-    words, scale = corpus.vocabulary.words, options.integer_weights()[1]
+    words, scale = corpus.lexicon.words, options.integer_weights()[1]
+    counts, starts = cluster.submit(0, getattr, corpus.joint, "counts"), [0, *accumulate(corpus.lengths)]
+    count_shard = partial(
+        count_windows, options=options, resources=Resources(budget, cluster.threads), as_integers=True
+    )
     counted = [
-        cluster.submit(home, _count_shard, ids, corpus.counts, options, budget, cluster.threads, start)
-        for home, (ids, start) in enumerate(
-            zip(corpus.shards, accumulate([0, *corpus.lengths]), strict=False)
-        )
+        cluster.submit(home, partial(count_shard, first_position=starts[home]), ids, counts)
+        for home, ids in enumerate(corpus.shards)
     ]
     offsets = client.gather(
         [cluster.submit(home, getattr, rows, "offsets") for home, rows in enumerate(counted)]
@@ -100,9 +89,7 @@ def count(
         Stage(progress, "merging", "rows", len(words)) as stage,
     ):
         result.start_matrix()
-        for first in range(
-            0, len(bands), len(cluster)
-        ):  # a band for each worker at a time bounds their memory
+        for first in range(0, len(bands), len(cluster)):  # one band for each worker bounds its memory
             sums = []
             for home, span in enumerate(bands[first : first + len(cluster)]):
                 parts = [cluster.submit(owner, _band, rows, *span) for owner, rows in enumerate(counted)]
@@ -112,12 +99,4 @@ def count(
                     result.append(cells)
                     stage.advance(len(cells.lengths))
         rows = SparseRows(*result.finish(), len(words))
-    return Cooccurrence(
-        _words=words,
-        _contexts=words,
-        _rows=rows,
-        _word_counts=corpus.vocabulary.counts,
-        _tokenizer=text.splitter,
-        _phrases=text.known_phrases,
-        _options=text.of_vocabulary() | options.saved(),
-    )
+    return Cooccurrence(_lexicon=corpus.lexicon, _rows=rows, _options=text.of_vocabulary() | options.saved())

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from distributed.comm import CommClosedError
 
+from fastemb._optimisers.copies import marks_of, whole_matrix
+from fastemb._optimisers.schedule import Position
 from fastemb._train.parameters import Parameters
-from fastemb._train.schedule import Position
 from fastemb.distributed import _rounds
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import ShardedCorpus
@@ -27,36 +28,29 @@ class ClusterEngine:
     """
 
     def __init__(
-        self,
-        cluster: Cluster,
-        corpus: ShardedCorpus,
-        job: _rounds.Job,
-        parameters: Parameters,
-        position: Position,
+        self, cluster: Cluster, corpus: ShardedCorpus, job: _rounds.Job, rows: Parameters, position: Position
     ) -> None:
-        self._cluster, self._corpus, self._job = cluster, corpus, job
-        self._matrices = (parameters.words, parameters.contexts)
+        self._cluster, self._shards, self._job = cluster, corpus.shards, job
+        self._words = cluster.submit(0, _rounds.describe_words, job, corpus.joint)
+        self._model = [whole_matrix(matrix) for matrix in rows.padded]
         # Each of these counts rounds from the start of the run.
         self._synced = self._held = self._wanted = position.epoch * job.rounds + position.batch
         self._blocks: list[Any] = []
         self._last_totals = (0.0, 0)
 
     def _upload(self) -> None:
-        count = self._job.blocks
-        self._blocks = [
-            self._cluster.scatter(block, np.stack([matrix[block::count] for matrix in self._matrices]))
-            for block in range(count)
-        ]
+        count, self._blocks = len(self._shards), []
+        for block in range(count):
+            marks = [marks_of(np.arange(block, rows, count), rows) for rows in self._job.row_counts]
+            self._blocks.append(self._cluster.scatter(block, _rounds.take_rows(self._model, marks)))
         self._held = self._synced
 
     def _round(self) -> None:
         submit, job, results = self._cluster.submit, self._job, []
-        for shard, ids in enumerate(self._corpus.shards):
-            turn = (_rounds.Turn(job, shard, *divmod(self._held, job.rounds)), ids, self._corpus.counts)
+        for shard, ids in enumerate(self._shards):
+            turn = (_rounds.Turn(job, shard, *divmod(self._held, job.rounds)), ids, self._words)
             touched = submit(shard, _rounds.find_touched, *turn)
-            fetched = [
-                submit(b, _rounds.take_rows, job, b, rows, touched) for b, rows in enumerate(self._blocks)
-            ]
+            fetched = [submit(b, _rounds.take_rows, rows, touched) for b, rows in enumerate(self._blocks)]
             results.append(submit(shard, _rounds.train_turn, *turn, touched, *fetched))
         merged = []
         for block, rows in enumerate(self._blocks):
@@ -93,8 +87,7 @@ class ClusterEngine:
     def sync(self) -> None:
         if self._synced == self._wanted:
             return
-        for block, rows in enumerate(self._reach(self._wanted, download=True)):
-            for matrix, side in zip(self._matrices, rows, strict=True):
-                matrix[block :: self._job.blocks] = side
+        for block in self._reach(self._wanted, download=True):
+            _rounds.put_rows(block, self._model)
         # Uploaded blocks have no history, so a later loss never replays the rounds before them.
         self._synced, self._blocks = self._wanted, []

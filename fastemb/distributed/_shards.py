@@ -16,6 +16,7 @@ from fastemb._base.errors import OptionError
 from fastemb._base.options import whole
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import join_phrases
 from fastemb._corpus.reading import Reading, read_blocks
 from fastemb._corpus.suspicions import Sampled, warn_about_text
@@ -63,13 +64,13 @@ class Vocabulary:
 
 
 class ShardedCorpus(NamedTuple):
-    """`shards` and `counts` are futures. The shards are consecutive stretches of the whole text's ids."""
+    """`shards` and `joint`, the vocabulary, are futures. In order, the shards are the whole text's ids."""
 
     shards: list[Any]
-    counts: Any
+    joint: Any
     lengths: list[int]
     checksum: int
-    vocabulary: Vocabulary
+    lexicon: Lexicon
 
 
 def _sized_files(paths: list[str]) -> list[tuple[Path, int]]:
@@ -87,13 +88,8 @@ def _divide(files: list[Path], sizes: list[int], count: int, *, split: bool) -> 
     for low, high in pairwise(cuts):
         placed = zip(files, pairwise(starts), strict=True)
         if split:
-            shards.append(
-                [
-                    Part(path, max(0, low - a), high - a)
-                    for path, (a, b) in placed
-                    if max(a, low) < min(b, high)
-                ]
-            )
+            shared = [(path, a) for path, (a, b) in placed if max(a, low) < min(b, high)]
+            shards.append([Part(path, max(0, low - a), high - a) for path, a in shared])
         else:
             shards.append([Part(path) for path, (a, _) in placed if low <= a < high])
     return shards
@@ -172,5 +168,7 @@ def read_shards(
         [cluster.submit(home, _describe, ids) for home, ids in enumerate(shards)]
     )
     checksum = fingerprint(vocabulary.words, [np.array(described)])
-    counts = cluster.submit(0, getattr, joint, "counts")
-    return ShardedCorpus(shards, counts, [length for length, _ in described], checksum, vocabulary)
+    lexicon = Lexicon(
+        vocabulary.words, vocabulary.words, vocabulary.counts, text.splitter, text.known_phrases
+    )
+    return ShardedCorpus(shards, joint, [length for length, _ in described], checksum, lexicon)

@@ -1,18 +1,26 @@
 """Skip-gram or CBOW on a cluster, as a method of the same run as on one machine."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from fastemb._base.errors import OptionError
-from fastemb._base.option_records import Arguments
+import numpy as np
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.foreign_keywords import published
+from fastemb._base.option_records import stated
+from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
 from fastemb._models.vectors import Vectors
-from fastemb._tokens.ngrams import SubwordOptions
-from fastemb._train.layout import Layout, Lexicon
-from fastemb._train.parameters import Parameters
-from fastemb._train.run import ClusterOptions, Method, Run
-from fastemb._train.schedule import Position, Schedule
-from fastemb._train.subword_layout import choose_scheme
-from fastemb._train.window_models import WindowModel
+from fastemb._tables.file_options import Field
+from fastemb._tokens.ngrams import SubwordOptions, Subwords
+from fastemb._train.epochs import EpochCallback
+from fastemb._train.run import ClusterOptions, Method, Run, RunOptions
+from fastemb._train.subword_layout import choose_scheme, layout_of
+from fastemb._train.window_models import CBOW, SGNS, WindowModel
+from fastemb._train.window_pairs import PairOptions
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._engine import ClusterEngine
 from fastemb.distributed._rounds import Job
@@ -29,38 +37,86 @@ class _Rounds:
     unit: str = "words"
 
 
-def train_on_cluster(model: WindowModel, arguments: Arguments) -> Vectors:
-    options = model.pairs.updated(arguments)
-    if choose_scheme(SubwordOptions().updated(arguments), arguments.get("init")):
-        raise OptionError(
-            "subwords cannot be trained on a cluster; train on one machine, or set subwords to False"
-        )
-    spread, budget = ClusterOptions().updated(arguments), Resources.among(arguments).budget
-    run, cluster = Run.among(arguments, model.run), Cluster(arguments["client"], arguments.get("threads"))
-    text, shards = run.reading(arguments), spread.shards or len(cluster)
-    corpus = read_shards(
-        cluster, arguments["paths"], shards, text, budget, run.init.words if run.init else []
-    )
-    words, counts = corpus.vocabulary.words, corpus.vocabulary.counts
-    options = options.for_counts(counts)
+class _OnCluster(NamedTuple):
+    model: WindowModel
 
-    def engine(parameters: Parameters, schedule: Schedule, position: Position) -> ClusterEngine:
+    def train(
+        self,
+        paths: Any,
+        *,
+        client: Any,
+        dim: int | None = None,
+        window: int = PairOptions.window,
+        negatives: int = PairOptions.negatives,
+        epochs: int = RunOptions.epochs,
+        subsample: float | None = None,
+        learning_rate: float | None = None,
+        noise_exponent: float = PairOptions.noise_exponent,
+        update: str = PairOptions.update,
+        rounds: int = ClusterOptions.rounds,
+        shards: int | None = None,
+        subwords: Subwords = None,
+        buckets: int | None = None,
+        init: Vectors | None = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_interval: float | None = None,
+        resume: bool = False,
+        on_epoch: EpochCallback = None,
+        tokenizer: str | None = None,
+        min_count: int = TextOptions.min_count,
+        max_vocab: int | None = None,
+        phrases: Phrases | bool | None = None,
+        field: Field = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+        seed: int = PairOptions.seed,
+    ) -> Vectors:
+        arguments, model = stated(self.train, locals()), self.model
+        options, spread = model.pairs.updated(arguments), ClusterOptions().updated(arguments)
+        ngrams = choose_scheme(SubwordOptions().updated(arguments), init)
+        budget = Resources.among(arguments).budget
+        run = Run.among(arguments, model.run_with_subwords if ngrams else model.run)
+        cluster, text = Cluster(client, threads), run.reading(arguments)
+        shards = spread.shards or len(cluster)
+        corpus = read_shards(cluster, paths, shards, text, budget, init.words if init else [])
+        layout, counts = layout_of(corpus.lexicon, ngrams), np.asarray(corpus.lexicon.counts)
+        options = options.for_counts(counts)
+        threads = cluster.threads
         job = Job(
-            model.source, options, len(words), run.dim, schedule, spread.rounds, shards, cluster.threads
+            model.source, options, ngrams, layout.row_counts, run.dim, run.schedule, spread.rounds, threads
         )
-        return ClusterEngine(cluster, corpus, job, parameters, position)
+        saved = options.saved() | text.of_vocabulary() | spread.saved() | {"shards": shards}
+        method = Method(
+            name=f"distributed {model.name}",
+            options={"method": model.name} | saved,
+            layout=layout,
+            workload=_Rounds(int(counts.sum()), spread.rounds, options.untrained_loss),
+            engine=lambda _, parameters, position: ClusterEngine(cluster, corpus, job, parameters, position),
+            data_name="corpus",
+            fingerprint=lambda: corpus.checksum,
+        )
+        return run.train(method)
 
-    method = Method(
-        name=f"distributed {model.name}",
-        options={"method": model.name}
-        | options.saved()
-        | text.of_vocabulary()
-        | spread.saved()
-        | {"shards": shards},
-        layout=Layout(Lexicon(words, words, counts, text.splitter, text.known_phrases)),
-        workload=_Rounds(int(counts.sum()), spread.rounds, options.untrained_loss),
-        engine=engine,
-        data_name="corpus",
-        fingerprint=lambda: corpus.checksum,
-    )
-    return run.train(method)
+
+train_sgns = published(
+    _OnCluster(SGNS).train,
+    __name__,
+    "train_sgns",
+    """`fastemb.train_sgns` on files or directories that every worker can read.
+
+    The text is cut into `shards` (one for each worker unless given), whose changes are merged `rounds`
+    times an epoch. The checkpoint is a file of the client's; an interval of 0 saves every round.
+    """,
+)
+train_cbow = published(
+    _OnCluster(CBOW).train,
+    __name__,
+    "train_cbow",
+    """`fastemb.train_cbow` on a cluster, with the options of `fastemb.distributed.train_sgns`.""",
+)

@@ -14,7 +14,7 @@ from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.weighting import Frequencies
 from fastemb._tokens.sources import without_gaps
-from fastemb._train.sgns import train_sgns
+from fastemb._train.window_models import train_sgns
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

@@ -7,19 +7,16 @@ import math
 
 import numpy as np
 
-from fastemb._kernels.jit import Doubles, Ints, Longs, OutDoubles, OutFloats, OutInts, OutLongs, kernel
+from fastemb._kernels.arrays import Counts, Doubles, OutDoubles, OutFloats, OutInts, OutLongs
+from fastemb._kernels.jit import kernel
+
+Factors = tuple[Doubles, Doubles]  # of the rows, and of the columns
 
 
 @kernel
-def add_marginals(
-    offsets: Longs,
-    columns: Ints,
-    values: Doubles,
-    power: float,
-    row_sums: OutDoubles,
-    column_sums: OutDoubles,
-) -> None:
+def add_marginals(counts: Counts, power: float, row_sums: OutDoubles, column_sums: OutDoubles) -> None:
     """Sums of value^power. `column_sums` may be empty if it is not wanted."""
+    offsets, columns, values = counts
     for row in range(len(row_sums)):
         total = 0.0
         for i in range(offsets[row], offsets[row + 1]):
@@ -31,15 +28,8 @@ def add_marginals(
 
 
 @kernel
-def count_above(
-    offsets: Longs,
-    columns: Ints,
-    values: Doubles,
-    row_factors: Doubles,
-    column_factors: Doubles,
-    floor: float,
-    lengths: OutLongs,
-) -> None:
+def count_above(counts: Counts, factors: Factors, floor: float, lengths: OutLongs) -> None:
+    (offsets, columns, values), (row_factors, column_factors) = counts, factors
     for row in range(len(lengths)):
         count, factor = 0, row_factors[row]
         for i in range(offsets[row], offsets[row + 1]):
@@ -49,16 +39,10 @@ def count_above(
 
 @kernel
 def write_logs_above(
-    offsets: Longs,
-    columns: Ints,
-    values: Doubles,
-    row_factors: Doubles,
-    column_factors: Doubles,
-    floor: float,
-    kept_columns: OutInts,
-    kept_values: OutFloats,
+    counts: Counts, factors: Factors, floor: float, kept_columns: OutInts, kept_values: OutFloats
 ) -> None:
     """Fill the outputs, whose length `count_above` gave."""
+    (offsets, columns, values), (row_factors, column_factors) = counts, factors
     ratios, labels = np.empty(1025, np.float64), np.empty(1025, np.int32)
     written = 0
     for row in range(len(row_factors)):

@@ -6,11 +6,14 @@ kernels leave both zeroed.
 
 import numpy as np
 
+from fastemb._kernels.arrays import Ints, LongRows, Longs, OutInts, OutLongs
 from fastemb._kernels.intrinsics import address, prefetch, trailing_zeros
-from fastemb._kernels.jit import Ints, LongRows, Longs, OutInts, OutLongs, helper, kernel
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END
 
 _LOOKAHEAD = 8
+Scratch = tuple[OutLongs, OutInts, OutLongs]  # a dense row, the columns that it has, and their bitmap
+Cells = tuple[OutLongs, OutInts, OutLongs]  # the lengths of the rows, their columns and their values
 
 
 @kernel
@@ -39,15 +42,8 @@ def _add(column: int, amount: int, scratch: OutLongs, touched: OutInts, count: i
 
 
 @helper
-def _flush(
-    scratch: OutLongs,
-    touched: OutInts,
-    count: int,
-    bitmap: OutLongs,
-    columns: OutInts,
-    values: OutLongs,
-    at: int,
-) -> int:
+def _flush(work: Scratch, count: int, out: Cells, at: int) -> int:
+    (scratch, touched, bitmap), (_, columns, values) = work, out
     summary = (len(scratch) >> 6) + 1  # the second level starts here, with a bit for each word of the first
     for i in range(count):
         column = np.int64(touched[i])
@@ -72,23 +68,18 @@ def _flush(
 def count_rows(
     ids: Ints,
     carried: int,
-    positions: Ints,
-    starts: Longs,
+    index: tuple[Ints, Longs],
     weights: Longs,
-    left: bool,
-    right: bool,
-    scratch: OutLongs,
-    touched: OutInts,
-    bitmap: OutLongs,
-    lengths: OutLongs,
-    columns: OutInts,
-    values: OutLongs,
+    sides: tuple[bool, bool],
+    work: Scratch,
+    out: Cells,
 ) -> int:
-    """Count the rows whose positions `starts` delimits. weights[d − 1] is the weight at distance d.
+    """Count the rows whose positions, and their starts, `index` has. Distance d has weights[d − 1].
 
     The first `carried` ids repeat the end of the block before, which counted the pairs among them.
     `ids` has a LINE_END at both ends. Returns the number of cells.
     """
+    (positions, starts), (left, right), (scratch, touched, _), lengths = index, sides, work, out[0]
     cells, last = 0, len(positions) - 1
     for row in range(len(lengths)):
         count = 0
@@ -111,24 +102,14 @@ def count_rows(
                     if position + 1 + d >= carried:
                         count = _add(column, weights[d], scratch, touched, count)
         lengths[row] = count
-        cells = _flush(scratch, touched, count, bitmap, columns, values, cells)
+        cells = _flush(work, count, out, cells)
     return cells
 
 
 @kernel
-def merge_rows(
-    run_offsets: LongRows,
-    run_columns: Ints,
-    run_values: Longs,
-    first_row: int,
-    scratch: OutLongs,
-    touched: OutInts,
-    bitmap: OutLongs,
-    lengths: OutLongs,
-    columns: OutInts,
-    values: OutLongs,
-) -> int:
+def merge_rows(runs: tuple[LongRows, Ints, Longs], first_row: int, work: Scratch, out: Cells) -> int:
     """Add up some rows of several matrices that are stored back to back. Returns the number of cells."""
+    (run_offsets, run_columns, run_values), (scratch, touched, _), lengths = runs, work, out[0]
     cells = 0
     for row in range(len(lengths)):
         count = 0
@@ -136,5 +117,5 @@ def merge_rows(
             for i in range(run_offsets[run, first_row + row], run_offsets[run, first_row + row + 1]):
                 count = _add(run_columns[np.uint64(i)], run_values[np.uint64(i)], scratch, touched, count)
         lengths[row] = count
-        cells = _flush(scratch, touched, count, bitmap, columns, values, cells)
+        cells = _flush(work, count, out, cells)
     return cells

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fastemb._kernels.intrinsics import address
-from fastemb._kernels.jit import (
+from fastemb._kernels.arrays import (
     FloatRows,
     Floats,
     IntRows,
@@ -13,29 +12,23 @@ from fastemb._kernels.jit import (
     OutIntRows,
     OutInts,
     OutLongs,
-    kernel,
 )
+from fastemb._kernels.intrinsics import address
+from fastemb._kernels.jit import kernel
 from fastemb._kernels.queries.row_sums import PANEL, sum_panel
 
 
 @kernel
-def multiply_panel(
-    offsets: Longs, columns: Ints, values: Floats, panel: FloatRows, out: OutFloatRows
-) -> None:
+def multiply_panel(rows: tuple[Longs, Ints, Floats], panel: FloatRows, out: OutFloatRows) -> None:
     """out = the sparse rows × panel. Both dense matrices are PANEL wide."""
+    offsets, columns, values = rows
     for row in range(len(out)):
         start, count = offsets[row], offsets[row + 1] - offsets[row]
         if count:
-            sum_panel(
-                rows=address(columns) + 4 * start,
-                weights=address(values) + 4 * start,
-                count=count,
-                last=len(columns) - 1 - start,
-                panel=address(panel),
-                stride=4 * PANEL,
-                value_bytes=4,
-                out=address(out) + 4 * PANEL * row,
-            )
+            last = len(columns) - 1 - start
+            terms = (address(columns) + 4 * start, address(values) + 4 * start, count, last)
+            place = (address(panel), 4 * PANEL, 4, address(out) + 4 * PANEL * row)
+            sum_panel(*(terms + place))
         else:
             for j in range(PANEL):
                 out[row, j] = 0
@@ -43,16 +36,10 @@ def multiply_panel(
 
 @kernel
 def scatter_columns(
-    offsets: Longs,
-    columns: Ints,
-    values: IntRows,
-    first: int,
-    stop: int,
-    cursors: OutLongs,
-    new_columns: OutInts,
-    new_values: OutIntRows,
+    rows: tuple[Longs, Ints, IntRows], first: int, stop: int, out: tuple[OutLongs, OutInts, OutIntRows]
 ) -> None:
     """Write the columns from `first` to `stop` as rows of the transpose. Values are moved as raw words."""
+    (offsets, columns, values), (cursors, new_columns, new_values) = rows, out
     for row in range(len(offsets) - 1):
         i, high = offsets[row], offsets[row + 1]
         while i < high:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import FloatRows, IntRows, Ints, OutFloatRows, OutIntRows, helper, kernel
+from fastemb._kernels.arrays import FloatRows, IntRows, Ints, OutFloatRows, OutIntRows
+from fastemb._kernels.jit import helper, kernel
 
 _STRIDE = 256
 

@@ -2,26 +2,18 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import (
-    ByteRows,
-    Bytes,
-    FloatRows,
-    Floats,
-    Ints,
-    Longs,
-    OutFloatRows,
-    OutLongs,
-    allocating_helper,
-    helper,
-    kernel,
-    summing_helper,
-)
+from fastemb._kernels.arrays import ByteRows, Bytes, FloatRows, Floats, Ints, Longs, OutFloatRows, OutLongs
+from fastemb._kernels.jit import allocating_helper, helper, kernel, summing_helper
 from fastemb._kernels.queries.row_sums import weighted_sum
 from fastemb._kernels.reading.ngrams import list_buckets
 from fastemb._kernels.reading.word_table import MISSING
 from fastemb._kernels.sampling import LINE_END, random_bits
 
 _WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
+Words = tuple[ByteRows, Floats]  # their stored rows, and their weights
+Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and whether to normalise
+Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
+Ngrams = tuple[int, int, Ints, ByteRows, Floats]  # two lengths, the buckets' rows or −1, rows, scales
 
 
 @summing_helper
@@ -45,8 +37,9 @@ def _scale(out: OutFloatRows, line: int, factor: np.float32) -> None:
 
 
 @allocating_helper
-def _sum_known(ids: Ints, stored: ByteRows, word_weights: Floats, out: OutFloatRows) -> np.ndarray:
+def _sum_known(ids: Ints, model: Words, out: OutFloatRows) -> np.ndarray:
     """out[line] = weights @ rows over the line's known words. Returns how many each line has."""
+    stored, word_weights = model
     rows, weights = np.empty(len(ids), np.int32), np.empty(len(ids), np.float32)
     ends, part = np.empty(len(out) + 1, np.int64), np.empty((1, out.shape[1]), np.float32)
     known = line = 0
@@ -61,20 +54,17 @@ def _sum_known(ids: Ints, stored: ByteRows, word_weights: Floats, out: OutFloatR
         stop = ends[line]
         weighted_sum(rows, weights, (start, min(stop, start + _WORDS_PER_SUM)), known - 1, stored, out, line)
         for first in range(start + _WORDS_PER_SUM, stop, _WORDS_PER_SUM):
-            weighted_sum(
-                rows, weights, (first, min(stop, first + _WORDS_PER_SUM)), known - 1, stored, part, 0
-            )
+            span = (first, min(stop, first + _WORDS_PER_SUM))
+            weighted_sum(rows, weights, span, known - 1, stored, part, 0)
             _add(out, line, np.float32(1), part, 0)
         ends[line], start = stop - start, stop
     return ends
 
 
 @helper
-def _finish(
-    words: Longs, components: FloatRows, strengths: Floats, normalize: bool, out: OutFloatRows
-) -> int:
+def _finish(words: Longs, finish: Finish, out: OutFloatRows) -> int:
     """From sums to means, less their components. Returns how many lines had a word."""
-    filled = 0
+    (components, strengths, normalize), filled = finish, 0
     for line in range(len(out)):
         for j in range(len(components)):
             _add(out, line, -strengths[j] * _dot(out, line, components, j), components, j)
@@ -86,20 +76,12 @@ def _finish(
 
 
 @kernel
-def pool(
-    ids: Ints,
-    stored: ByteRows,
-    word_weights: Floats,
-    components: FloatRows,
-    strengths: Floats,
-    normalize: bool,
-    out: OutFloatRows,
-) -> int:
+def pool(ids: Ints, model: Words, finish: Finish, out: OutFloatRows) -> int:
     """Average each line's weighted rows and remove the components. Returns how many lines had a word.
 
     A line's result does not depend on the lines around it.
     """
-    return _finish(_sum_known(ids, stored, word_weights, out), components, strengths, normalize, out)
+    return _finish(_sum_known(ids, model, out), finish, out)
 
 
 @helper
@@ -116,30 +98,14 @@ def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> 
 
 @kernel
 def pool_with_unknown(
-    ids: Ints,
-    stored: ByteRows,
-    word_weights: Floats,
-    components: FloatRows,
-    strengths: Floats,
-    normalize: bool,
-    out: OutFloatRows,
-    text: Bytes,
-    starts: Longs,
-    stops: Longs,
-    most_bytes: int,
-    length: float,
-    shortest: int,
-    longest: int,
-    bucket_rows: Ints,
-    ngrams: ByteRows,
-    ngram_scales: Floats,
+    ids: Ints, model: Words, finish: Finish, out: OutFloatRows, tokens: Spelled, length: float, table: Ngrams
 ) -> int:
     """`pool`, where a MISSING token counts too, with a vector of this `length`.
 
-    Its direction is that of its n-grams' sum, or with no `bucket_rows` a random one. Token i is
-    text[starts[i] : stops[i]], and bucket b has the row bucket_rows[b] of `ngrams`, or −1.
+    Its direction is that of its n-grams' sum, or a random one if the table has no buckets.
     """
-    words, part = _sum_known(ids, stored, word_weights, out), np.empty((1, out.shape[1]), np.float32)
+    (text, starts, stops, most_bytes), (shortest, longest, bucket_rows, ngrams, ngram_scales) = tokens, table
+    words, part = _sum_known(ids, model, out), np.empty((1, out.shape[1]), np.float32)
     rows = np.empty((min(most_bytes, len(text)) + 2) * (longest - shortest + 1), np.int32)
     weights, line = np.empty(len(rows), np.float32), 0
     for i in range(len(ids)):
@@ -147,10 +113,8 @@ def pool_with_unknown(
         if ids[i] != MISSING or stops[i] - starts[i] > most_bytes:
             continue
         if len(bucket_rows):
-            used = 0
-            for j in range(
-                list_buckets(text, starts[i], stops[i], (shortest, longest, len(bucket_rows)), rows, 0)
-            ):
+            used, scheme = 0, (shortest, longest, len(bucket_rows))
+            for j in range(list_buckets(text, starts[i], stops[i], scheme, rows, 0)):
                 rows[used] = bucket_rows[np.uint64(rows[j])]
                 used += rows[used] >= 0
             for j in range(used):
@@ -162,7 +126,7 @@ def pool_with_unknown(
         if squared > 0:
             _add(out, line, np.float32(length) / np.sqrt(squared), part, 0)
             words[line] += 1
-    return _finish(words, components, strengths, normalize, out)
+    return _finish(words, finish, out)
 
 
 @kernel

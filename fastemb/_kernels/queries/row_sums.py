@@ -5,9 +5,10 @@ A stored matrix comes as bytes, a row of them for each row; its dim tells the si
 
 from llvmlite import ir
 
+from fastemb._kernels.arrays import ByteRows, Floats, Ints, Longs, OutFloatRows
 from fastemb._kernels.emitter import FLOAT, INT, LANES, LONG, Emitter, Value
 from fastemb._kernels.intrinsics import Address, Count, address, emitted
-from fastemb._kernels.jit import ByteRows, Floats, Ints, Longs, OutFloatRows, helper, kernel
+from fastemb._kernels.jit import helper, kernel
 
 PANEL = 64  # columns whose sums fit in registers
 _NARROW_PANEL = 8

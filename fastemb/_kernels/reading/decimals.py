@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import Bytes, OutFloatRows, OutLongRows, helper, kernel
+from fastemb._kernels.arrays import Bytes, OutFloatRows, OutLongRows
+from fastemb._kernels.jit import helper, kernel
 
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = map(np.uint64, b"\n +-.0e")
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(64)])

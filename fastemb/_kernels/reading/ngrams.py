@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import Bytes, Ints, Longs, OutInts, OutLongs, helper, kernel
+from fastemb._kernels.arrays import Bytes, Ints, Longs, OutInts, OutLongs
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import random_bits
 
 _OPENING, _CLOSING = b"<>"

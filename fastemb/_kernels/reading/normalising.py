@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from fastemb._kernels.arrays import Bytes, LongRows, Longs, OutBytes, OutLongRows
 from fastemb._kernels.intrinsics import address, read_eight_bytes, write_eight_bytes
-from fastemb._kernels.jit import Bytes, LongRows, Longs, OutBytes, OutLongRows, helper, kernel
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.key_table import find
 
 # A character table holds, for each code point met so far, its lower case and these flags.

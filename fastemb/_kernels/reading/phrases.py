@@ -10,18 +10,8 @@ import math
 
 import numpy as np
 
-from fastemb._kernels.jit import (
-    Bytes,
-    Ints,
-    LongRows,
-    Longs,
-    OutDoubles,
-    OutInts,
-    OutLongRows,
-    OutLongs,
-    helper,
-    kernel,
-)
+from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutDoubles, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.key_table import KEY, VALUE, find
 from fastemb._kernels.sampling import random_bits
 
@@ -31,6 +21,9 @@ HASH, POWER = range(2)
 # The bits of a word's role.
 CONNECTS, OPENS, CLOSES = 1, 2, 4
 _BASE, _UNDERSCORE = 0x5851F42D4C957F2D, ord("_")
+Words = tuple[Bytes, LongRows, Longs]  # their roles, spellings and counts
+Scored = tuple[OutLongRows, OutDoubles]
+Scoring = tuple[int, float, bool, int]  # the least count, the threshold, whether by NPMI, and the total
 
 
 @helper
@@ -117,24 +110,14 @@ def count_runs(keys: Longs, least: int, frequent: OutLongRows) -> tuple[int, int
 
 @kernel
 def score_candidates(
-    ids: Ints,
-    start: int,
-    stop: int,
-    roles: Bytes,
-    spellings: LongRows,
-    word_counts: Longs,
-    counts: LongRows,
-    min_count: int,
-    threshold: float,
-    npmi: bool,
-    total: int,
-    found: OutLongRows,
-    scores: OutDoubles,
+    ids: Ints, start: int, stop: int, words: Words, counts: LongRows, scoring: Scoring, out: Scored
 ) -> int:
     """List the id key, first and last place of each candidate above the threshold. Returns their number.
 
-    `total` is the number of tokens for NPMI, and otherwise that of distinct words and candidates.
+    The total is the number of tokens for NPMI, and otherwise that of distinct words and candidates.
     """
+    (roles, spellings, word_counts), (min_count, threshold, npmi, total) = words, scoring
+    found, scores = out
     count = 0
     for last in range(start, stop):
         first = _candidate_start(ids, last, 0, roles)

@@ -6,8 +6,9 @@ token marks a line's end.
 
 import numpy as np
 
+from fastemb._kernels.arrays import Bytes, Longs, OutBytes, OutLongs
 from fastemb._kernels.intrinsics import address, write_eight_bytes
-from fastemb._kernels.jit import Bytes, Longs, OutBytes, OutLongs, helper, kernel
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.reading.normalising import (
     CODE_POINT,
     HIGH_BITS,

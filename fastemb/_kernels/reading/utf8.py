@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastemb._kernels.jit import Bytes, helper, kernel
+from fastemb._kernels.arrays import Bytes
+from fastemb._kernels.jit import helper, kernel
 
 _CR, _LF = 13, 10
 _INVALID, _LONE_RETURN = 1, 2

@@ -6,24 +6,16 @@ text. Every text array must have eight spare bytes at its end.
 
 import numpy as np
 
-from fastemb._kernels.intrinsics import address, prefetch, read_eight_bytes
-from fastemb._kernels.jit import (
-    Bytes,
-    Ints,
-    LongRows,
-    Longs,
-    OutBytes,
-    OutInts,
-    OutLongRows,
-    OutLongs,
-    helper,
-    kernel,
-)
+from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutBytes, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.intrinsics import address, prefetch, read_eight_bytes, write_eight_bytes
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END
 
 MISSING = -2
 _HEAD, _LENGTH_AND_ID = range(2)
 _LOOKAHEAD = 16
+Table = tuple[LongRows, Bytes, Longs]  # the slots, and the words' bytes and offsets
+OutTable = tuple[OutLongRows, OutBytes, OutLongs]
 
 
 @helper
@@ -50,11 +42,9 @@ def _write_homes(text: Bytes, offsets: Longs, slot_count: int, homes: OutInts) -
 
 
 @helper
-def _probe(
-    text: Bytes, start: int, length: int, slot: int, slots: LongRows, stored: Bytes, stored_offsets: Longs
-) -> tuple[int, int]:
+def _probe(text: Bytes, start: int, length: int, slot: int, table: Table) -> tuple[int, int]:
     """The token's slot and id, or the free slot where it belongs and MISSING."""
-    head = np.int64(_piece(text, start, length))
+    (slots, stored, stored_offsets), head = table, np.int64(_piece(text, start, length))
     while True:
         entry = slots[np.uint64(slot), _LENGTH_AND_ID]
         if entry == 0:
@@ -80,27 +70,22 @@ def _occupy(slots: OutLongRows, slot: int, text: Bytes, start: int, length: int,
 def _copy(text: Bytes, start: int, length: int, target: OutBytes, to: int) -> None:
     """Eight bytes at a time, so it may write up to seven more."""
     for done in range(0, length, 8):
-        eight = read_eight_bytes(address(text) + start + done)
-        for j in range(8):
-            target[np.uint64(to + done + j)] = eight >> np.uint64(8 * j)
+        write_eight_bytes(address(target) + to + done, read_eight_bytes(address(text) + start + done))
 
 
 @kernel
-def look_up(
-    text: Bytes, offsets: Longs, slots: LongRows, stored: Bytes, stored_offsets: Longs, ids: OutInts
-) -> tuple[int, int]:
+def look_up(text: Bytes, offsets: Longs, table: Table, ids: OutInts) -> tuple[int, int]:
     """Write each token's id, LINE_END or MISSING. Returns the number and the bytes of the missing.
 
     One thread may insert meanwhile: the worst outcome is a MISSING that `add_missing` resolves.
     """
+    slots = table[0]
     _write_homes(text, offsets, len(slots), ids)
     missing = missing_bytes = 0
     for i in range(len(ids)):
         prefetch(address(slots) + 16 * ids[np.uint64(min(i + _LOOKAHEAD, len(ids) - 1))])
         length = offsets[i + 1] - offsets[i]
-        ids[i] = (
-            _probe(text, offsets[i], length, ids[i], slots, stored, stored_offsets)[1] if length else LINE_END
-        )
+        ids[i] = _probe(text, offsets[i], length, ids[i], table)[1] if length else LINE_END
         if ids[i] == MISSING:
             missing += 1
             missing_bytes += length
@@ -122,18 +107,10 @@ def count_own(ids: Ints, counts: OutLongs, places: OutLongs) -> int:
 
 @kernel
 def add_missing(
-    text: Bytes,
-    offsets: Longs,
-    max_length: int,
-    slots: OutLongRows,
-    stored: OutBytes,
-    stored_offsets: OutLongs,
-    counts: OutLongs,
-    size: int,
-    ids: OutInts,
+    text: Bytes, offsets: Longs, max_length: int, table: OutTable, counts: OutLongs, size: int, ids: OutInts
 ) -> tuple[int, int]:
     """Give ids to the MISSING tokens and count all. Returns the new size and how many were too long."""
-    too_long = 0
+    (slots, stored, stored_offsets), too_long = table, 0
     for i in range(len(ids)):
         if ids[i] == MISSING:
             start, length = offsets[i], offsets[i + 1] - offsets[i]
@@ -141,7 +118,7 @@ def add_missing(
                 too_long += 1
                 continue
             home = _home(text, start, length, len(slots))
-            slot, ids[i] = _probe(text, start, length, home, slots, stored, stored_offsets)
+            slot, ids[i] = _probe(text, start, length, home, table)
             if ids[i] == MISSING:
                 _copy(text, start, length, stored, stored_offsets[size])
                 stored_offsets[size + 1] = stored_offsets[size] + length

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastemb._kernels.arrays import IntRows, Ints
 from fastemb._kernels.intrinsics import address, emitted, prefetch
-from fastemb._kernels.jit import Floats, IntRows, Ints, OutFloatRows, allocating_helper, helper, kernel
+from fastemb._kernels.jit import allocating_helper, helper, kernel
 from fastemb._kernels.training import means
+from fastemb._kernels.training.records import FIRST, SKIPPED, Plan, View
 from fastemb._kernels.training.step import (
     GROUP_NOISE,
     MAX_GROUP,
@@ -24,13 +26,12 @@ from fastemb._kernels.training.step import (
 )
 from fastemb._kernels.training.workspace import (
     BIASES,
-    FIRST,
-    SKIPPED,
     SLOTS,
     Work,
     collect_losses,
     locate,
     prepare,
+    signs_of,
     step_stop,
     used_bytes,
 )
@@ -41,13 +42,15 @@ _add_change = emitted(means.add_change, ahead=0)
 
 
 class Hidden(NamedTuple):
+    """The rows of H for one group."""
+
     rows: np.ndarray  # the addresses of a group's means, then of their centres
     floats: np.ndarray  # a weight, then each mean and its copy
     copy_offset: int
 
 
 @allocating_helper
-def make_room(stride: int) -> Hidden:
+def allocate_hidden(stride: int) -> Hidden:
     floats = np.empty(32 + 2 * MOST_PAIRED * stride, np.float32)
     floats, rows = floats[-address(floats) % 64 // 4 :], np.empty(2 * MOST_PAIRED, np.int64)
     for i in range(MOST_PAIRED):
@@ -75,46 +78,30 @@ def _toggle_gap(rows: np.ndarray, start: int, stop: int, skipped: int) -> int:
 
 @helper
 def _train_means(
-    count: int,
-    noise: int,
-    negatives: int,
-    upcoming: tuple[int, int],
-    work: Work,
-    hidden: Hidden,
-    dim: int,
-    rate: float,
+    count: int, plan: Plan, first: int, work: Work, hidden: Hidden, dim: int, rate: float
 ) -> None:
-    """`noise` points to the noise rows' addresses, and `upcoming` to the next group's centres and noise."""
+    """Those of `count` steps from the `first` on, while the next group's centres and noise are fetched."""
+    (group, place), width = divmod(first, plan.most_inputs), plan.outputs.shape[1]
+    centres, signs = address(work.output_rows) + 8 * group * width, signs_of(plan, work, group)
+    noise, negatives = centres + 8 * plan.most_inputs, width - plan.most_inputs
+    next_centres, next_noise = centres + 8 * (width + place), noise + 8 * width
     inputs, row_bytes, losses = address(hidden.rows), used_bytes(dim), address(work.floats)
     biases, slots, size = losses + 4 * BIASES, losses + 4 * SLOTS, min(negatives, GROUP_NOISE)
     write_paired_logits(inputs, count, noise, size, row_bytes, slots)
-    write_gradients(
-        count, 1 + size, first_is_observed=1, biases=biases, rate=rate, slots=slots, losses=losses
-    )
-    apply_paired_gradients(inputs, count, noise, size, upcoming[1], upcoming[0], count, row_bytes, slots)
+    write_gradients(count, 1 + size, signs, biases, rate, slots, losses)
+    apply_paired_gradients(inputs, count, noise, size, next_noise, next_centres, count, row_bytes, slots)
     for done in range(size, negatives, MAX_GROUP):
         rows, size = noise + 8 * done, min(negatives - done, MAX_GROUP)
         write_logits(inputs, count, rows, size, row_bytes, slots)
-        write_gradients(
-            count, size, first_is_observed=0, biases=biases, rate=rate, slots=slots, losses=losses
-        )
-        apply_gradients(inputs, count, rows, size, upcoming[1] + 8 * done, inputs, 1, row_bytes, slots)
+        write_gradients(count, size, signs + 4 * (1 + done), biases, rate, slots, losses)
+        apply_gradients(inputs, count, rows, size, next_noise + 8 * done, inputs, 1, row_bytes, slots)
 
 
 @helper
-def follow(
-    steps: IntRows,
-    span: tuple[int, int],
-    outputs: IntRows,
-    work: Work,
-    group_size: int,
-    dim: int,
-    rate: float,
-    hidden: Hidden,
-) -> float:
+def follow(plan: Plan, span: tuple[int, int], work: Work, hidden: Hidden, dim: int, rate: float) -> float:
     """Take a span of the steps, and return their summed loss."""
-    input_rows, width, row_bytes = work.input_rows, outputs.shape[1], used_bytes(dim)
-    start, total = span[0], 0.0
+    input_rows, width, row_bytes = work.input_rows, plan.outputs.shape[1], used_bytes(dim)
+    steps, group_size, start, total = plan.steps, plan.most_inputs, span[0], 0.0
     while start < span[1]:
         group, place = divmod(start, group_size)
         stop = _part_stop(steps, start, min(span[1], start - place + group_size), work.earliest)
@@ -130,11 +117,7 @@ def follow(
             _write_mean(window, address(hidden.floats), count, row_bytes, out, copy=out + hidden.copy_offset)
             _toggle_gap(input_rows, first, end, skipped)
             hidden.rows[MOST_PAIRED + i] = work.output_rows[group * width + place + i]
-        rows = address(work.output_rows) + 8 * group * width
-        upcoming = (rows + 8 * (width + place), rows + 8 * (width + group_size))
-        _train_means(
-            stop - start, rows + 8 * group_size, width - group_size, upcoming, work, hidden, dim, rate
-        )
+        _train_means(stop - start, plan, start, work, hidden, dim, rate)
         for i in range(stop - start):
             first, end = steps[start + i, FIRST], step_stop(steps, start + i)
             skipped, moved = first + steps[start + i, SKIPPED], hidden.rows[i]
@@ -146,23 +129,8 @@ def follow(
 
 
 @kernel
-def apply_steps(
-    steps: IntRows,
-    inputs: Ints,
-    outputs: IntRows,
-    upcoming_count: int,
-    group_size: int,
-    input_matrix: OutFloatRows,
-    output_matrix: OutFloatRows,
-    private_inputs: OutFloatRows,
-    private_outputs: OutFloatRows,
-    biases: Floats,
-    dim: int,
-    rate: float,
-) -> float:
-    """As `update.apply_steps`, without biases. A row of `outputs` serves a group of steps."""
-    work = prepare(inputs, outputs, upcoming_count, output_matrix, private_outputs)
-    locate(inputs, input_matrix, private_inputs, work.input_rows)
-    return follow(
-        steps, (0, len(steps)), outputs, work, group_size, dim, rate, make_room(input_matrix.shape[1])
-    )
+def apply_steps(plan: Plan, inputs: View, outputs: View, rate: float) -> float:
+    """A row of the plan's outputs serves `most_inputs` steps: it has the centre of each, then their noise."""
+    work, hidden = prepare(plan, outputs), allocate_hidden(inputs.shared.values.shape[1])
+    locate(plan.inputs, inputs, work.input_rows)
+    return follow(plan, (0, len(plan.steps)), work, hidden, inputs.dim, rate)

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts
 from fastemb._kernels.intrinsics import address, prefetch
-from fastemb._kernels.jit import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts, helper, kernel
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END, below, draw, is_kept, pick, random_bits
-from fastemb._kernels.training.workspace import COUNT, FIRST, SKIPPED, UPCOMING
+from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, UPCOMING
 
 _STEPS_AHEAD = 4
 _BUCKETS = 8192
+Text = tuple[Ints, Ints, int]  # its ids, and the thresholds and the key of its subsampling
+Planned = tuple[OutIntRows, OutInts, OutIntRows]  # steps, inputs and outputs
 
 
 @helper
@@ -39,23 +42,14 @@ def _gather(ids: Ints, start: int, stop: int, keep: Ints, key: int, inputs: OutI
 
 @kernel
 def plan_windows(
-    ids: Ints,
-    starts: Longs,
-    length: int,
-    keep: Ints,
-    window: int,
-    shrinks: bool,
-    shared: bool,
-    key: int,
-    steps: OutIntRows,
-    inputs: OutInts,
-    outputs: OutIntRows,
+    text: Text, starts: Longs, length: int, window: int, shrinks: bool, shared: bool, out: Planned
 ) -> tuple[int, int]:
     """Plan the windows whose centres lie in the `length` positions from each start.
 
     Windows reach past a piece's edge but not past a line's end. A step is a whole window if `shared`,
     else one pair. Returns the numbers of steps and of inputs. The noise is left to `draw_noise`.
     """
+    (ids, keep, key), (steps, inputs, outputs) = text, out
     step_count = input_count = upcoming = 0
     for piece, start in enumerate(starts):
         following = starts[min(piece + 1, len(starts) - 1)]
@@ -63,9 +57,8 @@ def plan_windows(
             prefetch(address(ids) + 4 * position)
         stop = min(start + length, len(ids))
         line_start = input_count
-        first = _gather(
-            ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, input_count
-        )
+        margin = _margin(ids, keep, key, start, -1, window)
+        first = _gather(ids, margin, start, keep, key, inputs, input_count)
         last = _gather(ids, start, stop, keep, key, inputs, first)
         end = _gather(ids, stop, _margin(ids, keep, key, stop - 1, 1, window) + 1, keep, key, inputs, last)
         line_stop = first
@@ -103,23 +96,14 @@ def _point(key: int, step: int) -> float:
 
 
 @kernel
-def plan_cells(
-    row_bounds: Doubles,
-    guide: Ints,
-    offsets: Longs,
-    cells: IntRows,
-    key: int,
-    first_step: int,
-    steps: OutIntRows,
-    inputs: OutInts,
-    outputs: OutIntRows,
-) -> None:
+def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step: int, out: Planned) -> None:
     """Plan steps that each take a row of a count matrix as the output, and inputs among its cells.
 
     Rows share [0, 1) between their `row_bounds`, and guide[i] is the row at i / len(guide). Steps move
     through it by the golden ratio, so every cell gets close to its due at every stage of the run,
     which independent draws would miss by the square root.
     """
+    (row_bounds, guide, offsets, cells), (steps, inputs, outputs) = table, out
     per_step = len(inputs) // len(steps)
     # Visiting the steps in the order of their points walks through the table once, from end to end.
     order, places = np.empty(len(steps), np.int64), np.zeros(_BUCKETS + 1, np.int64)

@@ -1,10 +1,10 @@
-"""One gradient step of the negative-sampling loss, as SIMD code.
+"""One gradient step of the logistic loss, as SIMD code.
 
-A step pairs each of a few input rows W with each of up to MAX_GROUP output rows C. With `labels` 1 for
-the observed output and 0 for noise, it is three small matrix products:
+A step pairs each of a few input rows W with each of up to MAX_GROUP output rows C. With a target of 1 or
+0 for each output, it is three small matrix products:
 
     logits = W @ C.T + biases                       # write_logits
-    G = rate * (labels - sigmoid(logits))           # write_gradients
+    G = rate * (targets - sigmoid(logits))          # write_gradients
     W, C = W + G @ C, C + G.T @ W                   # apply_gradients
 
 The logits, and then G, lie in `slots`: ROW_SLOTS floats for each input.
@@ -82,23 +82,24 @@ def write_gradients(
     emit: Emitter,
     input_count: Count,
     output_count: Count,
-    first_is_observed: Count,
+    signs: Address,
     biases: Address,
     rate: Float,
     slots: Address,
     losses: Address,
 ) -> None:
-    """Turn the logits in `slots` into G, and add the losses to a vector. Sixteen lanes take two inputs."""
+    """Turn the logits in `slots` into G, and add the losses to a vector. Sixteen lanes take two inputs.
+
+    `signs` holds 1 - 2 * targets, so that z = signs * logits says how wrong each logit is.
+    """
     b, whole_type = emit.ir, ir.VectorType(INT, LANES)
     rows, columns = zip(*(divmod(lane, ROW_SLOTS) for lane in range(LANES)), strict=True)
 
     def lanes_below(numbers: tuple[int, ...], limit: Value) -> Value:
         return b.icmp_signed("<", whole_type(list(numbers)), emit.splat(b.trunc(limit, INT)))
 
-    # signs = 1 - 2 * labels, so that z = signs * logits says how wrong each logit is
-    signs = b.select(lanes_below(columns, first_is_observed), emit.constant(-1), emit.constant(1))
-    scale, row_of_biases = b.fmul(signs, emit.splat(b.fneg(rate))), emit.load(biases, ROW_SLOTS)
-    shifts = b.fmul(emit.shuffle(row_of_biases, row_of_biases, columns), signs)
+    signs, biases = (emit.shuffle(row := emit.load(at, ROW_SLOTS), row, columns) for at in (signs, biases))
+    scale, shifts = b.fmul(signs, emit.splat(b.fneg(rate))), b.fmul(biases, signs)
     total = emit.variable(emit.constant(0))
     with emit.loop(input_count, LANES // ROW_SLOTS) as i:
         place = emit.offset(slots, i, 4 * ROW_SLOTS)
@@ -164,10 +165,8 @@ def _apply_gradients(
             changes = [emit.accumulators(len(weights)) for _ in columns]
             with emit.loop(input_count) as i:
                 own = _own_output(emit, inputs, i) if paired else None
-                row, gradients = (
-                    emit.entry(inputs, i),
-                    [_gradient(emit, slots, i, j) for j in range(paired + size)],
-                )
+                row = emit.entry(inputs, i)
+                gradients = [_gradient(emit, slots, i, j) for j in range(paired + size)]
                 for block in zip(columns, pieces, changes, strict=True):
                     _move_input(emit, row, own, gradients, *block)
             for column, sums in zip(columns, changes, strict=True):

@@ -1,17 +1,17 @@
-"""What the optimisers work out before they follow a plan: the addresses of its rows, and its repeats."""
+"""What the kernels work out before they follow a plan: the addresses of its rows, and its repeats."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from fastemb._kernels.arrays import IntRows, Ints, OutInts
 from fastemb._kernels.emitter import LANES
 from fastemb._kernels.intrinsics import address
-from fastemb._kernels.jit import IntRows, Ints, OutFloatRows, OutInts, allocating_helper, helper
+from fastemb._kernels.jit import allocating_helper, helper
+from fastemb._kernels.training.marks import row_address
+from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, Plan, View
 from fastemb._kernels.training.step import GROUP_NOISE, MAX_GROUP, ROW_SLOTS
 
-# The columns of a plan's `steps`. A step's inputs are the COUNT from FIRST on, less the one at index
-# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile.
-FIRST, COUNT, SKIPPED, UPCOMING = range(4)
 MOST_INPUTS = 20  # of one part of a step
 REPEAT_SLOTS = 4096
 # Steps between two visits of recycled noise. Nearer windows have many words in common.
@@ -28,17 +28,22 @@ class Work(NamedTuple):
     part: np.ndarray  # the addresses of the inputs under training
     gathered: np.ndarray  # those of a group of recycled outputs, then of the two to fetch
     floats: np.ndarray  # losses, biases and slots
+    signs: np.ndarray  # 1 - 2 * the plan's targets, and a spare row of slots
 
 
 @helper
-def locate(ids: Ints, matrix: OutFloatRows, private: OutFloatRows, addresses: np.ndarray) -> None:
+def locate(ids: Ints, view: View, addresses: np.ndarray) -> None:
     """Spare entries of `addresses` start again from the first."""
-    row_bytes = 4 * matrix.shape[1]
-    shared, own, hot = address(matrix), address(private), len(private)
     for i in range(len(ids)):
-        addresses[i] = (own if ids[i] < hot else shared) + ids[i] * row_bytes
+        addresses[i] = row_address(view, ids[i])
     for i in range(len(ids), len(addresses)):
-        addresses[i] = addresses[i - len(ids)] if len(ids) else shared
+        addresses[i] = addresses[i - len(ids)] if len(ids) else 0
+
+
+@helper
+def signs_of(plan: Plan, work: Work, row: int) -> int:
+    """The address of the signs that go with a row of the plan's outputs."""
+    return address(work.signs) + 4 * plan.targets.shape[1] * min(row, len(plan.targets) - 1)
 
 
 @helper
@@ -68,21 +73,22 @@ def _bound_repeats(inputs: Ints, seen: np.ndarray, earliest: OutInts) -> None:
 
 
 @allocating_helper
-def prepare(
-    inputs: Ints, outputs: IntRows, upcoming_count: int, matrix: OutFloatRows, private: OutFloatRows
-) -> Work:
+def prepare(plan: Plan, output_view: View) -> Work:
     """All but the addresses of the inputs. The last steps read on into the spare entries."""
-    floats = np.zeros(16 + SLOTS + ROW_SLOTS * (MOST_INPUTS + 1), np.float32)
+    floats, outputs = np.zeros(16 + SLOTS + ROW_SLOTS * (MOST_INPUTS + 1), np.float32), plan.outputs
     work = Work(
-        np.empty(len(inputs) + upcoming_count + MOST_INPUTS, np.int64),
+        np.empty(len(plan.inputs) + plan.upcoming_count + MOST_INPUTS, np.int64),
         np.empty(outputs.size + outputs.shape[1] * GROUP_NOISE * RECYCLING_LAG, np.int64),
-        np.empty(len(inputs), np.int32),
+        np.empty(len(plan.inputs), np.int32),
         np.empty(MOST_INPUTS, np.int64),
         np.empty(2 * MAX_GROUP + 1, np.int64),
         floats[-address(floats) % 64 // 4 :],
+        np.zeros(plan.targets.size + ROW_SLOTS, np.float32),
     )
-    locate(outputs.reshape(-1), matrix, private, work.output_rows)
-    _bound_repeats(inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
+    for i, target in enumerate(plan.targets.reshape(-1)):
+        work.signs[i] = 1 - 2 * target
+    locate(outputs.reshape(-1), output_view, work.output_rows)
+    _bound_repeats(plan.inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
     return work
 
 

@@ -24,10 +24,8 @@ def _with_subwords(vectors: Vectors, table: NgramTable) -> Any:
     )
     keyed = FastTextKeyedVectors(vectors.dim, scheme.shortest, scheme.longest, scheme.buckets)
     keyed.index_to_key, keyed.key_to_index = list(vectors.words), index_words(vectors.words)
-    keyed.vectors, keyed.vectors_vocab = (
-        np.array(vectors.matrix),
-        table.own_rows(vectors.words, vectors.matrix),
-    )
+    keyed.vectors = np.array(vectors.matrix)
+    keyed.vectors_vocab = table.own_rows(vectors.words, vectors.matrix)
     keyed.vectors_ngrams = np.zeros((scheme.buckets, vectors.dim), np.float32)
     keyed.vectors_ngrams[table.buckets] = table.rows.take(table.places)
     keyed.recalc_char_ngram_buckets()
@@ -85,12 +83,7 @@ def from_gensim(model: Any) -> Vectors:
         warn("left out the key None, which is no word")
     rows = np.flatnonzero([key is not None for key in keyed.index_to_key])  # None also marks unused rows
     contexts = getattr(model, "syn1neg", None)
-    vectors = Vectors(
-        [str(keyed.index_to_key[row]) for row in rows],
-        handed_over(keyed.vectors[rows]),
-        _real_counts(keyed, rows),
-        context_matrix=contexts[rows]
-        if contexts is not None and contexts.shape == keyed.vectors.shape
-        else None,
-    )
+    contexts = contexts[rows] if contexts is not None and contexts.shape == keyed.vectors.shape else None
+    words, counts = [str(keyed.index_to_key[row]) for row in rows], _real_counts(keyed, rows)
+    vectors = Vectors(words, handed_over(keyed.vectors[rows]), counts, context_matrix=contexts)
     return with_ngrams(vectors, _ngram_table(keyed))

@@ -19,6 +19,8 @@ from gensim.models.fasttext import FastTextKeyedVectors
 from fastemb._base.errors import warn
 from fastemb._base.resources import Resources
 from fastemb._base.threads import ForkSafeLock
+from fastemb._optimisers.schedule import Schedule
+from fastemb._train.run import Run
 from fastemb.integrations.gensim._scanning import Scan, scan_file, scan_sentences
 from fastemb.integrations.gensim._support import overrides, training_obstacle, version_obstacle
 from fastemb.integrations.gensim._training import ModelRows, Text, compose_words, train_epoch
@@ -27,6 +29,7 @@ from fastemb.integrations.gensim._training import ModelRows, Text, compose_words
 _LARGE_VOCABULARY, _ROWS_PER_TOKEN_WORTH_COPYING = 10_000, 10
 
 _originals: dict[tuple[type, str], Any] = {}
+_deterministic = False
 _lock = ForkSafeLock()
 
 
@@ -104,14 +107,14 @@ def _scan_vocab(
 
 def _is_left_to_gensim(call: _Call, corpus: Any) -> bool:
     model = call.model
-    if isinstance(model, Doc2Vec):
-        return True
-    if reason := training_obstacle(model):
-        if not call.warned:
-            warn(f"gensim's own code trains this model: {reason}")
+    reason = "fastemb has no Doc2Vec" if isinstance(model, Doc2Vec) else training_obstacle(model)
+    if reason:
+        varies = _deterministic and model.workers > 1
+        if not call.warned and (varies or not isinstance(model, Doc2Vec)):
+            warn(f"gensim's own code trains this model{', so it differs from run to run' * varies}: {reason}")
         call.warned = True
         return True
-    if type(corpus) not in (list, tuple) or len(model.wv) < _LARGE_VOCABULARY:
+    if _deterministic or type(corpus) not in (list, tuple) or len(model.wv) < _LARGE_VOCABULARY:
         return False
     return sum(map(len, corpus)) * _ROWS_PER_TOKEN_WORTH_COPYING < len(model.wv)
 
@@ -147,7 +150,9 @@ def _epoch(
         return original(model, [], cur_epoch, total_examples, total_words, **rest)
     share = text.examples / total_examples if total_examples else text.tokens / (total_words or 1)
     rates = (model._get_next_alpha(0.0, cur_epoch), model._get_next_alpha(share, cur_epoch))
-    kept, loss = train_epoch(model, call.rows, text, rates)
+    schedule = Schedule(1, *rates, cur_epoch, max(0, model.epochs - cur_epoch - 1))
+    run = Run(model.wv.vector_size, schedule, threads=model.workers, deterministic=_deterministic)
+    kept, loss = train_epoch(model, call.rows, text, run)
     if model.compute_loss and not isinstance(model, FastText):
         model.running_training_loss += loss
     seconds = time.perf_counter() - started
@@ -184,11 +189,16 @@ def _method(replacement: Callable[..., Any], original: Callable[..., Any]) -> Ca
     return method
 
 
-def patch() -> None:
-    """Make gensim's Word2Vec and FastText count and train with our kernels, until `unpatch`."""
+def patch(*, deterministic: bool = False) -> None:
+    """Make gensim's Word2Vec and FastText count and train with our kernels, until `unpatch`.
+
+    With `deterministic`, a model's `seed` fixes its bytes at any number of `workers`. The last call decides.
+    """
+    global _deterministic
     if reason := version_obstacle():
         return warn(f"gensim stays as it is: {reason}")
     with _lock:
+        _deterministic = bool(deterministic)
         for owner, name in _REPLACEMENTS.keys() - _originals.keys():
             original = _originals[owner, name] = vars(owner)[name]
             setattr(owner, name, _method(_REPLACEMENTS[owner, name], original))

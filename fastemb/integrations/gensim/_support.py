@@ -7,7 +7,7 @@ import numpy as np
 from gensim.models import FastText, Word2Vec
 
 from fastemb._corpus.text_options import MAX_WINDOW
-from fastemb._train.plans import MAX_NEGATIVES
+from fastemb._train.noise import MAX_NEGATIVES
 
 _TESTED_VERSION = "4.4"
 _TRAINING_METHODS = (

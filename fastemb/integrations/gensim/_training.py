@@ -6,14 +6,14 @@ import numpy as np
 from gensim.models import FastText
 from numpy.typing import NDArray
 
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.reading import occurrences
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._models.dense_rows import DenseRows
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._train.layout import Layout, Lexicon
+from fastemb._train.layout import Layout
 from fastemb._train.row_classes import RowClasses
 from fastemb._train.run import Run
-from fastemb._train.schedule import Schedule
 from fastemb._train.window_models import CBOW, SGNS
 from fastemb._train.window_pairs import PairOptions, WindowText
 
@@ -59,7 +59,7 @@ class ModelRows:
         return position.summed_loss
 
 
-def train_epoch(model: Any, rows: ModelRows, text: Text, rates: tuple[float, float]) -> tuple[int, float]:
+def train_epoch(model: Any, rows: ModelRows, text: Text, run: Run) -> tuple[int, float]:
     """Returns the number of words that subsampling kept, and the summed loss."""
     keyed, size = model.wv, len(model.wv)
     if not len(text.ids):
@@ -72,8 +72,8 @@ def train_epoch(model: Any, rows: ModelRows, text: Text, rates: tuple[float, flo
     seed = int(model.random.randint(2**62, dtype=np.int64))
     update = "classic" if size < _FEWEST_WORDS_TO_SHARE else "shared"
     options = PairOptions(window=model.window, negatives=model.negative, seed=seed, update=update)
-    method = (SGNS if model.sg else CBOW).method(windows, options, rows.layout, model.workers)
-    loss = rows.train(Run(keyed.vector_size, Schedule(1, *rates)), method, model.syn1neg)
+    method = (SGNS if model.sg else CBOW).method(windows, options, rows.layout)
+    loss = rows.train(run, method, model.syn1neg)
     return windows.kept_words(seed, 0), loss
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fastemb._base.errors import DivergenceError
+from fastemb._base.errors import OPTION, DivergenceError
 
 
 @dataclass(frozen=True)
@@ -12,12 +12,21 @@ class Schedule:
     epochs: int
     first_rate: float
     last_rate: float = 0.0
+    # Where this is a part of a longer training, as each epoch is under gensim:
+    earlier_epochs: int = 0
+    later_epochs: int = 0
+
+    @property
+    def all_epochs(self) -> int:
+        return self.earlier_epochs + self.epochs + self.later_epochs
 
     def rate(self, epochs_done: float) -> float:
         return self.first_rate + (self.last_rate - self.first_rate) * epochs_done / self.epochs
 
     def diverged(self) -> DivergenceError:
-        return DivergenceError(f"training diverged; lower learning_rate, which was {self.first_rate:g}")
+        return DivergenceError(
+            f"training diverged; lower {OPTION.learning_rate}, which was {self.first_rate:g}"
+        )
 
 
 @dataclass

@@ -1,0 +1,49 @@
+"""What Python hands to the training kernels. Numba converts no field, so all their arrays are writable."""
+
+from typing import NamedTuple
+
+from fastemb._kernels.arrays import OutFloatRows, OutFloats, OutIntRows, OutInts, OutLongRows, OutLongs
+
+# The columns of a plan's `steps`. A step's inputs are the COUNT from FIRST on, less the one at index
+# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile.
+FIRST, COUNT, SKIPPED, UPCOMING = range(4)
+# The columns of marks. Their row i has a bit for each of the 64 ids from 64 i on, and the place of the first
+# marked one among all that are marked. Their last row has no bits.
+BITS, PLACE = range(2)
+
+
+class Plan(NamedTuple):
+    """A batch of steps. Each pairs some of `inputs` with a row of `outputs`."""
+
+    steps: OutIntRows
+    inputs: OutInts
+    outputs: OutIntRows
+    targets: OutIntRows  # 1 or 0 for each output that a step meets, in a row for each of `outputs` or for all
+    most_inputs: int  # that may move together
+    upcoming_count: int = 1  # of inputs to fetch during a step
+    recycles: bool = False  # each draw of noise serves several steps
+
+
+class Bags(NamedTuple):
+    """Input i is Σ weights[j] × (the row members[j]) over j from offsets[i] to offsets[i + 1]."""
+
+    offsets: OutLongs
+    members: OutInts
+    weights: OutFloats
+    largest: int
+
+
+class Rows(NamedTuple):
+    """The marked rows of a matrix, in order, and padded with zeros to a multiple of 16 floats."""
+
+    values: OutFloatRows
+    marks: OutLongRows
+    is_whole: bool = False  # all are marked, so an id is its own place
+
+
+class View(NamedTuple):
+    """A matrix as one thread sees it: a row is in `private` if it is marked there, and else in `shared`."""
+
+    private: Rows
+    shared: Rows
+    dim: int

@@ -1,0 +1,51 @@
+"""Copies of some rows of a matrix, which train apart and are then merged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.aligned import aligned_zeros
+from fastemb._kernels.training.records import BITS, PLACE, Rows
+
+Marks = NDArray[np.int64]  # as _kernels/training/records.py describes them
+
+
+def no_marks(row_count: int) -> Marks:
+    return np.zeros((-(-row_count // 64) + 1, 2), np.int64)
+
+
+NO_ROWS = Rows(aligned_zeros(0, 1), no_marks(0))
+
+
+def marks_of(ids: NDArray[np.integer], row_count: int) -> Marks:
+    _kernels.marks.mark(ids.astype(np.int32), marks := no_marks(row_count))
+    return marks
+
+
+def whole_matrix(values: NDArray[np.float32]) -> Rows:
+    marks, (full, rest) = no_marks(len(values)), divmod(len(values), 64)
+    marks[:full, BITS], marks[full, BITS] = -1, (1 << rest) - 1
+    marks[:, PLACE] = np.minimum(64 * np.arange(len(marks)), len(values))
+    return Rows(values, marks, True)
+
+
+def blank_rows(marks: Marks, dim: int, spare: NDArray[np.float32] | None = None) -> Rows:
+    """They lie in `spare` if they fit."""
+    count = _kernels.marks.write_places(marks := marks.copy())
+    return Rows(
+        spare[:count] if spare is not None and count <= len(spare) else aligned_zeros(count, dim), marks
+    )
+
+
+def copy_of(source: Rows, marks: Marks, spare: NDArray[np.float32] | None = None) -> Rows:
+    """Of those marked rows that `source` has."""
+    copy = blank_rows(marks & source.marks[: len(marks)], source.values.shape[1], spare)
+    _kernels.merging.copy_rows(source, copy)
+    return copy
+
+
+def addresses_of(copies: Sequence[Rows]) -> NDArray[np.int64]:
+    """As the kernel that merges takes them. The caller keeps the copies alive."""
+    return np.array([(copy.values.ctypes.data, copy.marks.ctypes.data) for copy in copies], np.int64)

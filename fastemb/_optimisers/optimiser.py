@@ -1,0 +1,118 @@
+"""What an optimiser asks of a model. It decides only when a step is taken, and on which copy of the rows."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._kernels.training.records import Bags, Plan, Rows, View
+from fastemb._optimisers.copies import Marks, no_marks
+from fastemb._optimisers.schedule import Schedule
+
+_DIVERGED_LOSS_RATIO = 50
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """What a model does with a plan. With `bags`, each of its inputs is the mean of some input rows."""
+
+    bags: Bags | None = None
+
+    @abstractmethod
+    def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
+        """Move the rows. Returns the summed loss, and the number of observations that it is of."""
+
+    def mark(self, plan: Plan, inputs: Marks, outputs: Marks) -> None:
+        """Mark every row that `take` may touch."""
+        _kernels.marks.mark(plan.outputs.reshape(-1), outputs)
+        if self.bags is None:
+            return _kernels.marks.mark(plan.inputs, inputs)
+        _kernels.marks.mark_members(plan.inputs, self.bags, inputs)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """For each row of the two matrices, about how many pairs touch it in an epoch."""
+
+    inputs: NDArray[np.float64]
+    outputs: NDArray[np.float64]
+
+
+class Workload(Protocol):
+    unit: str  # what progress counts
+    units_per_epoch: int
+    batches_per_epoch: int
+    untrained_loss: float  # of an observed pair with its noise
+
+
+class PairSource(Workload, Protocol):
+    step: Step  # follows its plans
+    traffic: Traffic
+
+    def plan(self, epoch: int, batch: int) -> Plan:
+        """The same arguments always give the same plan."""
+
+
+def touched_by(step: Step, plans: Iterable[Plan], row_counts: Iterable[int]) -> list[Marks]:
+    """The input rows and the output rows."""
+    marks = [no_marks(count) for count in row_counts]
+    for plan in plans:
+        step.mark(plan, *marks)
+    return marks
+
+
+@dataclass
+class Optimiser:
+    """`rows` are the inputs' and the outputs'."""
+
+    source: PairSource
+    rows: Sequence[Rows]
+    dim: int
+    schedule: Schedule
+    threads: int
+
+    def take(self, plan: Plan, epoch: int, batch: int, views: Sequence[View]) -> tuple[float, int]:
+        rate = self.schedule.rate(epoch + (batch + 0.5) / self.source.batches_per_epoch)
+        loss, pairs = self.source.step.take(plan, views[0], views[1], rate)
+        if not loss <= _DIVERGED_LOSS_RATIO * self.source.untrained_loss * pairs:
+            raise self.schedule.diverged()
+        return loss, pairs
+
+    def sync(self) -> None:
+        """The matrices are always up to date."""
+
+
+class Supervisor:
+    """Training stays out of the caller's thread, where Ctrl-C could strike between any two statements."""
+
+    is_stopping = False  # start nothing new
+    is_urgent = False  # an error waits, so drop what can be dropped
+
+    def run(self, work: Callable[[], None], threads: int, keep_going: Callable[[], bool]) -> None:
+        """Run `work` on each thread, and ask `keep_going` ten times a second."""
+        all_known = threading.Event()
+
+        def start() -> None:
+            all_known.wait()  # the pool does not wait for a thread whose start was interrupted
+            work()
+
+        with ThreadPoolExecutor(threads, thread_name_prefix="fastemb") as pool:
+            try:
+                workers = [pool.submit(start) for _ in range(threads)]
+                all_known.set()
+                while True:
+                    done, running = wait(workers, 0.1, FIRST_EXCEPTION)
+                    for worker in done:
+                        worker.result()
+                    if not running:
+                        return
+                    self.is_stopping = self.is_stopping or not keep_going()
+            finally:
+                self.is_stopping = self.is_urgent = True
+                all_known.set()

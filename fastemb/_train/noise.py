@@ -1,0 +1,52 @@
+"""The noise of negative sampling."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.option_records import Options, option
+from fastemb._base.options import real, whole
+
+MAX_NEGATIVES = 1_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseOptions(Options):
+    negatives: int = option(5, "noise words for each pair", whole, 1, MAX_NEGATIVES)
+    noise_exponent: float = option(0.75, "noise follows count to this power", real)
+
+    @property
+    def untrained_loss(self) -> float:
+        """A logit of 0 loses log 2."""
+        return (1 + self.negatives) * math.log(2)
+
+    def targets(self) -> NDArray[np.int32]:
+        """For a plan whose steps all meet an observed output, and then its noise."""
+        return np.array([[1] + [0] * self.negatives], np.int32)
+
+
+@dataclass
+class Sampler:
+    """Draws ids in proportion to `weights`.
+
+    Most words share their count with their neighbours, so the alias table covers runs of equal weight.
+    That keeps it small enough to stay in the CPU's cache.
+    """
+
+    weights: NDArray[np.float64]
+    table: NDArray[np.int32] = field(init=False)
+    run_starts: NDArray[np.int32] = field(init=False)
+
+    def __post_init__(self) -> None:
+        changes = np.flatnonzero(self.weights[1:] != self.weights[:-1]) + 1
+        self.run_starts = np.concatenate([[0], changes, [len(self.weights)]]).astype(np.int32)
+        masses = self.weights[self.run_starts[:-1]] * np.diff(self.run_starts)
+        runs = np.flatnonzero(masses > 0).astype(np.int32)
+        self.table = np.empty((len(runs), 3), np.int32)
+        _kernels.sampling.fill_alias_tables(np.array([0, len(runs)]), runs, masses[runs], 1.0, self.table)
+
+    def fill_noise(self, outputs: NDArray[np.int32], key: int, observed: int = 1) -> None:
+        _kernels.pairs.draw_noise(self.table, self.run_starts, key, observed, outputs)

@@ -1,0 +1,38 @@
+"""The steps of skip-gram and CBOW: which kernel follows a plan."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._kernels.training.records import COUNT, Plan, View
+from fastemb._optimisers.optimiser import Step
+
+
+def safe_input_count(input_traffic: NDArray[np.float64]) -> int:
+    """How many inputs may move at once. In a small vocabulary, repeats of a word multiply its step."""
+    shares = input_traffic / input_traffic.sum()
+    return int(np.clip(0.25 / np.square(shares).sum(), 1, _kernels.workspace.MOST_INPUTS))
+
+
+@dataclass(frozen=True)
+class PairStep(Step):
+    """Each input predicts the outputs, whose logits get `biases` added unless that is empty."""
+
+    biases: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
+
+    def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
+        pairs = int(plan.steps[:, COUNT].sum())
+        if self.bags is None:
+            return _kernels.update.apply_steps(plan, inputs, outputs, self.biases, rate), pairs
+        return _kernels.bags.apply_pair_steps(plan, inputs, outputs, self.bags, self.biases, rate), pairs
+
+
+class MeanStep(Step):
+    """The mean of a step's inputs predicts the outputs."""
+
+    def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
+        if self.bags is None:
+            return _kernels.cbow.apply_steps(plan, inputs, outputs, rate), len(plan.steps)
+        return _kernels.bags.apply_mean_steps(plan, inputs, outputs, self.bags, rate), len(plan.steps)
