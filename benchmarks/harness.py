@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 import fastemb as fe
+from benchmarks.peer_scores import PeerScores
 from fastemb._corpus.reading import ids_of
 from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
@@ -59,6 +60,11 @@ def write_tokens(text: Path, target: Path, limit: int | None = None) -> int:
     return int((ids >= 0).sum())
 
 
+def size_of(text: Path) -> str:
+    with open(text, "rb") as file:
+        return f"{sum(line.count(b' ') + 1 for line in file) / 1e6:.2g} million words"
+
+
 def commit_of(checkout: Path) -> str:
     with suppress(OSError, subprocess.CalledProcessError):
         return subprocess.check_output(
@@ -94,6 +100,29 @@ class Bench:
     repeats: int
     quick: bool
     programs: dict[str, str | None]
+    peer_scores: PeerScores
+
+    def first(self, tokens: int) -> Path:
+        """The lines of `tokens` that hold about so many, for a peer that would take too long on all."""
+        if not (path := self.scratch / f"first-{tokens}.txt").exists():
+            with open(self.tokens, "rb") as source, open(path, "wb") as target:
+                while tokens > 0 and (line := source.readline()):
+                    tokens -= line.count(b" ") + 1
+                    target.write(line)
+        return path
+
+    def saved_corpus(self, texts: list[Path], **options: Any) -> Path:
+        if not (path := self.scratch / f"{'+'.join(text.name for text in texts)[:200]}.fe").exists():
+            fe.Corpus.build(texts, **options).save(path)
+        return path
+
+    def kept(self, job: Job) -> Measured:
+        """A peer's scores from a long run, which is made only if none is kept for the same conditions."""
+        if not job.available():
+            return None
+        return self.peer_scores.of(
+            job.function.__name__, str(job.needs), job.parameters, lambda: self.once(job)
+        )
 
     def dataset(self, name: str) -> Path | None:
         return next(iter(sorted(self.data.rglob(name))), None) if self.data else None
@@ -158,7 +187,7 @@ class Bench:
         return {name: _summary(found) if found else None for name, found in runs.items()}
 
     def around(self, name: str, ours: Job, peers: dict[str, Job]) -> dict[str, Measured]:
-        """For slow peers: each runs once, between two runs of ours."""
+        """Each peer runs once, between two runs of ours."""
         before, theirs = self.once(ours), self.compare(peers, 1)
         return {name: _summary([before, self.once(ours)])} | theirs
 

@@ -37,12 +37,8 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
     for axis, (score, label) in zip(axes, _SCORES.items(), strict=True):
         ordered = groupby(sorted(points, key=itemgetter("series", "seconds")), itemgetter("series"))
         for number, (series, group) in enumerate(ordered):
-            members, colour = list(group), f"C{number}"
-            for tuned, style in ((True, {"label": series}), (False, {"fillstyle": "none"})):
-                shown = [(p["seconds"], p[score]) for p in members if p.get("tuned", True) == tuned]
-                axis.plot(
-                    *np.reshape(shown, (-1, 2)).T, "s" if series in _PEERS else "o-", color=colour, **style
-                )
+            shown = np.array([(point["seconds"], point[score]) for point in group])
+            axis.plot(*shown.T, "s" if series in _PEERS else "o-", color=f"C{number}", label=series)
         axis.set(xscale="log", xlabel=time_label, ylabel=label)
         _plain_log(axis.xaxis)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
@@ -50,12 +46,10 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
 
 
 def _methods(runs: Runs) -> Figure | None:
-    """A peer that was not run at its best is left out, as it would look worse than it is."""
-    points = [point for run in runs.values() for point in run["points"]]
-    at_best = {point["series"] for point in points if point["tuned"]}
-    return _quality_against_time(
-        [point for point in points if point["series"] in at_best], "seconds from text to vectors"
-    )
+    """Only times from the same run as our methods' can stand beside them."""
+    occasion = itemgetter("commit", "hardware", "date")
+    same = [run for run in runs.values() if "methods" in runs and occasion(run) == occasion(runs["methods"])]
+    return _quality_against_time([p for run in same for p in run["points"]], "seconds from text to vectors")
 
 
 def _curves(runs: Runs) -> Figure | None:

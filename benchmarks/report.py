@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import plots
+from benchmarks.catalogue import SECTIONS
 from benchmarks.harness import ROOT
 from benchmarks.sections.sgns import CLASSIC
 from benchmarks.tables import QUALITY, cell, speedup
 
-PLOT_NAMES = tuple(plots.PLOTS)
-_HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-programs", "sgns-best", "subwords-fasttext")
+_HEADLINE_SECTIONS = ("sgns", "sgns-300", "sgns-heavy", "sgns-best", "subwords")
 _INTRODUCTION = """# Benchmark results
 
 Written by `python -m benchmarks.run`; [docs/benchmarks.md](../docs/benchmarks.md) has the rules.
@@ -24,6 +24,10 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
     return (
         "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) if rows else ""
     )
+
+
+def as_markdown(table: dict[str, Any], stamp: str = "") -> str:
+    return f"{table['method']} {stamp}\n\n{_markdown(table['header'], table['rows'])}\n"
 
 
 def _processor(run: dict[str, Any]) -> str:
@@ -48,7 +52,19 @@ def _headline(runs: dict[str, Any]) -> str:
                 rows.append(
                     [task, tool, *ratios, *(f"{cell(ours, key)} / {cell(theirs, key)}" for key in QUALITY)]
                 )
-    return _markdown(["Skip-gram", "Peer", "Faster by", "Classic", "MEN", "Analogies"], rows)
+    return _markdown(["Skip-gram, one epoch", "Peer", "Faster by", "Classic", "MEN", "Analogies"], rows)
+
+
+def _headline_scores(runs: dict[str, Any]) -> str:
+    tasks = {"": runs.get("sgns-scores", {}), "subwords, ": runs.get("subwords-scores", {})}
+    rows = [
+        [kind + task, tool, *(f"{cell(results['fastemb'], key)} / {cell(theirs, key)}" for key in QUALITY)]
+        for kind, run in tasks.items()
+        for task, results in run.get("data", {}).items()
+        for tool, theirs in results.items()
+        if tool != "fastemb"
+    ]
+    return _markdown(["Skip-gram", "Peer", "MEN", "Analogies"], rows)
 
 
 def _replace_block(path: Path, name: str, content: str) -> None:
@@ -60,14 +76,14 @@ def _replace_block(path: Path, name: str, content: str) -> None:
 
 def write(folder: Path, *, update_docs: bool) -> str:
     """Returns the text of the folder's README."""
-    found = {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
-    runs = dict(sorted(found.items(), key=lambda item: item[1]["order"]))
+    paths = {name: folder / f"{name}.json" for name in SECTIONS}
+    runs = {name: json.loads(path.read_text("utf-8")) for name, path in paths.items() if path.exists()}
     parts, setting = [_INTRODUCTION], None
     for name, run in runs.items():
         for_docs: dict[str, list[str]] = {}
         stamp = f"(`{name}`, commit {run['commit']}, {run['threads']} threads on {_processor(run)})"
         for table in run["tables"]:
-            body = f"{table['method']} {stamp}\n\n{_markdown(table['header'], table['rows'])}\n"
+            body = as_markdown(table, stamp)
             if table["page"] and update_docs:
                 for_docs.setdefault(table["page"], []).append(f"### {table['title']}\n\n{body}")
                 continue
@@ -80,6 +96,7 @@ def write(folder: Path, *, update_docs: bool) -> str:
         parts.append("## Plots\n\n" + "\n\n".join(f"![{name}]({name})" for name in drawn) + "\n")
     if update_docs:
         _replace_block(ROOT / "README.md", "headline", _headline(runs))
+        _replace_block(ROOT / "README.md", "scores", _headline_scores(runs))
     (folder / "README.md").write_text(text := "\n".join(parts), "utf-8")
     return text
 

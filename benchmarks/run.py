@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from contextlib import suppress
 from dataclasses import asdict
@@ -19,65 +20,12 @@ import psutil
 
 import fastemb as fe
 from benchmarks import report
+from benchmarks.catalogue import FORMER_NAMES, LONG, QUICK, SECTIONS, SPEED
 from benchmarks.harness import ROOT, Bench, commit_of, write_tokens
-from benchmarks.sections import (
-    backend,
-    baseline,
-    cbow,
-    cluster,
-    cores,
-    curves,
-    explicit,
-    graphs,
-    phrases,
-    queries,
-    reading,
-    scale,
-    sentence_tasks,
-    sentences,
-    sgns,
-    stability,
-    subwords,
-    theory,
-    threads,
-)
+from benchmarks.peer_scores import PeerScores
+from benchmarks.sections import baseline
 from fastemb._base.machine import usable_cores
 
-SECTIONS = {
-    "sgns": sgns.headline,
-    "sgns-300": sgns.dim_300,
-    "sgns-heavy": sgns.heavy,
-    "sgns-programs": sgns.programs,
-    "sgns-best": sgns.at_their_best,
-    "baseline": baseline.run,
-    "subwords": subwords.against_gensim,
-    "subwords-fasttext": subwords.against_fasttext,
-    "subwords-russian": subwords.russian,
-    "cbow": cbow.run,
-    "phrases": phrases.run,
-    "deepwalk": graphs.deepwalk,
-    "graph-advice": graphs.advice,
-    "backend": backend.run,
-    "stability": stability.run,
-    "threads": threads.run,
-    "reading": reading.speed,
-    "reading-threads": cores.reading,
-    "serial": cores.serial,
-    "other-inputs": reading.other_inputs,
-    "counting": explicit.counting,
-    "svd": explicit.factorising,
-    "methods": explicit.methods,
-    "sentences": sentences.speed,
-    "queries": queries.run,
-    "memory": reading.memory,
-    "curves": curves.run,
-    "scale": scale.run,
-    "sentence-quality": sentences.quality,
-    "sentence-tasks": sentence_tasks.run,
-    "theory": theory.run,
-    "cluster": cluster.run,
-}
-QUICK_SECTIONS = ("sgns", "sgns-programs", "reading", "counting", "svd", "sentences", "queries")
 QUICK_TOKENS = 2_000_000
 _PACKAGES = ("numba", "numpy", "scipy", "gensim", "hyperhyper", "scikit-learn", "model2vec", "dask")
 
@@ -111,18 +59,37 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, help="a folder with evaluation sets; see docs/benchmarks.md")
     parser.add_argument("--quick", action="store_true", help="the main peers, once, on the first 2M tokens")
     parser.add_argument(
-        "--sections", nargs="+", choices=SECTIONS, help="run these and keep the other results"
+        "--long", action="store_true", help="the long runs, for scores, and not the speed tables"
     )
-    parser.add_argument("--repeats", type=int, help="default 3, or 1 with --quick")
+    parser.add_argument(
+        "--sections", nargs="+", choices=[*SECTIONS, *FORMER_NAMES, "baseline"], help="run these alone"
+    )
+    parser.add_argument(
+        "--changed", action="store_true", help="leave out the sections whose code is as published"
+    )
+    parser.add_argument("--rerun-peers", action="store_true", help="do not use the peers' kept scores")
+    parser.add_argument("--repeats", type=int, default=1, help="of the tables without a rule of their own")
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--word2vec", type=Path, help="the word2vec.c program")
     parser.add_argument("--cooccur", type=Path, help="GloVe's cooccur program")
-    parser.add_argument("--baseline", type=Path, help="another checkout of fastemb to compare with")
+    parser.add_argument("--baseline", type=Path, help="only compare SGNS with this checkout of fastemb")
     parser.add_argument("--out", type=Path, default=ROOT / "bench_results")
     parser.add_argument(
         "--update-docs", action="store_true", help="also refresh the tables in README.md and docs/"
     )
     return parser.parse_args()
+
+
+def _chosen(arguments: argparse.Namespace) -> list[str]:
+    def is_current(name: str) -> bool:
+        path = arguments.out / f"{name}.json"
+        return (
+            path.exists() and json.loads(path.read_text("utf-8")).get("code") == SECTIONS[name].code_digest()
+        )
+
+    usual = () if arguments.baseline else QUICK if arguments.quick else LONG if arguments.long else SPEED
+    names = dict.fromkeys(FORMER_NAMES.get(name, name) for name in arguments.sections or usual)
+    return [name for name in names if name != "baseline" and not (arguments.changed and is_current(name))]
 
 
 def main() -> None:
@@ -145,30 +112,32 @@ def main() -> None:
             data=arguments.data and arguments.data.resolve(),
             scratch=Path(folder),
             threads=arguments.threads,
-            repeats=arguments.repeats or (1 if arguments.quick else 3),
+            repeats=arguments.repeats,
             quick=arguments.quick,
             programs=programs | {"fasttext": shutil.which("fasttext")},
+            peer_scores=PeerScores(out, rerun=arguments.rerun_peers),
         )
         subprocess.run([sys.executable, "-m", "fastemb", "compile", "--quiet"], cwd=ROOT, check=True)
-        if not arguments.sections:  # the folder holds one run
-            for name in (*(f"{section}.json" for section in SECTIONS), *report.PLOT_NAMES):
-                (out / name).unlink(missing_ok=True)
-        for name in arguments.sections or (QUICK_SECTIONS if arguments.quick else SECTIONS):
+        if arguments.baseline:
+            print(*map(report.as_markdown, map(asdict, baseline.run(bench).tables)))
+        for name in (names := _chosen(arguments)):
             print(name, file=sys.stderr)
             run = {
-                "order": list(SECTIONS).index(name),
                 "texts": [text.name for text in texts],
                 "tokens": size,
+                "code": SECTIONS[name].code_digest(),
             }
             run |= {"threads": bench.threads, "repeats": bench.repeats} | _environment()
+            started = time.monotonic()
             try:
-                run |= asdict(SECTIONS[name](bench))
-            except Exception:  # one broken peer should not cost hours of other results
+                run |= asdict(SECTIONS[name].run(bench)) | {"took": round(time.monotonic() - started)}
+            except Exception:  # one broken peer should not cost the other results
                 traceback.print_exc()
                 failed.append(name)
                 continue
             (out / f"{name}.json").write_text(json.dumps(run, ensure_ascii=False) + "\n", encoding="utf-8")
-    print(report.write(out, update_docs=arguments.update_docs))
+    if names:
+        print(report.write(out, update_docs=arguments.update_docs))
     if failed:
         sys.exit(f"error: these sections failed: {', '.join(failed)}")
 

@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from fastemb._base import interleaving, threads
-from fastemb._optimisers.hogwild import Optimiser
+from fastemb._optimisers.hogwild import Hogwild
 from fastemb._tokens.word_table import WordTable
 
 _NANOSECONDS_BETWEEN_SAMPLES = 2_000_003
@@ -74,7 +74,7 @@ def serial_share(call: Callable[[], object]) -> float:
         for owner, name, replacement in (
             (threads, "_ordered", lambda work, *rest: ordered(marked(work, True), *rest)),
             (interleaving, "_interleaved", marked_interleaved),
-            (Optimiser, "advance", marked(Optimiser.advance, True)),
+            (Hogwild, "advance", marked(Hogwild.advance, True)),
             (WordTable, "add", marked(WordTable.add, False)),
         ):
             patches.enter_context(patch.object(owner, name, replacement))

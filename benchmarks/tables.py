@@ -53,12 +53,21 @@ def timing_rows(task: str, results: dict[str, Measured], extras: dict[str, str])
     ]
 
 
+def score_rows(results: dict[str, dict[str, Measured]], forms: dict[str, str]) -> list[list[str]]:
+    return [
+        ["" if number else task, tool, *(cell(measured, key, form) for key, form in forms.items())]
+        for task, tools in results.items()
+        for number, (tool, measured) in enumerate(tools.items())
+    ]
+
+
+KEPT = "The peers' scores are [kept from their long runs](benchmarks.md#the-peers-long-runs)."
 TIMING = ["Task", "Tool", "Seconds", "fastemb is faster by"]
 QUALITY = {"men": ".3f", "google": ".3f"}
 MEMORY = {"peak_mb": ",.0f"}
 
 
-def point(series: str, measured: Measured, *, tuned: bool = True) -> list[dict[str, Any]]:
+def point(series: str, measured: Measured) -> list[dict[str, Any]]:
     if not measured or not measured.keys() >= QUALITY.keys():
         return []
-    return [{"series": series, "tuned": tuned} | {key: measured[key] for key in ("seconds", *QUALITY)}]
+    return [{"series": series} | {key: measured[key] for key in ("seconds", *QUALITY)}]

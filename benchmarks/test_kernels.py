@@ -14,7 +14,8 @@ from fastemb._base.spill import Budget
 from fastemb._counts.cooccurrence import cells_of
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._evaluate.words import Candidates, _answers
-from fastemb._optimisers.hogwild import Optimiser
+from fastemb._optimisers.copies import whole_matrix
+from fastemb._optimisers.hogwild import Hogwild
 from fastemb._optimisers.schedule import Schedule
 from fastemb._tokens.tokenizer import tokenize
 from fastemb._tokens.word_table import WordTable
@@ -77,8 +78,9 @@ def test_update(benchmark: Benchmark, corpus: fe.Corpus, dim: int, window: int, 
     )
     parameters = Parameters(len(corpus.words), len(corpus.words), dim)
     fill_randomly(parameters.words, np.random.default_rng(0))
-    optimiser = Optimiser(source, *parameters.padded, dim, Schedule(1, 1e-3), 1)
-    assert benchmark(optimiser.apply, source.plan(0, 0), 1e-3, optimiser.private_rows(1))[1]
+    optimiser = Hogwild(source, [*map(whole_matrix, parameters.padded)], dim, Schedule(1, 1e-3), 1)
+    views = [rows.view for rows in optimiser.private_rows()]
+    assert benchmark(optimiser.take, source.plan(0, 0), 0, 0, views)[1]
 
 
 def test_alias_tables_and_plan_cells(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
@@ -124,8 +126,11 @@ def test_parse_rows(benchmark: Benchmark, vectors: fe.Vectors, tmp_path: Path) -
 
 @pytest.mark.parametrize("train", [fe.train_sgns, fe.train_cbow])
 @pytest.mark.parametrize("subwords", [False, True])
-def test_an_epoch(benchmark: Benchmark, corpus: fe.Corpus, train: Benchmark, subwords: bool) -> None:
-    assert benchmark(train, corpus, epochs=1, subwords=subwords, threads=1).losses
+@pytest.mark.parametrize("rounds", [False, True])
+def test_an_epoch(
+    benchmark: Benchmark, corpus: fe.Corpus, train: Benchmark, subwords: bool, rounds: bool
+) -> None:
+    assert benchmark(train, corpus, epochs=1, subwords=subwords, deterministic=rounds, threads=1).losses
 
 
 def test_phrases(benchmark: Benchmark, corpus: fe.Corpus) -> None:

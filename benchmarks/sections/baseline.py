@@ -25,8 +25,7 @@ def _scores(bench: Bench, model: fe.Vectors) -> dict[str, float]:
 
 
 def run(bench: Bench) -> Section:
-    if not (baseline := bench.programs["baseline"]):
-        return Section([], {})
+    baseline = str(bench.programs["baseline"])
     checkouts = {"this one": ROOT, commit_of(Path(baseline)): Path(baseline)}
     write_zipf_text(zipf := bench.scratch / "zipf.txt", ZIPF_TOKENS)
 

@@ -1,48 +1,42 @@
 """CBOW from text to vectors, against gensim."""
 
-from typing import Any
+from benchmarks.harness import Bench, size_of
+from benchmarks.tables import KEPT, MEMORY, QUALITY, TIMING, Section, Table, score_rows, timing_rows
+from benchmarks.trainers import job
 
-import fastemb as fe
-from benchmarks.harness import Bench, Job
-from benchmarks.job import Clock
-from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, timing_rows
-from fastemb._train.window_models import CBOW
-
-GENSIM_DEFAULTS = {"subsample": 1e-3, "learning_rate": 0.025}
-
-
-def with_fastemb(clock: Clock, text: str, out: str, threads: int, options: dict[str, Any]) -> None:
-    with clock():
-        vectors = fe.train_cbow(text, threads=threads, **options)
-    vectors.save(out)
+SETTINGS = {
+    f"{whose} defaults: subsample {subsample:g}, rate {rate:g}": {
+        "method": "cbow",
+        "subsample": subsample,
+        "learning_rate": rate,
+    }
+    for whose, subsample, rate in (("gensim's", 1e-3, 0.025), ("our", 1e-4, 0.05))
+}
 
 
-def with_gensim(clock: Clock, text: str, out: str, threads: int, options: dict[str, Any]) -> None:
-    from gensim.models import Word2Vec
-
-    with clock():
-        model = Word2Vec(
-            corpus_file=text, workers=threads, sample=options["subsample"], alpha=options["learning_rate"]
-        )
-    model.wv.save_word2vec_format(out, binary=True)
-
-
-def run(bench: Bench) -> Section:
-    ours, results = {"subsample": CBOW.pairs.subsample, "learning_rate": CBOW.run.learning_rate}, {}
-    for whose, options in (("gensim's", GENSIM_DEFAULTS), ("our", ours)):
-        job = Job(
-            with_fastemb, {"text": bench.tokens, "threads": bench.threads, "options": options}, scored=True
-        )
-        task = f"{whose} defaults: subsample {options['subsample']:g}, rate {options['learning_rate']:g}"
+def speed(bench: Bench) -> Section:
+    results, text = {}, bench.first(5_000_000)
+    for task, options in SETTINGS.items():
         results[task] = bench.around(
-            "fastemb", job, {"gensim": Job(with_gensim, job.parameters, "gensim", True)}
+            "fastemb", job(bench, "fastemb", text, options), {"gensim": job(bench, "gensim", text, options)}
         )
-    table = Table(
-        "Against gensim",
-        "From the file of tokens to vectors, at dim 100 with window 5, 5 negatives and 5 epochs. gensim gets "
-        "`corpus_file`. Only ours shares negatives.",
-        [*TIMING, "MEN", "Analogies", "Peak MB"],
-        [row for task, found in results.items() for row in timing_rows(task, found, QUALITY | MEMORY)],
-        "cbow.md",
+    method = (
+        f"From a file of {size_of(text)} to vectors, at dim 100 with window 5, 5 negatives and 5 epochs. "
+        "gensim gets `corpus_file`, and our kernels are loaded beforehand. Only ours shares negatives."
     )
-    return Section([table], results)
+    rows = [row for task, found in results.items() for row in timing_rows(task, found, QUALITY | MEMORY)]
+    return Section(
+        [Table("Speed", method, [*TIMING, "MEN", "Analogies", "Peak MB"], rows, "cbow.md")], results
+    )
+
+
+def scores(bench: Bench) -> Section:
+    results = {
+        task: {
+            "fastemb": bench.once(job(bench, "fastemb", bench.tokens, options)),
+            "gensim": bench.kept(job(bench, "gensim", bench.tokens, options)),
+        }
+        for task, options in SETTINGS.items()
+    }
+    method, header = f"The same on {size_of(bench.tokens)}. {KEPT}", ["Options", "Tool", "MEN", "Analogies"]
+    return Section([Table("Scores", method, header, score_rows(results, QUALITY), "cbow.md")], results)

@@ -1,13 +1,12 @@
 """Four Dask workers on this machine: quality, exactness and traffic. It says nothing about speed."""
 
-from dataclasses import replace
 from typing import Any
 
 import fastemb as fe
 from benchmarks.harness import Bench, Job, write_tokens
 from benchmarks.job import Clock
-from benchmarks.sections.sgns import ours
 from benchmarks.tables import QUALITY, Section, Table, cell
+from benchmarks.trainers import job
 
 WORKERS = 4
 
@@ -16,7 +15,7 @@ def _bytes_sent(dask_worker: Any) -> int:
     return dask_worker.transfer_outgoing_bytes_total
 
 
-def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
+def on_cluster(clock: Clock, text: str, out: str, subwords: bool) -> dict[str, Any]:
     from distributed import Client, LocalCluster
 
     from fastemb import distributed
@@ -27,7 +26,10 @@ def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
         sent: list[int] = []
         with clock():
             vectors = distributed.train_sgns(
-                text, client=client, on_epoch=lambda _: sent.append(sum(client.run(_bytes_sent).values()))
+                text,
+                client=client,
+                subwords=subwords,
+                on_epoch=lambda _: sent.append(sum(client.run(_bytes_sent).values())),
             )
         counts = distributed.count(text, client=client)
     vectors.save(out)
@@ -35,23 +37,24 @@ def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
     return {
         "mb_per_round": (sent[-1] - sent[0]) / (len(sent) - 1) / rounds / 1e6,
         "tokens_per_round": int(counts.word_counts.sum()) // rounds,  # type: ignore[union-attr]
-        "matrices_mb": 2 * vectors.matrix.nbytes / 1e6,
         "same_counts": (counts.matrix != fe.count(text).matrix).nnz == 0,
     }
 
 
 def run(bench: Bench) -> Section:
-    forms = QUALITY | {"tokens_per_round": ",", "matrices_mb": ".0f", "mb_per_round": ".0f"}
+    forms = QUALITY | {"tokens_per_round": ",", "mb_per_round": ".0f"}
     results, rows, same = {}, [], []
-    for text in bench.all_texts[:2]:
+    for text, subwords in [*((text, False) for text in bench.all_texts[:2]), (bench.raw, True)]:
         write_tokens(text, tokens := bench.scratch / "cluster.txt")
         jobs = {
-            "one process": ours(replace(bench, tokens=tokens), {}),
-            f"{WORKERS} workers": Job(on_cluster, {"text": tokens}, "distributed", scored=True),
+            "one process": job(bench, "fastemb", tokens, {"subwords": subwords}),
+            f"{WORKERS} workers": Job(
+                on_cluster, {"text": tokens, "subwords": subwords}, "distributed", True
+            ),
         }
-        results[text.name] = bench.compare(jobs, 1)
-        for name, found in results[text.name].items():
-            rows.append([text.name, name, *(cell(found, key, form) for key, form in forms.items())])
+        results[task := text.name + ", subwords" * subwords] = bench.compare(jobs, 1)
+        for name, found in results[task].items():
+            rows.append([task, name, *(cell(found, key, form) for key, form in forms.items())])
             same += [found["same_counts"]] if found and "same_counts" in found else []
     method = (
         "Default options. The traffic is what Dask counted between all workers after the first epoch. "
@@ -61,5 +64,5 @@ def run(bench: Bench) -> Section:
             else f"The cluster's counts {'equal' if all(same) else 'DIFFER FROM'} the local ones."
         )
     )
-    header = ["Text", "Run", "MEN", "Analogies", "Tokens a round", "Two matrices, MB", "Sent a round, MB"]
+    header = ["Text", "Run", "MEN", "Analogies", "Tokens a round", "Sent a round, MB"]
     return Section([Table("Measured", method, header, rows, "large-corpora.md")], results)

@@ -18,8 +18,8 @@ from fastemb._bytes.archives import raw_chunks
 from fastemb._corpus.reading import USEFUL_THREADS
 
 FILES = 6
-READINGS = 5
-TURNS = 9
+READINGS = 3
+TURNS = 5
 CORES = (16, 64)
 
 
@@ -34,7 +34,9 @@ def _sources(bench: Bench) -> dict[str, list[Path]]:
         sixths = [
             b"".join(lines[len(lines) * i // FILES : len(lines) * (i + 1) // FILES]) for i in range(FILES)
         ]
-        for path, content in zip(parts, run_all(lzma.compress, sixths, bench.threads), strict=True):
+        for path, content in zip(
+            parts, run_all(partial(lzma.compress, preset=2), sixths, bench.threads), strict=True
+        ):
             path.write_bytes(content)
     return {"a plain file": [plain], "a .gz file": [packed], "six .xz files": parts}
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import fastemb as fe
-from benchmarks.harness import Bench, Job
-from benchmarks.job import Clock
+from benchmarks.harness import Bench
 from benchmarks.tables import QUALITY, Section, Table, cell, point, seconds
+from benchmarks.trainers import job
 
 RECIPES: dict[str, tuple[str, dict[str, Any], tuple[int, ...]]] = {
     "SGNS": ("sgns", {}, (1, 2, 5)),
@@ -15,21 +14,12 @@ RECIPES: dict[str, tuple[str, dict[str, Any], tuple[int, ...]]] = {
 }
 
 
-def train(clock: Clock, corpus: str, method: str, options: dict[str, Any], out: str) -> None:
-    loaded = fe.load(corpus)
-    with clock():
-        vectors = getattr(fe, f"train_{method}")(loaded, **options)
-    vectors.save(out)
-
-
 def run(bench: Bench) -> Section:
-    corpus, jobs = bench.scratch / "all.fe", {}
-    fe.Corpus.build(bench.all_texts).save(corpus)
+    corpus, jobs = bench.saved_corpus(bench.all_texts), {}
     for name, (method, options, lengths) in RECIPES.items():
         for epochs in lengths:
-            used = options | {"epochs": epochs, "threads": bench.threads}
-            jobs[f"{name}; {epochs}"] = Job(
-                train, {"corpus": corpus, "method": method, "options": used}, scored=True
+            jobs[f"{name}; {epochs}"] = job(
+                bench, "fastemb", corpus, options | {"method": method, "epochs": epochs}
             )
     results = bench.compare(jobs, 1)
     table = Table(

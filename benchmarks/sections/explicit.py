@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 import fastemb as fe
-from benchmarks.harness import Bench, Job
+from benchmarks.harness import Bench, Job, size_of
 from benchmarks.job import Clock
 from benchmarks.sections.reading import warm_up
+from benchmarks.sections.sgns import TOKENS
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, point, timing_rows
+from benchmarks.trainers import job
 
 
 def count_fastemb(clock: Clock, text: str, threads: int) -> dict[str, float]:
@@ -108,13 +110,12 @@ def svd(clock: Clock, counts: str, tool: str, dim: int, threads: int, out: str) 
 
 
 def counting(bench: Bench) -> Section:
-    corpus, saved = bench.scratch / "corpus.fe", bench.scratch / "counts.fe"
-    fe.Corpus.build(bench.tokens).save(corpus)
-    fe.count(bench.tokens).save(saved)
-    text, cooccur = {"text": bench.tokens, "words": corpus}, bench.programs["cooccur"]
+    tokens, saved = bench.first(TOKENS), bench.scratch / "counts.fe"
+    fe.count(tokens).save(saved)
+    text, cooccur = {"text": tokens, "words": bench.saved_corpus([tokens])}, bench.programs["cooccur"]
     counted = bench.compare(
         {
-            "fastemb": Job(count_fastemb, {"text": bench.tokens, "threads": bench.threads}),
+            "fastemb": Job(count_fastemb, {"text": tokens, "threads": bench.threads}),
             "hyperhyper": Job(count_hyperhyper, text, "hyperhyper"),
             "GloVe cooccur": Job(count_glove, text | {"program": cooccur}, cooccur),
         }
@@ -126,7 +127,8 @@ def counting(bench: Bench) -> Section:
     extras = MEMORY | {"total": ",.0f"}
     table = Table(
         "Counting and SPPMI",
-        "Window 5, linear weights, no subsampling, the same vocabulary; kernels are loaded beforehand. "
+        f"On {size_of(tokens)}. Window 5, linear weights, no subsampling, the same vocabulary; kernels are "
+        "loaded beforehand. "
         "The sum of the cells shows that the tools compute the same matrix. hyperhyper picks its own number "
         "of processes. GloVe has one thread and 1/d weights, and is given the vocabulary.",
         [*TIMING, "Peak MB", "Sum of cells"],
@@ -137,7 +139,7 @@ def counting(bench: Bench) -> Section:
 
 def factorising(bench: Bench) -> Section:
     saved, rows, data = bench.scratch / "counts.fe", [], {}
-    fe.count(bench.tokens).save(saved)
+    fe.count(bench.first(TOKENS)).save(saved)
     for dim in (100,) if bench.quick else (100, 300):
         shared = {"counts": saved, "dim": dim, "threads": bench.threads}
         jobs = {
@@ -163,41 +165,36 @@ def factorising(bench: Bench) -> Section:
     return Section([table], data)
 
 
-def end_to_end(clock: Clock, text: str, method: str, options: dict[str, Any], out: str) -> None:
-    with clock():
-        model = getattr(fe, f"train_{method}")(text, **options)
-    model.save(out)
-
-
 def methods(bench: Bench) -> Section:
-    def job(method: str, **options: Any) -> Job:
-        parameters = {"text": bench.tokens, "method": method, "options": options | {"threads": bench.threads}}
-        return Job(end_to_end, parameters, scored=True)
-
-    corpus = bench.scratch / "corpus.fe"
-    fe.Corpus.build(bench.tokens).save(corpus)
-    paired = bench.compare({"fastemb sgns": job("sgns"), "fastemb weighted": job("weighted")})
-    others = {f"fastemb {m}, {n} epoch(s)": job(m, epochs=n) for m in ("sgns", "weighted") for n in (1, 2)}
-    others |= {
-        "fastemb sppmi": job("sppmi"),
-        "fastemb svd": job("svd"),
-        "fastemb svd, dim 300": job("svd", dim=300),
+    text = bench.first(TOKENS)
+    recipes: dict[str, dict[str, Any]] = {
+        f"{name}, {n} epoch{'s' * (n > 1)}": options | {"epochs": n}
+        for name, options in (
+            ("sgns", {}),
+            ("subwords", {"subwords": True}),
+            ("weighted", {"method": "weighted"}),
+        )
+        for n in (1, 2, 5)
     }
-    for name, subsample in (("hyperhyper svd, no subsampling", 0), ("hyperhyper svd", 1e-5)):
-        parameters = {"text": bench.tokens, "words": corpus, "subsample": subsample}
-        others[name] = Job(count_hyperhyper, parameters, "hyperhyper", scored=True)
-    results = paired | bench.compare(others, 1)
+    recipes |= {"sppmi": {"method": "sppmi"}} | {
+        f"svd, dim {n}": {"method": "svd", "dim": n} for n in (100, 300)
+    }
+    jobs = {f"fastemb {name}": job(bench, "fastemb", text, options) for name, options in recipes.items()}
+    parameters = {"text": text, "words": bench.saved_corpus([text]), "subsample": 1e-5}
+    results = bench.compare(
+        jobs | {"hyperhyper svd": Job(count_hyperhyper, parameters, "hyperhyper", True)}, 1
+    )
+    method = (
+        f"On {size_of(text)}. Each of ours has its defaults (dim 100 unless stated), counting included. "
+        "hyperhyper has window 5, dim 100, p = 0.5, and its default subsampling of 1e-5."
+    )
     rows = [[row[1], row[2], *row[4:]] for row in timing_rows("", results, QUALITY | MEMORY)]
     table = Table(
         "Every method, from text to vectors",
-        "Each of ours with its defaults (dim 100 unless stated), counting included. hyperhyper has window 5, "
-        "dim 100, p = 0.5, and its default subsampling of 1e-5 unless stated.",
+        method,
         ["Method", "Seconds", "MEN", "Analogies", "Peak MB"],
         rows,
     )
-    points = [
-        p
-        for name, found in results.items()
-        for p in point(name.split(",")[0], found, tuned="no subsampling" not in name)
-    ]
-    return Section([table], results, points)
+    return Section(
+        [table], results, [p for name, found in results.items() for p in point(name.split(",")[0], found)]
+    )

@@ -4,40 +4,24 @@ from itertools import islice
 from typing import Any
 
 import fastemb as fe
+from benchmarks import trainers
 from benchmarks.harness import Bench, Job
-from benchmarks.job import Clock
 from benchmarks.tables import QUALITY, TIMING, Section, Table, timing_rows
 
 LINES = 30_000
 
 
-def with_fastemb(clock: Clock, text: str, out: str, threads: int, seed: int, options: dict[str, Any]) -> None:
-    with clock():
-        vectors = fe.train_sgns(text, threads=threads, seed=seed, **options)
-    vectors.save(out)
-
-
-def with_gensim(clock: Clock, text: str, out: str, threads: int, seed: int, options: dict[str, Any]) -> None:
-    from gensim.models import Word2Vec
-
-    from fastemb.integrations.gensim import from_gensim
-
-    with clock():
-        model = Word2Vec(corpus_file=text, sg=1, workers=threads, seed=seed, **options)
-    from_gensim(model).save(out)
-
-
 def run(bench: Bench) -> Section:
     with open(bench.tokens, encoding="utf-8") as file:
         (text := bench.scratch / "small.txt").write_text("".join(islice(file, LINES)), "utf-8")
-    recipes = {
-        "fastemb, `runs=5`": (with_fastemb, {"runs": 5}),
-        "fastemb, one run": (with_fastemb, {}),
+    recipes: dict[str, tuple[str, dict[str, Any]]] = {
+        "fastemb, `runs=5`": ("fastemb", {"runs": 5}),
+        "fastemb, one run": ("fastemb", {}),
         "fastemb, one run at rate 0.025 and subsample 1e-3": (
-            with_fastemb,
+            "fastemb",
             {"learning_rate": 0.025, "subsample": 1e-3},
         ),
-        "gensim skip-gram": (with_gensim, {}),
+        "gensim skip-gram": ("gensim", {}),
     }
     models: dict[str, list[fe.Vectors]] = {name: [] for name in recipes}
 
@@ -46,9 +30,8 @@ def run(bench: Bench) -> Section:
             models[name].append(fe.Vectors(model.words, model.matrix.copy(), model.counts))
             return bench.quality(model)
 
-        function, options = recipes[name]
-        parameters = {"text": text, "threads": bench.threads, "seed": seed, "options": options}
-        return Job(function, parameters, "gensim" if function is with_gensim else "", keep)
+        tool, options = recipes[name]
+        return trainers.job(bench, tool, text, options | {"seed": seed}, keep)
 
     results = bench.alternate([{name: job(name, seed) for name in recipes} for seed in (1, 2)])
     for name, measured in results.items():

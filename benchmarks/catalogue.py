@@ -1,0 +1,99 @@
+"""The sections in the order of the results, and the code on which each one's figures depend."""
+
+import ast
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.harness import ROOT, Bench
+from benchmarks.sections import (
+    backend,
+    cbow,
+    cluster,
+    cores,
+    curves,
+    explicit,
+    graphs,
+    phrases,
+    queries,
+    reading,
+    rounds,
+    scale,
+    sentence_tasks,
+    sentences,
+    sgns,
+    stability,
+    subwords,
+    theory,
+    threads,
+)
+from benchmarks.tables import Section
+
+# Folders of fastemb/, without those inside them.
+_READING = ("_base", "_kernels", "_kernels/reading", "_bytes", "_tables", "_tokens", "_corpus")
+_COUNTING = (*_READING, "_kernels/counting", "_counts")
+_SVD = (*_COUNTING, "_kernels/queries", "_explicit")
+_TRAINING = (*_READING, "_kernels/training", "_optimisers", "_train")
+_METHODS = (*_SVD, *_TRAINING)
+_PATCH = (*_TRAINING, "integrations/gensim")
+_SENTENCES = (*_READING, "_kernels/queries", "_models", "_sentences")
+
+
+class Entry(NamedTuple):
+    run: Callable[[Bench], Section]
+    folders: tuple[str, ...]
+
+    def code_digest(self) -> str:
+        """Comments and layout do not count."""
+        paths = {path for folder in self.folders for path in (ROOT / "fastemb" / folder).glob("*.py")}
+        paths |= {Path(inspect.getfile(self.run)), ROOT / "benchmarks" / "trainers.py"}
+        code = [ast.unparse(ast.parse(path.read_text("utf-8"))) for path in sorted(paths)]
+        return hashlib.sha256("".join(code).encode()).hexdigest()[:12]
+
+
+SPEED = {
+    "sgns": Entry(sgns.headline, _TRAINING),
+    "sgns-300": Entry(sgns.dim_300, _TRAINING),
+    "sgns-heavy": Entry(sgns.heavy, _TRAINING),
+    "sgns-best": Entry(sgns.at_their_best, _TRAINING),
+    "subwords": Entry(subwords.speed, _TRAINING),
+    "methods": Entry(explicit.methods, _METHODS),
+    "rounds": Entry(rounds.speed, _TRAINING),
+    "cbow": Entry(cbow.speed, _TRAINING),
+    "phrases": Entry(phrases.run, _READING),
+    "deepwalk": Entry(graphs.deepwalk, _TRAINING),
+    "backend": Entry(backend.speed, _PATCH),
+    "stability": Entry(stability.run, (*_TRAINING, "_models")),
+    "threads": Entry(threads.speed, _TRAINING),
+    "reading": Entry(reading.speed, _TRAINING),
+    "reading-threads": Entry(cores.reading, _READING),
+    "serial": Entry(cores.serial, _METHODS),
+    "other-inputs": Entry(reading.other_inputs, _COUNTING),
+    "counting": Entry(explicit.counting, _COUNTING),
+    "svd": Entry(explicit.factorising, _SVD),
+    "sentences": Entry(sentences.speed, _SENTENCES),
+    "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
+    "memory": Entry(reading.memory, _METHODS),
+}
+LONG = {
+    "sgns-scores": Entry(sgns.scores, _TRAINING),
+    "subwords-scores": Entry(subwords.scores, (*_TRAINING, "_models")),
+    "subwords-russian": Entry(subwords.russian, _TRAINING),
+    "cbow-scores": Entry(cbow.scores, _TRAINING),
+    "backend-scores": Entry(backend.scores, _PATCH),
+    "rounds-scores": Entry(rounds.scores, _METHODS),
+    "threads-scores": Entry(threads.scores, _TRAINING),
+    "cluster": Entry(cluster.run, (*_METHODS, "distributed")),
+    "curves": Entry(curves.run, _METHODS),
+    "scale": Entry(scale.run, _METHODS),
+    "graph-advice": Entry(graphs.advice, (*_TRAINING, "_models")),
+    "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES)),
+    "sentence-tasks": Entry(sentence_tasks.run, (*_TRAINING, *_SENTENCES)),
+    "theory": Entry(theory.run, (*_METHODS, "_evaluate")),
+}
+SECTIONS = SPEED | LONG
+QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
+# Names that older commands may give.
+FORMER_NAMES = {"sgns-programs": "sgns", "subwords-fasttext": "subwords"}
