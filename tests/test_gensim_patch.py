@@ -295,3 +295,12 @@ def test_deterministic_never_falls_back_in_silence(sentences, batches):
         Word2Vec(sentences, hs=1, epochs=1, workers=2)
     with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb has no Doc2Vec"):
         Doc2Vec([TaggedDocument(words, [0]) for words in sentences], epochs=1, workers=2)
+
+
+def test_a_few_sentences_on_a_large_model_are_left_to_gensim(batches):
+    model = Word2Vec([[f"w{i}" for i in range(10_000)]], min_count=1, vector_size=4, epochs=1)
+    before = model.syn1neg.copy()
+    batches.clear()
+    model.train([["w1", "w2", "w3"]], total_examples=1, epochs=1)
+    assert not batches and not np.array_equal(before, model.syn1neg)
+    assert model.train([], total_examples=1, epochs=1) == (0, 0)
