@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_CACHE_LINE_FLOATS = 16
+_CACHE_LINE_FLOATS, _HUGE_PAGE_FLOATS = 16, 1 << 19
 
 
 def aligned_zeros(rows: int, dim: int) -> NDArray[np.float32]:
-    """Rows padded to whole cache lines. NumPy asks the system for huge pages for large arrays."""
+    """Rows padded to whole cache lines. NumPy asks for huge pages, and the busy first rows should get one."""
     stride = -(-dim // _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS
-    flat = np.zeros(rows * stride + _CACHE_LINE_FLOATS, np.float32)
-    skipped = -flat.ctypes.data % (4 * _CACHE_LINE_FLOATS) // 4
+    unit = _HUGE_PAGE_FLOATS if rows * stride >= _HUGE_PAGE_FLOATS else _CACHE_LINE_FLOATS
+    flat = np.zeros(rows * stride + 2 * unit, np.float32)
+    skipped = -flat.ctypes.data % (4 * unit) // 4
     return flat[skipped : skipped + rows * stride].reshape(rows, stride)

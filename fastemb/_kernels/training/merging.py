@@ -25,7 +25,7 @@ from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.training.marks import address_in
 from fastemb._kernels.training.records import BITS, PLACE, Rows
 
-_ROWS_AHEAD = 8
+_ROWS_AHEAD = 4
 _ROWS_IN_THE_CACHE = 2048
 
 
