@@ -37,7 +37,7 @@ def _job(bench: Bench, text: Path, call: str, *, patched: bool) -> Job:
 
 
 def speed(bench: Bench) -> Section:
-    results, text = {}, bench.first(2_000_000)
+    results, text = {}, bench.first(1_000_000)
     for call in CALLS:
         ours, theirs = (_job(bench, text, call, patched=patched) for patched in (True, False))
         results[call] = bench.around("patched", ours, {"gensim": theirs})

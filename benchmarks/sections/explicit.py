@@ -139,7 +139,7 @@ def counting(bench: Bench) -> Section:
 
 def factorising(bench: Bench) -> Section:
     saved, rows, data = bench.scratch / "counts.fe", [], {}
-    fe.count(bench.first(TOKENS)).save(saved)
+    fe.count(text := bench.first(2_000_000)).save(saved)
     for dim in (100,) if bench.quick else (100, 300):
         shared = {"counts": saved, "dim": dim, "threads": bench.threads}
         jobs = {
@@ -156,7 +156,7 @@ def factorising(bench: Bench) -> Section:
         data[f"dim {dim}"] = results
     table = Table(
         "SVD",
-        "The PPMI matrix of the counts above, with each tool's default accuracy. Our time includes building "
+        f"The PPMI matrix of {size_of(text)}, with each tool's default accuracy. Our time includes building "
         "that matrix from the counts, and the peers' does not. The error is that of the worst singular value "
         "against ARPACK's. Quality is that of U·Σ^0.5.",
         [*TIMING, "Error", "MEN", "Analogies"],

@@ -75,12 +75,12 @@ def _blogcatalog(bench: Bench) -> sparse.csr_array | None:
 def deepwalk(bench: Bench) -> Section:
     if (graph := _blogcatalog(bench)) is None:
         return Section([], {})
-    np.save(walks := bench.scratch / "walks.npy", random_walks(graph, 20))
+    np.save(walks := bench.scratch / "walks.npy", random_walks(graph, 10))
     job = Job(with_fastemb, {"walks": walks, "threads": bench.threads, "options": DEEPWALK}, scored=micro_f1)
     results = bench.around("fastemb", job, {"gensim": Job(with_gensim, job.parameters, "gensim", micro_f1)})
     table = Table(
         "DeepWalk against gensim",
-        "BlogCatalog (Tang and Liu, 2009): 20 walks of 40 steps from each of 10,312 nodes; dim 128, window "
+        "BlogCatalog (Tang and Liu, 2009): 10 walks of 40 steps from each of 10,312 nodes; dim 128, window "
         "10, one epoch, subsample 1e-3, rate 0.025. We start from an array, and gensim's skip-gram from a "
         "`corpus_file` whose writing is not timed. Micro-F1 is the mean of three splits, with half the "
         "nodes' labels known.",
