@@ -12,7 +12,7 @@ def train(clock: Clock, checkout: str, text: str, options: dict[str, Any], out: 
 
     if not fe.__file__.startswith(checkout):
         raise ImportError(f"{checkout} holds no fastemb")
-    fe.train_sgns([["a", "b"]] * 9, subsample=0)  # loads the kernels
+    fe.train_sgns([["a", "b"]] * 9, subsample=0, subwords=options.get("subwords"))  # loads the kernels
     corpus = fe.Corpus.build(text, min_count=options.pop("min_count", 5))
     with clock():
         vectors = fe.train_sgns(corpus, **options)

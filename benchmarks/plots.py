@@ -82,6 +82,21 @@ def _scale(runs: Runs) -> Figure | None:
     return figure
 
 
+def _threads(runs: Runs) -> Figure | None:
+    if "threads" not in runs:
+        return None
+    figure, axes = _panels(2)
+    for name, stage in runs["threads"]["data"].items():
+        threads, gains = np.array(stage["threads"]), np.array(stage["gains"])
+        axes[0].plot(threads, gains, "o-", label=name)
+        axes[1].plot(threads, gains / threads, "o-")
+    axes[0].plot(threads, threads, ":", color="grey")
+    for axis, label in zip(axes, ("gain over one thread", "gain for each thread"), strict=True):
+        axis.set(xlabel="threads", ylabel=label, xticks=threads, ylim=(0, None))
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
 def _learned(runs: Runs) -> Figure | None:
     if "theory" not in runs:
         return None
@@ -118,6 +133,7 @@ def _deviation(runs: Runs) -> Figure | None:
 PLOTS: dict[str, Callable[[Runs], Figure | None]] = {
     "quality-time.png": _methods,
     "weighted-curves.png": _curves,
+    "threads.png": _threads,
     "scale.png": _scale,
     "learned-pmi.png": _learned,
     "deviation.png": _deviation,

@@ -20,7 +20,7 @@ from fastemb._optimisers.schedule import Schedule
 from fastemb._tokens.tokenizer import tokenize
 from fastemb._tokens.word_table import WordTable
 from fastemb._train.cell_pairs import CellOptions, CellPairs
-from fastemb._train.parameters import Parameters, fill_randomly
+from fastemb._train.parameters import Parameters
 from fastemb._train.window_pairs import PairOptions
 
 Benchmark = Callable[..., Any]
@@ -76,10 +76,10 @@ def test_update(benchmark: Benchmark, corpus: fe.Corpus, dim: int, window: int, 
     source = window_pairs(
         corpus, PairOptions(window=window, negatives=negatives, subsample=1e-4, update="shared")
     )
-    parameters = Parameters(len(corpus.words), len(corpus.words), dim)
-    fill_randomly(parameters.words, np.random.default_rng(0))
+    parameters = Parameters(len(corpus.words), len(corpus.words), dim, 1)
+    parameters.fill_randomly(0)
     optimiser = Hogwild(source, [*map(whole_matrix, parameters.padded)], dim, Schedule(1, 1e-3), 1)
-    views = [rows.view for rows in optimiser.private_rows()]
+    views = optimiser.private_rows().views
     assert benchmark(optimiser.take, source.plan(0, 0), 0, 0, views)[1]
 
 

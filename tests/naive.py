@@ -99,7 +99,10 @@ def recycled(outputs):
 def step(w, c, input_parts, outputs, rate, biases, recycles=False, targets=None):
     """Updates w and c in place, and returns the loss."""
     loss = 0
-    targets, cuts = np.arange(len(outputs)) == 0 if targets is None else targets, range(6, len(outputs), 5)
+    targets, cuts = (
+        np.arange(len(outputs)) == 0 if targets is None else targets,
+        range(6, len(outputs), 6 - recycles),
+    )
     for columns, signs in zip(np.split(outputs, cuts), np.split(1 - 2 * targets, cuts), strict=True):
         for rows in input_parts:
             z = (w[rows] @ c[columns].T + biases[columns]) * signs
@@ -112,6 +115,24 @@ def step(w, c, input_parts, outputs, rate, biases, recycles=False, targets=None)
             if recycles:
                 changes[-5:] *= np.array([[5 / 3]] * 3 + [[0]] * 2)
             np.add.at(c, columns, changes)
+    return loss
+
+
+def classic_step(w, c, input_parts, outputs, rate):
+    """Each input has a row of outputs. A part finds its gradients together, and then moves in turn."""
+    loss, signs = 0, np.array([-1] + [1] * (outputs.shape[1] - 1))
+    for columns in (slice(start, start + 6) for start in range(0, outputs.shape[1], 6)):
+        own = iter(outputs[:, columns])
+        for part in input_parts:
+            pairs = [(row, next(own)) for row in part]
+            z = np.array([c[rows] @ w[row] for row, rows in pairs]) * signs[columns]
+            loss += np.logaddexp(0, z).sum()
+            gradients = -rate * signs[columns] / (1 + np.exp(-z)) / np.maximum(1, z / 8)
+            for (row, rows), each in zip(pairs, gradients, strict=True):
+                before = w[row].copy()
+                for output, gradient in zip(rows, each, strict=True):
+                    w[row] += gradient * c[output]
+                    c[output] += gradient * before
     return loss
 
 

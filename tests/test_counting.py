@@ -7,7 +7,8 @@ from samples import zipf_lines
 from scipy import sparse
 
 import fastemb as fe
-from fastemb._counts import windows
+from fastemb._counts import row_building, windows
+from fastemb._tokens.tallies import occurrences, sort_positions
 
 LINES = st.lists(st.lists(st.sampled_from("abcdef"), max_size=25), max_size=6).map(
     lambda lines: [["a", "a"], *lines]
@@ -46,10 +47,12 @@ def test_worked_example():
     st.booleans(),
 )
 def test_matches_the_naive_count_exactly(monkeypatch, lines, window, weighting, side, min_count, tiny_blocks):
-    monkeypatch.setattr(windows, "_MIN_BLOCK", 3)
+    for name in ("_MIN_BLOCK", "_FEWEST_IN_A_PART", "_IDS_PER_CALL"):
+        monkeypatch.setattr(windows, name, 3)
+    monkeypatch.setattr(row_building, "_ADDITIONS_PER_TASK", 9)
     memory = 1 if tiny_blocks else "1GB"
     counts = fe.count(
-        lines, window=window, weighting=weighting, side=side, min_count=min_count, memory=memory
+        lines, window=window, weighting=weighting, side=side, min_count=min_count, memory=memory, threads=3
     )
     assert np.array_equal(
         counts.matrix.toarray(), naive.cooccurrence(lines, counts.words, window, weighting, side)
@@ -77,6 +80,17 @@ def test_identical_at_any_threads_and_memory(tmp_path, subsample):
         )
     assert same(fe.count(corpus, subsample=subsample, seed=1), expected) == (subsample == 0)
     assert not list(tmp_path.iterdir())
+
+
+@given(st.lists(st.integers(-1, 4), max_size=200), st.integers(1, 9))
+def test_positions_are_sorted_by_word(ids, threads):
+    ids, positions = np.array(ids, np.int32), np.empty(len(ids), np.int32)
+    starts, expected = (
+        sort_positions(ids, 5, positions, threads),
+        [np.flatnonzero(ids == w) for w in range(5)],
+    )
+    assert np.array_equal(positions[: starts[-1]], np.concatenate(expected))
+    assert np.diff(starts).tolist() == occurrences(ids, 5, threads).tolist() == [*map(len, expected)]
 
 
 def test_a_cell_past_32_bits_is_exact():

@@ -99,6 +99,12 @@ def test_dim_above_the_rank_pads_with_zeros(size, solver):
     )
 
 
+def test_the_svd_has_the_same_bytes_at_any_thread_count():
+    counts = fe.count(zipf_lines(3000, 3000), min_count=1)
+    one, many = (fe.train_svd(counts, dim=20, threads=threads) for threads in (1, 7))
+    assert np.array_equal(one.matrix, many.matrix) and np.array_equal(one.context_matrix, many.context_matrix)
+
+
 def test_every_stage_gives_the_same_from_disk(wide_counts, tmp_path):
     wide_counts.save(tmp_path / "counts.fe")
     mapped, small = fe.load(tmp_path / "counts.fe"), {"memory": "10KB", "temp_dir": tmp_path, "threads": 1}

@@ -145,7 +145,7 @@ for load in jit.every_kernel(): load()
             "light, heavy, scale = 1 - 1 + size * 0,",
             ["fill_alias_tables"],
         ),
-        ("sampling.py", "0xD1342543DE82EF95", "0xD1342543DE82EF97", ["draw_noise"]),
+        ("sampling.py", "stop - start)", "stop - start + 0)", ["draw_noise", "plan_windows"]),
         ("sampling.py", "import numpy as np", "# every line moves\nimport numpy as np", []),
         ("emitter.py", '"nontemporal"', '"other"', None),
         (

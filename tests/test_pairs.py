@@ -1,5 +1,7 @@
 """The sources of pairs, against the distributions that they should follow."""
 
+from threading import Event
+
 import naive
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import sparse, stats
 
 import fastemb as fe
 from fastemb import _kernels
+from fastemb._base.keys import fill_uniformly
 from fastemb._base.resources import Resources
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._optimisers.optimiser import Optimiser
@@ -15,7 +18,7 @@ from fastemb._optimisers.schedule import Schedule
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
 from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.cell_pairs import CellOptions, CellPairs
-from fastemb._train.noise import Sampler
+from fastemb._train.noise import noise_table
 from fastemb._train.subword_layout import SubwordLayout
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
 
@@ -29,8 +32,11 @@ def planned_pairs(source, shape, epochs=1):
     found = np.zeros(shape)
     for epoch, batch in np.ndindex(epochs, source.batches_per_epoch):
         plan = source.plan(epoch, batch)
-        for (first, n, skipped, _), output in zip(plan.steps.tolist(), plan.outputs[:, 0], strict=True):
-            np.add.at(found, ([plan.inputs[first + i + (i >= skipped)] for i in range(n)], output), 1)
+        places = [
+            first + i + (i >= skipped) for first, n, skipped, _ in plan.steps.tolist() for i in range(n)
+        ]
+        outputs = np.repeat(plan.outputs[:, 0], 1 if plan.is_classic else plan.steps[:, 1])
+        np.add.at(found, (plan.inputs[places], outputs), 1)
     return found
 
 
@@ -38,10 +44,11 @@ def planned_pairs(source, shape, epochs=1):
 def test_noise_follows_the_power_of_the_counts(exponent):
     counts = np.array([200, 50, 50, 0, 20, 7, 7, 7, 7, 5, 5, 5, 5, 5, 5, 5])
     drawn = np.zeros((200_000, 6), np.int32)
-    Sampler(noise_distribution(counts, exponent)).fill_noise(drawn, 1)
+    _kernels.pairs.draw_noise(noise_table(noise_distribution(counts, exponent)), 1, drawn)
     found, weights = np.bincount(drawn[:, 1:].ravel()), counts[counts > 0] ** float(exponent)
     assert not drawn[:, 0].any() and not found[3]
     assert stats.chisquare(found[counts > 0], weights / weights.sum() * 1e6).pvalue > 1e-3
+    assert stats.chi2_contingency(stats.contingency.crosstab(drawn[:, 1], drawn[:, 2]).count).pvalue > 1e-3
 
 
 def test_subsampling_follows_word2vec():
@@ -123,6 +130,25 @@ def test_each_token_is_a_centre_once_an_epoch(threads, monkeypatch):
     monkeypatch.setattr(Optimiser, "take", recording)
     vectors = fe.train_sgns(lines, dim=4, min_count=1, subsample=0, epochs=2, threads=threads)
     assert np.bincount(np.concatenate(centres)).tolist() == [2] * len(vectors)
+
+
+def test_a_fast_thread_goes_on_into_the_next_epoch(corpus, monkeypatch):
+    """A late batch is held back until the second epoch begins, and its loss still counts for the first."""
+    begun = Event()
+
+    def take(self, plan, epoch, batch, views):
+        if epoch:
+            begun.set()
+        assert (epoch, batch) != (0, 9) or begun.wait(30)
+        return 3.0 - epoch, 1
+
+    monkeypatch.setattr(Optimiser, "take", take)
+    assert fe.train_sgns(corpus, epochs=3, threads=2).losses == [3, 2, 1]
+
+
+def test_the_random_start_is_one_stream_at_any_thread_count():
+    fill_uniformly(found := np.empty((5000, 7), np.float32), 3, 2, 4)
+    assert np.array_equal(found, (np.random.default_rng(3).random((5000, 7), np.float32) - 0.5) / 2)
 
 
 def test_the_rate_falls_linearly(corpus, monkeypatch):

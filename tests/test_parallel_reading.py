@@ -5,7 +5,9 @@ import gzip
 import lzma
 import os
 import sqlite3
+import tempfile
 import threading
+import time
 import weakref
 
 import naive
@@ -18,6 +20,7 @@ from samples import text_of, zipf_lines
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.interleaving import interleaved_map
+from fastemb._base.threads import run_all
 from fastemb._corpus import ranges, reading
 from fastemb._tables.file_options import FileOptions
 from fastemb._tokens.word_table import WordTable
@@ -80,6 +83,28 @@ def test_mixed_files_and_phrases_at_any_thread_count(write):
             == phrases
         )
     assert len({score for _, score in phrases}) < len(phrases)  # some tie
+
+
+@pytest.mark.parametrize(("memory", "on_disk"), [("2MB", False), ("1MB", True)])
+def test_the_ids_stay_in_memory_if_it_allows(monkeypatch, memory, on_disk):
+    opened, make = [], tempfile.TemporaryFile
+    monkeypatch.setattr(
+        tempfile, "TemporaryFile", lambda **options: opened.append(options) or make(**options)
+    )
+    corpus = fe.Corpus.build(["a b c"] * 50_000, memory=memory)
+    assert corpus._ids.tolist() == [0, 1, 2, -1] * 50_000 and bool(opened) == on_disk
+
+
+def test_an_error_drops_the_tasks_that_wait():
+    taken = []
+
+    def work(item):
+        taken.append(item)
+        time.sleep(0.01 / item)
+
+    with pytest.raises(ZeroDivisionError):
+        run_all(work, [0] + [1] * 999, 3)
+    assert len(taken) < 500
 
 
 def test_sources_are_read_at_once_and_closed():

@@ -1,5 +1,6 @@
 import json
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def test_joins_as_gensim_does(lines, scoring, min_count, passes, connects, span)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(phrase_learning, "_IDS_PER_CALL", span * 9)
         patch.setattr(joining, "_IDS_PER_CALL", span)
-        found = fe.Phrases.learn(lines, memory=1, **options)
+        found = fe.Phrases.learn(lines, memory=1, threads=3, **options)
         assert text_of(fe.Corpus.build(lines, phrases=found, min_count=0)) == [
             line for line in joined if line
         ]
@@ -71,6 +72,11 @@ def test_real_text_gives_gensims_phrases_and_scores(options):
     joined, _, theirs = with_gensim(lines, **options)
     found = fe.Phrases.learn(lines, **options)
     assert len(found) > 100 and found.scores == pytest.approx(theirs.export_phrases(), rel=1e-12)
+    rules = found._passes[0]
+    ranked = [
+        (-score, rules.parts[a:b]) for score, (a, b) in zip(rules.scores, pairwise(rules.starts), strict=True)
+    ]
+    assert ranked == sorted(ranked)
     assert list(found.scores.values()) == sorted(found.scores.values(), reverse=True)
     assert text_of(fe.Corpus.build(lines, phrases=found, min_count=1)) == joined
     assert fe.Phrases.learn(fe.Corpus.build(lines, min_count=1), **options).scores == found.scores

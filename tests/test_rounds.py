@@ -17,7 +17,7 @@ from test_update_kernel import padded
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._optimisers import rounds
-from fastemb._optimisers.copies import addresses_of, copy_of, marks_of, whole_matrix
+from fastemb._optimisers.copies import addresses_of, copy_of, marks_of, no_marks, whole_matrix
 from fastemb._optimisers.hogwild import PrivateRows
 from fastemb._optimisers.schedule import Schedule
 
@@ -58,13 +58,15 @@ def test_the_merge_matches_numpy(dim, count, lanes, seed):
 
 def test_private_changes_add_if_unrelated_and_average_if_equal():
     shared = whole_matrix(padded(np.ones((70, 3))))
-    threads = [PrivateRows(shared, np.array([69, 2]), 3) for _ in range(3)]
+    threads = [
+        PrivateRows([shared, shared], [marks_of(np.array([69, 2]), 70), no_marks(0)], 3) for _ in range(3)
+    ]
     for number, private in enumerate(threads):
-        private.fetch()
-        private.view.private.values[0, number] += 1
-        private.view.private.values[1, :3] += 4
+        private.views[0].private.values[0, number] += 1
+        private.views[0].private.values[1, :3] += 4
     for private in threads:
-        private.merge()
+        private.exchange()
+    assert np.array_equal(threads[-1].views[0].private.values, shared.values[[2, 69]])
     assert shared.values[[2, 69, 3], :3].tolist() == [[2] * 3, [5] * 3, [1] * 3]
 
 

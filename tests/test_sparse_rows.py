@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fastemb._base.spill import Budget
+from fastemb._base.spill import Budget, SharedArray
 from fastemb._counts import sparse_rows
 from fastemb._counts.sparse_rows import SparseRows
 
@@ -41,6 +41,15 @@ def test_transpose_and_marginals(monkeypatch, rows, columns, dtype, memory):
     if dtype is np.float64:
         for axis, sums in enumerate(found.marginals(2, power=0.5)):
             np.testing.assert_allclose(sums, np.sqrt(matrix).sum(axis=axis))
+
+
+@given(st.lists(st.integers(0, 9), max_size=20), st.sampled_from([0, 99, 10**6]))
+def test_parts_are_filled_in_any_order_in_memory_and_beyond_it(lengths, memory):
+    with SharedArray(np.int64, Budget(memory), 50) as shared:
+        for number, part in reversed([*enumerate(map(shared.reserve, lengths))]):
+            part[:] = number
+        whole = shared.finish(2)
+    assert np.array_equal(whole, np.repeat(range(len(lengths)), lengths))
 
 
 def test_too_little_disk_is_known_up_front(tmp_path):

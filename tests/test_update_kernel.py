@@ -119,6 +119,26 @@ def test_recycled_steps_match_numpy(dim, draws, words, count, seed):
     assert found[2] == pytest.approx(loss, rel=1e-4, abs=1e-3)
 
 
+@given(
+    st.sampled_from([1, 17, 100]),
+    st.sampled_from([1, 5, 6, 15]),
+    st.sampled_from([2, 500]),
+    st.integers(0, 999),
+)
+def test_classic_steps_match_numpy(dim, negatives, words, seed):
+    generator = np.random.default_rng(seed)
+    w, c = generator.normal(size=(2, words, dim)) / dim**0.25
+    inputs, sizes = generator.integers(words, size=40), generator.integers(1, 24, 4)
+    steps = [(generator.integers(9), n, generator.integers(n + 1), 0) for n in sizes]
+    outputs = generator.integers(words, size=(sizes.sum(), 1 + negatives))
+    plan = plan_of(steps, inputs, outputs, negatives, 7)._replace(is_classic=True)
+    found, loss = take(PairStep(), plan, w, c, 0.003, LAYOUTS[seed % 3]), 0
+    for step, rows in zip(steps, np.split(outputs, sizes.cumsum()[:-1]), strict=True):
+        loss += naive.classic_step(w, c, naive.parts(inputs, *step[:3], 7), rows, 0.003)
+    np.testing.assert_allclose(found[:2], [w, c], atol=2e-5)
+    assert found[2] == pytest.approx(loss, rel=1e-4, abs=1e-3)
+
+
 def test_recycling_keeps_the_expected_gradient():
     """With small steps, a noise row's three larger moves add up to the five that it would have made."""
     generator = np.random.default_rng(0)
@@ -141,12 +161,12 @@ def test_bags_match_numpy(dim, row_count, gap, seed):
     """Four rows make the bags crowded. With gaps between them each step is a stretch, else all three are."""
     generator = np.random.default_rng(seed)
     rows, c = (generator.normal(size=(count, dim)) / dim**0.25 for count in (row_count, 9))
-    sizes = generator.integers(1, 12, 15)
+    sizes = generator.integers(1, 12 + 30 * (seed % 2), 15)
     bags = [(generator.integers(row_count, size=n), generator.dirichlet(np.ones(n))) for n in sizes]
     inputs, outputs = generator.integers(15, size=220), generator.integers(9, size=(3, 4))
     steps = [(0, 6, 2, 0), (5 + gap, 8, 8, 0), (12 + 2 * gap, 7, 0, 0)]
     members, weights = (np.concatenate(side) for side in zip(*bags, strict=True))
-    step = PairStep(Bags(np.cumsum([0, *sizes]), members.astype(np.int32), weights.astype(np.float32), 11))
+    step = PairStep(Bags(np.cumsum([0, *sizes]), members.astype(np.int32), weights.astype(np.float32), 41))
     found, loss = take(step, plan_of(steps, inputs, outputs, 3, 20), rows, c, 0.01, LAYOUTS[seed % 3]), 0
     for taken, span in (
         [([0], (0, 7)), ([1], (105, 113)), ([2], (212, 220))] if gap else [([0, 1, 2], (0, 20))]
@@ -185,6 +205,7 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
     """LLVM lowers the 16-lane code of AVX-512, and the 8-lane code, to whatever the CPU has."""
     tests = [
         f"{__file__}::test_steps_match_numpy",
+        f"{__file__}::test_classic_steps_match_numpy",
         f"{__file__}::test_recycled_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_cbow.py::test_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_rounds.py::test_the_merge_matches_numpy",

@@ -11,6 +11,13 @@ from benchmarks.sections.scale import WORDS, write_zipf_text
 from benchmarks.tables import QUALITY, Section, Table, cell, seconds
 
 ZIPF_TOKENS = 30_000_000
+SEEDS = 3
+TASKS = {
+    "dim 100": {},
+    "dim 300": {"dim": 300},
+    "subwords": {"subwords": True},
+    "classic": {"update": "classic"},
+}
 SCORES = QUALITY | {"simlex": ".3f", "msr": ".3f"}
 
 
@@ -29,7 +36,7 @@ def run(bench: Bench) -> Section:
     checkouts = {"this one": ROOT, commit_of(Path(baseline)): Path(baseline)}
     write_zipf_text(zipf := bench.scratch / "zipf.txt", ZIPF_TOKENS)
 
-    def alternated(text: Path, options: dict[str, Any], scored: Any, seeds: int) -> dict[str, Measured]:
+    def alternated(text: Path, options: dict[str, Any], scored: Any) -> dict[str, Measured]:
         def job(checkout: Path, seed: int) -> Job:
             used = options | {"threads": bench.threads, "seed": seed}
             return Job(
@@ -37,14 +44,11 @@ def run(bench: Bench) -> Section:
             )
 
         return bench.alternate(
-            [{n: job(path, seed) for n, path in checkouts.items()} for seed in range(seeds)]
+            [{n: job(path, seed) for n, path in checkouts.items()} for seed in range(SEEDS)]
         )
 
-    results = {
-        "dim 100": alternated(bench.tokens, {}, _scores, 5),
-        "dim 300": alternated(bench.tokens, {"dim": 300}, _scores, 3),
-        f"{WORDS:,} words, 1 epoch": alternated(zipf, {"epochs": 1, "min_count": 1}, False, 5),
-    }
+    results = {task: alternated(bench.tokens, options, _scores) for task, options in TASKS.items()}
+    results[f"{WORDS:,} words, 1 epoch"] = alternated(zipf, {"epochs": 1, "min_count": 1}, False)
     zipf.unlink()
     rows = []
     for task, measured in results.items():
@@ -54,8 +58,8 @@ def run(bench: Bench) -> Section:
             scores = [cell(found, key, form) for key, form in SCORES.items()]
             rows.append([task if found is ours else "", name, seconds(found), ratio, *scores])
     method = (
-        "Training alone, from a built `Corpus`, with the defaults. Medians of five seeds, or three "
-        f"at dim 300. The large vocabulary is that of {ZIPF_TOKENS:,} generated Zipf tokens."
+        f"Training alone, from a built `Corpus`, with the defaults. Medians of {SEEDS} seeds. "
+        f"The large vocabulary is that of {ZIPF_TOKENS:,} generated Zipf tokens."
     )
     header = [
         "Task",

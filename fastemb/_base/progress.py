@@ -48,7 +48,7 @@ class Stage:
         self.reach(self._done + amount)
 
     def reach(self, done: int, loss: float | None = None) -> None:
-        self._done, self._loss = int(done), loss
+        self._done, self._loss = max(self._done, int(done)), loss
         if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
             self._report()
 

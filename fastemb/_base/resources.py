@@ -1,7 +1,9 @@
 """What a long call may use, and how it reports."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
+
+from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.option_records import Arguments
@@ -23,6 +25,9 @@ class Resources:
         threads = thread_count(arguments.get("threads"))
         progress = checked_progress(arguments.get("progress"))
         return cls(budget, threads, progress, tuple(filter(None, [arguments.get("checkpoint")])))
+
+    def beside(self, array: NDArray[Any]) -> Self:
+        return replace(self, budget=self.budget.beside(array))
 
     def share(self, fraction: float) -> Self:
         """With a part of the memory."""

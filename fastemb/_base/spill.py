@@ -3,7 +3,9 @@
 import mmap
 import os
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any, Self
 
 import numpy as np
@@ -13,8 +15,15 @@ from fastemb._base.atomic import PathLike, as_path
 from fastemb._base.errors import OPTION, OptionError, file_errors
 from fastemb._base.machine import require_disk, usable_memory
 from fastemb._base.options import byte_size
+from fastemb._base.threads import by_rows
 
 DEFAULT_MEMORY = "2GB"  # or a quarter of what the process may use, if that is less
+
+
+def _claim(file: IO[bytes], start: int, size: int) -> None:
+    """A full disk under a sparse mapping would be a SIGBUS."""
+    if size and hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), start, size)
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,9 @@ class Budget:
     def share(self, fraction: float) -> "Budget":
         return Budget(int(self.size * fraction), self.temp_dir)
 
-    def capped(self, size: int) -> "Budget":
-        return Budget(min(self.size, size), self.temp_dir)
+    def beside(self, array: NDArray[Any]) -> "Budget":
+        """What is left while that array is held. One of more than half the budget is taken to be on disk."""
+        return Budget(self.size - array.nbytes, self.temp_dir) if 2 * array.nbytes <= self.size else self
 
     def disk_errors(self) -> Any:
         folder = self.temp_dir or "the default temporary folder"
@@ -56,12 +66,46 @@ class Budget:
             return np.empty(length, dtype)
         self.require_disk(size, what)
         with self.disk_errors(), tempfile.TemporaryFile(dir=self.temp_dir) as file:
-            # Claim the blocks now: a full disk under a sparse mapping would be a SIGBUS.
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(file.fileno(), 0, size)
-            else:
-                file.truncate(size)
+            file.truncate(size)
+            _claim(file, 0, size)
             return np.frombuffer(mmap.mmap(file.fileno(), size), dtype)
+
+
+class SharedArray(ExitStack):
+    """An array of unknown length, whose parts several threads fill. Use in a `with` block."""
+
+    def __init__(self, dtype: DTypeLike, budget: Budget, most: int) -> None:
+        """Up to `most` values may stay in memory, where they take no room until they are written."""
+        super().__init__()
+        self._budget, self._held = budget, np.empty(min(most, budget.size // np.dtype(dtype).itemsize), dtype)
+        self._mapped = self._held[:0]
+        self.length = self._in_memory = 0
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return self.enter_context(tempfile.TemporaryFile(dir=self._budget.temp_dir))
+
+    def reserve(self, count: int) -> NDArray[Any]:
+        """The next part, for any thread to fill. Only one at a time may ask."""
+        start, self.length, size = self.length, self.length + count, self._held.itemsize
+        if self.length <= len(self._held):
+            self._in_memory = self.length
+            return self._held[start : self.length]
+        with self._budget.disk_errors():
+            if self.length > len(self._mapped):
+                self._file.truncate(self.length * 5 // 4 * size)
+                self._mapped = np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._held.dtype)
+            _claim(self._file, start * size, count * size)
+        return self._mapped[start : self.length]
+
+    def finish(self, threads: int) -> NDArray[Any]:
+        """The whole array, once all parts are filled. It stays valid after the `with` block."""
+        if not len(self._mapped):
+            return self._held[: self.length]
+        with self._budget.disk_errors():
+            _claim(self._file, 0, (head := self._held[: self._in_memory]).nbytes)
+        by_rows(lambda part: np.copyto(self._mapped[: len(head)][part], head[part]), len(head), threads)
+        return self._mapped[: self.length]
 
 
 class GrowingArray:

@@ -14,6 +14,7 @@ from fastemb._base.options import whole
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_STRIPE_ROWS = 1024
 
 
 class ForkSafeLock:
@@ -50,7 +51,7 @@ def _ordered(
     try:
         for item in chain(head, items):
             pending.append(pool.submit(work, item))
-            if len(pending) > threads + 1:
+            if len(pending) >= 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -68,13 +69,49 @@ def ordered_map(
     return closing(_ordered(work, iter(items), threads))
 
 
+def _spread(work: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
+    if threads == 1 or len(items) < 2:
+        return [*map(work, items)]
+    results, waiting = {}, deque(enumerate(items))
+
+    def take_turns() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = work(item)
+        finally:
+            waiting.clear()
+
+    with ThreadPoolExecutor(threads, thread_name_prefix="fastemb") as pool:
+        try:
+            for worker in [pool.submit(take_turns) for _ in range(threads) if waiting]:
+                worker.result()
+        finally:
+            waiting.clear()
+    return [results[place] for place in range(len(items))]
+
+
 def run_all(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    with ordered_map(work, items, threads) as results:
-        return list(results)
+    """Each thread takes the next item when it is free. An error or Ctrl-C drops those not yet taken."""
+    return _spread(work, list(items), threads)
 
 
 def spans(total: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def task_size(total: int, threads: int, most: int) -> int:
+    """Several tasks for each thread, so that all finish together, but none much shorter than `most`."""
+    return max(1, most // 32, min(most, total // (4 * threads)))
+
+
+def by_rows(work: Callable[[slice], Result], rows: int, threads: int) -> list[Result]:
+    """On up to 64 stripes of a matrix. They do not depend on `threads`, so neither does a sum over them."""
+    size = _STRIPE_ROWS * max(1, -(-rows // (64 * _STRIPE_ROWS)))
+    return run_all(work, (slice(*span) for span in spans(rows, size)), threads)
 
 
 _blas_lock = ForkSafeLock()

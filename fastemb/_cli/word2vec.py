@@ -67,7 +67,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     stream = Stream(arguments.train, text_chunks(raw_chunks(path), path, ANY_BYTES))
     reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
-    lines = len(reading.ids) - int(reading.table.counts.sum()) - reading.table.too_long
+    lines = sum(map(len, reading.pieces)) - int(reading.table.counts.sum()) - reading.table.too_long
     if listed is None:
         words, counts = reading.table.words(np.arange(reading.table.size)), reading.table.counts
     else:
@@ -77,7 +77,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     require_words(counts, least, arguments.read_vocab or stream.name)
     kept = np.flatnonzero(counts >= least)
     words, counts = in_vocabulary_order([words[row] for row in kept], counts[kept])
-    if not len(ids := reading.renumbered(reading.table.ids(words), resources.threads)):
+    if not len(ids := reading.renumbered(reading.table.ids(words))):
         raise DataError(f"{stream.name} holds none of the words of {arguments.read_vocab}")
     return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer="whitespace", _options={}), lines
 

@@ -123,7 +123,7 @@ def build_corpus(
     return Corpus(
         _words=table.words(kept),
         _counts=table.counts[kept],
-        _ids=reading.renumbered(kept, resources.threads),
+        _ids=reading.renumbered(kept),
         _tokenizer=tokenizer,
         _options=options.of_vocabulary(),
         _phrases=phrases,

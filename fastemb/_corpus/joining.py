@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.threads import spans
+from fastemb._base.threads import run_all, spans, task_size
 from fastemb._tokens.key_table import key_table
 from fastemb._tokens.word_table import WordTable
 
-_IDS_PER_CALL = 1 << 22
+_IDS_PER_CALL = 1 << 20
+_SEARCHED_IDS = 256
 
 
 class Rules(NamedTuple):
@@ -53,3 +54,13 @@ class Joiner:
                 ids, start, stop, self._roles, self._phrases, written, floor
             )
         return ids[:written]
+
+    def join_all(self, ids: NDArray[np.int32], threads: int) -> list[NDArray[np.int32]]:
+        """In pieces, each of which starts where no phrase goes on. This overwrites `ids`."""
+        size, cuts = task_size(len(ids), threads, _IDS_PER_CALL), {0, len(ids)}
+        goes_on = np.append(
+            self._roles & (_kernels.phrases.CONNECTS | _kernels.phrases.CLOSES) > 0, [False] * 2
+        )
+        for start in range(size, len(ids), size):
+            cuts.update((start + np.flatnonzero(~goes_on[ids[start : start + _SEARCHED_IDS]])[:1]).tolist())
+        return run_all(self.join, (ids[a:b] for a, b in pairwise(sorted(cuts))), threads)

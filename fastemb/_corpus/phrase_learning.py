@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, positive, real, whole
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.threads import ordered_map, run_all, spans
+from fastemb._base.threads import ordered_map, run_all, spans, task_size
 from fastemb._base.words import word_list
 from fastemb._corpus.joining import Rules, connector_roles
 from fastemb._corpus.reading import Reading
@@ -22,7 +22,7 @@ from fastemb._tokens.key_table import key_table
 MAX_PASSES = 10
 _DEFAULT_THRESHOLDS = {"count": 10.0, "npmi": 0.5}
 _IDS_PER_CALL = 1 << 18
-_MOST_KEYS_SORTED_AT_ONCE = 1 << 25  # a sort cannot be interrupted
+_MOST_SPANS = _MOST_BINS = 4096  # their table has an entry for each of both
 
 
 def several_words(name: str, value: Any) -> list[str]:
@@ -60,60 +60,73 @@ class PhraseOptions(Options):
 class _Counted(NamedTuple):
     distinct: int  # words and candidates
     frequent: NDArray[np.int64]  # rows of a key and its count
+    candidates: int
 
 
 class Pass:
+    """One scan sorts the candidates into bins, each bin is counted alone, and a second scan scores them."""
+
     def __init__(self, reading: Reading, options: PhraseOptions, resources: Resources) -> None:
-        self._ids = reading.ids
-        self._table = reading.table
-        self._options = options
-        self._resources = resources
-        self._roles = connector_roles(self._table, options.connectors)
-        self._spellings = np.empty((self._table.size, 2), np.int64)
-        self._word_keys = np.empty(self._table.size, np.int64)
-        _kernels.phrases.hash_spellings(*self._table.packed, self._spellings, self._word_keys)
-        self._word_counts = np.where(self._roles, 0, self._table.counts)
-        self._spans = spans(len(self._ids), _IDS_PER_CALL)
+        self._ids, self._table, self._options = reading.ids, reading.table, options
+        self._resources = resources.beside(self._ids)
+        spellings, self._word_keys = (
+            np.empty((self._table.size, 2), np.int64),
+            np.empty(self._table.size, np.int64),
+        )
+        _kernels.phrases.hash_spellings(*self._table.packed, spellings, self._word_keys)
+        roles = connector_roles(self._table, options.connectors)
+        self._word_counts = np.where(roles, 0, self._table.counts)
+        self._words = (roles, spellings, self._word_counts)
+        size = task_size(len(self._ids), resources.threads, _IDS_PER_CALL)
+        self._span_size = max(size, len(self._ids) // _MOST_SPANS)
+        self._spans = spans(len(self._ids), self._span_size)
 
-    def _keys(self, span: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        keys, bins = np.empty(span[1] - span[0], np.int64), np.zeros(_kernels.phrases.BINS, np.int64)
-        count = _kernels.phrases.list_keys(self._ids, *span, self._roles, self._spellings, keys, bins)
-        return keys[:count], bins
-
-    def _ranges(self) -> list[tuple[int, int, int]]:
-        """Ranges of keys, ends included, and how many candidates each has: as many as the budget holds."""
-        with ordered_map(self._keys, self._spans, self._resources.threads) as results:
-            ends = np.cumsum(sum(bins for _, bins in results))
-        most = max(_IDS_PER_CALL, min(_MOST_KEYS_SORTED_AT_ONCE, self._resources.budget.size // 16))
-        cuts = np.unique([0, *np.searchsorted(ends, np.arange(most, ends[-1], most), "right"), len(ends)])
-        before = [0, *ends.tolist()]
-        return [
-            ((a << 56) - 2**63, (b << 56) - 2**63 - 1, before[b] - before[a])
-            for a, b in pairwise(cuts.tolist())
-        ]
-
-    def _count_range(self, low: int, high: int, size: int) -> _Counted:
+    def _count_bin(self, keys: NDArray[np.int64], words: NDArray[np.int64]) -> _Counted:
         """A word that is spelled as a candidate is counted with it."""
-
-        def in_range(span: tuple[int, int]) -> NDArray[np.int64]:
-            keys = self._keys(span)[0]
-            return keys[(keys >= low) & (keys <= high)]
-
-        keys, filled = self._resources.budget.allocate(size, np.int64, "the candidates for phrases"), 0
-        with ordered_map(in_range, self._spans, self._resources.threads) as parts:
-            for part in parts:
-                keys[filled : filled + len(part)], filled = part, filled + len(part)
         keys.sort()
-        least = self._options.min_count
-        distinct, found = _kernels.phrases.count_runs(keys, least, np.empty((0, 2), np.int64))
-        _kernels.phrases.count_runs(keys, least, frequent := np.empty((found, 2), np.int64))
-        words = np.flatnonzero((self._word_keys >= low) & (self._word_keys <= high) & (self._word_counts > 0))
-        words = words[np.argsort(self._word_keys[words])]
-        own = self._word_keys[words]
+        least, words = self._options.min_count, words[self._word_counts[words] > 0]
+        frequent, own = np.empty((len(keys) // least, 2), np.int64), self._word_keys[words]
+        distinct, found = _kernels.phrases.count_runs(keys, least, frequent)
         as_candidates = np.searchsorted(keys, own, "right") - np.searchsorted(keys, own)
         self._word_counts[words] += as_candidates
         of_words = np.column_stack([own, self._word_counts[words]])[self._word_counts[words] >= least]
-        return _Counted(distinct + int(np.count_nonzero(as_candidates == 0)), np.vstack([frequent, of_words]))
+        distinct += int(np.count_nonzero(as_candidates == 0))
+        return _Counted(distinct, np.vstack([frequent[:found], of_words]), len(keys))
+
+    def _count(self) -> list[_Counted]:
+        budget, threads, what = self._resources.budget, self._resources.threads, "the candidates for phrases"
+        bins, binned = (
+            min(_MOST_BINS, len(self._spans)),
+            budget.share(0.8).allocate(len(self._ids), np.int64, what),
+        )
+        starts, word_starts = np.empty((len(self._spans), bins + 1), np.int32), np.empty(bins + 1, np.int32)
+        _kernels.phrases.bin_words(self._word_keys, words := np.empty_like(self._word_keys), word_starts)
+
+        def scan(i: int) -> None:
+            _kernels.phrases.bin_keys(
+                self._ids, self._spans[i], self._words, binned[self._spans[i][0] :], starts[i]
+            )
+
+        def count(number: int) -> _Counted:
+            size = int(sizes[number])
+            keys = (
+                budget.allocate(size, np.int64, what)
+                if size > 4 * self._span_size
+                else np.empty(size, np.int64)
+            )
+            _kernels.phrases.gather_bin(binned, self._span_size, starts, number, keys)
+            return self._count_bin(keys, words[word_starts[number] : word_starts[number + 1]])
+
+        run_all(scan, range(len(starts)), threads)
+        sizes, counted = np.diff(starts.sum(axis=0, dtype=np.int64)), []
+        with (
+            Stage(self._resources.progress, "phrases", "pairs", int(sizes.sum())) as stage,
+            ordered_map(count, range(bins), threads) as results,
+        ):
+            for part in results:
+                counted.append(part)
+                stage.advance(part.candidates)
+        return counted
 
     def _words_as_text(self) -> NDArray[np.int32]:
         """The words that are already spelled as phrases, taken apart, with each on a line."""
@@ -126,37 +139,35 @@ class Pass:
         return np.where((ids < 0) | (self._table.counts[np.maximum(ids, 0)] > 0), ids, -1).astype(np.int32)
 
     def rules(self) -> Rules:
-        options, ranges, counted = self._options, self._ranges(), []
-        with Stage(self._resources.progress, "phrases", "pairs", sum(size for *_, size in ranges)) as stage:
-            for low, high, size in ranges:
-                counted.append(self._count_range(low, high, size))
-                stage.advance(size)
+        options, counted, ids = self._options, self._count(), self._ids
         counts, npmi = key_table(*np.vstack([part.frequent for part in counted]).T), options.scoring == "npmi"
         total = int(self._table.counts.sum()) if npmi else sum(part.distinct for part in counted)
-        words = (self._roles, self._spellings, self._word_counts)
-        bar = (options.min_count, options.bar, npmi, total)
+        bar, seen = (options.min_count, options.bar, npmi, total), np.zeros(len(counts), np.int64)
 
-        def best(task: tuple[NDArray[np.int32], tuple[int, int]]) -> dict[tuple[int, ...], float]:
-            ids, (start, stop) = task
-            found, scores = np.empty((stop - start, 3), np.int64), np.empty(stop - start)
-            count = _kernels.phrases.score_candidates(ids, start, stop, words, counts, bar, (found, scores))
-            keys, firsts = np.unique(found[:count, 0], return_index=True)
-            fresh = firsts[[key not in seen for key in keys.tolist()]] if count else firsts
-            seen.update(keys.tolist())
-            return {
-                tuple(ids[a : b + 1].tolist()): s
-                for (_, a, b), s in zip(found[fresh].tolist(), scores[fresh].tolist(), strict=True)
-            }
+        def best(span: tuple[int, int] | None) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+            """Without a span, among `apart`, whose places follow those of the text."""
+            text, (start, stop) = (ids, span) if span else (apart, (0, len(apart)))
+            out = seen, np.empty((stop - start, 3), np.int64), np.empty(stop - start)
+            count = _kernels.phrases.score_candidates(text, start, stop, self._words, counts, bar, out)
+            return out[1][:count] + (0 if span else [0, len(ids), len(ids)]), out[2][:count].copy()
 
-        seen: set[int] = set()  # only saves work, so threads need no lock
-        apart = self._words_as_text()
-        tasks = [*((self._ids, span) for span in self._spans), (apart, (0, len(apart)))]
-        parts_found = run_all(best, tasks, self._resources.threads)
-        phrases = {ids: score for part in parts_found for ids, score in part.items()}
-        met = np.unique(np.array([word for ids in phrases for word in ids], np.intp))
-        words_of = dict(zip(met.tolist(), self._table.words(met), strict=True))
-        ranked = sorted(phrases, key=lambda ids: (-phrases[ids], [words_of[word] for word in ids]))
-        parts = [words_of[word] for ids in ranked for word in ids]
-        return Rules(
-            parts, np.cumsum([0, *map(len, ranked)]), np.array([phrases[ids] for ids in ranked], float)
-        )
+        apart, tasks = self._words_as_text(), [*self._spans, None]
+        found, scores = map(np.concatenate, zip(*run_all(best, tasks, self._resources.threads), strict=True))
+        distinct = np.unique(found[:, 0], return_index=True)[1]
+        distinct = distinct[np.argsort(-scores[distinct])]
+        firsts, lengths = found[distinct, 1], found[distinct, 2] + 1 - found[distinct, 1]
+        starts = np.append(0, np.cumsum(lengths))
+        places = np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
+        parts, is_apart = ids.take(places, mode="clip"), places >= len(ids)
+        parts[is_apart] = apart[places[is_apart] - len(ids)]
+        return _with_ties_by_words(Rules(self._table.words(parts.astype(np.intp)), starts, scores[distinct]))
+
+
+def _with_ties_by_words(rules: Rules) -> Rules:
+    parts, starts, scores = rules
+    edges, bounds = np.flatnonzero(np.diff(scores, prepend=np.nan, append=np.nan)), starts.tolist()
+    for first, stop in np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) > 1].tolist():
+        tied = sorted(parts[a:b] for a, b in pairwise(bounds[first : stop + 1]))
+        parts[bounds[first] : bounds[stop]] = chain.from_iterable(tied)
+        bounds[first : stop + 1] = accumulate(map(len, tied), initial=bounds[first])
+    return Rules(parts, np.array(bounds, np.int64), scores)

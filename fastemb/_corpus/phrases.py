@@ -131,7 +131,7 @@ def find_phrases(source: Any, arguments: Arguments, *, join: bool = False) -> tu
         text.refuse_given("the Corpus is already built")
         if source.phrases is not None:
             raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
-        reading = Reading.of_copy(WordTable(source.words), ids_of(source), resources.budget)
+        reading = Reading.of_copy(WordTable(source.words), [ids_of(source)], resources)
         reading.recount()
         return learn_phrases(reading, options, source.tokenizer, resources, join=join), reading
     reading, _, tokenizer = read_source(source, text, text.tokenizer, resources)

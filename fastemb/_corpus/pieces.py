@@ -1,60 +1,56 @@
-"""Pieces of one array, which threads finish in any order."""
+"""A text's ids in pieces, which threads finish in any order, and which are joined only once."""
 
+import mmap
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.spill import Budget, GrowingArray
+from fastemb._base.spill import Budget, SharedArray
 from fastemb._base.threads import run_all, spans
 
-_IN_MEMORY = 0
-_PIECES_PER_TASK = 8
+Ids = NDArray[np.int32]
+IDS_SHARE = 0.5  # of the budget, which a text's ids may take
+_LARGE_BYTES = 1 << 16
 
 
-class Place(NamedTuple):
-    owner: int  # _IN_MEMORY, or the thread whose file has the piece
-    start: int
-    length: int
-
-
-class Pieces(ExitStack):
-    """Keeps each piece wherever there is space, until `joined` is told their order. Use in a `with` block.
-
-    They stay in memory up to the budget, and then go to a file for each thread.
-    """
+class Pieces(SharedArray):
+    """Keeps pieces in memory up to the budget, and on disk beyond it. Use in a `with` block."""
 
     def __init__(self, budget: Budget) -> None:
-        super().__init__()
-        self._budget, self._lock = budget, threading.Lock()
-        self._held, self._used = np.empty(budget.size // 4, np.int32), 0
-        self._files: dict[int, GrowingArray] = {}
+        super().__init__(np.int32, budget, 0)
+        self._room, self._lock = budget.size, threading.Lock()
 
-    def put(self, piece: NDArray[np.int32]) -> Place:
+    def keep(self, piece: Ids) -> Ids:
         with self._lock:
-            start, owner = self._used, threading.get_ident()
-            if fits := start + len(piece) <= len(self._held):
-                self._used += len(piece)
-            elif owner not in self._files:
-                self._files[owner] = self.enter_context(GrowingArray(np.int32, self._budget.capped(0)))
-        if fits:
-            self._held[start : start + len(piece)] = piece
-            return Place(_IN_MEMORY, start, len(piece))
-        self._files[owner].append(piece)
-        return Place(owner, self._files[owner].length - len(piece), len(piece))
+            self._room -= piece.nbytes
+            kept = piece if self._room >= 0 else self.reserve(len(piece))
+        if kept is piece and piece.nbytes >= _LARGE_BYTES:
+            # Pages of its own go back to the system when it is freed, which those of the heap may not.
+            kept = np.frombuffer(mmap.mmap(-1, piece.nbytes, access=mmap.ACCESS_COPY), np.int32)
+        kept[:] = piece
+        return kept
 
-    def joined(self, places: Sequence[Place], what: str, threads: int) -> NDArray[np.int32]:
-        stores = {_IN_MEMORY: self._held} | {owner: file.finish() for owner, file in self._files.items()}
-        starts = np.cumsum([0, *(place.length for place in places)]).tolist()
-        whole = self._budget.allocate(starts[-1], np.int32, what)
 
-        def copy(span: tuple[int, int]) -> None:
-            for i in range(*span):
-                owner, start, length = places[i]
-                whole[starts[i] : starts[i + 1]] = stores[owner][start : start + length]
+def copy_in_order(pieces: list[Ids], target: Ids, threads: int) -> int:
+    """Returns their length. Each leaves the list once it is copied, so that they are never all held twice."""
+    starts = [0, *accumulate(map(len, pieces))]
 
-        run_all(copy, spans(len(places), _PIECES_PER_TASK), threads)
-        return whole
+    def copy(i: int) -> None:
+        target[starts[i] : starts[i + 1]], pieces[i] = pieces[i], target[:0]
+
+    run_all(copy, range(len(pieces)), threads)
+    return starts[-1]
+
+
+def joined(pieces: list[Ids], budget: Budget, threads: int) -> Ids:
+    """This uses up the pieces."""
+    whole = budget.share(IDS_SHARE).allocate(sum(map(len, pieces)), np.int32, "the text's ids")
+    copy_in_order(pieces, whole, threads)
+    return whole
+
+
+def cut_up(pieces: Sequence[Ids], size: int) -> list[Ids]:
+    return [piece[start:stop] for piece in pieces for start, stop in spans(len(piece), size)]

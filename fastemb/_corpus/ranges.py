@@ -21,7 +21,7 @@ from fastemb._tokens.tokenizer import token_blocks
 
 Blocks = Generator[bytes, None, None]
 LARGE_BYTES = 1 << 18
-CHUNK_BYTES = 2_000_000
+CHUNK_BYTES = 1_000_000
 RANGE_BYTES = 8 * CHUNK_BYTES
 _HEAD_BYTES = 1 << 16
 _SEARCHED_BYTES = 1024

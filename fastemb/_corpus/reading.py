@@ -18,14 +18,14 @@ from fastemb._base.option_records import option
 from fastemb._base.options import choice
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.spill import Budget
-from fastemb._base.threads import ordered_map, spans
+from fastemb._base.threads import by_rows, ordered_map, run_all
 from fastemb._corpus.joining import Joiner, Rules
-from fastemb._corpus.pieces import Pieces, Place
+from fastemb._corpus.pieces import IDS_SHARE, Ids, Pieces, cut_up, joined
 from fastemb._corpus.ranges import parts
 from fastemb._corpus.suspicions import Sampled, sample_of, warn_about_text
 from fastemb._tables.file_options import FileOptions
 from fastemb._tokens.sources import Stream, open_source, refuse_file_names
+from fastemb._tokens.tallies import occurrences
 from fastemb._tokens.tokenizer import (
     TOKENIZERS,
     TokenizerAttribute,
@@ -37,11 +37,9 @@ from fastemb._tokens.tokenizer import (
 from fastemb._tokens.vocabulary import require_words
 from fastemb._tokens.word_table import WordTable, picked
 
-MAX_IDS_IN_MEMORY = 80_000_000  # bytes; past this the page cache holds them just as well
 _IDS_PER_CALL = 1 << 20
-USEFUL_THREADS = 32  # more would only wait for the GIL and the table
 _FIRST_TOKENS = 1 << 14
-_COUNTED_BY_EACH_THREAD = 1 << 19  # of the first ids, among which are the frequent words
+_COUNTED_BY_EACH_THREAD = 1 << 21  # of the first ids, among which are the frequent words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,27 +63,17 @@ def ids_of(corpus: Numbered) -> NDArray[np.int32]:
     return corpus._ids
 
 
-def occurrences(ids: NDArray[np.int32], words: int) -> NDArray[np.int64]:
-    counts = np.zeros(words, np.int64)
-    for start, stop in spans(len(ids), _IDS_PER_CALL):
-        _kernels.cooccurrence.tally(ids[start:stop], counts)
-    return counts
+def renumbered(pieces: list[Ids], new_ids: Ids, resources: Resources) -> Ids:
+    """Without the words whose new id is MISSING, and without empty lines. This uses up the pieces."""
 
-
-def renumbered(ids: NDArray[np.int32], new_ids: NDArray[np.int32], threads: int = 1) -> NDArray[np.int32]:
-    """Without the words whose new id is MISSING, and without empty lines. This overwrites `ids`."""
-
-    def rewrite(span: tuple[int, int]) -> NDArray[np.int32]:
-        piece = ids[span[0] : span[1]]
+    def rewrite(piece: Ids) -> Ids:
         return piece[: _kernels.word_table.renumber(piece, new_ids)]
 
-    written = 0
-    with ordered_map(rewrite, spans(len(ids), _IDS_PER_CALL), threads) as pieces:
-        for piece in pieces:
-            if len(piece) and piece[0] < 0 and (not written or ids[written - 1] < 0):
-                piece = piece[1:]
-            ids[written : written + len(piece)], written = piece, written + len(piece)
-    return ids[:written]
+    pieces[:], last = run_all(rewrite, cut_up(pieces, _IDS_PER_CALL), resources.threads), -1
+    for i in range(len(pieces)):
+        if len(pieces[i]):
+            pieces[i], last = pieces[i][int(last < 0 and pieces[i][0] < 0) :], pieces[i][-1]
+    return joined(pieces, resources.budget, resources.threads)
 
 
 @dataclass
@@ -93,37 +81,44 @@ class Reading:
     """Every distinct token of a text, and the text as ids. Which word has which id depends on timing."""
 
     table: WordTable
-    ids: NDArray[np.int32]
+    pieces: list[Ids]
+    resources: Resources
     sampled: Sampled = field(default_factory=lambda: sample_of(b""))
 
     @classmethod
-    def of_copy(cls, table: WordTable, ids: NDArray[np.int32], budget: Budget) -> Self:
-        own = budget.capped(MAX_IDS_IN_MEMORY).allocate(len(ids), np.int32, "the text's ids")
-        own[:] = ids
-        return cls(table, own)
+    def of_copy(cls, table: WordTable, pieces: Sequence[Ids], resources: Resources) -> Self:
+        return cls(
+            table, [joined(cut_up(pieces, _IDS_PER_CALL), resources.budget, resources.threads)], resources
+        )
 
     def __sizeof__(self) -> int:
         """Dask goes by this when it moves or spills one."""
-        return self.ids.nbytes + sys.getsizeof(self.table)
+        return sum(piece.nbytes for piece in self.pieces) + sys.getsizeof(self.table)
+
+    @property
+    def ids(self) -> Ids:
+        if len(self.pieces) != 1:
+            self.pieces = [joined(self.pieces, self.resources.budget, self.resources.threads)]
+        return self.pieces[0]
 
     def recount(self) -> None:
-        self.table.counts[:] = occurrences(self.ids, self.table.size)
+        self.table.counts[:] = occurrences(self.ids, self.table.size, self.resources.threads)
 
     def join_pass(self, rules: Rules, connectors: Sequence[str]) -> None:
         """This may leave words with a count of 0."""
         self.table.include(rules.spellings())
-        self.ids = Joiner(rules, connectors, self.table).join(self.ids)
+        self.pieces = Joiner(rules, connectors, self.table).join_all(self.ids, self.resources.threads)
         self.recount()
 
-    def renumbered(self, old_ids: NDArray[Any], threads: int) -> NDArray[np.int32]:
-        """The text as positions in `old_ids`, without the other words. This overwrites `ids`."""
+    def renumbered(self, old_ids: NDArray[Any]) -> Ids:
+        """The text as positions in `old_ids`, without the other words. This uses up the pieces."""
         new_ids = np.full(self.table.size, _kernels.word_table.MISSING, np.int32)
         new_ids[old_ids[old_ids >= 0]] = np.flatnonzero(old_ids >= 0)
-        return renumbered(self.ids, new_ids, threads)
+        return renumbered(self.pieces, new_ids, self.resources)
 
 
 class _Taken(NamedTuple):
-    place: Place
+    ids: Ids
     words: int
     sampled: Sampled
 
@@ -132,9 +127,8 @@ class _Reader:
     """Any thread takes a block from its bytes to a piece of ids. Only new and rare words need the lock."""
 
     def __init__(self, rule: str, resources: Resources) -> None:
-        self._rule, self._progress = rule, resources.progress
-        self.threads = min(resources.threads, USEFUL_THREADS)
-        self.pieces = Pieces(resources.budget.capped(MAX_IDS_IN_MEMORY))
+        self._rule, self._resources = rule, resources
+        self.pieces = Pieces(resources.budget.share(IDS_SHARE))
         self._table, self._adding = WordTable(), threading.Lock()
         self._counts: dict[int, NDArray[np.int64]] = defaultdict(
             lambda: np.zeros(_COUNTED_BY_EACH_THREAD, np.int64)
@@ -161,26 +155,29 @@ class _Reader:
                 [self._ids(Tokens(text, offsets[i : i + _FIRST_TOKENS + 1])) for i in starts]
             )
         sampled = sample_of(b"" if self._rule == "lists" else block)
-        return _Taken(self.pieces.put(ids), int(np.count_nonzero(ids >= 0)), sampled)
+        return _Taken(self.pieces.keep(ids), int(np.count_nonzero(ids >= 0)), sampled)
 
     def collect(self, results: Iterable[tuple[int, _Taken]]) -> Reading:
         """Each result comes with the number of its part of the text."""
-        places, sampled, table = defaultdict(list), sample_of(b""), self._table
-        with Stage(self._progress, "reading", "words") as stage:
+        pieces, sampled, table = defaultdict(list), sample_of(b""), self._table
+        with Stage(self._resources.progress, "reading", "words") as stage:
             for part, taken in results:
-                places[part].append(taken.place)
+                pieces[part].append(taken.ids)
                 sampled += taken.sampled
                 stage.advance(taken.words)
-        for counts in self._counts.values():
-            table.counts[: len(counts)] += counts[: table.size]
-        in_order = [place for part in sorted(places) for place in places[part]]
-        return Reading(table, self.pieces.joined(in_order, "the text's ids", self.threads), sampled)
+
+        def add_up(words: slice) -> None:
+            table.counts[words] += sum(counts[words] for counts in self._counts.values())
+
+        by_rows(add_up, min(table.size, _COUNTED_BY_EACH_THREAD), len(self._counts))
+        in_order = [piece for part in sorted(pieces) for piece in pieces[part]]
+        return Reading(table, in_order, self._resources, sampled)
 
 
 def read_blocks(blocks: Iterable[bytes], rule: str, resources: Resources) -> Reading:
     """`blocks` is read in the caller's thread."""
     reader = _Reader(rule, resources)
-    with reader.pieces, ordered_map(reader.take, blocks, reader.threads) as results:
+    with reader.pieces, ordered_map(reader.take, blocks, resources.threads) as results:
         return reader.collect((0, taken) for taken in results)
 
 
@@ -189,7 +186,7 @@ def _read_stream(stream: Stream, options: FileOptions, rule: str, resources: Res
     if not stream.files or not all(path != STANDARD_INPUT and path.is_file() for path in stream.files):
         return read_blocks(token_blocks(stream, rule), rule, resources)
     reader, blocks = _Reader(rule, resources), parts(stream.files, options, rule)
-    with reader.pieces, interleaved_map(reader.take, blocks, reader.threads) as results:
+    with reader.pieces, interleaved_map(reader.take, blocks, resources.threads) as results:
         return reader.collect(results)
 
 

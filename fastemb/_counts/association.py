@@ -53,7 +53,7 @@ def associate(counts: Cooccurrence, measure: str, options: ShiftOptions, resourc
         row_factors = _reciprocal(word_totals) / options.shift
         column_factors = _reciprocal(noise_distribution(context_totals, options.smoothing))
     floor = 1 + _ROUNDING if measure in ("ppmi", "sppmi") else 0.0
-    tasks, lengths = rows.tasks(), np.empty(len(rows), np.int64)
+    tasks, lengths = rows.tasks(threads), np.empty(len(rows), np.int64)
 
     def arguments(span: tuple[int, int]) -> tuple[Any, Any, float]:
         return rows.part(*span), (row_factors[slice(*span)], column_factors), floor

@@ -29,7 +29,7 @@ def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: 
         return source
     corpus = as_corpus(source, text, resources)
     options = options.for_counts(corpus.counts)
-    rows = count_windows(ids_of(corpus), corpus.counts, options, resources)
+    rows = count_windows(ids_of(corpus), corpus.counts, options, resources.beside(ids_of(corpus)))
     saved = corpus.options | options.saved()
     return Cooccurrence(_lexicon=lexicon_of_text(corpus), _rows=rows, _options=saved)
 

@@ -1,6 +1,7 @@
 """Compressed sparse rows whose arrays may be memory-mapped, with threaded operations that stream."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,8 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 from fastemb import _kernels
 from fastemb._base.aligned import aligned_zeros
 from fastemb._base.spill import Budget
-from fastemb._base.threads import ordered_map, run_all, spans
+from fastemb._base.threads import by_rows, ordered_map, run_all, spans, task_size
 from fastemb._saved.container import Container, Tensors
+from fastemb._tokens.tallies import occurrences
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -65,8 +67,8 @@ class SparseRows:
             matrix.data.flags.writeable = matrix.indices.flags.writeable = False
         return matrix
 
-    def tasks(self, size: int = CELLS_PER_TASK) -> list[tuple[int, int]]:
-        return balanced_spans(self.offsets, size)
+    def tasks(self, threads: int = 1) -> list[tuple[int, int]]:
+        return balanced_spans(self.offsets, task_size(len(self.values), threads, CELLS_PER_TASK))
 
     def part(self, start: int, stop: int) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
         """The three arrays that kernels take, for a span of rows."""
@@ -85,22 +87,20 @@ class SparseRows:
         row_sums, column_sums = np.empty(len(self)), np.zeros(0 if symmetric else self.width)
 
         def add(span: tuple[int, int]) -> NDArray[np.float64]:
-            partial = np.zeros(len(column_sums))
-            _kernels.association.add_marginals(self.part(*span), power, row_sums[slice(*span)], partial)
-            return partial
+            sums = np.zeros(len(column_sums))
+            _kernels.association.add_marginals(self.part(*span), power, row_sums[slice(*span)], sums)
+            return sums
 
-        with ordered_map(add, self.tasks(max(CELLS_PER_TASK, 8 * self.width)), threads) as partials:
-            for partial in partials:
-                column_sums += partial
+        tasks = balanced_spans(self.offsets, max(CELLS_PER_TASK // 4, 8 * len(column_sums)))
+        with ordered_map(add, tasks, threads) as parts:
+            for part in parts:
+                column_sums += part
         return row_sums, row_sums if symmetric else column_sums
 
     def transposed(self, budget: Budget, threads: int) -> "SparseRows":
         size = len(self.columns)
         budget.require_disk(size * (4 + self.values.itemsize), "the transposed matrix")
-        lengths = np.zeros(self.width, np.int64)
-        for start, stop in spans(size, 1 << 25):
-            _kernels.cooccurrence.tally(self.columns[start:stop], lengths)
-        offsets = offsets_of(lengths)
+        offsets = offsets_of(occurrences(self.columns, self.width, threads))
         columns, values = allocate_cells(size, self.values.dtype, budget, "the transposed matrix")
         cursors, words = offsets[:-1].copy(), self.values.itemsize // 4
         source, target = (array.view(np.int32).reshape(-1, words) for array in (self.values, values))
@@ -109,28 +109,38 @@ class SparseRows:
         def scatter(span: tuple[int, int]) -> None:
             _kernels.sparse.scatter_columns((self.offsets, self.columns, source), *span, out)
 
-        run_all(scatter, balanced_spans(offsets, max(4 * CELLS_PER_TASK, size // 32)), threads)
+        # Each task searches every row, so they are few.
+        most = max(4 * CELLS_PER_TASK, size // 32)
+        run_all(scatter, balanced_spans(offsets, max(len(self), min(most, size // (2 * threads)))), threads)
         return SparseRows(offsets, columns, values, len(self))
 
     def times(
         self, dense: NDArray[np.float32], threads: int, rows: slice = slice(None)
     ) -> NDArray[np.float32]:
-        """Some rows of this float32 matrix × `dense`."""
+        """Some rows of this float32 matrix × `dense`. An aligned panel, like its products, is not copied."""
         first, last, _ = rows.indices(len(self))
-        offsets, width = self.offsets[first : last + 1], _kernels.row_sums.PANEL
-        tasks = balanced_spans(offsets - offsets[0], CELLS_PER_TASK // 2)
-        panel, sums = aligned_zeros(self.width, width), np.empty((last - first, width), np.float32)
-        product = sums if dense.shape[1] == width else np.empty((last - first, dense.shape[1]), np.float32)
+        offsets, width = self.offsets[first : last + 1] - self.offsets[first], _kernels.row_sums.PANEL
+        tasks = balanced_spans(offsets, task_size(int(offsets[-1]), threads, CELLS_PER_TASK // 2))
+        is_panel = dense.shape[1] == width and dense.flags.c_contiguous and not dense.ctypes.data % 64
+        panel, sums = (
+            dense if is_panel else aligned_zeros(self.width, width),
+            aligned_zeros(last - first, width),
+        )
+        product = sums if is_panel else np.empty((last - first, dense.shape[1]), np.float32)
 
-        def multiply(span: tuple[int, int]) -> None:
-            part = self.part(first + span[0], first + span[1])
-            _kernels.sparse.multiply_panel(part, panel, sums[slice(*span)])
+        def copy(columns: NDArray[np.float32], rows: slice) -> None:
+            panel[rows, : columns.shape[1]] = columns[rows]
+
+        def multiply(out: NDArray[np.float32], span: tuple[int, int]) -> None:
+            part, rows = self.part(first + span[0], first + span[1]), slice(*span)
+            _kernels.sparse.multiply_panel(part, panel, sums[rows])
+            if not is_panel:
+                out[rows] = sums[rows, : out.shape[1]]
 
         for start, stop in spans(dense.shape[1], width):
-            panel[:, : stop - start] = dense[:, start:stop]
-            run_all(multiply, tasks, threads)
-            if product is not sums:
-                product[:, start:stop] = sums[:, : stop - start]
+            if not is_panel:
+                by_rows(partial(copy, dense[:, start:stop]), len(panel), threads)
+            run_all(partial(multiply, product[:, start:stop]), tasks, threads)
         return product
 
     def tensors(self) -> Tensors:

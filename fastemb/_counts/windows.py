@@ -1,10 +1,10 @@
 """Counting the windows of a text: a block of it at a time, then a merge of the blocks' matrices."""
 
 import math
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +16,21 @@ from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import choice
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.spill import Budget, GrowingArray
-from fastemb._base.threads import ordered_map, spans
+from fastemb._base.spill import Budget
+from fastemb._base.threads import run_all, spans, task_size
+from fastemb._corpus.pieces import copy_in_order
 from fastemb._corpus.text_options import WindowOptions
-from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
+from fastemb._counts.row_building import CellStore, RowBuilder
+from fastemb._counts.sparse_rows import SparseRows
 from fastemb._tokens.frequencies import keep_thresholds
+from fastemb._tokens.tallies import sort_positions
 
 WEIGHTINGS = ("linear", "harmonic", "uniform")
 SIDES = ("both", "left", "right")
 _HARMONIC_SCALE = 232_792_560  # the least common multiple of 1 to 22
 _MIN_BLOCK, _MAX_BLOCK = 4096, 1 << 26
-_IDS_PER_CALL = 1 << 22
+_IDS_PER_CALL = 1 << 21
+_FEWEST_IN_A_PART = 1 << 15  # positions of a word
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,124 +49,61 @@ class CountOptions(Seeded, WindowOptions):
         return np.rint(scale / distances).astype(np.int64), scale
 
 
-class Cells(NamedTuple):
-    """Consecutive rows of a matrix of integers."""
-
-    lengths: NDArray[np.int64]
-    columns: NDArray[np.int32]
-    values: NDArray[Any]
-
-
-Take = Callable[[Cells], None]
-
-
-class RowBuilder:
-    """Runs a row-building kernel over all rows, with a scratch space for each thread."""
-
-    def __init__(self, width: int, threads: int) -> None:
-        self._width, self._threads, self._local = width, threads, threading.local()
-
-    def _scratch(self) -> tuple[NDArray[Any], ...]:
-        if not hasattr(self._local, "arrays"):
-            bitmap = np.zeros((self._width >> 6) + (self._width >> 12) + 2, np.int64)
-            self._local.arrays = np.zeros(self._width, np.int64), np.empty(self._width + 1, np.int32), bitmap
-        return self._local.arrays
-
-    def build(
-        self, additions: NDArray[np.int64], fill: Callable[..., int], scale: int | None, take: Take
-    ) -> None:
-        """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
-
-        def build_span(span: tuple[int, int]) -> Cells:
-            capacity = int(np.minimum(additions[slice(*span)], self._width).sum())
-            lengths = np.empty(span[1] - span[0], np.int64)
-            columns, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
-            size = fill(*span, self._scratch(), (lengths, columns, values))
-            return Cells(lengths, columns[:size], values[:size] if scale is None else values[:size] / scale)
-
-        tasks = balanced_spans(offsets_of(additions), max(1 << 16, (1 << 22) // (self._threads + 2)))
-        with ordered_map(build_span, tasks, self._threads) as results:
-            for cells in results:
-                take(cells)
-
-
-class CellStore(ExitStack):
-    """Rows as they are built, in memory up to a budget and on disk beyond it."""
-
-    def __init__(self, dtype: type, budget: Budget) -> None:
-        super().__init__()
-        self._offsets = self.enter_context(GrowingArray(np.int64, budget.share(0.1)))
-        self._columns = self.enter_context(GrowingArray(np.int32, budget.share(0.3)))
-        self._values = self.enter_context(GrowingArray(dtype, budget.share(0.6)))
-
-    def start_matrix(self) -> None:
-        self._offsets.append(np.array([self._columns.length]))
-
-    def append(self, cells: Cells) -> None:
-        self._offsets.append(self._columns.length + np.cumsum(cells.lengths))
-        self._columns.append(cells.columns)
-        self._values.append(cells.values)
-
-    def finish(self) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
-        return self._offsets.finish(), self._columns.finish(), self._values.finish()
+class _Block(NamedTuple):
+    ids: NDArray[np.int32]  # those that survive, between two line ends
+    carried: int  # of them, from the block before
+    positions: NDArray[np.int32]  # room for an index of them
 
 
 def _blocks(
-    ids: NDArray[np.int32], keep: NDArray[np.int32], options: CountOptions, size: int, first_position: int
-) -> Iterator[tuple[NDArray[np.int32], int, int]]:
-    """The surviving ids between two line ends, how many of them were carried over, and how many were read."""
-    buffer = np.full(min(size, len(ids)) + options.window + 2, -1, np.int32)
+    ids: NDArray[np.int32],
+    keep: NDArray[np.int32],
+    options: CountOptions,
+    first_position: int,
+    size: int,
+    threads: int,
+) -> Iterator[tuple[_Block, int]]:
+    """Each with the number of ids that were read for it."""
+    buffer, spare = (np.empty(min(size, len(ids)) + options.window + 2, np.int32) for _ in range(2))
     key, carried = random_key(options.seed, "counting"), 1
+
+    def subsample(start: int, span: tuple[int, int]) -> NDArray[np.int32]:
+        part, kept = ids[start + span[0] : start + span[1]], spare[span[0] : span[1]]
+        return kept[: _kernels.sampling.subsample(part, keep, key, first_position + start + span[0], kept)]
+
     for start, stop in spans(len(ids), size) or [(0, 0)]:  # a worker's shard may be empty
-        end = carried
-        for first, last in spans(stop - start, _IDS_PER_CALL):
-            part = ids[start + first : start + last]
-            end += _kernels.sampling.subsample(part, keep, key, first_position + start + first, buffer[end:])
-        buffer[end] = -1
-        yield buffer[: end + 1], carried, stop - start
+        tasks = spans(stop - start, task_size(stop - start, threads, _IDS_PER_CALL))
+        end = carried + copy_in_order(
+            run_all(partial(subsample, start), tasks, threads), buffer[carried:], threads
+        )
+        buffer[0] = buffer[end] = -1
+        yield _Block(buffer[: end + 1], carried, spare), stop - start
         carried = min(end, options.window + 1)
         buffer[1:carried] = buffer[end - carried + 1 : end].copy()
 
 
-def _count_block(
-    block: NDArray[np.int32],
-    carried: int,
-    options: CountOptions,
-    words: int,
-    builder: RowBuilder,
-    scale: int | None,
-    take: Take,
-) -> None:
-    occurrences = np.zeros(words, np.int64)
-    _kernels.cooccurrence.tally(block, occurrences)
-    starts = offsets_of(occurrences)
-    positions, cursors = np.empty(starts[-1], np.int32), starts[:-1].copy()
-    for start, stop in spans(len(block), _IDS_PER_CALL):
-        _kernels.cooccurrence.index_positions(block, start, stop, cursors, positions)
-    weights, sides = options.integer_weights()[0], (options.side != "right", options.side != "left")
+def _count_block(block: _Block, options: CountOptions, builder: RowBuilder, store: CellStore) -> None:
+    """The first rows may each be more than a thread's share, so they are counted in parts and added up."""
+    threads, weights = builder.threads, options.integer_weights()[0]
+    starts = sort_positions(block.ids, builder.width, block.positions, threads)
+    positions, sides = block.positions[: starts[-1]], (options.side != "right", options.side != "left")
 
-    def fill(start: int, stop: int, *work: Any) -> int:
-        index = (positions, starts[start : stop + 1])
-        return _kernels.cooccurrence.count_rows(block, carried, index, weights, sides, *work)
+    def count(starts: NDArray[np.int64], store: CellStore) -> None:
+        def fill(start: int, stop: int, *work: Any) -> int:
+            index = (positions, starts[start : stop + 1])
+            return _kernels.cooccurrence.count_rows(block.ids, block.carried, index, weights, sides, *work)
 
-    builder.build(occurrences * sum(sides) * options.window, fill, scale, take)
+        builder.build(np.diff(starts) * sum(sides) * options.window, fill, store)
 
-
-def merge_runs(
-    offsets: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    values: NDArray[np.int64],
-    width: int,
-    scale: int | None,
-    threads: int,
-    take: Take,
-) -> None:
-    """Add matrices of integers that are stored back to back, with a row of `offsets` for each."""
-
-    def fill(start: int, stop: int, *work: Any) -> int:
-        return _kernels.cooccurrence.merge_rows((offsets, columns, values), start, *work)
-
-    RowBuilder(width, threads).build(np.diff(offsets.sum(axis=0)), fill, scale, take)
+    share = max(_FEWEST_IN_A_PART, len(positions) // (4 * threads))
+    if heavy := int(np.argmax(np.append(np.diff(starts), 0) <= share)):
+        cuts = np.union1d(starts[: heavy + 1], np.arange(0, starts[heavy], share))
+        with CellStore(None, Budget(sys.maxsize), len(cuts), len(cuts) * builder.width) as parts:
+            parts.start_matrix()
+            count(cuts, parts)
+            offsets, columns, values = parts.finish(threads)
+        builder.add_up((offsets[None, np.searchsorted(cuts, starts[: heavy + 1])], columns, values), store)
+    count(starts[heavy:], store)
 
 
 def count_windows(
@@ -179,28 +120,21 @@ def count_windows(
     budget, threads, progress = resources.budget, resources.threads, resources.progress
     # Half the budget holds a block's ids and their positions, and half holds the result.
     size = min(_MAX_BLOCK, max(_MIN_BLOCK, words, budget.size // 16))
-    single = len(ids) <= size
-    blocks = _blocks(ids, keep_thresholds(word_counts, options.subsample), options, size, first_position)
-    builder = RowBuilder(words, threads)
+    keep, builder = keep_thresholds(word_counts, options.subsample), RowBuilder(words, threads)
     with (
-        CellStore(np.int64 if as_integers else np.float64, budget.share(0.5)) as result,
-        CellStore(np.int64, budget.share(0)) as runs,
+        CellStore(scale, budget.share(0.5), words, min(words**2, 2 * options.window * len(ids))) as result,
+        CellStore(None, budget, 0, 0) as runs,
     ):
-        result.start_matrix()
+        store = result if len(ids) <= size else runs
         with Stage(progress, "counting", "words", len(ids)) as stage:
-            for block, carried, read in blocks:
-                if not single:
-                    runs.start_matrix()
-                store = result if single else runs
-                _count_block(block, carried, options, words, builder, scale if single else None, store.append)
+            for block, read in _blocks(ids, keep, options, first_position, size, threads):
+                store.start_matrix()
+                _count_block(block, options, builder, store)
                 stage.advance(read)
-        if not single:
-            offsets, columns, values = runs.finish()
+        if store is runs:
+            offsets, columns, values = runs.finish(threads)
+            result.start_matrix()
             with Stage(progress, "merging", "rows", words) as stage:
-
-                def take(cells: Cells) -> None:
-                    result.append(cells)
-                    stage.advance(len(cells.lengths))
-
-                merge_runs(offsets.reshape(-1, words + 1), columns, values, words, scale, threads, take)
-        return SparseRows(*result.finish(), words)
+                merger = RowBuilder(words, threads, stage.advance)
+                merger.add_up((offsets.reshape(-1, words + 1), columns, values), result)
+        return SparseRows(*result.finish(threads), words)

@@ -1,15 +1,19 @@
 """Truncated SVD of sparse rows: randomized block Krylov (Musco and Musco, 2015), or SciPy's ARPACK."""
 
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.aligned import aligned_zeros
+from fastemb._base.keys import fill_uniformly, random_key
 from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.threads import blas_threads, spans
+from fastemb._base.threads import blas_threads, by_rows, ordered_map, spans
 from fastemb._counts.sparse_rows import SparseRows
 
 Matrix = NDArray[np.float32]
@@ -22,20 +26,33 @@ def default_iterations(dim: int) -> int:
     return max(5, 2 + math.ceil(2.4 * dim / _kernels.row_sums.PANEL))
 
 
-def _orthonormal(block: Matrix, basis: Matrix, generator: np.random.Generator) -> Matrix:
-    """Orthonormal columns that are orthogonal to `basis`. Random ones stand in where the rank runs out."""
-    for _ in range(8):
-        before = float(np.einsum("ij,ij->j", block, block).max())
-        block -= basis @ (basis.T @ block)
-        squares, directions = np.linalg.eigh((block.T @ block).astype(np.float64))
-        sound = squares > max(_LOST_DIRECTION * max(before, squares[-1]), 1e-30)
-        block = block @ (directions * sound / np.sqrt(np.where(sound, squares, 1))).astype(np.float32)
-        if sound.all() and squares[0] > 1e-2 * max(before, squares[-1]):
-            break
-        if not sound.all():
-            fresh = generator.standard_normal((len(block), int((~sound).sum())), np.float32)
-            block[:, ~sound] = fresh / np.float32(np.sqrt(len(block)))
-    return block
+def _inner(left: Matrix, right: Matrix, threads: int) -> Matrix:
+    return np.sum(by_rows(lambda rows: left[rows].T @ right[rows], len(left), threads), axis=0)
+
+
+def _orthonormalise(block: Matrix, basis: Matrix, seed: int, threads: int) -> None:
+    """Its columns also become orthogonal to `basis`. Random ones stand in where the rank runs out."""
+
+    def subtract(overlap: Matrix, rows: slice) -> Matrix:
+        block[rows] -= basis[rows] @ overlap
+        return block[rows].T @ block[rows]
+
+    def turn(rotation: Matrix, rows: slice) -> None:
+        block[rows] = block[rows] @ rotation
+
+    for attempt in range(8):
+        overlap = _inner(basis, block, threads)
+        gram = np.sum(by_rows(partial(subtract, overlap), len(block), threads), axis=0, dtype=np.float64)
+        squares, directions = np.linalg.eigh(gram)
+        largest = max(squares[-1], (np.diag(gram) + np.square(overlap).sum(axis=0)).max())  # before, too
+        sound = squares > max(_LOST_DIRECTION * largest, 1e-30)
+        rotation = directions * sound / np.sqrt(np.where(sound, squares, 1))
+        by_rows(partial(turn, rotation.astype(np.float32)), len(block), threads)
+        if lost := int((~sound).sum()):  # they come first
+            key = random_key(seed, basis.shape[1], attempt) % 2**63
+            fill_uniformly(block[:, :lost], key, math.sqrt(len(block) / 12), threads)
+        elif squares[0] > 1e-2 * largest:
+            return
 
 
 def _krylov_directions(
@@ -45,29 +62,45 @@ def _krylov_directions(
 
     Keeping every iterate reaches the accuracy of plain power iteration with half the products.
     """
-    width, threads, generator = _kernels.row_sums.PANEL, resources.threads, np.random.default_rng(seed)
+    width, threads = _kernels.row_sums.PANEL, resources.threads
     size = iterations * width
     basis = resources.budget.allocate(matrix.width * size, np.float32, "the SVD's basis").reshape(-1, size)
     projected = np.zeros((size, size))  # basisᵀ AᵀA basis, which is block tridiagonal
-    block = transposed.times(generator.random((len(matrix), width), np.float32) - np.float32(0.5), threads)
+    fill_uniformly(block := aligned_zeros(len(matrix), width), seed, 1, threads)
+    block = transposed.times(block, threads)
+
+    def store(start: int, rows: slice) -> None:
+        basis[rows, start : start + width] = block[rows]
+
+    def subtract(recent: slice, overlap: Matrix, rows: slice) -> None:
+        block[rows] -= basis[rows, recent] @ overlap
+
     with Stage(resources.progress, "svd", "iterations", iterations) as stage:
         for start, stop in spans(size, width):
-            basis[:, start:stop] = block = _orthonormal(block, basis[:, :start], generator)
+            _orthonormalise(block, basis[:, :start], seed, threads)
+            by_rows(partial(store, start), len(block), threads)
             block = transposed.times(matrix.times(block, threads), threads)
             recent = slice(max(0, start - width), stop)
-            projected[recent, start:stop] = overlap = basis[:, recent].T @ block
-            block -= basis[:, recent] @ overlap
+            projected[recent, start:stop] = overlap = _inner(basis[:, recent], block, threads)
+            if stop < size:
+                by_rows(partial(subtract, recent, overlap), len(block), threads)
             stage.advance(1)
-    return basis @ np.linalg.eigh(projected, "U")[1][:, : -dim - 1 : -1].astype(np.float32)
+    leading = np.linalg.eigh(projected, "U")[1][:, : -dim - 1 : -1].astype(np.float32)
+    directions = np.empty((len(basis), leading.shape[1]), np.float32)
+    by_rows(lambda rows: np.matmul(basis[rows], leading, out=directions[rows]), len(basis), threads)
+    return directions
 
 
-def _gram_directions(matrix: SparseRows, dim: int) -> Matrix:
+def _gram_directions(matrix: SparseRows, dim: int, threads: int) -> Matrix:
     """Exact, for a matrix with few columns."""
-    gram, sparse = np.zeros((matrix.width, matrix.width)), matrix.to_scipy()
-    for start, stop in spans(len(matrix), max(1, (1 << 22) // matrix.width)):
-        part = sparse[start:stop].toarray().astype(np.float64)
-        gram += part.T @ part
-    return np.linalg.eigh(gram)[1][:, : -dim - 1 : -1].astype(np.float32)
+
+    def gram(span: tuple[int, int]) -> NDArray[np.float64]:
+        part = sparse[slice(*span)].toarray().astype(np.float64)
+        return part.T @ part
+
+    sparse, parts = matrix.to_scipy(), spans(len(matrix), max(1, (1 << 20) // matrix.width))
+    with ordered_map(gram, parts, threads) as grams:
+        return np.linalg.eigh(sum(grams))[1][:, : -dim - 1 : -1].astype(np.float32)
 
 
 def _arpack_directions(matrix: SparseRows, dim: int, seed: int) -> Matrix:
@@ -77,36 +110,42 @@ def _arpack_directions(matrix: SparseRows, dim: int, seed: int) -> Matrix:
     return svds(matrix.to_scipy(), dim, v0=start, return_singular_vectors="vh")[2].T.astype(np.float32)
 
 
+def scale_columns(matrix: Matrix, factors: NDArray[Any], threads: int) -> None:
+    by_rows(
+        lambda rows: np.multiply(matrix[rows], factors.astype(np.float32), out=matrix[rows]),
+        len(matrix),
+        threads,
+    )
+
+
 def truncated_svd(
     matrix: SparseRows, dim: int, solver: str, iterations: int, seed: int, resources: Resources
 ) -> tuple[Matrix, NDArray[np.float64], Matrix]:
     """U, the singular values from the largest down, and V. Past the rank all three hold zeros."""
     require_memory(8 * (len(matrix) + matrix.width) * dim, f"an SVD at dim {dim:,}", SMALLER_MODEL)
     # Work on the side with fewer columns, where the basis is smaller.
-    tall, wide = matrix, matrix.transposed(resources.budget, resources.threads)
+    tall, wide, threads = matrix, matrix.transposed(resources.budget, resources.threads), resources.threads
     if flipped := len(matrix) < matrix.width:
         tall, wide = wide, tall
-    with blas_threads(resources.threads):
+    with blas_threads(threads if solver == "exact" else 1):  # our own threads round alike at any number
         if tall.width <= (iterations + 1) * _kernels.row_sums.PANEL:
-            right = _gram_directions(tall, dim)
+            right = _gram_directions(tall, dim, threads)
         elif solver == "exact":
             right = _arpack_directions(tall, dim, seed)
         else:
             right = _krylov_directions(tall, wide, dim, iterations, seed, resources)
-    left = tall.times(right, resources.threads)
-    values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=np.float64))
+    left = tall.times(right, threads)
+    squares = by_rows(
+        lambda rows: np.einsum("ij,ij->j", left[rows], left[rows], dtype=float), len(left), threads
+    )
+    values = np.sqrt(np.sum(squares, axis=0))
     values[values <= _RANK_TOLERANCE * values.max()] = 0
-    left *= np.divide(1, values, out=np.zeros_like(values), where=values > 0).astype(np.float32)
-    if flipped:
-        left, right = right, left
-    signs = np.where(left.max(axis=0) >= -left.min(axis=0), 1, -1).astype(np.float32) * (values > 0)
-    order = np.argsort(-values, kind="stable")
-    padding = dim - len(values)
-
-    def arranged(vectors: Matrix) -> Matrix:
-        vectors *= signs
-        if padding or (np.diff(order) < 0).any():
-            vectors = np.pad(vectors[:, order], ((0, 0), (0, padding)))
-        return vectors
-
-    return arranged(left), np.pad(values[order], (0, padding)), arranged(right)
+    signed = right if flipped else left
+    ends = np.vstack(by_rows(lambda rows: (signed[rows].min(0), signed[rows].max(0)), len(signed), threads))
+    signs = np.where(ends.max(axis=0) >= -ends.min(axis=0), 1, -1) * (values > 0)
+    scale_columns(left, signs / np.where(values > 0, values, 1), threads)
+    scale_columns(right, signs, threads)
+    order, padding = np.argsort(-values, kind="stable"), dim - len(values)
+    if padding or (np.diff(order) < 0).any():
+        left, right = (np.pad(vectors[:, order], ((0, 0), (0, padding))) for vectors in (left, right))
+    return right if flipped else left, np.pad(values[order], (0, padding)), left if flipped else right

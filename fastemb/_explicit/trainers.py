@@ -21,7 +21,7 @@ from fastemb._counts.cooccurrence import Cooccurrence, lexicon_of
 from fastemb._counts.counting import as_counts
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.windows import CountOptions
-from fastemb._explicit.factorisation import default_iterations, truncated_svd
+from fastemb._explicit.factorisation import default_iterations, scale_columns, truncated_svd
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors, vectors_of
 from fastemb._tables.file_options import Field
@@ -140,8 +140,8 @@ def train_svd(
     left, values, right = truncated_svd(rows, dim, solver, iterations, options.seed, resources)
     if rank := int(np.count_nonzero(values)) * (values[-1] == 0):
         warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
-    left *= (values**power).astype(np.float32)
-    right *= (values ** (1 - power)).astype(np.float32)
+    scale_columns(left, values**power, resources.threads)
+    scale_columns(right, values ** (1 - power), resources.threads)
     vectors = vectors_of(lexicon_of(counts), left, right)
     vectors.singular_values = values
     own = options.saved(("dim", "eigen_power", "solver", "seed"))

@@ -44,7 +44,7 @@ def draw(table: IntRows, run_starts: Ints, bits: np.uint64) -> int:
     """Draw a run of equally likely ids from the alias table, then an id within it."""
     run = np.uint64(pick(table, below(bits, len(table)), bits))
     start, stop = run_starts[run], run_starts[run + np.uint64(1)]
-    return start + below(bits * np.uint64(0xD1342543DE82EF95), stop - start)
+    return start + below(bits * np.uint64(0x9E3779B97F4A7C15), stop - start)
 
 
 @helper

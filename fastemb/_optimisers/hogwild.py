@@ -1,7 +1,7 @@
 """Lock-free threads that take batches from a source of pairs and update shared matrices."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._kernels.training.records import Rows, View
-from fastemb._optimisers.copies import NO_ROWS, addresses_of, copy_of, marks_of
+from fastemb._optimisers.copies import Marks, copy_of, marks_of
 from fastemb._optimisers.optimiser import Optimiser, Supervisor
 from fastemb._optimisers.schedule import Position
 
@@ -20,60 +20,67 @@ _PAIRS_TO_REPAY_A_COPY = 16  # in a batch
 
 
 class PrivateRows:
-    """A thread's own copy of the rows that every thread would otherwise fight over."""
+    """A thread's own copy of the input and output rows that every thread would otherwise fight over."""
 
-    def __init__(self, shared: Rows, ids: NDArray[np.intp], dim: int) -> None:
-        self._start = own = NO_ROWS
-        if len(ids):
-            self._start, own = (copy_of(shared, marks_of(ids, ids.max() + 1)) for _ in range(2))
-        self.view = View(own, shared, dim)
-        self._copies = addresses_of([shared, self.view.private])
+    def __init__(self, shared: Sequence[Rows], marks: Sequence[Marks], dim: int) -> None:
+        starts = [copy_of(*side) for side in zip(shared, marks, strict=True)]
+        self._starts = starts[0].values, starts[1].values
+        inputs, outputs = (
+            View(copy_of(own, own.marks), rows, dim) for own, rows in zip(starts, shared, strict=True)
+        )
+        self.views, self._has_any = (inputs, outputs), any(map(len, self._starts))
 
-    def fetch(self) -> None:
-        if len(self._start.values):
-            _kernels.merging.copy_rows(self.view.shared, self._start)
-            self.view.private.values[:] = self._start.values
-
-    def merge(self) -> None:
-        """The shared rows hold what the other threads have changed meanwhile, and count as a second copy."""
-        if len(self._start.values):
-            _kernels.merging.merge(self._start, self._copies, self.view.shared, 0, len(self._start.marks))
+    def exchange(self) -> None:
+        if self._has_any:
+            _kernels.merging.exchange(self.views, self._starts)
 
 
 class Hogwild(Optimiser):
-    def _busiest(self, traffic: NDArray[np.float64]) -> NDArray[np.intp]:
-        most = min(_MOST_PRIVATE_ROWS, _PRIVATE_ROWS_PER_THREAD * self.threads) * (self.threads > 1)
+    def _busiest(self, traffic: NDArray[np.float64], most: int) -> NDArray[np.intp]:
         repaying = _PAIRS_TO_REPAY_A_COPY * self.source.batches_per_epoch
         least = max(_PAIRS_TO_BE_PRIVATE / self.schedule.all_epochs, repaying)
         ids = np.flatnonzero(traffic >= least)
-        return ids[np.argsort(-traffic[ids])[:most]]
+        return ids[np.argsort(-traffic[ids])[: most * (self.threads > 1)]]
 
     @cached_property
-    def _private(self) -> list[NDArray[np.intp]]:
-        return [self._busiest(self.source.traffic.inputs), self._busiest(self.source.traffic.outputs)]
+    def _private(self) -> list[Marks]:
+        most, traffic = min(_MOST_PRIVATE_ROWS, _PRIVATE_ROWS_PER_THREAD * self.threads), self.source.traffic
+        inputs = most if self.source.step.bags is None else _MOST_PRIVATE_ROWS  # a bag moves some twenty rows
+        busiest = self._busiest(traffic.inputs, inputs), self._busiest(traffic.outputs, most)
+        return [marks_of(ids, ids.max(initial=-1) + 1) for ids in busiest]
 
-    def private_rows(self) -> list[PrivateRows]:
-        return [PrivateRows(rows, ids, self.dim) for rows, ids in zip(self.rows, self._private, strict=True)]
+    def private_rows(self) -> PrivateRows:
+        return PrivateRows(self.rows, self._private, self.dim)
 
-    def advance(self, position: Position, stop_batch: int, keep_going: Callable[[], bool]) -> None:
+    def train_batch(self, epoch: int, batch: int, private: PrivateRows) -> tuple[float, int]:
+        totals = self.take(self.source.plan(epoch, batch), epoch, batch, private.views)
+        private.exchange()
+        return totals
+
+    def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
         """Batches are handed out in order and always finished, so even after Ctrl-C `position` is exact."""
-        lock, supervisor, epoch = threading.Lock(), Supervisor(), position.epoch
+        moved, supervisor, batches = threading.Condition(), Supervisor(), self.source.batches_per_epoch
+        following = position.done(batches)
+        finished: dict[int, tuple[float, int]] = {}
 
         def work() -> None:
+            nonlocal following
             private = self.private_rows()
-            views = [rows.view for rows in private]
-            while True:
-                with lock:
-                    if supervisor.is_stopping or (batch := position.batch) >= stop_batch:
-                        return
-                    position.batch += 1
-                plan = self.source.plan(epoch, batch)
-                for rows in private:
-                    rows.fetch()
-                totals = self.take(plan, epoch, batch, views)
-                for rows in private:
-                    rows.merge()
-                with lock:
-                    position.add(*totals)
+            while not supervisor.is_stopping and following < stop:
+                with moved:
+                    # A batch that ends an epoch late would spoil what was learned at lower rates.
+                    if is_ahead := (number := following) >= min(stop, position.done(batches) + batches):
+                        moved.wait(0.01)
+                    else:
+                        following += 1
+                if is_ahead:
+                    private.exchange()
+                    continue
+                totals = self.train_batch(*divmod(number, batches), private)
+                with moved:
+                    finished[number] = totals
+                    while position.done(batches) in finished:
+                        position.add(*finished.pop(position.done(batches)), batches)
+                    moved.notify_all()
 
-        supervisor.run(work, max(1, min(self.threads, stop_batch - position.batch)), keep_going)
+        supervisor.run(work, max(1, min(self.threads, batches, stop - following)), keep_going)

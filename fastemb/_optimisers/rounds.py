@@ -107,14 +107,15 @@ class Rounds(Optimiser):
         for task in tasks:
             task.result()
 
-    def advance(self, position: Position, stop_batch: int, keep_going: Callable[[], bool]) -> None:
+    def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
         """A round that an error or Ctrl-C cuts short is dropped whole, so a resumed run takes it again."""
-        supervisor, epoch = Supervisor(), position.epoch
+        supervisor, batches = Supervisor(), self.source.batches_per_epoch
 
         def work() -> None:
             with ThreadPoolExecutor(self.threads, thread_name_prefix="fastemb") as pool:
-                while position.batch < stop_batch and not supervisor.is_stopping:
-                    spans = lanes_at(self.schedule, self.source.batches_per_epoch, epoch, position.batch)
+                while position.done(batches) < stop and not supervisor.is_stopping:
+                    epoch, batch = divmod(position.done(batches), batches)
+                    spans = lanes_at(self.schedule, batches, epoch, batch)
                     lanes = self._lanes[: len(spans)]
                     waiting = deque(lanes[i].train(self, epoch, span) for i, span in enumerate(spans))
                     self._train(pool, waiting, supervisor)
@@ -122,7 +123,6 @@ class Rounds(Optimiser):
                         return
                     self._merge(pool, lanes)
                     for totals in (totals for lane in lanes for totals in lane.totals):
-                        position.add(*totals)
-                    position.batch = spans[-1].stop
+                        position.add(*totals, batches)
 
         supervisor.run(work, 1, keep_going)

@@ -37,7 +37,9 @@ class Position:
     batch: int = 0
     loss_sum: float = 0.0
     pairs: int = 0
-    summed_loss: float = 0.0  # of the epochs that this process finished; not saved
+    # Of the batches that this process took; not saved:
+    summed_loss: float = 0.0
+    summed_pairs: int = 0
 
     @property
     def epoch(self) -> int:
@@ -45,12 +47,20 @@ class Position:
 
     @property
     def loss(self) -> float | None:
-        return self.loss_sum / self.pairs if self.pairs else None
+        loss_sum, pairs = self.loss_sum, self.pairs  # another thread may close the epoch
+        return loss_sum / pairs if pairs else None
 
-    def add(self, loss_sum: float, pairs: int) -> None:
-        self.loss_sum, self.pairs = self.loss_sum + loss_sum, self.pairs + pairs
+    def done(self, batches: int) -> int:
+        """The batches of the run so far, where an epoch has so many."""
+        return self.epoch * batches + self.batch
+
+    def add(self, loss_sum: float, pairs: int, batches: int) -> None:
+        """The totals of the next batch."""
+        if self.batch == batches:
+            self.close_epoch()
+        self.batch, self.loss_sum, self.pairs = self.batch + 1, self.loss_sum + loss_sum, self.pairs + pairs
+        self.summed_loss, self.summed_pairs = self.summed_loss + loss_sum, self.summed_pairs + pairs
 
     def close_epoch(self) -> None:
-        self.losses.append(self.loss or 0.0)
-        self.summed_loss += self.loss_sum
-        self.batch, self.loss_sum, self.pairs = 0, 0.0, 0
+        loss, self.batch, self.loss_sum, self.pairs = self.loss, 0, 0.0, 0
+        self.losses.append(loss or 0.0)

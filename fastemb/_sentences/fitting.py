@@ -15,7 +15,7 @@ from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import blas_threads, ordered_map
-from fastemb._corpus.reading import MAX_IDS_IN_MEMORY
+from fastemb._corpus.pieces import IDS_SHARE
 from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._sentences import weighting
 from fastemb._sentences.encoder_options import EncoderOptions
@@ -58,7 +58,7 @@ def survey(
     line = sentences = tokens = 0
     block_ends = []
     with (
-        GrowingArray(np.int32, budget.capped(MAX_IDS_IN_MEMORY)) as kept,
+        GrowingArray(np.int32, budget.share(IDS_SHARE)) as kept,
         ordered_map(to_ids, blocks, threads) as results,
     ):
         for ids in results:

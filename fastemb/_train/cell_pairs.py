@@ -14,7 +14,7 @@ from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric
 from fastemb._kernels.training.records import Plan
 from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._train.noise import NoiseOptions, Sampler
+from fastemb._train.noise import NoiseOptions, noise_table
 from fastemb._train.steps import PairStep, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.
@@ -54,7 +54,7 @@ class CellPairs:
         def fill(span: tuple[int, int]) -> None:
             _kernels.sampling.fill_alias_tables(*rows.part(*span), options.count_power, self._cells)
 
-        run_all(fill, rows.tasks(), threads)
+        run_all(fill, rows.tasks(threads), threads)
         bounds = np.concatenate([[0], np.cumsum(output_totals)])
         shares, self._bounds = output_totals / bounds[-1], bounds / bounds[-1]
         points = 1 << len(rows).bit_length()
@@ -62,7 +62,7 @@ class CellPairs:
             np.int32
         )
         noise = noise_distribution(output_totals, options.noise_exponent)
-        self._noise = Sampler(noise)
+        self._noise = noise_table(noise)
         self.step: Step = PairStep()
         self._targets, self.untrained_loss = options.targets(), options.untrained_loss
         if options.objective == "nce":
@@ -90,5 +90,5 @@ class CellPairs:
         first = epoch * self._steps_per_epoch + batch * self._steps_per_batch
         table = (self._bounds, self._guide, self._offsets, self._cells)
         _kernels.pairs.plan_cells(table, key, first, (steps, inputs, outputs))
-        self._noise.fill_noise(outputs, random_key(self._seed, "noise", epoch, batch))
+        _kernels.pairs.draw_noise(self._noise, random_key(self._seed, "noise", epoch, batch), outputs)
         return Plan(steps, inputs, outputs, self._targets, self._most_inputs, self._pairs_per_step)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import numpy as np
-
 from fastemb._base.errors import DivergenceError
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._models.vectors import Vectors
@@ -37,16 +35,11 @@ EpochCallback = Callable[[Epoch], object] | None
 class Engine(Protocol):
     """What moves the matrices: threads in this process, or a cluster."""
 
-    def advance(self, position: Position, stop_batch: int, keep_going: Callable[[], bool]) -> None:
-        """Move `position` towards `stop_batch` of its epoch, for as long as `keep_going` says."""
+    def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
+        """Move `position` until `stop` batches of the run are done, for as long as `keep_going` says."""
 
     def sync(self) -> None:
         """Bring the run's matrices up to the position."""
-
-
-def _largest(parameters: Parameters) -> float:
-    """NaN if any value is."""
-    return float(np.abs([(m.min(), m.max()) for m in (parameters.words, parameters.contexts)]).max())
 
 
 class Loop:
@@ -60,22 +53,22 @@ class Loop:
     ) -> None:
         self._engine, self._workload, self._schedule = engine, workload, schedule
         self._parameters, self.position = parameters, position
-        self._largest_sane = _LARGEST_SANE_VALUE * max(1.0, _largest(parameters))
+        self._largest_sane = _LARGEST_SANE_VALUE * max(1.0, parameters.largest())
 
     def settle(self) -> None:
         """Make the matrices current, and sure to be sound."""
         self._engine.sync()
-        if not _largest(self._parameters) <= self._largest_sane:
+        if not self._parameters.largest() <= self._largest_sane:
             raise self._schedule.diverged()
 
     def _units_done(self) -> int:
-        epochs = self.position.epoch + self.position.batch / self._workload.batches_per_epoch
-        return int(epochs * self._workload.units_per_epoch)
+        batches = self._workload.batches_per_epoch
+        return self.position.done(batches) * self._workload.units_per_epoch // batches
 
     def finish(
         self,
         saving: tuple[Checkpoint, Identity] | None,
-        after_epoch: Callable[[], None],
+        after_epoch: Callable[[], None] | None,
         progress: ProgressOption,
         name: str,
     ) -> None:
@@ -97,13 +90,16 @@ class Loop:
         with Stage(progress, name, self._workload.unit, total, self._units_done()) as stage:
             try:
                 while position.epoch < self._schedule.epochs:
-                    self._engine.advance(position, batches, keep_going)
+                    last = (
+                        position.epoch + 1 if after_epoch else self._schedule.epochs
+                    )  # threads wait only there
+                    self._engine.advance(position, last * batches, keep_going)
                     if finished := position.batch == batches:
                         position.close_epoch()
                         stage.reach(self._units_done(), position.losses[-1])
                     if is_due():
                         save()
-                    if finished:
+                    if finished and after_epoch:
                         after_epoch()
             except (DivergenceError, MemoryError):
                 raise

@@ -9,7 +9,7 @@ from fastemb._corpus.lexicon import Lexicon
 from fastemb._kernels.training.records import Bags
 from fastemb._models.vectors import Vectors, vectors_of, warn_if_ngrams_are_lost
 from fastemb._train.continuing import copy_known_contexts, copy_known_words, with_old_words
-from fastemb._train.parameters import Parameters, fill_randomly
+from fastemb._train.parameters import Parameters
 
 
 class Layout:
@@ -32,7 +32,7 @@ class Layout:
             raise OptionError("init has other phrases than the new text; read it with phrases=init.phrases")
 
     def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
-        fill_randomly(parameters.words, np.random.default_rng(seed))
+        parameters.fill_randomly(seed)
         if init is not None:
             warn_if_ngrams_are_lost(init, "training on without n-grams")
             copy_known_words(parameters, self.lexicon.words, init)

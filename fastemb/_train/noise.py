@@ -1,7 +1,7 @@
 """The noise of negative sampling."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,25 +28,16 @@ class NoiseOptions(Options):
         return np.array([[1] + [0] * self.negatives], np.int32)
 
 
-@dataclass
-class Sampler:
-    """Draws ids in proportion to `weights`.
+def noise_table(weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """What kernels need to draw ids in proportion to `weights`.
 
     Most words share their count with their neighbours, so the alias table covers runs of equal weight.
     That keeps it small enough to stay in the CPU's cache.
     """
-
-    weights: NDArray[np.float64]
-    table: NDArray[np.int32] = field(init=False)
-    run_starts: NDArray[np.int32] = field(init=False)
-
-    def __post_init__(self) -> None:
-        changes = np.flatnonzero(self.weights[1:] != self.weights[:-1]) + 1
-        self.run_starts = np.concatenate([[0], changes, [len(self.weights)]]).astype(np.int32)
-        masses = self.weights[self.run_starts[:-1]] * np.diff(self.run_starts)
-        runs = np.flatnonzero(masses > 0).astype(np.int32)
-        self.table = np.empty((len(runs), 3), np.int32)
-        _kernels.sampling.fill_alias_tables(np.array([0, len(runs)]), runs, masses[runs], 1.0, self.table)
-
-    def fill_noise(self, outputs: NDArray[np.int32], key: int, observed: int = 1) -> None:
-        _kernels.pairs.draw_noise(self.table, self.run_starts, key, observed, outputs)
+    changes = np.flatnonzero(weights[1:] != weights[:-1]) + 1
+    run_starts = np.concatenate([[0], changes, [len(weights)]]).astype(np.int32)
+    masses = weights[run_starts[:-1]] * np.diff(run_starts)
+    runs = np.flatnonzero(masses > 0).astype(np.int32)
+    table = np.empty((len(runs), 3), np.int32)
+    _kernels.sampling.fill_alias_tables(np.array([0, len(runs)]), runs, masses[runs], 1.0, table)
+    return table, run_starts

@@ -1,20 +1,17 @@
 """The two matrices under training, in the layout that the update kernel needs."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.aligned import aligned_zeros
+from fastemb._base.keys import fill_uniformly
 from fastemb._base.machine import SMALLER_MODEL, require_memory
-from fastemb._base.threads import spans
+from fastemb._base.threads import Result, by_rows, spans
 
 _ROWS_AT_ONCE = 4096
-
-
-def fill_randomly(matrix: NDArray[np.float32], generator: np.random.Generator) -> None:
-    """Larger than word2vec.c's ±0.5/dim, from which much of the first epoch goes to growing."""
-    dim = matrix.shape[1]
-    for start, stop in spans(len(matrix), _ROWS_AT_ONCE):
-        matrix[start:stop] = (generator.random((stop - start, dim), np.float32) - 0.5) / dim**0.5
+_PAGE_FLOATS = 1024
 
 
 def _unpadded(padded: NDArray[np.float32], dim: int) -> NDArray[np.float32]:
@@ -28,12 +25,28 @@ def _unpadded(padded: NDArray[np.float32], dim: int) -> NDArray[np.float32]:
 class Parameters:
     """`words` and `contexts` are views of the `padded` matrices. All start at zero."""
 
-    def __init__(self, word_count: int, context_count: int, dim: int) -> None:
+    def __init__(self, word_count: int, context_count: int, dim: int, threads: int) -> None:
         what = f"two matrices of {word_count:,} words at dim {dim:,}"
         require_memory(4 * (word_count + context_count) * dim, what, SMALLER_MODEL)
-        self.dim = dim
+        self.dim, self._threads = dim, threads
         self.padded = (aligned_zeros(word_count, dim), aligned_zeros(context_count, dim))
         self.words, self.contexts = (matrix[:, :dim] for matrix in self.padded)
+        # A page lies near the core that first writes to it, so all of them take part.
+        self._in_stripes(lambda stripe: stripe.reshape(-1)[::_PAGE_FLOATS].fill(0))
+
+    def _in_stripes(self, work: Callable[[NDArray[np.float32]], Result]) -> list[Result]:
+        def of(matrix: NDArray[np.float32]) -> list[Result]:
+            return by_rows(lambda rows: work(matrix[rows]), len(matrix), self._threads)
+
+        return of(self.padded[0]) + of(self.padded[1])
+
+    def fill_randomly(self, seed: int, words: int | None = None) -> None:
+        """The first so many. From word2vec.c's smaller ±0.5/dim, much of an epoch goes to growing."""
+        fill_uniformly(self.words[:words], seed, self.dim**0.5, self._threads)
+
+    def largest(self) -> float:
+        """NaN if any value is."""
+        return float(np.abs(self._in_stripes(lambda stripe: (stripe.min(), stripe.max()))).max())
 
     def release(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Close the gaps in place, so that the result needs no second copy. This ends training."""

@@ -130,7 +130,7 @@ class Run:
         if self.runs > 1:
             size = 2 * 4 * self.dim * sum(layout.row_counts)
             require_memory(size, "a run and the mean of the runs", f"train once, or {SMALLER_MODEL}")
-        parameters = Parameters(*layout.row_counts, self.dim)
+        parameters = Parameters(*layout.row_counts, self.dim, self.threads)
 
         def start() -> None:
             layout.start(parameters, method.options["seed"], init)
@@ -148,7 +148,7 @@ class Run:
         self, method: Method, words: NDArray[np.float32], contexts: NDArray[np.float32]
     ) -> Position:
         """Go on from the caller's own matrices, and write the result into them."""
-        parameters = Parameters(*method.layout.row_counts, self.dim)
+        parameters = Parameters(*method.layout.row_counts, self.dim, self.threads)
 
         def start() -> None:
             parameters.words[:], parameters.contexts[:] = words, contexts
@@ -189,11 +189,11 @@ class Run:
             return self._model(method, parameters.words.copy(), parameters.contexts.copy(), position.losses)
 
         def after_epoch() -> None:
-            if self.on_epoch:
-                self.on_epoch(Epoch(position.epoch, position.losses[-1], snapshot, self.number))
+            assert self.on_epoch
+            self.on_epoch(Epoch(position.epoch, position.losses[-1], snapshot, self.number))
 
         name = "training" if self.runs == 1 else f"run {self.number} of {self.runs}"
-        loop.finish(saving, after_epoch, self.progress, name)
+        loop.finish(saving, after_epoch if self.on_epoch else None, self.progress, name)
         if position.losses[-1] > _WORSE_THAN_UNTRAINED * method.workload.untrained_loss:
             warn(
                 f"training ended with a loss of {position.losses[-1]:.2f}, and untrained vectors have "

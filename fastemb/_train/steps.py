@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._kernels.training.records import COUNT, Plan, View
+from fastemb._kernels.training.records import Plan, View
 from fastemb._optimisers.optimiser import Step
 
 
@@ -23,10 +23,9 @@ class PairStep(Step):
     biases: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
     def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
-        pairs = int(plan.steps[:, COUNT].sum())
         if self.bags is None:
-            return _kernels.update.apply_steps(plan, inputs, outputs, self.biases, rate), pairs
-        return _kernels.bags.apply_pair_steps(plan, inputs, outputs, self.bags, self.biases, rate), pairs
+            return _kernels.update.apply_steps(plan, inputs, outputs, self.biases, rate)
+        return _kernels.bags.apply_pair_steps(plan, inputs, outputs, self.bags, self.biases, rate)
 
 
 class MeanStep(Step):

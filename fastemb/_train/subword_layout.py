@@ -16,7 +16,7 @@ from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngra
 from fastemb._tokens.ngrams import NgramScheme, SubwordOptions
 from fastemb._train.continuing import copy_known_contexts
 from fastemb._train.layout import Layout
-from fastemb._train.parameters import Parameters, fill_randomly
+from fastemb._train.parameters import Parameters
 from fastemb._train.row_classes import ROWS_AT_ONCE, RowClasses
 
 
@@ -56,13 +56,11 @@ class SubwordLayout(Layout):
         return self._classes.means(own, table.take), old_rows >= 0
 
     def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
-        generator = np.random.default_rng(seed)
         if init is None:
-            return fill_randomly(parameters.words, generator)
+            return parameters.fill_randomly(seed)
         means, known = self._old_means(init)
-        own = parameters.words[: len(known)]
-        fill_randomly(own, generator)
-        own[known] = 0
+        parameters.fill_randomly(seed, len(known))
+        parameters.words[: len(known)][known] = 0
         parameters.words += means
         copy_known_contexts(parameters, self.lexicon.words, init)
 

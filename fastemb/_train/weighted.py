@@ -116,13 +116,11 @@ def train_weighted(
     text = run.reading(arguments)
     counts = as_counts(source, text, CountOptions().updated(arguments), resources)
 
-    for_svd = replace(resources, threads=1) if run.deterministic else resources  # BLAS rounds by its threads
-
     def method_for(seed: int) -> Method:
         method = _factorisation(counts, replace(options, seed=seed), run.schedule.epochs, resources)
         if not from_svd:
             return method
-        start = partial(_start_from_svd, counts=counts, seed=seed, resources=for_svd.share(1 / 6))
+        start = partial(_start_from_svd, counts=counts, seed=seed, resources=resources.share(1 / 6))
         return replace(method, options=method.options | {"init": "svd"}, refine_start=start)
 
     return run.train_all(method_for, options.seed)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,16 @@ from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import choice
 from fastemb._base.threads import spans
 from fastemb._corpus.text_options import WindowOptions
-from fastemb._kernels.training.records import Bags, Plan
+from fastemb._kernels.training.records import Bags, Plan, Windows
 from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
-from fastemb._train.noise import NoiseOptions, Sampler
+from fastemb._train.noise import NoiseOptions, noise_table
 from fastemb._train.steps import MeanStep, PairStep, safe_input_count
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
 _PIECE = 256
 _MAX_PIECES_PER_BATCH = 128
-_PLAN_ENTRIES = 1 << 18
+_PLAN_ENTRIES = 1 << 21
 _WORDS_TO_RECYCLE_NOISE = 10_000  # fewer rows stay in the cache anyway
 
 
@@ -58,6 +58,16 @@ class WindowText:
         return total
 
 
+class _Form(NamedTuple):
+    """The fields that all plans of a source have in common."""
+
+    targets: NDArray[np.int32]
+    most_inputs: int
+    upcoming_count: int
+    recycles: bool
+    is_classic: bool
+
+
 class WindowPairs:
     """Skip-gram: the words of a window are the inputs; its centre and the noise are the outputs."""
 
@@ -65,66 +75,57 @@ class WindowPairs:
     _step_type: type[Step] = PairStep
 
     def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
-        self._text, self._options, self._noise = text, options, Sampler(text.noise)
+        self._options, self._noise, self.step = options, noise_table(text.noise), self._step_type(bags)
         # Without the run of equal entries at its end, it stays in the CPU's cache.
-        self._keep = text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
-        self.step, self._targets = self._step_type(bags), options.targets()
-        self.untrained_loss, self._whole_windows = options.untrained_loss, self._takes_whole_windows()
-        words_per_batch = max(1, _PLAN_ENTRIES // (2 * options.window * (1 + options.negatives)))
-        if self._whole_windows:
-            words_per_batch *= 8
-        self._piece = min(_PIECE, words_per_batch)
-        self._pieces = -(-len(text.ids) // self._piece)
-        # Short texts get short batches, so that the learning rate still falls smoothly.
-        self._pieces_per_batch = max(
-            1, min(_MAX_PIECES_PER_BATCH, words_per_batch // self._piece, self._pieces // 16)
-        )
-        self.batches_per_epoch = -(-self._pieces // self._pieces_per_batch)
-        self.units_per_epoch = int(text.counts.sum())
+        self._text = text.ids, text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
+        self.untrained_loss, self.units_per_epoch = options.untrained_loss, int(text.counts.sum())
         kept = text.counts.astype(np.float64) * (text.keep + 1.0) / 2**31
-        self._most_inputs, inputs = safe_input_count(kept), kept * (options.window + 1)
+        self._form = self._form_of_plans(safe_input_count(kept), len(kept))
+        entries = 2 * options.window * (1 + options.negatives) * (4 if self._form.is_classic else 1)
+        piece = min(_PIECE, words_per_batch := max(1, _PLAN_ENTRIES // entries))
+        self._pieces = -(-len(text.ids) // piece)
+        # Short texts get short batches, so that the learning rate still falls smoothly.
+        per_batch = max(1, min(_MAX_PIECES_PER_BATCH, words_per_batch // piece, self._pieces // 16))
+        self.batches_per_epoch = -(-self._pieces // per_batch)
+        draws = options.negatives // (_kernels.step.GROUP_NOISE if self._form.recycles else 1)
+        row = (self._centres_per_row(), draws, self._form.is_classic)
+        self._windows = Windows(options.window, bool(text.shrinks), piece, per_batch, 1, *row)
+        self._epoch = (-1, 0, self._windows)
+        inputs = kept * (options.window + 1)
         if bags is not None:
             inputs = np.bincount(bags.members, np.repeat(inputs, np.diff(bags.offsets))).astype(np.float64)
         centres = kept * self._observations_per_window()
         self.traffic = Traffic(inputs, centres + centres.sum() * options.negatives * text.noise)
 
-    def _takes_whole_windows(self) -> bool:
-        return self._options.update == "shared"
+    def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
+        is_classic, rest = (
+            self._options.update == "classic",
+            self._options.negatives % _kernels.step.GROUP_NOISE,
+        )
+        # With n-grams, recycled noise costs 0.04 on analogies.
+        recycles = not is_classic and self.step.bags is None and not rest and words >= _WORDS_TO_RECYCLE_NOISE
+        return _Form(self._options.targets(), most_inputs, 1, recycles, is_classic)
+
+    def _centres_per_row(self) -> int:
+        return 1
 
     def _observations_per_window(self) -> int:
         return self._options.window + 1
 
-    def _piece_starts(self, epoch: int, batch: int) -> NDArray[np.int64]:
+    def _order(self, epoch: int) -> tuple[int, int, Windows]:
         """An affine permutation of the pieces, which takes no memory however long the text is."""
-        key = random_key(self._options.seed, "order", epoch)
+        key = random_key(self._options.seed, "windows", epoch)
         stride = int(self._pieces * (0.3 + 0.15 * (key % 1009) / 1009)) + 1
         while math.gcd(stride, self._pieces) != 1:
             stride += 1
-        first = batch * self._pieces_per_batch
-        places = np.arange(min(self._pieces_per_batch, self._pieces - first))
-        return ((key + first * stride) % self._pieces + places * stride) % self._pieces * self._piece
-
-    def _windows(self, epoch: int, batch: int, width: int) -> Plan:
-        """With a row of `width` outputs for each step, of which only the centre is set."""
-        options, starts = self._options, self._piece_starts(epoch, batch)
-        most_steps = len(starts) * self._piece * (1 if self._whole_windows else 2 * options.window) + 1
-        steps, outputs = np.empty((most_steps, 4), np.int32), np.empty((most_steps, width), np.int32)
-        inputs = np.empty(len(starts) * (self._piece + 2 * options.window) + 1, np.int32)
-        text = (self._text.ids, self._keep, random_key(options.seed, "windows", epoch))
-        shape = (self._piece, options.window, self._text.shrinks, self._whole_windows)
-        step_count, input_count = _kernels.pairs.plan_windows(text, starts, *shape, (steps, inputs, outputs))
-        return Plan(
-            steps[:step_count], inputs[:input_count], outputs[:step_count], self._targets, self._most_inputs
-        )
+        return epoch, key, self._windows._replace(stride=stride)
 
     def plan(self, epoch: int, batch: int) -> Plan:
-        groups, rest = divmod(self._options.negatives, _kernels.step.GROUP_NOISE)
-        # With n-grams, recycled noise costs 0.04 on analogies.
-        suits = self._whole_windows and self.step.bags is None and not rest
-        recycles = suits and len(self._text.counts) >= _WORDS_TO_RECYCLE_NOISE
-        plan = self._windows(epoch, batch, 1 + (groups if recycles else self._options.negatives))
-        self._noise.fill_noise(plan.outputs, random_key(self._options.seed, "noise", epoch, batch))
-        return plan._replace(recycles=recycles)
+        if (order := self._epoch)[0] != epoch:
+            order = self._epoch = self._order(epoch)
+        _, key, windows = order
+        steps, inputs, outputs = _kernels.pairs.plan_windows(self._text, self._noise, windows, key, batch)
+        return Plan(steps, inputs, outputs, *self._form)
 
 
 class WindowMeans(WindowPairs):
@@ -132,19 +133,12 @@ class WindowMeans(WindowPairs):
 
     _step_type = MeanStep
 
-    def _takes_whole_windows(self) -> bool:
-        return True
+    def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
+        size = min(most_inputs, _kernels.step.MOST_PAIRED) if self._options.update == "shared" else 1
+        return _Form(self._options.targets(), size, 1, False, False)
+
+    def _centres_per_row(self) -> int:
+        return self._form.most_inputs
 
     def _observations_per_window(self) -> int:
         return 1
-
-    def plan(self, epoch: int, batch: int) -> Plan:
-        plan, options = self._windows(epoch, batch, 1), self._options
-        size = min(plan.most_inputs, _kernels.step.MOST_PAIRED) if options.update == "shared" else 1
-        groups = -(-len(plan.steps) // size)
-        outputs = np.empty((groups, size + options.negatives), np.int32)
-        centres = np.zeros(groups * size, np.int32)
-        centres[: len(plan.steps)] = plan.outputs[:, 0]
-        outputs[:, :size] = centres.reshape(groups, size)
-        self._noise.fill_noise(outputs, random_key(options.seed, "noise", epoch, batch), size)
-        return plan._replace(outputs=outputs, most_inputs=size)

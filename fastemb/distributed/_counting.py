@@ -1,5 +1,6 @@
 """Exact counting on a cluster: each worker counts its shard, then workers add up bands of rows."""
 
+import sys
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -16,8 +17,9 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import COUNT
+from fastemb._counts.row_building import Cells, CellStore, RowBuilder
 from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
-from fastemb._counts.windows import Cells, CellStore, count_windows, merge_runs
+from fastemb._counts.windows import count_windows
 from fastemb._tables.file_options import Field
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import read_shards
@@ -30,13 +32,14 @@ def _band(rows: SparseRows, start: int, stop: int) -> Cells:
     return Cells(np.diff(rows.offsets[start : stop + 1]), rows.columns[held], rows.values[held])
 
 
-def _add_bands(width: int, scale: int, threads: int, *bands: Cells) -> list[Cells]:
+def _add_bands(width: int, threads: int, *bands: Cells) -> Cells:
     lengths, columns, values = (np.concatenate(arrays) for arrays in zip(*bands, strict=True))
     flat, rows = offsets_of(lengths), len(bands[0].lengths)
     offsets = np.stack([flat[start : start + rows + 1] for start in range(0, len(lengths), rows)])
-    merged: list[Cells] = []
-    merge_runs(offsets, columns, values, width, scale, threads, merged.append)
-    return merged
+    with CellStore(None, Budget(sys.maxsize), rows, len(columns)) as sums:
+        sums.start_matrix()
+        RowBuilder(width, threads).add_up((offsets, columns, values), sums)
+        return _band(SparseRows(*sums.finish(threads), width), 0, rows)
 
 
 @answers_gensims_keywords
@@ -80,12 +83,10 @@ def count(
         cluster.submit(home, partial(count_shard, first_position=starts[home]), ids, counts)
         for home, ids in enumerate(corpus.shards)
     ]
-    offsets = client.gather(
-        [cluster.submit(home, getattr, rows, "offsets") for home, rows in enumerate(counted)]
-    )
-    bands = balanced_spans(np.sum(offsets, axis=0), _CELLS_PER_BAND)
+    own_offsets = [cluster.submit(home, getattr, rows, "offsets") for home, rows in enumerate(counted)]
+    bands = balanced_spans(offsets := np.sum(client.gather(own_offsets), axis=0), _CELLS_PER_BAND)
     with (
-        CellStore(np.float64, budget.share(0.5)) as result,
+        CellStore(scale, budget.share(0.5), len(words), int(offsets[-1])) as result,
         Stage(progress, "merging", "rows", len(words)) as stage,
     ):
         result.start_matrix()
@@ -93,10 +94,9 @@ def count(
             sums = []
             for home, span in enumerate(bands[first : first + len(cluster)]):
                 parts = [cluster.submit(owner, _band, rows, *span) for owner, rows in enumerate(counted)]
-                sums.append(cluster.submit(home, _add_bands, len(words), scale, cluster.threads, *parts))
+                sums.append(cluster.submit(home, _add_bands, len(words), cluster.threads, *parts))
             for future in sums:
-                for cells in future.result():
-                    result.append(cells)
-                    stage.advance(len(cells.lengths))
-        rows = SparseRows(*result.finish(), len(words))
+                result.place(cells := future.result())()
+                stage.advance(len(cells.lengths))
+        rows = SparseRows(*result.finish(1), len(words))
     return Cooccurrence(_lexicon=corpus.lexicon, _rows=rows, _options=text.of_vocabulary() | options.saved())

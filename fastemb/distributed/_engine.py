@@ -34,7 +34,7 @@ class ClusterEngine:
         self._words = cluster.submit(0, _rounds.describe_words, job, corpus.joint)
         self._model = [whole_matrix(matrix) for matrix in rows.padded]
         # Each of these counts rounds from the start of the run.
-        self._synced = self._held = self._wanted = position.epoch * job.rounds + position.batch
+        self._synced = self._held = self._wanted = position.done(job.rounds)
         self._blocks: list[Any] = []
         self._last_totals = (0.0, 0)
 
@@ -76,11 +76,11 @@ class ClusterEngine:
                 _log.warning("lost a worker; going on from the client's copy of the model")
                 self._blocks = []
 
-    def advance(self, position: Position, stop_batch: int, keep_going: Callable[[], bool]) -> None:
-        while position.batch < stop_batch:
+    def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
+        while self._wanted < stop:
             self._reach(self._wanted + 1)
-            position.add(*self._last_totals)
-            position.batch, self._wanted = position.batch + 1, self._wanted + 1
+            position.add(*self._last_totals, self._job.rounds)
+            self._wanted += 1
             if not keep_going():
                 return
 

@@ -83,9 +83,10 @@ def train_turn(
     position = Position([0.0] * turn.epoch, batches.start)
     for block in fetched:
         put_rows(block, lane)
-    Hogwild(source, lane, job.dim, job.schedule, job.threads).advance(position, batches.stop, lambda: True)
+    stop = position.done(source.batches_per_epoch) + len(batches)
+    Hogwild(source, lane, job.dim, job.schedule, job.threads).advance(position, stop, lambda: True)
     trained = [take_rows(lane, [rows.marks for rows in block]) for block in fetched]
-    return [*trained, (position.loss_sum, position.pairs)]
+    return [*trained, (position.summed_loss, position.summed_pairs)]
 
 
 def merge_block(block: Block, *lanes: Block) -> Block:

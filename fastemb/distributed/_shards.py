@@ -123,11 +123,10 @@ def _joint_vocabulary(name: str, text: TextOptions, exempt: frozenset[str], *par
     )
 
 
-def _final_ids(reading: Reading, vocabulary: Vocabulary, budget: Budget) -> NDArray[np.int32]:
+def _final_ids(reading: Reading, vocabulary: Vocabulary) -> NDArray[np.int32]:
     """Works on a copy, since Dask may run a task twice on the same input."""
-    return Reading.of_copy(reading.table, reading.ids, budget).renumbered(
-        reading.table.ids(vocabulary.words), 1
-    )
+    copy = Reading.of_copy(reading.table, reading.pieces, reading.resources)
+    return copy.renumbered(reading.table.ids(vocabulary.words))
 
 
 def _describe(ids: NDArray[np.int32]) -> tuple[int, int]:
@@ -159,9 +158,7 @@ def read_shards(
     own = [cluster.submit(home, _own_vocabulary, reading) for home, reading in enumerate(readings)]
     name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
     joint = cluster.submit(0, _joint_vocabulary, name, text, frozenset(known_words), *own)
-    shards = [
-        cluster.submit(home, _final_ids, reading, joint, budget) for home, reading in enumerate(readings)
-    ]
+    shards = [cluster.submit(home, _final_ids, reading, joint) for home, reading in enumerate(readings)]
     vocabulary = joint.result()
     warn_about_text(name, vocabulary.sampled, vocabulary.too_long)
     described = cluster.client.gather(

@@ -6,7 +6,7 @@ kernels leave both zeroed.
 
 import numpy as np
 
-from fastemb._kernels.arrays import Ints, LongRows, Longs, OutInts, OutLongs
+from fastemb._kernels.arrays import Ints, LongRows, Longs, OutInts, OutLongRows, OutLongs
 from fastemb._kernels.intrinsics import address, prefetch, trailing_zeros
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END
@@ -21,6 +21,15 @@ def tally(ids: Ints, totals: OutLongs) -> None:
     for word in ids:
         if word >= 0:
             totals[np.uint64(word)] += 1
+
+
+@kernel
+def run_down(tallies: OutLongRows, start: int, stop: int, totals: OutLongs) -> None:
+    """In these columns, replace each row with `totals`, and add it to them."""
+    for row in range(len(tallies)):
+        for word in range(start, stop):
+            at = np.uint64(word)
+            tallies[row, at], totals[at] = totals[at], totals[at] + tallies[row, at]
 
 
 @kernel

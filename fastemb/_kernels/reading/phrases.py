@@ -10,31 +10,34 @@ import math
 
 import numpy as np
 
-from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutDoubles, OutInts, OutLongRows, OutLongs
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.arrays import (
+    Bytes,
+    IntRows,
+    Ints,
+    LongRows,
+    Longs,
+    OutDoubles,
+    OutInts,
+    OutLongRows,
+    OutLongs,
+)
+from fastemb._kernels.jit import allocating_helper, helper, kernel
 from fastemb._kernels.key_table import KEY, VALUE, find
-from fastemb._kernels.sampling import random_bits
+from fastemb._kernels.sampling import below, random_bits
 
-BINS = 256
 # The columns of a word's row in `spellings`: the polynomial hash of its bytes, and BASE to their number.
 HASH, POWER = range(2)
 # The bits of a word's role.
 CONNECTS, OPENS, CLOSES = 1, 2, 4
 _BASE, _UNDERSCORE = 0x5851F42D4C957F2D, ord("_")
 Words = tuple[Bytes, LongRows, Longs]  # their roles, spellings and counts
-Scored = tuple[OutLongRows, OutDoubles]
+Scored = tuple[OutLongs, OutLongRows, OutDoubles]  # some id keys that are listed already, and the lists
 Scoring = tuple[int, float, bool, int]  # the least count, the threshold, whether by NPMI, and the total
 
 
 @helper
 def _mixed(value: int) -> np.int64:
     return np.int64(random_bits(value, 1))
-
-
-@helper
-def bin_of(key: int) -> int:
-    """Bins follow the keys' order."""
-    return (key >> 56) + BINS // 2
 
 
 @kernel
@@ -78,20 +81,47 @@ def _id_key(ids: Ints, first: int, last: int) -> np.int64:
     return key
 
 
+@allocating_helper
+def _into_bins(keys: Longs, values: Longs, binned: OutLongs, starts: OutInts) -> None:
+    bins = len(starts) - 1
+    starts[:] = 0
+    for key in keys:
+        starts[np.uint64(1 + below(np.uint64(key), bins))] += 1
+    for i in range(bins):
+        starts[i + 1] += starts[i]
+    cursors = starts.copy()
+    for i, key in enumerate(keys):
+        at = np.uint64(below(np.uint64(key), bins))
+        binned[np.uint64(cursors[at])] = values[i]
+        cursors[at] += 1
+
+
 @kernel
-def list_keys(
-    ids: Ints, start: int, stop: int, roles: Bytes, spellings: LongRows, keys: OutLongs, bins: OutLongs
-) -> int:
-    """The spelling keys of the candidates that end in a span. `bins` counts them. Returns their number."""
-    count = 0
-    for last in range(start, stop):
-        first = _candidate_start(ids, last, 0, roles)
+def bin_words(keys: Longs, words: OutLongs, starts: OutInts) -> None:
+    """List the words by the bins of their keys. Bin i is from starts[i] to starts[i + 1]."""
+    _into_bins(keys, np.arange(len(keys)), words, starts)
+
+
+@kernel
+def bin_keys(ids: Ints, span: tuple[int, int], words: Words, binned: OutLongs, starts: OutInts) -> None:
+    """The same for the spelling keys of the candidates that end in a span."""
+    keys, count = np.empty(span[1] - span[0], np.int64), 0
+    for last in range(span[0], span[1]):
+        first = _candidate_start(ids, last, 0, words[0])
         if first >= 0:
-            key = _spelling_key(ids, first, last, spellings)
-            keys[np.uint64(count)] = key
-            bins[np.uint64(bin_of(key))] += 1  # type: ignore[arg-type]
+            keys[np.uint64(count)] = _spelling_key(ids, first, last, words[1])
             count += 1
-    return count
+    _into_bins(keys[:count], keys, binned, starts)
+
+
+@kernel
+def gather_bin(binned: Longs, span_size: int, starts: IntRows, number: int, keys: OutLongs) -> None:
+    """A bin's keys from all spans, each of which has a row of `starts`."""
+    count = 0
+    for span in range(len(starts)):
+        for i in range(span * span_size + starts[span, number], span * span_size + starts[span, number + 1]):
+            keys[np.uint64(count)] = binned[np.uint64(i)]
+            count += 1
 
 
 @kernel
@@ -101,8 +131,7 @@ def count_runs(keys: Longs, least: int, frequent: OutLongRows) -> tuple[int, int
     for i in range(1, len(keys) + 1):
         if i == len(keys) or keys[i] != keys[start]:
             if i - start >= least:
-                if len(frequent):
-                    frequent[found, KEY], frequent[found, VALUE] = keys[start], i - start
+                frequent[found, KEY], frequent[found, VALUE] = keys[start], i - start
                 found += 1
             distinct, start = distinct + 1, i
     return distinct, found
@@ -112,12 +141,12 @@ def count_runs(keys: Longs, least: int, frequent: OutLongRows) -> tuple[int, int
 def score_candidates(
     ids: Ints, start: int, stop: int, words: Words, counts: LongRows, scoring: Scoring, out: Scored
 ) -> int:
-    """List the id key, first and last place of each candidate above the threshold. Returns their number.
+    """List the id key, first and last place of the candidates above the threshold. Returns their number.
 
     The total is the number of tokens for NPMI, and otherwise that of distinct words and candidates.
     """
     (roles, spellings, word_counts), (min_count, threshold, npmi, total) = words, scoring
-    found, scores = out
+    seen, found, scores = out
     count = 0
     for last in range(start, stop):
         first = _candidate_start(ids, last, 0, roles)
@@ -129,10 +158,10 @@ def score_candidates(
             score = math.log(together / total / (a / total * (b / total))) / -math.log(together / total)
         else:
             score = (together - min_count) / (a * b) * total
-        if score > threshold:
-            found[count, 0], found[count, 1], found[count, 2] = _id_key(ids, first, last), first, last
-            scores[count] = score
-            count += 1
+        key = _id_key(ids, first, last)
+        if score > threshold and seen[key & (len(seen) - 1)] != key:  # a race only lists it twice
+            found[count, 0], found[count, 1], found[count, 2] = key, first, last
+            seen[key & (len(seen) - 1)], scores[count], count = key, score, count + 1
     return count
 
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastemb._kernels.arrays import Floats, IntRows, Ints
-from fastemb._kernels.intrinsics import address, emitted, prefetch
+from fastemb._kernels.emitter import Emitter
+from fastemb._kernels.intrinsics import Address, address, emitted, prefetch
 from fastemb._kernels.jit import allocating_helper, helper, kernel
 from fastemb._kernels.training import cbow, means, update
 from fastemb._kernels.training.marks import row_address
@@ -25,7 +26,8 @@ MOST_CROWDING = 2
 STRETCH_INPUTS = 96  # longer ones compose fewer rows, but are no faster, as those leave the CPU's cache
 SLOTS = 4096  # of the tables that find repeated inputs and rows; a collision only costs a little speed
 _ROWS_AHEAD = 20
-_BAGS_AHEAD = 4
+_BAGS_AHEAD = 24
+_COPIED_AT_ONCE = 32
 _write_mean = emitted(means.write_mean, ahead=_ROWS_AHEAD, one_weight=False)
 _add_change = emitted(means.add_change, ahead=_ROWS_AHEAD)
 
@@ -35,9 +37,18 @@ class Composed(NamedTuple):
 
     ids: np.ndarray
     places: np.ndarray  # by id modulo SLOTS: where in `ids` it may be
-    member_rows: np.ndarray  # the addresses of their members, back to back
-    users: np.ndarray  # by row modulo SLOTS: how many of those are that row
+    starts: np.ndarray  # of their members, which lie back to back in the next three
+    members: np.ndarray
+    member_rows: np.ndarray  # addresses
+    weights: np.ndarray
+    users: np.ndarray  # by row modulo SLOTS: how many members are that row
     floats: np.ndarray  # for each input, the row under training and then the row as it was composed
+
+
+@emitted
+def _copy_some(emit: Emitter, source: Address, target: Address) -> None:
+    """A fixed number of four-byte values, so that no branch is mispredicted."""
+    emit.store(target, emit.load(source, _COPIED_AT_ONCE))
 
 
 @allocating_helper
@@ -46,10 +57,14 @@ def _allocate(steps: IntRows, bags: Bags, view: View) -> Composed:
     for step in range(len(steps)):
         length = max(length, step_stop(steps, step) - steps[step, FIRST])
     floats = np.empty(2 * length * view.shared.values.shape[1] + 16, np.float32)
+    members = length * bags.largest + _COPIED_AT_ONCE + _ROWS_AHEAD
     return Composed(
         np.zeros(length, np.int32),
         np.zeros(SLOTS, np.int32),
-        np.zeros(length * bags.largest + _ROWS_AHEAD, np.int64),
+        np.zeros(length + 1, np.int64),
+        np.empty(members, np.int32),
+        np.empty(members, np.int64),
+        np.empty(members, np.float32),
         np.empty(SLOTS, np.int32),
         floats[-address(floats) % 64 // 4 :],
     )
@@ -68,58 +83,66 @@ def _next_stretch(steps: IntRows, start: int) -> tuple[int, int, int]:
 
 
 @helper
+def _list_bag(bags: Bags, bag: int, composed: Composed, place: int) -> None:
+    start, size, to = bags.offsets[bag], bags.offsets[bag + 1] - bags.offsets[bag], composed.starts[place]
+    if size <= _COPIED_AT_ONCE <= len(bags.members) - start:
+        _copy_some(address(bags.members) + 4 * start, address(composed.members) + 4 * to)
+        _copy_some(address(bags.weights) + 4 * start, address(composed.weights) + 4 * to)
+    else:
+        for j in range(size):
+            composed.members[to + j] = bags.members[start + j]
+            composed.weights[to + j] = bags.weights[start + j]
+    composed.ids[place], composed.starts[place + 1] = bag, to + size
+
+
+@helper
 def _compose(
     inputs: Ints, span: tuple[int, int], bags: Bags, view: View, composed: Composed, input_rows: np.ndarray
 ) -> int:
     """Point `input_rows` at a composed row for each input in the span. Returns how many are distinct."""
-    stride, row_bytes, count, listed = 4 * view.shared.values.shape[1], used_bytes(view.dim), 0, 0
-    for slot in range(SLOTS):
-        composed.users[slot] = 0
+    stride, row_bytes, count = 4 * view.shared.values.shape[1], used_bytes(view.dim), 0
     for i in range(span[0], span[1]):
         prefetch(address(bags.offsets) + 8 * inputs[min(i + 2 * _BAGS_AHEAD, len(inputs) - 1)])
         ahead = 4 * bags.offsets[inputs[min(i + _BAGS_AHEAD, len(inputs) - 1)]]
-        for line in (0, 64):
+        for line in (0, 64, 128):
             prefetch(address(bags.members) + ahead + line)
             prefetch(address(bags.weights) + ahead + line)
         slot = inputs[i] & (SLOTS - 1)
         if composed.places[slot] >= count or composed.ids[composed.places[slot]] != inputs[i]:
-            composed.places[slot], composed.ids[count] = count, inputs[i]
-            count += 1
-            for j in range(bags.offsets[inputs[i]], bags.offsets[inputs[i] + 1]):
-                member = bags.members[np.uint64(j)]
-                composed.member_rows[np.uint64(listed)] = row_address(view, member)
-                composed.users[np.uint64(member & (SLOTS - 1))] += 1
-                listed += 1
+            _list_bag(bags, inputs[i], composed, count)
+            composed.places[slot], count = count, count + 1
         input_rows[i] = address(composed.floats) + 2 * stride * composed.places[slot]
-    rows = address(composed.member_rows)
+    for slot in range(SLOTS):
+        composed.users[slot] = 0
+    for j in range(composed.starts[count]):
+        composed.member_rows[j] = row_address(view, composed.members[j])
+        composed.users[np.uint64(composed.members[j] & (SLOTS - 1))] += 1
     for place in range(count):
-        start, stop = bags.offsets[composed.ids[place]], bags.offsets[composed.ids[place] + 1]
+        start, stop = composed.starts[place], composed.starts[place + 1]
+        rows, weights = address(composed.member_rows) + 8 * start, address(composed.weights) + 4 * start
         out = address(composed.floats) + 2 * stride * place
-        weights = address(bags.weights) + 4 * start
         _write_mean(rows, weights, count=stop - start, row_bytes=row_bytes, out=out, copy=out + stride)
-        rows += 8 * (stop - start)
     return count
 
 
 @helper
-def _hand_back(count: int, bags: Bags, view: View, composed: Composed) -> None:
+def _hand_back(count: int, view: View, composed: Composed) -> None:
     """Add the change of each composed row to its members."""
-    stride, rows = 4 * view.shared.values.shape[1], address(composed.member_rows)
+    stride = 4 * view.shared.values.shape[1]
     for place in range(count):
-        start, stop = bags.offsets[composed.ids[place]], bags.offsets[composed.ids[place] + 1]
-        crowding = np.float32(0)
+        start, stop, crowding = composed.starts[place], composed.starts[place + 1], np.float32(0)
         for j in range(start, stop):
-            users = composed.users[np.uint64(bags.members[np.uint64(j)] & (SLOTS - 1))]
-            crowding += bags.weights[np.uint64(j)] * np.float32(users)
-        after, scale = address(composed.floats) + 2 * stride * place, min(1, MOST_CROWDING / crowding)
+            users = composed.users[np.uint64(composed.members[np.uint64(j)] & (SLOTS - 1))]
+            crowding += composed.weights[np.uint64(j)] * np.float32(users)
+        rows, after = address(composed.member_rows) + 8 * start, address(composed.floats) + 2 * stride * place
+        scale = min(1, MOST_CROWDING / crowding)
         _add_change(rows, stop - start, used_bytes(view.dim), after=after, before=after + stride, scale=scale)
-        rows += 8 * (stop - start)
 
 
 @kernel
 def apply_pair_steps(
     plan: Plan, inputs: View, outputs: View, bags: Bags, biases: Floats, rate: float
-) -> float:
+) -> tuple[float, int]:
     """`update.apply_steps`, where each input names a bag of rows. No bag is empty, and no noise recycled."""
     work, composed, loss, start = prepare(plan, outputs), _allocate(plan.steps, bags, inputs), 0.0, 0
     work.input_rows[:] = address(composed.floats)
@@ -127,9 +150,9 @@ def apply_pair_steps(
         stop, low, high = _next_stretch(plan.steps, start)
         count = _compose(plan.inputs, (low, high), bags, inputs, composed, work.input_rows)
         loss += update.follow(plan, (start, stop), work, biases, inputs.dim, rate, False)
-        _hand_back(count, bags, inputs, composed)
+        _hand_back(count, inputs, composed)
         start = stop
-    return loss
+    return loss, work.pairs_before[-1]
 
 
 @kernel
@@ -141,6 +164,6 @@ def apply_mean_steps(plan: Plan, inputs: View, outputs: View, bags: Bags, rate: 
         stop, low, high = _next_stretch(plan.steps, start)
         count = _compose(plan.inputs, (low, high), bags, inputs, composed, work.input_rows)
         loss += cbow.follow(plan, (start, stop), work, hidden, inputs.dim, rate)
-        _hand_back(count, bags, inputs, composed)
+        _hand_back(count, inputs, composed)
         start = stop
     return loss

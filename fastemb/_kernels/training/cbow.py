@@ -18,15 +18,13 @@ from fastemb._kernels.training.step import (
     GROUP_NOISE,
     MAX_GROUP,
     MOST_PAIRED,
+    SLOTS,
     apply_gradients,
     apply_paired_gradients,
     write_gradients,
-    write_logits,
-    write_paired_logits,
+    write_paired_gradients,
 )
 from fastemb._kernels.training.workspace import (
-    BIASES,
-    SLOTS,
     Work,
     collect_losses,
     locate,
@@ -86,14 +84,12 @@ def _train_means(
     noise, negatives = centres + 8 * plan.most_inputs, width - plan.most_inputs
     next_centres, next_noise = centres + 8 * (width + place), noise + 8 * width
     inputs, row_bytes, losses = address(hidden.rows), used_bytes(dim), address(work.floats)
-    biases, slots, size = losses + 4 * BIASES, losses + 4 * SLOTS, min(negatives, GROUP_NOISE)
-    write_paired_logits(inputs, count, noise, size, row_bytes, slots)
-    write_gradients(count, 1 + size, signs, biases, rate, slots, losses)
+    slots, size = losses + 4 * SLOTS, min(negatives, GROUP_NOISE)
+    write_paired_gradients(inputs, count, noise, size, 0, row_bytes, signs, rate, losses)
     apply_paired_gradients(inputs, count, noise, size, next_noise, next_centres, count, row_bytes, slots)
     for done in range(size, negatives, MAX_GROUP):
         rows, size = noise + 8 * done, min(negatives - done, MAX_GROUP)
-        write_logits(inputs, count, rows, size, row_bytes, slots)
-        write_gradients(count, size, signs + 4 * (1 + done), biases, rate, slots, losses)
+        write_gradients(inputs, count, rows, size, 0, row_bytes, signs + 4 * (1 + done), rate, losses)
         apply_gradients(inputs, count, rows, size, next_noise + 8 * done, inputs, 1, row_bytes, slots)
 
 

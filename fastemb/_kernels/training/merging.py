@@ -21,9 +21,9 @@ from fastemb._kernels.intrinsics import (
     read_eight_bytes,
     trailing_zeros,
 )
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.jit import allocating_helper, helper, kernel
 from fastemb._kernels.training.marks import address_in
-from fastemb._kernels.training.records import BITS, PLACE, Rows
+from fastemb._kernels.training.records import BITS, PLACE, Rows, View
 
 _ROWS_AHEAD = 4
 _ROWS_IN_THE_CACHE = 2048
@@ -41,9 +41,8 @@ def _copy(
                 store(b.add(target, column), emit.load(b.add(source, column)))
 
 
-@kernel
-def copy_rows(source: Rows, target: Rows) -> None:
-    """Those that both have. `target` is aligned, and many rows are written past the CPU's cache."""
+@allocating_helper
+def _copy_rows(source: Rows, target: Rows) -> None:
     pairs = np.empty((min(len(source.values), len(target.values)) + _ROWS_AHEAD, 2), np.int64)
     count, row_bytes = 0, 4 * source.values.shape[1]
     for block in range(min(len(source.marks), len(target.marks))):
@@ -54,6 +53,12 @@ def copy_rows(source: Rows, target: Rows) -> None:
             count += 1
     for i in range(count):
         _copy(pairs[i, 0], pairs[i + _ROWS_AHEAD, 0], pairs[i, 1], row_bytes, count > _ROWS_IN_THE_CACHE)
+
+
+@kernel
+def copy_rows(source: Rows, target: Rows) -> None:
+    """Those that both have. `target` is aligned, and many rows are written past the CPU's cache."""
+    _copy_rows(source, target)
 
 
 @emitted
@@ -117,13 +122,34 @@ def _merge_block(
         _move(address_in(start, block, bit), total, address_in(out, block, bit), row_bytes)
 
 
+@allocating_helper
+def _merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
+    totals = np.zeros((65, start.values.shape[1] + 16), np.float32)
+    listed = np.zeros((64 * len(copies) + _ROWS_AHEAD, 3), np.int64)
+    for block in range(first_block, stop_block):
+        _merge_block(start, copies, out, block, totals, listed)
+
+
 @kernel
 def merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
     """Merge the rows of `start` in these blocks of marks into `out`, which may be `start` or a copy.
 
     A row of `copies` has the addresses of a copy's values and marks.
     """
-    totals = np.zeros((65, start.values.shape[1] + 16), np.float32)
-    listed = np.zeros((64 * len(copies) + _ROWS_AHEAD, 3), np.int64)
-    for block in range(first_block, stop_block):
-        _merge_block(start, copies, out, block, totals, listed)
+    _merge(start, copies, out, first_block, stop_block)
+
+
+@kernel
+def exchange(views: tuple[View, View], starts: tuple[OutFloatRows, OutFloatRows]) -> None:
+    """Merge private rows, which began as `starts`, into the shared ones, and begin again from the result.
+
+    The shared rows hold what other threads have changed meanwhile, and count as a second copy.
+    """
+    copies = np.empty((2, 2), np.int64)
+    for side in range(2):
+        (private, shared, _), start = views[side], Rows(starts[side], views[side].private.marks, False)
+        for i, rows in enumerate((shared, private)):
+            copies[i, 0], copies[i, 1] = address(rows.values), address(rows.marks)
+        _merge(start, copies, shared, 0, len(start.marks))
+        for source, target in ((shared, start), (start, private)):
+            _copy_rows(source, target)

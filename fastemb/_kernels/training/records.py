@@ -22,6 +22,20 @@ class Plan(NamedTuple):
     most_inputs: int  # that may move together
     upcoming_count: int = 1  # of inputs to fetch during a step
     recycles: bool = False  # each draw of noise serves several steps
+    is_classic: bool = False  # `outputs` has a row for each pair, and not for each step
+
+
+class Windows(NamedTuple):
+    """How an epoch's batches are made of a text."""
+
+    window: int
+    shrinks: bool  # each window's reach is drawn anew
+    piece: int  # positions
+    pieces_per_batch: int
+    stride: int  # from a piece to the next one, modulo their number
+    centres: int  # in a row of outputs
+    draws: int  # of noise, in such a row
+    is_classic: bool  # a centre has a row for each of its inputs
 
 
 class Bags(NamedTuple):

@@ -3,14 +3,15 @@
 A step pairs each of a few input rows W with each of up to MAX_GROUP output rows C. With a target of 1 or
 0 for each output, it is three small matrix products:
 
-    logits = W @ C.T + biases                       # write_logits
-    G = rate * (targets - sigmoid(logits))          # write_gradients
-    W, C = W + G @ C, C + G.T @ W                   # apply_gradients
+    G = rate * (targets - sigmoid(W @ C.T + biases))        # write_gradients
+    W, C = W + G @ C, C + G.T @ W                           # apply_gradients
 
-The logits, and then G, lie in `slots`: ROW_SLOTS floats for each input.
+G lies in `slots`: ROW_SLOTS floats for each input.
 
 In the paired form, the inputs share only their noise. Each has an observed output of its own, which
 comes first in its slots, and whose address stands MOST_PAIRED entries after the input's.
+
+In the classic form, each input has outputs of its own, whose addresses are `stride` bytes after the last's.
 
 In the recycled form, the last GROUP_NOISE outputs are noise rows that pass through a column each in as
 many steps. Every visit moves W, but only the first MOVING_NOISE move the noise row, and by so much more.
@@ -31,6 +32,12 @@ GROUP_NOISE = MAX_GROUP - 1
 MOVING_NOISE = 3  # two would cost 0.01 to 0.02 on analogies
 ROW_SLOTS = 8
 MOST_PAIRED = 8
+_PAIRS_AHEAD = 8
+BIASES, SLOTS = 16, 32  # where these start in `floats`, which begins with a vector of losses
+
+
+def _outputs_of(emit: Emitter, listed: Value, count: int) -> list[Value]:
+    return [emit.entry(listed, j) for j in range(count)]
 
 
 def _own_output(emit: Emitter, inputs: Value, i: Value) -> Value:
@@ -41,74 +48,74 @@ def _gradient(emit: Emitter, slots: Value, i: Value, j: int) -> Value:
     return emit.splat(emit.read(emit.offset(emit.offset(slots, i, 4 * ROW_SLOTS), j, 4), FLOAT))
 
 
-def _write_logits(
-    emit: Emitter,
-    inputs: Address,
-    input_count: Count,
-    outputs: Address,
-    output_count: Count,
-    row_bytes: Count,
-    slots: Address,
-    *,
-    paired: bool,
+def _logits(emit: Emitter, terms: list[tuple[Value, list[Value]]], row_bytes: Value) -> list[Value]:
+    """W[i] @ C[j] for one input or two, each with its outputs. They come as vectors of slots."""
+    b, dots = emit.ir, [emit.accumulators(len(outputs)) for _, outputs in terms]
+    with emit.loop(row_bytes, VECTOR_BYTES) as column:
+        pieces = [emit.load(b.add(row, column)) for row, _ in terms]
+        for j in range(len(dots[0])):  # LLVM loads an output that both have only once
+            for piece, sums, (_, outputs) in zip(pieces, dots, terms, strict=True):
+                emit.accumulate(sums[j], piece, emit.load(b.add(outputs[j], column)))
+    totals = [total for sums in dots for total in [*map(b.load, sums), *[None] * (ROW_SLOTS - len(sums))]]
+    return [emit.lane_sums(totals[lane : lane + LANES]) for lane in range(0, len(totals), LANES)]
+
+
+def _to_gradients(
+    emit: Emitter, inputs: Value, outputs: Value, signs: Value, rate: Value, floats: Value
 ) -> None:
-    """slots[i, j] = W[i] @ C[j]. `inputs` and `outputs` point to the addresses of the rows."""
-    b = emit.ir
-    last = b.sub(input_count, LONG(1))
-    for size in emit.cases(output_count, range(1, MAX_GROUP + 1 - paired)):
-        output_rows = [emit.entry(outputs, j) for j in range(size)]
-        # Two inputs at a time share the loads of C. An odd count takes its last row twice.
-        with emit.loop(input_count, 2) as first:
-            both = (first, emit.least(b.add(first, LONG(1)), last))
-            input_rows = [emit.entry(inputs, i) for i in both]
-            own_rows = [_own_output(emit, inputs, i) for i in both] if paired else []
-            dots = [emit.accumulators(paired + size) for _ in both]
-            with emit.loop(row_bytes, VECTOR_BYTES) as column:
-                pieces = [emit.load(b.add(row, column)) for row in input_rows]
-                for piece, sums, row in zip(pieces, dots, own_rows, strict=False):
-                    emit.accumulate(sums[0], piece, emit.load(b.add(row, column)))
-                for j, row in enumerate(output_rows, paired):
-                    output = emit.load(b.add(row, column))
-                    for piece, sums in zip(pieces, dots, strict=True):
-                        emit.accumulate(sums[j], piece, output)  # dots[i][j] += W[i, column] * C[j, column]
-            padded = [[*map(b.load, sums), *[None] * (ROW_SLOTS - len(sums))] for sums in dots]
-            place, totals = emit.offset(slots, first, 4 * ROW_SLOTS), padded[0] + padded[1]
-            for lane in range(0, len(totals), LANES):
-                emit.store(emit.offset(place, lane, 4), emit.lane_sums(totals[lane : lane + LANES]))
-
-
-@emitted
-def write_gradients(
-    emit: Emitter,
-    input_count: Count,
-    output_count: Count,
-    signs: Address,
-    biases: Address,
-    rate: Float,
-    slots: Address,
-    losses: Address,
-) -> None:
-    """Turn the logits in `slots` into G, and add the losses to a vector. Sixteen lanes take two inputs.
-
-    `signs` holds 1 - 2 * targets, so that z = signs * logits says how wrong each logit is.
-    """
+    """Turn the logits of so many inputs and outputs into G. Sixteen lanes take two inputs."""
     b, whole_type = emit.ir, ir.VectorType(INT, LANES)
     rows, columns = zip(*(divmod(lane, ROW_SLOTS) for lane in range(LANES)), strict=True)
 
     def lanes_below(numbers: tuple[int, ...], limit: Value) -> Value:
         return b.icmp_signed("<", whole_type(list(numbers)), emit.splat(b.trunc(limit, INT)))
 
-    signs, biases = (emit.shuffle(row := emit.load(at, ROW_SLOTS), row, columns) for at in (signs, biases))
+    places = (signs, emit.offset(floats, BIASES, 4))
+    signs, biases = (emit.shuffle(row := emit.load(at, ROW_SLOTS), row, columns) for at in places)
     scale, shifts = b.fmul(signs, emit.splat(b.fneg(rate))), b.fmul(biases, signs)
     total = emit.variable(emit.constant(0))
-    with emit.loop(input_count, LANES // ROW_SLOTS) as i:
-        place = emit.offset(slots, i, 4 * ROW_SLOTS)
+    with emit.loop(inputs, LANES // ROW_SLOTS) as i:
+        place = emit.offset(emit.offset(floats, SLOTS, 4), i, 4 * ROW_SLOTS)
         sigmoid, softplus = sigmoid_and_softplus(emit, emit.fma(emit.load(place), signs, shifts))
         if LANES > ROW_SLOTS:
-            softplus = b.select(lanes_below(rows, b.sub(input_count, i)), softplus, emit.constant(0))
+            softplus = b.select(lanes_below(rows, b.sub(inputs, i)), softplus, emit.constant(0))
         b.store(b.fadd(b.load(total), softplus), total)  # loss += log(1 + exp(z))
         emit.store(place, b.fmul(sigmoid, scale))  # G[i] = -rate * signs * sigmoid(z)
-    emit.add_to(losses, b.select(lanes_below(columns, output_count), b.load(total), emit.constant(0)))
+    emit.add_to(floats, b.select(lanes_below(columns, outputs), b.load(total), emit.constant(0)))
+
+
+def _write_gradients(
+    emit: Emitter,
+    inputs: Address,
+    input_count: Count,
+    outputs: Address,
+    output_count: Count,
+    stride: Count,
+    row_bytes: Count,
+    signs: Address,
+    rate: Float,
+    floats: Address,
+    *,
+    paired: bool = False,
+    classic: bool = False,
+) -> None:
+    """`inputs` and `outputs` point to the addresses of the rows. The losses are added to `floats`.
+
+    `signs` holds 1 - 2 * targets, so that z = signs * logits says how wrong each logit is.
+    """
+    b, slots = emit.ir, emit.offset(floats, SLOTS, 4)
+    for size in emit.cases(output_count, range(1, MAX_GROUP + 1 - paired)):
+        shared = [] if classic else _outputs_of(emit, outputs, size)
+        with emit.loop(input_count, 2) as first:
+            for taken in emit.cases(emit.least(b.sub(input_count, first), LONG(2)), (1, 2)):
+                terms = []
+                for i in (emit.offset(first, i) for i in range(taken)):
+                    own = _outputs_of(emit, b.add(outputs, b.mul(i, stride)), size) if classic else []
+                    own += [_own_output(emit, inputs, i)] if paired else []
+                    terms.append((emit.entry(inputs, i), own + shared))
+                for i, vector in enumerate(_logits(emit, terms, row_bytes)):
+                    emit.store(emit.offset(slots, emit.offset(first, i), 4 * ROW_SLOTS), vector)
+    _to_gradients(emit, input_count, emit.offset(output_count, int(paired)), signs, rate, floats)
 
 
 def _column_blocks(emit: Emitter, row_bytes: Value, *, doubled: bool) -> Iterator[list[Value]]:
@@ -151,8 +158,8 @@ def _apply_gradients(
     """W += G @ C and C += G.T @ W, a block of columns at a time, while upcoming rows are fetched."""
     b = emit.ir
     for size in emit.cases(output_count, range(GROUP_NOISE if recycled else 1, MAX_GROUP + 1 - paired)):
-        output_rows = [emit.entry(outputs, j) for j in range(size)]
-        weights, upcoming = [1.0] * size, [emit.entry(upcoming_outputs, j) for j in range(size)]
+        output_rows, upcoming = _outputs_of(emit, outputs, size), _outputs_of(emit, upcoming_outputs, size)
+        weights = [1.0] * size
         if recycled:
             weights[-GROUP_NOISE:] = [GROUP_NOISE / MOVING_NOISE] * MOVING_NOISE
             # Only the first noise row is new to the cache. Two inputs take the place of the others.
@@ -175,6 +182,13 @@ def _apply_gradients(
                     emit.store(where, emit.fma(b.load(change), emit.constant(weight), emit.load(where)))
 
 
+def _move_output(emit: Emitter, where: Value, gradient: Value, before: Value, moved: Value) -> Value:
+    """C[j] += G[i, j] * W[i]. Returns moved + G[i, j] * C[j]."""
+    output = emit.load(where)
+    emit.store(where, emit.fma(gradient, before, output))
+    return emit.fma(gradient, output, moved)
+
+
 def _move_input(
     emit: Emitter,
     row: Value,
@@ -187,10 +201,8 @@ def _move_input(
     where = emit.ir.add(row, column)
     moved = before = emit.load(where)
     if own_output:
-        (gradient, *gradients), own = gradients, emit.ir.add(own_output, column)
-        output = emit.load(own)
-        emit.store(own, emit.fma(gradient, before, output))
-        moved = emit.fma(gradient, output, moved)
+        moved = _move_output(emit, emit.ir.add(own_output, column), gradients[0], before, moved)
+        gradients = gradients[1:]
     for gradient, piece, change in zip_longest(gradients, pieces, changes):
         if change:
             emit.accumulate(change, gradient, before)  # changes[j] += G[i, j] * W[i]
@@ -198,7 +210,40 @@ def _move_input(
     emit.store(where, moved)
 
 
-write_logits, write_paired_logits = (emitted(_write_logits, paired=paired) for paired in (False, True))
+@emitted
+def apply_classic_gradients(
+    emit: Emitter,
+    inputs: Address,
+    input_count: Count,
+    outputs: Address,
+    output_count: Count,
+    stride: Count,
+    upcoming_inputs: Address,
+    row_bytes: Count,
+    slots: Address,
+) -> None:
+    """An input at a time, whose gradients stay in registers. Each output moves as soon as it is read."""
+    b = emit.ir
+    for size in emit.cases(output_count, range(1, MAX_GROUP + 1)):
+        with emit.loop(input_count) as i:
+            row, own = emit.entry(inputs, i), b.add(outputs, b.mul(i, stride))
+            gradients, rows = (
+                [_gradient(emit, slots, i, j) for j in range(size)],
+                _outputs_of(emit, own, size),
+            )
+            upcoming = _outputs_of(emit, emit.offset(own, stride, _PAIRS_AHEAD), size)
+            upcoming.append(emit.entry(upcoming_inputs, b.and_(i, LONG(1))))
+            with emit.loop(row_bytes, VECTOR_BYTES) as column:
+                _fetch_line(emit, column, upcoming, None)
+                moved = before = emit.load(b.add(row, column))
+                for gradient, output in zip(gradients, rows, strict=True):
+                    moved = _move_output(emit, b.add(output, column), gradient, before, moved)
+                emit.store(b.add(row, column), moved)
+
+
+write_gradients = emitted(_write_gradients)
+write_paired_gradients = emitted(_write_gradients, paired=True)
+write_classic_gradients = emitted(_write_gradients, classic=True)
 apply_gradients = emitted(_apply_gradients)
 apply_paired_gradients = emitted(_apply_gradients, paired=True)
 apply_recycled_gradients = emitted(_apply_gradients, recycled=True)

@@ -9,18 +9,19 @@ from fastemb._kernels.intrinsics import address
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.training.records import FIRST, SKIPPED, UPCOMING, Plan, View
 from fastemb._kernels.training.step import (
+    BIASES,
     GROUP_NOISE,
     MAX_GROUP,
+    SLOTS,
+    apply_classic_gradients,
     apply_gradients,
     apply_recycled_gradients,
+    write_classic_gradients,
     write_gradients,
-    write_logits,
 )
 from fastemb._kernels.training.workspace import (
-    BIASES,
     MOST_INPUTS,
     RECYCLING_LAG,
-    SLOTS,
     Work,
     collect_losses,
     locate,
@@ -30,10 +31,11 @@ from fastemb._kernels.training.workspace import (
     used_bytes,
 )
 
-_RECYCLED_STEPS_AHEAD = 2
+_STEPS_AHEAD = 4  # of fetching; a row that another core has written takes as long as two
 _LISTED_AT_ONCE = MOST_INPUTS // 2  # a loop of fixed length has no branch to mispredict
-_OUTPUTS_AHEAD = 2 * MAX_GROUP
+_OUTPUTS_AHEAD = _STEPS_AHEAD * MAX_GROUP
 _STEPS_PER_LOSS_SUM = 256  # float32 sums stay accurate for this long
+SHARED, RECYCLED, CLASSIC = range(3)  # the forms of a step
 
 
 @helper
@@ -58,35 +60,38 @@ def _list_part(rows: np.ndarray, start: int, stop: int, skipped: int, part: np.n
 
 
 class _Group(NamedTuple):
-    """Outputs that a step takes together, and the rows to fetch meanwhile."""
+    """Outputs that a step takes together."""
 
+    form: int
     rows: int
     size: int
     signs: int
-    is_recycled: bool
-    upcoming_rows: int
+    upcoming_rows: int  # to fetch meanwhile
     upcoming_count: int  # of inputs
 
 
 @helper
 def _train_group(plan: Plan, step: int, group: _Group, work: Work, dim: int, rate: float) -> None:
-    steps, most_inputs = plan.steps, plan.most_inputs
-    row_bytes, part, losses = used_bytes(dim), address(work.part), address(work.floats)
-    biases, slots, fetched = losses + 4 * BIASES, losses + 4 * SLOTS, group.upcoming_count
-    start, stop = steps[step, FIRST], step_stop(steps, step)
-    skipped = start + steps[step, SKIPPED]
-    upcoming_inputs = address(work.input_rows) + 8 * min(steps[step, UPCOMING], len(work.earliest))
+    steps, row_bytes, part, floats = plan.steps, used_bytes(dim), address(work.part), address(work.floats)
+    start, stop, slots = steps[step, FIRST], step_stop(steps, step), floats + 4 * SLOTS
+    skipped, stride = start + steps[step, SKIPPED], 8 * plan.outputs.shape[1]
+    form, rows, size, signs, upcoming_rows, fetched = group
+    upcoming_inputs = address(work.input_rows) + 8 * min(steps[step, UPCOMING], len(plan.inputs))
     while start < stop:
         start += start == skipped
-        end = _part_stop(work.earliest, start, stop, skipped, most_inputs)
+        end = _part_stop(work.earliest, start, stop, skipped, plan.most_inputs)
         count = _list_part(work.input_rows, start, end, skipped, work.part)
-        write_logits(part, count, group.rows, group.size, row_bytes, slots)
-        write_gradients(count, group.size, group.signs, biases, rate, slots, losses)
-        upcoming = (group.upcoming_rows, upcoming_inputs, fetched)
-        if group.is_recycled:
-            apply_recycled_gradients(part, count, group.rows, group.size, *upcoming, row_bytes, slots)
+        if form == CLASSIC:
+            write_classic_gradients(part, count, rows, size, stride, row_bytes, signs, rate, floats)
+            apply_classic_gradients(part, count, rows, size, stride, upcoming_inputs, row_bytes, slots)
+            rows += count * stride
         else:
-            apply_gradients(part, count, group.rows, group.size, *upcoming, row_bytes, slots)
+            write_gradients(part, count, rows, size, 0, row_bytes, signs, rate, floats)
+            upcoming = (upcoming_rows, upcoming_inputs, fetched)
+            if form == RECYCLED:
+                apply_recycled_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
+            else:
+                apply_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
         start, fetched = end, 1
 
 
@@ -95,26 +100,25 @@ def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observe
     """The noise in one column of this step and of later ones, the farthest and so the newest first."""
     located, gathered, span = work.output_rows, work.gathered, (GROUP_NOISE - 1) * RECYCLING_LAG
     width = plan.outputs.shape[1]
-    gathered[0], later = located[np.uint64(step * width)], step + _RECYCLED_STEPS_AHEAD
+    gathered[0], later = located[np.uint64(step * width)], step + _STEPS_AHEAD
     for j in range(GROUP_NOISE):
         gathered[1 + j] = located[np.uint64((step + span - j * RECYCLING_LAG) * width + column)]
     gathered[MAX_GROUP] = located[np.uint64(later * width)]
     gathered[MAX_GROUP + 1] = located[np.uint64((later + span) * width + column)]
     rows = address(gathered) + 8 * (1 - with_observed)
     signs = signs_of(plan, work, step) + 4 * ((column - 1) * GROUP_NOISE + 1 - with_observed)
-    return _Group(rows, GROUP_NOISE + with_observed, signs, True, rows + 8 * MAX_GROUP, 1)
+    return _Group(RECYCLED, rows, GROUP_NOISE + with_observed, signs, rows + 8 * MAX_GROUP, 1)
 
 
 @helper
-def _drawn_group(plan: Plan, work: Work, step: int, column: int, biases: Floats) -> _Group:
-    """The step's outputs from a column on. The first group has the one before that too."""
-    start, width = column - (column == 1), plan.outputs.shape[1]
-    size = min(column + GROUP_NOISE, width) - start
+def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) -> _Group:
+    """The step's outputs from a column on."""
+    width, row = plan.outputs.shape[1], work.pairs_before[step] if plan.is_classic else step
+    size, rows = min(MAX_GROUP, width - start), address(work.output_rows) + 8 * (row * width + start)
     for j in range(size if len(biases) else 0):
         work.floats[BIASES + j] = biases[plan.outputs[step, start + j]]
-    rows = address(work.output_rows) + 8 * (step * width + start)
-    signs = signs_of(plan, work, step) + 4 * start
-    return _Group(rows, size, signs, False, rows + 8 * _OUTPUTS_AHEAD, 1 if start else plan.upcoming_count)
+    form, signs = CLASSIC if plan.is_classic else SHARED, signs_of(plan, work, step) + 4 * start
+    return _Group(form, rows, size, signs, rows + 8 * _OUTPUTS_AHEAD, 1 if start else plan.upcoming_count)
 
 
 @helper
@@ -124,34 +128,33 @@ def follow(
     """Take a span of the steps, and return their summed loss. A constant `recycles` halves the code."""
     width, total = plan.outputs.shape[1], 0.0
     for first in range(span[0], span[1], _STEPS_PER_LOSS_SUM):
-        stop = min(first + _STEPS_PER_LOSS_SUM, span[1])
-        if recycles:
-            for step in range(first, stop):
+        for step in range(first, min(first + _STEPS_PER_LOSS_SUM, span[1])):
+            if recycles:
                 # A call of its own for the first group, so that each is compiled for its constant size.
                 _train_group(plan, step, _recycled_group(plan, work, step, 1, True), work, dim, rate)
                 for column in range(2, width):
-                    _train_group(
-                        plan, step, _recycled_group(plan, work, step, column, False), work, dim, rate
-                    )
-        else:
-            for step in range(first, stop):
-                for column in range(1, width, GROUP_NOISE):
-                    _train_group(plan, step, _drawn_group(plan, work, step, column, biases), work, dim, rate)
+                    group = _recycled_group(plan, work, step, column, False)
+                    _train_group(plan, step, group, work, dim, rate)
+            else:
+                for column in range(0, width, MAX_GROUP):
+                    group = _drawn_group(plan, work, step, column, biases)
+                    _train_group(plan, step, group, work, dim, rate)
         total += collect_losses(work.floats)
     return total
 
 
 @kernel
-def apply_steps(plan: Plan, inputs: View, outputs: View, biases: Floats, rate: float) -> float:
-    """Follow a plan, and return the summed loss.
+def apply_steps(plan: Plan, inputs: View, outputs: View, biases: Floats, rate: float) -> tuple[float, int]:
+    """Follow a plan, and return the summed loss and the number of pairs.
 
-    A step is taken in parts of up to GROUP_NOISE outputs, beside its first one, and `most_inputs` inputs,
-    each from the rows as the last part left them. `biases`, unless empty, holds a constant to add to each
-    output's logits.
+    A step is taken in parts of up to MAX_GROUP outputs and `most_inputs` inputs, each from the rows as the
+    last part left them. `biases`, unless empty, holds a constant to add to each output's logits.
 
-    If the plan recycles, it has no biases, and each output but the first stands for a whole group: itself
-    and those below it, RECYCLING_LAG steps apart. Past the last step they come from the first.
+    A plan that is classic or recycles has no biases. If it recycles, each output but the first stands for a
+    whole group: itself and those below it, RECYCLING_LAG steps apart. Past the last step they come from the
+    first.
     """
     work = prepare(plan, outputs)
     locate(plan.inputs, inputs, work.input_rows)
-    return follow(plan, (0, len(plan.steps)), work, biases, inputs.dim, rate, plan.recycles)
+    loss = follow(plan, (0, len(plan.steps)), work, biases, inputs.dim, rate, plan.recycles)
+    return loss, work.pairs_before[-1]

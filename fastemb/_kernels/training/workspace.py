@@ -10,13 +10,12 @@ from fastemb._kernels.intrinsics import address
 from fastemb._kernels.jit import allocating_helper, helper
 from fastemb._kernels.training.marks import row_address
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, Plan, View
-from fastemb._kernels.training.step import GROUP_NOISE, MAX_GROUP, ROW_SLOTS
+from fastemb._kernels.training.step import GROUP_NOISE, MAX_GROUP, ROW_SLOTS, SLOTS
 
 MOST_INPUTS = 20  # of one part of a step
 REPEAT_SLOTS = 4096
 # Steps between two visits of recycled noise. Nearer windows have many words in common.
 RECYCLING_LAG = 16
-BIASES, SLOTS = 16, 32  # where these start in `Work.floats`
 
 
 class Work(NamedTuple):
@@ -25,6 +24,7 @@ class Work(NamedTuple):
     input_rows: np.ndarray  # addresses, parallel to the plan's inputs
     output_rows: np.ndarray  # the same for its outputs
     earliest: np.ndarray  # for each input, the first one that may move together with it
+    pairs_before: np.ndarray  # each step, and the end
     part: np.ndarray  # the addresses of the inputs under training
     gathered: np.ndarray  # those of a group of recycled outputs, then of the two to fetch
     floats: np.ndarray  # losses, biases and slots
@@ -80,6 +80,7 @@ def prepare(plan: Plan, output_view: View) -> Work:
         np.empty(len(plan.inputs) + plan.upcoming_count + MOST_INPUTS, np.int64),
         np.empty(outputs.size + outputs.shape[1] * GROUP_NOISE * RECYCLING_LAG, np.int64),
         np.empty(len(plan.inputs), np.int32),
+        np.zeros(len(plan.steps) + 1, np.int32),
         np.empty(MOST_INPUTS, np.int64),
         np.empty(2 * MAX_GROUP + 1, np.int64),
         floats[-address(floats) % 64 // 4 :],
@@ -87,6 +88,8 @@ def prepare(plan: Plan, output_view: View) -> Work:
     )
     for i, target in enumerate(plan.targets.reshape(-1)):
         work.signs[i] = 1 - 2 * target
+    for step in range(len(plan.steps)):
+        work.pairs_before[step + 1] = work.pairs_before[step] + plan.steps[step, COUNT]
     locate(outputs.reshape(-1), output_view, work.output_rows)
     _bound_repeats(plan.inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
     return work

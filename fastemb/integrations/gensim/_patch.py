@@ -67,9 +67,12 @@ def _identity(corpus: Any, is_file: bool) -> Hashable:
     return (id(corpus), len(corpus)) if type(corpus) in (list, tuple) else None
 
 
+def _resources(model: Any) -> Resources:
+    return Resources.among({"threads": max(1, model.workers)})
+
+
 def _scan(model: Any, corpus: Any, is_file: bool) -> Scan:
-    resources = Resources.among({"threads": max(1, model.workers)})
-    return scan_file(corpus, resources) if is_file else scan_sentences(corpus, resources)
+    return (scan_file if is_file else scan_sentences)(corpus, _resources(model))
 
 
 def _scan_vocab(
@@ -125,7 +128,9 @@ def _text(call: _Call, corpus: Any, is_file: bool) -> Text:
         call.corpus, call.read = identity, _scan(call.model, corpus, is_file)
     if isinstance(scan := call.read, Scan):
         scan = call.read = Text(
-            scan.in_vocabulary(call.model.wv.key_to_index), scan.examples, int(scan.counts.sum())
+            scan.in_vocabulary(call.model.wv.key_to_index, _resources(call.model)),
+            scan.examples,
+            int(scan.counts.sum()),
         )
     return scan
 

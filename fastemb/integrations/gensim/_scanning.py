@@ -15,9 +15,11 @@ from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import spans
 from fastemb._bytes.archives import raw_chunks
 from fastemb._bytes.decoding import UTF8_ONLY, text_chunks
-from fastemb._corpus.reading import MAX_IDS_IN_MEMORY, occurrences, read_blocks, renumbered
+from fastemb._corpus.pieces import IDS_SHARE
+from fastemb._corpus.reading import read_blocks, renumbered
 from fastemb._corpus.suspicions import sample_of, warn_about_text
 from fastemb._tokens.sources import Stream
+from fastemb._tokens.tallies import occurrences
 from fastemb._tokens.tokenizer import token_blocks
 
 _TOKENS_AT_ONCE = 1 << 12  # few enough to be in the CPU's cache when they are looked up
@@ -33,17 +35,19 @@ class Scan:
     counts: NDArray[np.int64]
     examples: int
 
-    def in_vocabulary(self, rows: Mapping[Hashable, int]) -> NDArray[np.int32]:
+    def in_vocabulary(self, rows: Mapping[Hashable, int], resources: Resources) -> NDArray[np.int32]:
         """This overwrites `ids`."""
         missing = _kernels.word_table.MISSING
-        return renumbered(self.ids, np.array([rows.get(key, missing) for key in self.keys], np.int32))
+        return renumbered(
+            [self.ids], np.array([rows.get(key, missing) for key in self.keys], np.int32), resources
+        )
 
 
 def scan_sentences(sentences: Iterable[Iterable[Hashable]], resources: Resources) -> Scan:
     """A token may be any hashable object, so a dict numbers them, without a Python step for each."""
     end, examples = object(), 0
     numbers: dict[Hashable, int] = defaultdict(count().__next__, {end: _kernels.sampling.LINE_END})
-    with GrowingArray(np.int32, resources.budget.capped(MAX_IDS_IN_MEMORY)) as ids:
+    with GrowingArray(np.int32, resources.budget.share(IDS_SHARE)) as ids:
         tokens: list[Hashable] = []
 
         def flush() -> None:
@@ -76,7 +80,7 @@ def scan_file(path: PathLike, resources: Resources) -> Scan:
     order = _by_first_occurrence(reading.ids, reading.table.size)
     return Scan(
         [*reading.table.words(order)],
-        reading.renumbered(order, resources.threads),
+        reading.renumbered(order),
         reading.table.counts[order],
         int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum()),
     )

@@ -7,10 +7,10 @@ from gensim.models import FastText
 from numpy.typing import NDArray
 
 from fastemb._corpus.lexicon import Lexicon
-from fastemb._corpus.reading import occurrences
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._models.dense_rows import DenseRows
 from fastemb._tokens.frequencies import noise_distribution
+from fastemb._tokens.tallies import occurrences
 from fastemb._train.layout import Layout
 from fastemb._train.row_classes import RowClasses
 from fastemb._train.run import Run
@@ -67,7 +67,7 @@ def train_epoch(model: Any, rows: ModelRows, text: Text, run: Run) -> tuple[int,
     keep = keyed.expandos["sample_int"][:size] >> 1 if model.sample else np.full(size, 2**31 - 1)
     noise = noise_distribution(keyed.expandos["count"][:size], float(model.ns_exponent))
     windows = WindowText(
-        text.ids, occurrences(text.ids, size), keep.astype(np.int32), noise, model.shrink_windows
+        text.ids, occurrences(text.ids, size, run.threads), keep.astype(np.int32), noise, model.shrink_windows
     )
     seed = int(model.random.randint(2**62, dtype=np.int64))
     update = "classic" if size < _FEWEST_WORDS_TO_SHARE else "shared"

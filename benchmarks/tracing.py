@@ -1,0 +1,157 @@
+"""What a call hands to its pools, and what it keeps to one thread, measured while all of it runs on one.
+
+A pool's tasks are run in turn, and timed. A second thread looks whether the GIL is held.
+"""
+
+import os
+import resource
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from fastemb._base import interleaving, threads
+from fastemb._optimisers.hogwild import Hogwild
+from fastemb._optimisers.optimiser import Supervisor
+from fastemb._tokens.word_table import WordTable
+
+_SECONDS_BETWEEN_SAMPLES = 0.002003
+
+
+@dataclass
+class Pool:
+    """`caller` is the time that the calling thread spent beside the tasks."""
+
+    is_ordered: bool
+    tasks: list[float] = field(default_factory=list)
+    caller: float = 0.0
+
+
+@dataclass
+class Trace:
+    """`locked` is the share of the tasks' time in which they held the GIL or the word table's lock."""
+
+    pools: list[Pool] = field(default_factory=list)
+    seconds: float = 0.0
+    locked: float = 0.0
+
+    @property
+    def in_tasks(self) -> float:
+        return sum(sum(pool.tasks) for pool in self.pools)
+
+    @property
+    def serial_share(self) -> float:
+        return 1 - self.in_tasks * (1 - self.locked) / self.seconds
+
+
+@contextmanager
+def _gil_samples() -> Iterator[list[tuple[float, bool]]]:
+    """Moments at a fixed interval, and whether a thread that woke then had to wait for the GIL."""
+    samples, stopping, cores = [], threading.Event(), sorted(os.sched_getaffinity(0))
+
+    def waits() -> int:
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+
+    def sample() -> None:
+        os.sched_setaffinity(0, cores[-1:])
+        moment = time.monotonic()
+        while not stopping.is_set():
+            before = waits()
+            time.sleep(max(0, moment - time.monotonic()))
+            waited = waits() - before > 1  # the sleep is one
+            while moment < time.monotonic():
+                samples.append((moment, waited))
+                moment += _SECONDS_BETWEEN_SAMPLES
+
+    (sampler := threading.Thread(target=sample)).start()
+    os.sched_setaffinity(0, cores[:-1])
+    try:
+        yield samples
+    finally:
+        os.sched_setaffinity(0, cores)
+        stopping.set()
+        sampler.join()
+
+
+class _Recorder:
+    """Its methods stand in for the pools."""
+
+    def __init__(self) -> None:
+        self.trace = Trace()
+        self.task_edges: list[float] = []
+        self.lock_edges: list[float] = []
+
+    @contextmanager
+    def pool(self, is_ordered: bool) -> Iterator[Pool]:
+        self.trace.pools.append(pool := Pool(is_ordered))
+        start = time.monotonic()
+        try:
+            yield pool
+        finally:
+            pool.caller = time.monotonic() - start - sum(pool.tasks)
+
+    def task(self, pool: Pool, work: Callable[..., Any], *arguments: Any) -> Any:
+        self.task_edges.append(time.monotonic())
+        result = work(*arguments)
+        self.task_edges.append(time.monotonic())
+        pool.tasks.append(self.task_edges[-1] - self.task_edges[-2])
+        return result
+
+    def ordered(self, work: Callable[..., Any], items: Iterable[Any], _: int) -> Iterator[Any]:
+        with self.pool(True) as pool:
+            yield from (self.task(pool, work, item) for item in items)
+
+    def spread(self, work: Callable[..., Any], items: list[Any], _: int) -> list[Any]:
+        with self.pool(False) as pool:
+            return [self.task(pool, work, item) for item in items]
+
+    def interleaved(self, work: Callable[..., Any], sources: Iterable[Any], _: int) -> Iterator[Any]:
+        results = ((number, work(item)) for number, source in enumerate(sources) for item in source)
+        with self.pool(False) as pool:
+            yield from iter(partial(self.task, pool, next, results, None), None)
+
+    def stand_ins(self) -> list[tuple[object, str, Any]]:
+        train_batch, add = Hogwild.train_batch, WordTable.add
+
+        def supervise(_: Supervisor, work: Callable[[], None], *rest: Any) -> None:
+            with self.pool(False):
+                work()
+
+        def locked_add(*arguments: Any) -> None:
+            self.lock_edges.append(time.monotonic())
+            add(*arguments)
+            self.lock_edges.append(time.monotonic())
+
+        return [
+            (threads, "_ordered", self.ordered),
+            (threads, "_spread", self.spread),
+            (interleaving, "_interleaved", self.interleaved),
+            (Supervisor, "run", supervise),
+            (Hogwild, "train_batch", lambda *all: self.task(self.trace.pools[-1], train_batch, *all)),
+            (WordTable, "add", locked_add),
+        ]
+
+
+def trace_of(call: Callable[[], object]) -> Trace:
+    """The sampling needs Linux and a second core."""
+    recorder = _Recorder()
+    with ExitStack() as patches:
+        for stand_in in recorder.stand_ins():
+            patches.enter_context(patch.object(*stand_in))
+        with _gil_samples() as samples:
+            start = time.monotonic()
+            result = call()
+            recorder.trace.seconds = time.monotonic() - start
+    del result  # freeing it is the caller's time
+    moments, gil_was_held = np.array(samples).T
+    in_task, in_lock = (
+        np.searchsorted(e, moments) % 2 == 1 for e in (recorder.task_edges, recorder.lock_edges)
+    )
+    recorder.trace.locked = float(np.mean((in_lock | (gil_was_held > 0))[in_task]))
+    return recorder.trace
