@@ -10,6 +10,7 @@ from samples import topical_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
+from fastemb._train.steps import MeanStep, PairStep
 
 # gensim cannot be installed on every Python that fastemb runs on.
 collect_ignore = [
@@ -113,3 +114,26 @@ def run(capsys, monkeypatch, tmp_path, text_file, vectors, write):
         return capsys.readouterr()
 
     return run_command
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The plan and the rate of each batch that our kernels take under the gensim patch."""
+    from fastemb.integrations.gensim import patch, unpatch
+
+    seen = []
+
+    def recording(take, self, plan, inputs, outputs, rate):
+        seen.append((plan, rate))
+        return take(self, plan, inputs, outputs, rate)
+
+    for step in (PairStep, MeanStep):
+        monkeypatch.setattr(step, "take", lambda *arguments, take=step.take: recording(take, *arguments))
+    patch()
+    yield seen
+    unpatch()
+
+
+@pytest.fixture(scope="module")
+def sentences(lines):
+    return [line.split() for line in lines]

@@ -206,13 +206,46 @@ def cbow_step(w, c, windows, centres, noise, rate):
     return loss
 
 
-def random_signs(token, dim):
-    def split_mix(key, counter):
-        z = (key + counter * 0x9E3779B97F4A7C15) % 2**64
-        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
-        return z ^ z >> 31
+def split_mix(key, counter):
+    z = (key + counter * 0x9E3779B97F4A7C15) % 2**64
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+    return z ^ z >> 31
 
+
+def inferred(ids, keep, paths, matrices, cumulative, options, key):
+    """`paths` has the nodes and the codes of each word of the text."""
+
+    def below(key, counter, limit):
+        return (split_mix(key, counter) >> 32) * int(limit) >> 32
+
+    (words, contexts, tree), dim, k = matrices, matrices[0].shape[1], options.negatives
+    tag = np.array([(below(key, d, 1 << 24) / (1 << 24) - 0.5) / dim for d in range(dim)])
+    for epoch, rate in enumerate(np.linspace(options.first_rate, options.last_rate, options.epochs)):
+        own = split_mix(~key, epoch)
+        kept = [place for place in range(len(ids)) if split_mix(own, place) % 2**31 <= keep[place]]
+        for i, place in enumerate(kept):
+            if i % 2 == 0:
+                before = tag.copy()
+            reach = (
+                1 + below(own + 1, i, options.window)
+                if options.shrinks and options.window
+                else options.window
+            )
+            near = [words[ids[p]] for p in kept[max(0, i - reach) : i + reach + 1] if p != place]
+            hidden = sum(near, before) / (1 if options.sums else 1 + len(near))
+            noise = np.searchsorted(
+                cumulative, [below(~own, i * k + j, cumulative[-1]) for j in range(k)], "right"
+            )
+            rows = np.vstack([contexts[[ids[place], *noise]][: (k + 1) * (k > 0)], tree[paths[place][0]]])
+            signs = np.array([-1] * (k > 0) + [1] * k + [2 * code - 1 for code in paths[place][1]])
+            z = rows @ hidden * signs
+            change = (-rate * signs / (1 + np.exp(-z)) / np.maximum(1, z / 8)) @ rows
+            tag += change / (1 + len(near) if options.sums else 1)
+    return tag
+
+
+def random_signs(token, dim):
     key = 0
     for byte in token.encode():
         key = split_mix(key, byte + 1)

@@ -57,6 +57,44 @@ def test_steps_match_numpy(dim, negatives, words, size, seed):
     assert found[2] == pytest.approx(loss, rel=1e-4)
 
 
+@given(st.sampled_from([1, 17, 100]), st.booleans(), st.booleans(), st.integers(0, 999))
+def test_tags_sums_and_paths_match_numpy(dim, sums, in_tree, seed):
+    """A window may be empty if it has tags. Each step has its own noise, or a path of any length."""
+    w, c, steps, inputs, outputs = random_problem(seed, dim, 8, 30, 1)
+    generator, loss = np.random.default_rng(seed), 0
+    steps = [(*step, generator.integers(15), generator.integers(4)) for step in steps] + [(18, 0, 0, 0, 3, 1)]
+    outputs, sizes = np.vstack([outputs, outputs[:1]]), generator.integers(1, 4, 30 * sums).astype(np.float32)
+    targets = generator.integers(2, size=outputs.shape) if in_tree else np.eye(1, 9, dtype=int)
+    targets[
+        np.arange(9) >= generator.integers(10 if in_tree else 1, size=(len(targets), 1)) + 9 * (not in_tree)
+    ] = -1
+    plan = plan_of(steps, inputs, outputs, None, 1, targets=targets)._replace(is_classic=not in_tree)
+    found = take(MeanStep(sizes=sizes), plan, w, c, 0.001, LAYOUTS[seed % 3])
+    for i, (first, n, skipped, _, tags, tag_count) in enumerate(steps):
+        rows = [*np.delete(inputs[first : first + n + 1], skipped), *inputs[tags : tags + tag_count]]
+        weights, own = sizes[rows] if sums else np.full(len(rows), 1 / len(rows)), targets[i * in_tree]
+        moved = (before := weights @ w[rows])[None].copy()
+        loss += naive.step(moved, c, [[0]], outputs[i][own >= 0], 0.001, np.zeros(30), targets=own[own >= 0])
+        np.add.at(w, rows, (moved[0] - before) / weights.sum())
+    np.testing.assert_allclose(found[:2], [w, c], atol=1e-4)
+    assert found[2] == pytest.approx(loss, rel=1e-3)
+
+
+def test_classic_means_find_their_gradients_together():
+    w, c, steps, _, outputs = random_problem(0, 20, 7, 30, 1)
+    plan = plan_of(steps, range(19), outputs, 7, 4)._replace(is_classic=True)
+    found = take(MeanStep(), plan, w, c, 0.05)
+    for start in range(0, 19, 4):
+        windows = [
+            np.delete(np.arange(a, a + n + 1), skipped) for a, n, skipped, _ in steps[start : start + 4]
+        ]
+        moved = (means := np.array([w[window].mean(axis=0) for window in windows])).copy()
+        naive.classic_step(moved, c, [range(len(windows))], outputs[start : start + 4], 0.05)
+        for window, change in zip(windows, moved - means, strict=True):
+            w[window] += change
+    np.testing.assert_allclose(found[:2], [w, c], atol=2e-5)
+
+
 def test_bags_of_one_row_change_nothing():
     problem = random_problem(0, 20, 7, 12, 8)
     for plain, bagged in zip(*(run_kernel(*problem, 8, 0.05, in_bags=b) for b in (False, True)), strict=True):

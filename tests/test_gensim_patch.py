@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 import subprocess
 import sys
 
@@ -13,43 +12,15 @@ from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.doc2vec import TaggedDocument
 from gensim.utils import RULE_DEFAULT, RULE_DISCARD
+from patching import SMALL, gensims_tests_passed, unpatched
 from samples import knows_the_topics, run_python, zipf_lines
 
 import fastemb as fe
 from fastemb._kernels.training.records import COUNT
-from fastemb._train.steps import MeanStep, PairStep
+from fastemb._optimisers.optimiser import Supervisor
 from fastemb.integrations.gensim import from_gensim, patch, unpatch
 
-SMALL = {"vector_size": 16, "sample": 0, "workers": 1}
-
-
-@pytest.fixture(autouse=True)
-def batches(monkeypatch):
-    """The plan and the rate of each batch that our kernels take."""
-    seen = []
-
-    def recording(take, self, plan, inputs, outputs, rate):
-        seen.append((plan, rate))
-        return take(self, plan, inputs, outputs, rate)
-
-    for step in (PairStep, MeanStep):
-        monkeypatch.setattr(step, "take", lambda *arguments, take=step.take: recording(take, *arguments))
-    patch()
-    yield seen
-    unpatch()
-
-
-@pytest.fixture(scope="module")
-def sentences(lines):
-    return [line.split() for line in lines]
-
-
-def unpatched(make):
-    unpatch()
-    try:
-        return make()
-    finally:
-        patch()
+pytestmark = pytest.mark.usefixtures("batches")
 
 
 def test_both_calls_can_be_repeated(sentences, batches):
@@ -94,7 +65,7 @@ def test_any_hashable_token_and_the_options_of_the_vocabulary(batches, options):
 
 
 def test_a_file_is_counted_as_gensim_counts_it(write):
-    path = str(write("text.txt", "a\u00a0b a\n\n" + "c " * 10_001 + "\r\nb"))
+    path = str(write("text.txt", "\ufeffa\u00a0b a\rd\n\n" + "c " * 10_001 + "\r\nb"))
     ours, theirs = (
         make(lambda: Word2Vec(corpus_file=path, min_count=1)) for make in (lambda f: f(), unpatched)
     )
@@ -182,14 +153,14 @@ class OwnJob(Word2Vec):
         return super()._do_train_job(*arguments)
 
 
-@pytest.mark.parametrize(
-    "reason", ["hierarchical", "locked rows", "overrides _do_train_job", "cbow_mean", "9.0"]
-)
+@pytest.mark.parametrize("reason", ["cum_table", "locked rows", "overrides _do_train_job", "negative", "9.0"])
 def test_what_we_cannot_do_goes_to_gensim_with_one_warning(sentences, batches, monkeypatch, reason):
     def train():
         kind = OwnJob if "overrides" in reason else Word2Vec
-        model = kind(hs=reason == "hierarchical", cbow_mean=reason != "cbow_mean", **SMALL)
+        model = kind(negative=1001 if reason == "negative" else 5, **SMALL)
         model.build_vocab(sentences)
+        if reason == "cum_table":
+            model.cum_table[3] = 0
         if reason == "locked rows":
             model.wv.vectors_lockf = (np.arange(len(model.wv)) % 2).astype(np.float32)
         model.train(sentences, total_examples=len(sentences), epochs=2)
@@ -228,14 +199,128 @@ def test_a_small_graphs_communities_come_out_as_well_as_with_gensim():
     assert purity() > unpatched(purity) - 0.03
 
 
-def test_doc2vec_is_as_before(sentences):
-    documents = [TaggedDocument(words, [i]) for i, words in enumerate(sentences[:200])]
-    assert np.array_equal(
-        Doc2Vec(documents, **SMALL).dv.vectors, unpatched(lambda: Doc2Vec(documents, **SMALL)).dv.vectors
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sg": 1, "hs": 1, "negative": 0},
+        {"hs": 1, "negative": 0},
+        {"sg": 1, "hs": 1},
+        {"hs": 1},
+        {"cbow_mean": 0},
+    ],
+    ids=str,
+)
+def test_trees_and_sums_learn_what_gensim_learns(sentences, batches, kind, options):
+    def train():
+        return (
+            kind(sentences, compute_loss=True, **SMALL | options)
+            if kind is Word2Vec
+            else kind(sentences, bucket=5000, **SMALL | options)
+        )
+
+    def logits(model):
+        rows = model.syn1 if model.hs else model.syn1neg
+        return (model.wv.vectors @ rows.T).ravel()
+
+    ours, theirs = train(), unpatched(train)
+    assert (
+        batches
+        and knows_the_topics(from_gensim(ours))
+        and np.corrcoef(logits(ours), logits(theirs))[0, 1] > 0.9
     )
+    assert ours.running_training_loss == pytest.approx(theirs.running_training_loss, rel=0.05)
 
 
-def test_a_script_runs_unchanged(write):
+@pytest.mark.parametrize("words", [1, 2])
+@pytest.mark.parametrize("sg", [0, 1])
+def test_the_smallest_trees(words, sg):
+    model = Word2Vec([["a", "b"][:words] * 9] * 9, hs=1, negative=0, sg=sg, **SMALL)
+    assert np.isfinite(model.wv.vectors).all() and model.syn1.any() == (words == 2)
+
+
+def centres(model, batches):
+    return [[model.wv.index_to_key[i] for i in plan.outputs[:, 0]] for plan, _ in batches]
+
+
+@pytest.mark.parametrize("moment", ["on_train_begin", "on_epoch_end"])
+@pytest.mark.parametrize("change", ["sentence", "list", "vocabulary"])
+def test_a_callbacks_changes_to_the_text_are_honoured(batches, moment, change):
+    def alter(_, model):
+        if change == "sentence":
+            text[0].sort(reverse=True)
+        elif change == "list":
+            text[:] = [["c", "b", "a"]]
+        else:
+            model.wv.key_to_index.update(
+                a=model.wv.index_to_key.index("c"), c=model.wv.index_to_key.index("a")
+            )
+
+    text, callback = [["a", "b", "c"]], type("Alter", (CallbackAny2Vec,), {moment: alter})()
+    model = Word2Vec(text, min_count=1, epochs=2, callbacks=[callback], **SMALL)
+    assert centres(model, batches) == [list("cba" if moment == "on_train_begin" else "abc"), list("cba")]
+
+
+def test_a_list_of_changing_iterables_is_read_again(batches):
+    class Walk:
+        passes = 0
+
+        def __iter__(self):
+            self.passes += 1
+            return iter("ab" if self.passes % 2 else "ba")
+
+    assert centres(Word2Vec([Walk()], min_count=1, epochs=2, **SMALL), batches) == [list("ba"), list("ab")]
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_ctrl_c_keeps_the_epochs_work(sentences, batches, monkeypatch, kind):
+    def interrupted(self, work, *_):
+        work()
+        raise KeyboardInterrupt
+
+    model = kind(**SMALL | ({"bucket": 5000} if kind is FastText else {}))
+    model.build_vocab(sentences)
+    whole = copy.deepcopy(model)
+    whole.train(sentences, total_examples=len(sentences), epochs=1)
+    monkeypatch.setattr(Supervisor, "run", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.train(sentences, total_examples=len(sentences), epochs=1)
+    rows = "vectors_ngrams" if kind is FastText else "vectors"
+    assert np.array_equal(model.syn1neg, whole.syn1neg)
+    assert np.array_equal(getattr(model.wv, rows), getattr(whole.wv, rows))
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+@pytest.mark.filterwarnings("ignore:Adding single vectors")
+def test_added_vectors_stay_as_they_are(sentences, batches, hs):
+    model = Word2Vec(hs=hs, **SMALL)
+    model.build_vocab(sentences)
+    model.wv.add_vectors(["<pad>"], np.ones((1, 16), np.float32))
+    model.train([[*words, "<pad>"] for words in sentences], total_examples=len(sentences), epochs=5)
+    assert batches and (model.wv["<pad>"] == 1).all() and model.wv.similarity("cat1", "cat2") > 0.8
+
+
+def test_the_noise_follows_the_models_own_table(batches):
+    class TenWords(Word2Vec):
+        def make_cum_table(self, domain=2**31 - 1):
+            self.cum_table = np.minimum(
+                np.arange(1, len(self.wv) + 1) * (domain // 10), domain // 10 * 10
+            ).astype(np.uint32)
+
+    TenWords(zipf_lines(300, 300), sg=1, min_count=1, **SMALL)
+    drawn = np.bincount(np.vstack([plan.outputs[:, 1:] for plan, _ in batches]).ravel())
+    np.testing.assert_allclose(drawn / drawn.sum(), [0.1] * 10, rtol=0.02)
+
+
+def test_a_window_wider_than_any_sentence(batches):
+    Word2Vec([list("abcdefgh")] * 50, window=999_999, sg=1, epochs=1, **SMALL)
+    assert sum(plan.steps[:, COUNT].sum() for plan, _ in batches) == 50 * 8 * 7
+    with pytest.warns(fe.FastembWarning, match="10,000 words at most"):
+        Word2Vec([["a", "b"] * 6000], window=999_999, epochs=1, vector_size=1, workers=1)
+
+
+@pytest.mark.parametrize("as_module", [False, True])
+def test_a_script_runs_unchanged(write, as_module):
     write("sibling.py", "TEXT = [['a', 'b']] * 9\n")
     code = """
 import sys, gensim, sibling
@@ -244,36 +329,26 @@ if __name__ == "__main__":
     print(sys.argv[1:], "fastemb._kernels.training.cbow" in sys.modules)
     sys.exit(3)
 """
+    path = write("script.py", code)
     command = [
         sys.executable,
         "-m",
         "fastemb.integrations.gensim",
-        write("script.py", code),
-        "--help",
-        "--",
-        "x",
+        *(["-m", "script"] if as_module else [path]),
     ]
-    done = subprocess.run(command, capture_output=True, text=True)
+    folder = path.parent if as_module else None
+    done = subprocess.run([*command, "--help", "--", "x"], capture_output=True, text=True, cwd=folder)
     assert (done.returncode, done.stdout) == (3, "['--help', '--', 'x'] True\n")
 
 
 def test_gensims_own_tests(tmp_path, monkeypatch):
-    """Two judge a single pair of words after racing threads, so they alone get three tries."""
-    monkeypatch.chdir(tmp_path)  # one of them writes into the working directory
-    code = """
-import sys, pytest, fastemb
-fastemb.integrations.gensim.patch()
-racy = "test_parallel or test_cbow_hs_online"
-pytest.main([*sys.argv[1:], "-k", f"not ({racy})"])
-any(pytest.main([*sys.argv[1:], "-k", racy, "--last-failed"]) == 0 for _ in range(3))
-"""
-    flags = ["-q", "-c", os.devnull, "--rootdir", tmp_path, "-o", f"cache_dir={tmp_path}"]
-    output = run_python(code, *flags, "--pyargs", "gensim.test.test_word2vec").stdout
-    assert sum(map(int, re.findall(r"(\d+) passed", output))) == 80, output
+    assert (
+        gensims_tests_passed("word2vec", "test_parallel or test_cbow_hs_online", tmp_path, monkeypatch) == 80
+    )
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [(Word2Vec, {"sg": 1}), (Word2Vec, {}), (FastText, {"bucket": 5000})]
+    ("kind", "options"), [(Word2Vec, {"sg": 1, "hs": 1}), (Word2Vec, {}), (FastText, {"bucket": 5000})]
 )
 def test_deterministic_gives_the_same_bytes_for_any_workers(sentences, kind, options):
     patch(deterministic=True)
@@ -291,10 +366,8 @@ def test_deterministic_never_falls_back_in_silence(sentences, batches):
     batches.clear()
     model.train([["w1", "w2", "w3"]], total_examples=1, epochs=1)
     assert batches
-    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb has no hierarchical"):
-        Word2Vec(sentences, hs=1, epochs=1, workers=2)
-    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb has no Doc2Vec"):
-        Doc2Vec([TaggedDocument(words, [0]) for words in sentences], epochs=1, workers=2)
+    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb does not concatenate"):
+        Doc2Vec([TaggedDocument(words, [0]) for words in sentences], dm_concat=1, epochs=1, workers=2)
 
 
 def test_a_few_sentences_on_a_large_model_are_left_to_gensim(batches):

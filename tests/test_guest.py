@@ -145,7 +145,7 @@ for load in jit.every_kernel(): load()
             "light, heavy, scale = 1 - 1 + size * 0,",
             ["fill_alias_tables"],
         ),
-        ("sampling.py", "stop - start)", "stop - start + 0)", ["draw_noise", "plan_windows"]),
+        ("sampling.py", "stop - start)", "stop - start + 0)", ["draw_noise", "pair_tags", "plan_windows"]),
         ("sampling.py", "import numpy as np", "# every line moves\nimport numpy as np", []),
         ("emitter.py", '"nontemporal"', '"other"', None),
         (
@@ -158,7 +158,7 @@ for load in jit.every_kernel(): load()
             "training/sigmoid.py",
             "np.exp2, 4",
             "np.exp2, 5",
-            ["apply_mean_steps", "apply_pair_steps"] + ["apply_steps"] * 2,
+            ["apply_mean_steps", "apply_pair_steps"] + ["apply_steps"] * 2 + ["infer"],
         ),
     ]:
         path = tmp_path / "fastemb" / "_kernels" / file

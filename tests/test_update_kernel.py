@@ -63,10 +63,14 @@ def test_each_output_has_its_own_target(width):
     generator = np.random.default_rng(width)
     w, c = generator.normal(size=(2, 70, 20)) / 3
     outputs, targets = generator.integers(70, size=(9, width)), generator.integers(2, size=(9, width))
+    widths = generator.integers(width + 1, size=9)
+    targets[np.arange(width) >= widths[:, None]] = -1
     plan = plan_of([(i, 3, 3, 0) for i in range(9)], range(12), outputs, None, 20, targets=targets)
     found, loss = take(PairStep(), plan, w, c, 0.05), 0
-    for i in range(9):
-        loss += naive.step(w, c, [[i, i + 1, i + 2]], outputs[i], 0.05, np.zeros(70), targets=targets[i])
+    for i, n in enumerate(widths):
+        loss += naive.step(
+            w, c, [[i, i + 1, i + 2]], outputs[i, :n], 0.05, np.zeros(70), targets=targets[i, :n]
+        )
     np.testing.assert_allclose(found[:2], [w, c], atol=2e-5)
     assert found[2] == pytest.approx(loss, rel=1e-4)
 
@@ -208,6 +212,7 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
         f"{__file__}::test_classic_steps_match_numpy",
         f"{__file__}::test_recycled_steps_match_numpy",
         f"{os.path.dirname(__file__)}/test_cbow.py::test_steps_match_numpy",
+        f"{os.path.dirname(__file__)}/test_tags_and_trees.py::test_inference_matches_numpy",
         f"{os.path.dirname(__file__)}/test_rounds.py::test_the_merge_matches_numpy",
         f"{os.path.dirname(__file__)}/test_sparse_rows.py::test_product",
         f"{os.path.dirname(__file__)}/test_compact.py::test_every_finite_float16_is_read_exactly",

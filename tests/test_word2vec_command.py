@@ -1,5 +1,6 @@
 """`fastemb word2vec`, which stands in for word2vec.c in a script."""
 
+import naive
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -36,6 +37,31 @@ def test_the_flags_of_its_demo_script(write, lines, tmp_path, capsys):
     assert vectors.dim == 20 and knows_the_topics(vectors)
 
 
+@pytest.mark.parametrize("flags", ["-cbow 0 -negative 0", "-cbow 1 -negative 0", "-cbow 1"])
+def test_hierarchical_softmax(text_file, tmp_path, flags):
+    common = f"-train {text_file} -threads 1 -sample 0 -size 20"
+    assert word2vec(f"{common} -output {tmp_path / 'v'} -hs 1 {flags}") == 0
+    assert word2vec(f"{common} -output {tmp_path / 'plain'} {flags[:7]}") == 0
+    found, plain = fe.load(tmp_path / "v"), fe.load(tmp_path / "plain")
+    assert (
+        knows_the_topics(found) and found.words == plain.words and not np.allclose(found.matrix, plain.matrix)
+    )
+
+
+@pytest.mark.parametrize("count", [9, 500])
+def test_classes_are_word2vecs_k_means(text_file, tmp_path, count):
+    flags = f"-train {text_file} -threads 1 -sample 0 -size 20"
+    assert word2vec(f"{flags} -output {tmp_path / 'v'}") == 0
+    assert word2vec(f"{flags} -output {tmp_path / 'classes'} -classes {count}") == 0
+    vectors = fe.load(tmp_path / "v")
+    classes = np.arange(len(vectors)) % count
+    for _ in range(10):
+        centres = naive.unit(np.array([vectors.matrix[classes == i].sum(axis=0) for i in range(count)]))
+        classes = np.where(centres.any(axis=1), vectors.matrix @ centres.T, -np.inf).argmax(axis=1)
+    expected = [f"{word} {number}" for word, number in zip(vectors.words, classes, strict=True)]
+    assert (tmp_path / "classes").read_text().splitlines() == expected
+
+
 def test_read_vocab(text_file, write, tmp_path):
     vocab = write("vocab", "</s> 3\ncat1 50\nabsent 70\ncat2 40\ncat3 2\n")
     assert word2vec(f"-train {text_file} -output {tmp_path / 'v'} -read-vocab {vocab} -sample 0") == 0
@@ -44,7 +70,7 @@ def test_read_vocab(text_file, write, tmp_path):
     assert word2vec(f"-train {text_file} -output {tmp_path / 'v'} -read-vocab {other}") == 1
 
 
-@pytest.mark.parametrize("flags", ["-hs 1", "-classes 500", "-negative 0", "-size 0", "-alpha 0"])
+@pytest.mark.parametrize("flags", ["-classes -1", "-negative 0", "-size 0", "-alpha 0"])
 def test_refusals_name_the_flag(text_file, tmp_path, capsys, flags):
     assert word2vec(f"-train {text_file} -output {tmp_path / 'v'} {flags}") == 2
     assert f"error: {flags.split()[0]} " in capsys.readouterr().err and not (tmp_path / "v").exists()

@@ -33,7 +33,7 @@ _OURS = {
 }
 _OTHER_WAYS = {
     "sg": "call train_sgns for skip-gram and train_cbow for CBOW",
-    "hs": "fastemb has no hierarchical softmax",
+    "hs": "hierarchical softmax trains only under the gensim patch and in `fastemb word2vec`",
     "min_alpha": "learning_rate falls to 0",
     "compute_loss": "the model always has its losses",
     "binary": "load recognises the format, and export takes format",

@@ -1,8 +1,10 @@
 """Train with the flags and defaults of word2vec.c, and write its files."""
 
 import argparse
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastemb._base.errors import DataError, OptionError
 from fastemb._base.machine import usable_cores
@@ -23,7 +25,7 @@ from fastemb._tokens.ngrams import LINE_END_WORD
 from fastemb._tokens.sources import Stream
 from fastemb._tokens.tokenizer import token_blocks
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
-from fastemb._train.window_models import CBOW, SGNS
+from fastemb._train.window_models import CBOW, SGNS, train_on_tree
 
 # Each of these flags sets a keyword of ours.
 _KEYWORDS = {
@@ -39,14 +41,14 @@ _OTHER_NUMBERS = {
     "cbow": (1, "0 for skip-gram"),
     "binary": (0, "1 for the binary format"),
     "debug": (2, "below 2, show no progress"),
-    "hs": (0, "hierarchical softmax, which is refused"),
-    "classes": (0, "clustering, which is refused"),
+    "hs": (0, "1 for hierarchical softmax, beside the noise or with -negative 0"),
+    "classes": (0, "write each word's cluster among so many, in place of its vector"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     spellings = {name: f"-{flag}" for flag, (name, *_) in _KEYWORDS.items()}
-    parser.set_defaults(spellings=spellings | {"learning_rate": "-alpha"})
+    parser.set_defaults(spellings=spellings | {"learning_rate": "-alpha", "classes": "-classes"})
     parser.add_argument("-train", required=True, metavar="TEXT", help="words parted by white space")
     parser.add_argument("-output", metavar="FILE", help="the vectors")
     parser.add_argument("-save-vocab", metavar="FILE", help="write `word count` lines")
@@ -82,6 +84,21 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer="whitespace", _options={}), lines
 
 
+def _write_numbers(path: str, words: list[str], numbers: Iterable[int]) -> None:
+    with output_file(path) as file:
+        file.writelines(b"%s %d\n" % (word_bytes(word), n) for word, n in zip(words, numbers, strict=True))
+
+
+def _classes(matrix: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """word2vec.c's k-means: word i starts in class i mod `count`, and goes ten times to the nearest."""
+    classes = np.arange(len(matrix)) % count
+    for _ in range(10):
+        used, places = np.unique(classes, return_inverse=True)  # a class that empties stays empty
+        np.add.at(centres := np.zeros((len(used), matrix.shape[1]), np.float32), places, matrix)
+        classes = used[Vectors(map(str, used), centres).search(matrix, k=1).ids[:, 0]]
+    return classes
+
+
 def _train(arguments: argparse.Namespace) -> None:
     model, quiet = CBOW if arguments.cbow else SGNS, arguments.quiet or arguments.debug < 2
     keywords = {name: getattr(arguments, name) for name, *_ in _KEYWORDS.values() if name != "min_count"}
@@ -89,29 +106,36 @@ def _train(arguments: argparse.Namespace) -> None:
         (0.05 if arguments.cbow else 0.025) if arguments.alpha is None else arguments.alpha
     )
     keywords |= {"threads": min(whole("threads", arguments.threads), usable_cores()), "progress": not quiet}
+    if not (has_noise := bool(arguments.negatives) or not arguments.hs):
+        del keywords["negatives"]
     for record in model.defaults:
         record.updated(keywords)  # refuses bad values before the text is read
     corpus, lines = _read(arguments, Resources.among(keywords))
     words, counts = [LINE_END_WORD, *corpus.words], [lines, *corpus.counts.tolist()]
     if arguments.save_vocab:
-        with output_file(arguments.save_vocab) as file:
-            file.writelines(b"%s %d\n" % (word_bytes(word), n) for word, n in zip(words, counts, strict=True))
+        _write_numbers(arguments.save_vocab, words, counts)
     if arguments.output:
-        trained = model.train(corpus, **keywords)
+        trained = (
+            train_on_tree(model, corpus, keywords, has_noise)
+            if arguments.hs
+            else model.train(corpus, **keywords)
+        )
         # Readers of word2vec.c's files expect its first row, which is never trained.
         first = (np.random.default_rng(0).random((1, trained.dim), np.float32) - 0.5) / trained.dim
         vectors = Vectors(words, np.vstack([first, trained.matrix]))
-        export(vectors, arguments.output, format="word2vec-binary" if arguments.binary else "word2vec-text")
-        report_saved(vectors, arguments.output, quiet)
+        if arguments.classes:
+            _write_numbers(arguments.output, words, _classes(vectors.matrix, arguments.classes))
+        else:
+            export(
+                vectors, arguments.output, format="word2vec-binary" if arguments.binary else "word2vec-text"
+            )
+        report_saved(
+            f"the classes of {len(words):,} words" if arguments.classes else vectors, arguments.output, quiet
+        )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.hs:
-        raise OptionError(
-            "-hs 1 is not supported: fastemb has no hierarchical softmax; use -hs 0 -negative 5"
-        )
-    if arguments.classes:
-        raise OptionError("-classes is not supported: write the vectors, and cluster them with another tool")
+    whole("classes", arguments.classes, 0)
     if not arguments.output and not arguments.save_vocab:
         raise OptionError("give -output or -save-vocab")
     _train(arguments)

@@ -63,15 +63,17 @@ def ids_of(corpus: Numbered) -> NDArray[np.int32]:
     return corpus._ids
 
 
-def renumbered(pieces: list[Ids], new_ids: Ids, resources: Resources) -> Ids:
-    """Without the words whose new id is MISSING, and without empty lines. This uses up the pieces."""
+def renumbered(
+    pieces: list[Ids], new_ids: Ids, resources: Resources, *, keeps_empty_lines: bool = False
+) -> Ids:
+    """Without the words whose new id is MISSING. This uses up the pieces."""
 
     def rewrite(piece: Ids) -> Ids:
-        return piece[: _kernels.word_table.renumber(piece, new_ids)]
+        return piece[: _kernels.word_table.renumber(piece, new_ids, keeps_empty_lines)]
 
     pieces[:], last = run_all(rewrite, cut_up(pieces, _IDS_PER_CALL), resources.threads), -1
     for i in range(len(pieces)):
-        if len(pieces[i]):
+        if len(pieces[i]) and not keeps_empty_lines:
             pieces[i], last = pieces[i][int(last < 0 and pieces[i][0] < 0) :], pieces[i][-1]
     return joined(pieces, resources.budget, resources.threads)
 

@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from fastemb._kernels.counting import association, cooccurrence, sparse  # noqa: F401
     from fastemb._kernels.queries import analogies, pooling, row_sums  # noqa: F401
     from fastemb._kernels.reading import decimals, ngrams, normalising, phrases, tokens, utf8, word_table  # noqa: F401
-    from fastemb._kernels.training import bags, cbow, marks, merging, pairs, step, update, workspace  # noqa: F401
+    from fastemb._kernels.training import (  # noqa: F401  # noqa: F401
+        bags,
+        cbow,
+        inference,
+        marks,
+        merging,
+        pairs,
+        step,
+        update,
+        windows,
+        workspace,
+    )
 
 
 def __getattr__(name: str) -> ModuleType:

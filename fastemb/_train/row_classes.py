@@ -47,7 +47,8 @@ class RowClasses:
         members = members[members != 0]
         starts = np.flatnonzero(members < 0)
         members[starts], lengths = np.arange(words), np.diff(starts, append=len(members))
-        weights = self._sizes[members] / np.repeat(np.diff(offsets).astype(np.float32) + 1, lengths)
+        self.rows_of_words = np.diff(offsets).astype(np.float32) + 1
+        weights = self._sizes[members] / np.repeat(self.rows_of_words, lengths)
         self.bags = Bags(offsets_of(lengths), members, weights, int(lengths.max()))
 
     def __len__(self) -> int:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import OPTION, DataError, OptionError, warn
+from fastemb._base.errors import OPTION, DataError, DivergenceError, OptionError, warn
 from fastemb._base.keys import random_key
 from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.option_records import Arguments, Options, SavedOptions, SizeOptions, option
@@ -142,20 +143,33 @@ class Run:
                 "there was nothing to train on: no line kept two words. Put a sentence or paragraph on each "
                 f"line, and for a very short text lower {OPTION.min_count} and set {OPTION.subsample} to 0"
             )
+        if losses[-1] > _WORSE_THAN_UNTRAINED * method.workload.untrained_loss:
+            warn(
+                f"training ended with a loss of {losses[-1]:.2f}, and untrained vectors have "
+                f"{method.workload.untrained_loss:.2f}; lower {OPTION.learning_rate}"
+            )
         return self._model(method, *parameters.release(), losses)
 
     def train_in_place(
-        self, method: Method, words: NDArray[np.float32], contexts: NDArray[np.float32]
+        self, method: Method, inputs: Sequence[NDArray[np.float32]], outputs: Sequence[NDArray[np.float32]]
     ) -> Position:
-        """Go on from the caller's own matrices, and write the result into them."""
-        parameters = Parameters(*method.layout.row_counts, self.dim, self.threads)
-
-        def start() -> None:
-            parameters.words[:], parameters.contexts[:] = words, contexts
-
-        position = self._epochs(method, parameters, start)
-        words[:], contexts[:] = parameters.words, parameters.contexts
-        return position
+        """Go on from the caller's own matrices, stacked, and write the result into them, after Ctrl-C too."""
+        parameters = Parameters(sum(map(len, inputs)), sum(map(len, outputs)), self.dim, self.threads)
+        parts = [
+            (own, rows[stop - len(own) : stop])
+            for side, rows in ((inputs, parameters.words), (outputs, parameters.contexts))
+            for own, stop in zip(side, accumulate(map(len, side)), strict=True)
+        ]
+        for own, rows in parts:
+            rows[:] = own
+        try:
+            return self._epochs(method, parameters, lambda: None)
+        except DivergenceError:
+            parts = []
+            raise
+        finally:
+            for own, rows in parts:
+                own[:] = rows
 
     def _options(self, method: Method) -> SavedOptions:
         own: SavedOptions = {"dim": self.dim, "epochs": self.schedule.epochs}
@@ -194,9 +208,4 @@ class Run:
 
         name = "training" if self.runs == 1 else f"run {self.number} of {self.runs}"
         loop.finish(saving, after_epoch if self.on_epoch else None, self.progress, name)
-        if position.losses[-1] > _WORSE_THAN_UNTRAINED * method.workload.untrained_loss:
-            warn(
-                f"training ended with a loss of {position.losses[-1]:.2f}, and untrained vectors have "
-                f"{method.workload.untrained_loss:.2f}; lower {OPTION.learning_rate}"
-            )
         return position

@@ -28,10 +28,15 @@ class PairStep(Step):
         return _kernels.bags.apply_pair_steps(plan, inputs, outputs, self.bags, self.biases, rate)
 
 
+@dataclass(frozen=True)
 class MeanStep(Step):
-    """The mean of a step's inputs predicts the outputs."""
+    """The mean of a step's inputs predicts the outputs, or with `sizes` the sum of all their rows."""
+
+    sizes: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
     def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
         if self.bags is None:
-            return _kernels.cbow.apply_steps(plan, inputs, outputs, rate), len(plan.steps)
-        return _kernels.bags.apply_mean_steps(plan, inputs, outputs, self.bags, rate), len(plan.steps)
+            return _kernels.cbow.apply_steps(plan, inputs, outputs, self.sizes, rate), len(plan.steps)
+        return _kernels.bags.apply_mean_steps(plan, inputs, outputs, self.bags, self.sizes, rate), len(
+            plan.steps
+        )

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import published
-from fastemb._base.option_records import Options, stated
+from fastemb._base.option_records import Arguments, Options, stated
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
@@ -13,15 +16,32 @@ from fastemb._corpus.corpus import Corpus, as_corpus, lexicon_of_text
 from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import ids_of
 from fastemb._models.vectors import Vectors
+from fastemb._optimisers.optimiser import PairSource
 from fastemb._tables.file_options import Field
 from fastemb._tokens.ngrams import SubwordOptions, Subwords
 from fastemb._tokens.sources import Source
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
+from fastemb._train.mixtures import mixture_of
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
 from fastemb._train.subword_layout import choose_scheme, layout_of
+from fastemb._train.tree import TreeLayout, huffman_tree
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
+
+
+def method_of(
+    name: str, pairs: PairSource, options: PairOptions, layout: Layout, ids: NDArray[np.int32]
+) -> Method:
+    return Method(
+        name=name,
+        options=options.saved(),
+        layout=layout,
+        workload=pairs,
+        engine=lambda run, rows, _: run.optimiser(pairs, rows.padded),
+        data_name="corpus",
+        fingerprint=lambda: fingerprint(layout.lexicon.words, [ids]),
+    )
 
 
 class WindowModel(NamedTuple):
@@ -34,18 +54,6 @@ class WindowModel(NamedTuple):
     @property
     def defaults(self) -> tuple[Options, ...]:
         return self.run, self.pairs, SubwordOptions(), RepeatOptions(), CheckpointOptions()
-
-    def method(self, text: WindowText, options: PairOptions, layout: Layout) -> Method:
-        pairs = self.source(text, options, layout.bags)
-        return Method(
-            name=self.name,
-            options=options.saved(),
-            layout=layout,
-            workload=pairs,
-            engine=lambda run, rows, _: run.optimiser(pairs, rows.padded),
-            data_name="corpus",
-            fingerprint=lambda: fingerprint(layout.lexicon.words, [text.ids]),
-        )
 
     def train(
         self,
@@ -94,10 +102,21 @@ class WindowModel(NamedTuple):
         layout = layout_of(lexicon_of_text(corpus), ngrams)
 
         def method_for(seed: int) -> Method:
-            method = self.method(text, replace(options, seed=seed), layout)
+            seeded = replace(options, seed=seed)
+            method = method_of(self.name, self.source(text, seeded, layout.bags), seeded, layout, text.ids)
             return replace(method, options=method.options | corpus.options)
 
         return run.train_all(method_for, options.seed)
+
+
+def train_on_tree(model: WindowModel, corpus: Corpus, arguments: Arguments, has_noise: bool) -> Vectors:
+    """With hierarchical softmax. The result has no context vectors."""
+    options, run = model.pairs.updated(arguments), Run.among(arguments, model.run)
+    text, words = WindowText.of(ids_of(corpus), corpus.counts, options), len(corpus.words)
+    tree = huffman_tree(corpus.counts, words * has_noise)
+    pairs = mixture_of([(model.source, text)], options, has_noise=has_noise, tree=tree)
+    layout = TreeLayout(lexicon_of_text(corpus), words * (1 + has_noise))
+    return run.train(method_of(model.name, pairs, options, layout, text.ids))
 
 
 SGNS = WindowModel("sgns", WindowPairs, PairOptions(), RunOptions(), RunOptions(learning_rate=0.06))

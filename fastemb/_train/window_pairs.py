@@ -23,6 +23,7 @@ from fastemb._train.steps import MeanStep, PairStep, safe_input_count
 _PIECE = 256
 _MAX_PIECES_PER_BATCH = 128
 _PLAN_ENTRIES = 1 << 21
+_CLASSIC_MEANS = 4  # that find their gradients together
 _WORDS_TO_RECYCLE_NOISE = 10_000  # fewer rows stay in the cache anyway
 
 
@@ -33,6 +34,17 @@ class PairOptions(Seeded, NoiseOptions, WindowOptions):
     )
 
 
+class Tags(NamedTuple):
+    """Further inputs for each line of a text. Line i has `rows` from starts[i] to starts[i + 1]."""
+
+    line_ends: NDArray[np.int64]
+    starts: NDArray[np.int32]
+    rows: NDArray[np.int32]
+
+
+NO_TAGS = Tags(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int32))
+
+
 @dataclass(frozen=True)
 class WindowText:
     """A text as windows see it. `keep` is in the form of `keep_thresholds`, and `noise` adds up to 1."""
@@ -41,7 +53,8 @@ class WindowText:
     counts: NDArray[np.int64]
     keep: NDArray[np.int32]
     noise: NDArray[np.float64]
-    shrinks: bool = True  # each window's reach is drawn anew
+    drawn_reach: int | None = None  # if not from 1 to the window, as `Windows` has it
+    tags: Tags = NO_TAGS
 
     @classmethod
     def of(cls, ids: NDArray[np.int32], counts: NDArray[np.int64], options: PairOptions) -> Self:
@@ -77,37 +90,39 @@ class WindowPairs:
     def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
         self._options, self._noise, self.step = options, noise_table(text.noise), self._step_type(bags)
         # Without the run of equal entries at its end, it stays in the CPU's cache.
-        self._text = text.ids, text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
+        keep = text.keep[: np.flatnonzero(text.keep != text.keep[-1]).max(initial=-1) + 2]
+        self._text = (text.ids, keep, text.tags.line_ends, text.tags.starts)
         self.untrained_loss, self.units_per_epoch = options.untrained_loss, int(text.counts.sum())
         kept = text.counts.astype(np.float64) * (text.keep + 1.0) / 2**31
         self._form = self._form_of_plans(safe_input_count(kept), len(kept))
-        entries = 2 * options.window * (1 + options.negatives) * (4 if self._form.is_classic else 1)
+        centres, by_pair = self._rows_of_outputs()
+        entries = 2 * options.window * (1 + options.negatives) * (4 if by_pair else 1)
         piece = min(_PIECE, words_per_batch := max(1, _PLAN_ENTRIES // entries))
         self._pieces = -(-len(text.ids) // piece)
         # Short texts get short batches, so that the learning rate still falls smoothly.
         per_batch = max(1, min(_MAX_PIECES_PER_BATCH, words_per_batch // piece, self._pieces // 16))
         self.batches_per_epoch = -(-self._pieces // per_batch)
         draws = options.negatives // (_kernels.step.GROUP_NOISE if self._form.recycles else 1)
-        row = (self._centres_per_row(), draws, self._form.is_classic)
-        self._windows = Windows(options.window, bool(text.shrinks), piece, per_batch, 1, *row)
+        drawn_reach = options.window if text.drawn_reach is None else text.drawn_reach
+        self._windows = Windows(options.window, drawn_reach, piece, per_batch, 1, centres, draws, by_pair)
         self._epoch = (-1, 0, self._windows)
         inputs = kept * (options.window + 1)
         if bags is not None:
             inputs = np.bincount(bags.members, np.repeat(inputs, np.diff(bags.offsets))).astype(np.float64)
-        centres = kept * self._observations_per_window()
-        self.traffic = Traffic(inputs, centres + centres.sum() * options.negatives * text.noise)
+        self.observations = kept * self._observations_per_window()  # of each word, in an epoch
+        noise = self.observations.sum() * options.negatives * text.noise
+        self.traffic = Traffic(inputs, self.observations + noise)
 
     def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
-        is_classic, rest = (
-            self._options.update == "classic",
-            self._options.negatives % _kernels.step.GROUP_NOISE,
-        )
+        is_classic = self._options.update == "classic"
+        rest = self._options.negatives % _kernels.step.GROUP_NOISE
         # With n-grams, recycled noise costs 0.04 on analogies.
         recycles = not is_classic and self.step.bags is None and not rest and words >= _WORDS_TO_RECYCLE_NOISE
         return _Form(self._options.targets(), most_inputs, 1, recycles, is_classic)
 
-    def _centres_per_row(self) -> int:
-        return 1
+    def _rows_of_outputs(self) -> tuple[int, bool]:
+        """How many centres each has, and whether there is one for each pair."""
+        return 1, self._form.is_classic
 
     def _observations_per_window(self) -> int:
         return self._options.window + 1
@@ -124,7 +139,7 @@ class WindowPairs:
         if (order := self._epoch)[0] != epoch:
             order = self._epoch = self._order(epoch)
         _, key, windows = order
-        steps, inputs, outputs = _kernels.pairs.plan_windows(self._text, self._noise, windows, key, batch)
+        steps, inputs, outputs = _kernels.windows.plan_windows(self._text, self._noise, windows, key, batch)
         return Plan(steps, inputs, outputs, *self._form)
 
 
@@ -134,11 +149,12 @@ class WindowMeans(WindowPairs):
     _step_type = MeanStep
 
     def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
-        size = min(most_inputs, _kernels.step.MOST_PAIRED) if self._options.update == "shared" else 1
-        return _Form(self._options.targets(), size, 1, False, False)
+        is_classic = self._options.update == "classic"
+        size = min(most_inputs, _CLASSIC_MEANS if is_classic else _kernels.step.MOST_PAIRED)
+        return _Form(self._options.targets(), size, 1, False, is_classic)
 
-    def _centres_per_row(self) -> int:
-        return self._form.most_inputs
+    def _rows_of_outputs(self) -> tuple[int, bool]:
+        return 1 if self._form.is_classic else self._form.most_inputs, False
 
     def _observations_per_window(self) -> int:
         return 1

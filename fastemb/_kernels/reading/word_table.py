@@ -169,13 +169,13 @@ def gather(text: Bytes, offsets: Longs, places: Longs, gap: int, picked: OutByte
 
 
 @kernel
-def renumber(ids: OutInts, new_ids: Ints) -> int:
-    """Rewrite in place, without words that lack a new id and repeated line ends. Returns the length."""
+def renumber(ids: OutInts, new_ids: Ints, keeps_empty_lines: bool) -> int:
+    """Rewrite in place, without words that lack a new id. Returns the length."""
     written, previous = 0, MISSING
     for word in ids:
         if word >= 0:
             word = new_ids[np.uint64(word)]
-        kept = (word >= 0) | (word == LINE_END) & (previous != LINE_END)
+        kept = (word >= 0) | (word == LINE_END) & ((previous != LINE_END) | keeps_empty_lines)
         ids[np.uint64(written)] = word
         written += kept
         previous = word if kept else previous

@@ -28,7 +28,7 @@ SLOTS = 4096  # of the tables that find repeated inputs and rows; a collision on
 _ROWS_AHEAD = 20
 _BAGS_AHEAD = 24
 _COPIED_AT_ONCE = 32
-_write_mean = emitted(means.write_mean, ahead=_ROWS_AHEAD, one_weight=False)
+_write_mean = emitted(means.write_mean, ahead=_ROWS_AHEAD)
 _add_change = emitted(means.add_change, ahead=_ROWS_AHEAD)
 
 
@@ -121,7 +121,7 @@ def _compose(
         start, stop = composed.starts[place], composed.starts[place + 1]
         rows, weights = address(composed.member_rows) + 8 * start, address(composed.weights) + 4 * start
         out = address(composed.floats) + 2 * stride * place
-        _write_mean(rows, weights, count=stop - start, row_bytes=row_bytes, out=out, copy=out + stride)
+        _write_mean(rows, weights, 4, count=stop - start, row_bytes=row_bytes, out=out, copy=out + stride)
     return count
 
 
@@ -156,14 +156,16 @@ def apply_pair_steps(
 
 
 @kernel
-def apply_mean_steps(plan: Plan, inputs: View, outputs: View, bags: Bags, rate: float) -> float:
+def apply_mean_steps(
+    plan: Plan, inputs: View, outputs: View, bags: Bags, sizes: Floats, rate: float
+) -> float:
     """The same for `cbow.apply_steps`."""
     work, composed, loss, start = prepare(plan, outputs), _allocate(plan.steps, bags, inputs), 0.0, 0
-    work.input_rows[:], hidden = address(composed.floats), cbow.allocate_hidden(inputs.shared.values.shape[1])
+    work.input_rows[:], hidden = address(composed.floats), cbow.allocate_hidden(plan, inputs)
     while start < len(plan.steps):
         stop, low, high = _next_stretch(plan.steps, start)
         count = _compose(plan.inputs, (low, high), bags, inputs, composed, work.input_rows)
-        loss += cbow.follow(plan, (start, stop), work, hidden, inputs.dim, rate)
+        loss += cbow.follow(plan, (start, stop), work, hidden, sizes, inputs.dim, rate)
         _hand_back(count, inputs, composed)
         start = stop
     return loss

@@ -36,19 +36,19 @@ def write_mean(
     emit: Emitter,
     rows: Address,
     weights: Address,
+    weight_stride: Count,
     count: Count,
     row_bytes: Count,
     out: Address,
     copy: Address,
     *,
     ahead: int,
-    one_weight: bool,
 ) -> None:
-    """out = copy = weights @ rows"""
+    """out = copy = weights @ rows. With a stride of 0, one weight serves all."""
     for first, size in _column_blocks(emit, row_bytes):
         sums = emit.accumulators(size)
         with emit.loop(count) as i:
-            weight = emit.splat(emit.read(weights if one_weight else emit.offset(weights, i, 4), FLOAT))
+            weight = emit.splat(emit.read(emit.ir.add(weights, emit.ir.mul(i, weight_stride)), FLOAT))
             for total, where in zip(
                 sums, _block_of_row(emit, rows, i, first, size, ahead, False), strict=True
             ):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from fastemb._kernels.arrays import OutFloatRows, OutFloats, OutIntRows, OutInts, OutLongRows, OutLongs
 
 # The columns of a plan's `steps`. A step's inputs are the COUNT from FIRST on, less the one at index
-# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile.
-FIRST, COUNT, SKIPPED, UPCOMING = range(4)
+# SKIPPED among them; UPCOMING is the first input that is worth fetching meanwhile. A step on a mean may
+# have two more columns, for TAG_COUNT further inputs from TAGS on.
+FIRST, COUNT, SKIPPED, UPCOMING, TAGS, TAG_COUNT = range(6)
 # The columns of marks. Their row i has a bit for each of the 64 ids from 64 i on, and the place of the first
 # marked one among all that are marked. Their last row has no bits.
 BITS, PLACE = range(2)
@@ -18,24 +19,37 @@ class Plan(NamedTuple):
     steps: OutIntRows
     inputs: OutInts
     outputs: OutIntRows
-    targets: OutIntRows  # 1 or 0 for each output that a step meets, in a row for each of `outputs` or for all
+    # 1 or 0 for each output that a step meets, and −1 past the last. A row for each of `outputs`, or for all.
+    targets: OutIntRows
     most_inputs: int  # that may move together
     upcoming_count: int = 1  # of inputs to fetch during a step
     recycles: bool = False  # each draw of noise serves several steps
-    is_classic: bool = False  # `outputs` has a row for each pair, and not for each step
+    is_classic: bool = False  # no noise is shared: `outputs` has a row for each pair, or for each mean
 
 
 class Windows(NamedTuple):
     """How an epoch's batches are made of a text."""
 
     window: int
-    shrinks: bool  # each window's reach is drawn anew
+    drawn_reach: int  # unless 0, each reach is drawn from 1 to this, and then cut to `window`
     piece: int  # positions
     pieces_per_batch: int
     stride: int  # from a piece to the next one, modulo their number
     centres: int  # in a row of outputs
     draws: int  # of noise, in such a row
-    is_classic: bool  # a centre has a row for each of its inputs
+    by_pair: bool  # a centre has a row for each of its inputs
+
+
+class Inference(NamedTuple):
+    """How a new tag is trained."""
+
+    window: int  # 0 if the tag alone predicts each word
+    shrinks: bool
+    sums: bool  # the tag and its window, in place of their mean
+    negatives: int
+    epochs: int
+    first_rate: float
+    last_rate: float
 
 
 class Bags(NamedTuple):

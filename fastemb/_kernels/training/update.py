@@ -20,21 +20,20 @@ from fastemb._kernels.training.step import (
     write_gradients,
 )
 from fastemb._kernels.training.workspace import (
-    MOST_INPUTS,
     RECYCLING_LAG,
+    STEPS_PER_LOSS_SUM,
     Work,
     collect_losses,
+    list_inputs,
     locate,
     prepare,
     signs_of,
     step_stop,
     used_bytes,
+    width_of,
 )
 
 _STEPS_AHEAD = 4  # of fetching; a row that another core has written takes as long as two
-_LISTED_AT_ONCE = MOST_INPUTS // 2  # a loop of fixed length has no branch to mispredict
-_OUTPUTS_AHEAD = _STEPS_AHEAD * MAX_GROUP
-_STEPS_PER_LOSS_SUM = 256  # float32 sums stay accurate for this long
 SHARED, RECYCLED, CLASSIC = range(3)  # the forms of a step
 
 
@@ -45,18 +44,6 @@ def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs:
     while earliest[np.uint64(stop - 1)] > start:
         stop -= 1
     return stop
-
-
-@helper
-def _list_part(rows: np.ndarray, start: int, stop: int, skipped: int, part: np.ndarray) -> int:
-    """Copy the addresses of the inputs but the skipped one, and return their number."""
-    gap = skipped if start <= skipped else stop
-    count = stop - start - (gap < stop)
-    for first in range(0, count, _LISTED_AT_ONCE):
-        for i in range(_LISTED_AT_ONCE):
-            place = start + first + i
-            part[np.uint64(first + i)] = rows[np.uint64(place + (place >= gap))]
-    return count
 
 
 class _Group(NamedTuple):
@@ -80,7 +67,7 @@ def _train_group(plan: Plan, step: int, group: _Group, work: Work, dim: int, rat
     while start < stop:
         start += start == skipped
         end = _part_stop(work.earliest, start, stop, skipped, plan.most_inputs)
-        count = _list_part(work.input_rows, start, end, skipped, work.part)
+        count = list_inputs(work.input_rows, start, end, skipped, work.part)
         if form == CLASSIC:
             write_classic_gradients(part, count, rows, size, stride, row_bytes, signs, rate, floats)
             apply_classic_gradients(part, count, rows, size, stride, upcoming_inputs, row_bytes, slots)
@@ -114,11 +101,16 @@ def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observe
 def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) -> _Group:
     """The step's outputs from a column on."""
     width, row = plan.outputs.shape[1], work.pairs_before[step] if plan.is_classic else step
-    size, rows = min(MAX_GROUP, width - start), address(work.output_rows) + 8 * (row * width + start)
+    size, rows = (
+        min(MAX_GROUP, width_of(work, step) - start),
+        address(work.output_rows) + 8 * (row * width + start),
+    )
     for j in range(size if len(biases) else 0):
         work.floats[BIASES + j] = biases[plan.outputs[step, start + j]]
     form, signs = CLASSIC if plan.is_classic else SHARED, signs_of(plan, work, step) + 4 * start
-    return _Group(form, rows, size, signs, rows + 8 * _OUTPUTS_AHEAD, 1 if start else plan.upcoming_count)
+    return _Group(
+        form, rows, size, signs, rows + 8 * _STEPS_AHEAD * width, 1 if start else plan.upcoming_count
+    )
 
 
 @helper
@@ -127,8 +119,8 @@ def follow(
 ) -> float:
     """Take a span of the steps, and return their summed loss. A constant `recycles` halves the code."""
     width, total = plan.outputs.shape[1], 0.0
-    for first in range(span[0], span[1], _STEPS_PER_LOSS_SUM):
-        for step in range(first, min(first + _STEPS_PER_LOSS_SUM, span[1])):
+    for first in range(span[0], span[1], STEPS_PER_LOSS_SUM):
+        for step in range(first, min(first + STEPS_PER_LOSS_SUM, span[1])):
             if recycles:
                 # A call of its own for the first group, so that each is compiled for its constant size.
                 _train_group(plan, step, _recycled_group(plan, work, step, 1, True), work, dim, rate)
@@ -136,7 +128,7 @@ def follow(
                     group = _recycled_group(plan, work, step, column, False)
                     _train_group(plan, step, group, work, dim, rate)
             else:
-                for column in range(0, width, MAX_GROUP):
+                for column in range(0, width_of(work, step), MAX_GROUP):
                     group = _drawn_group(plan, work, step, column, biases)
                     _train_group(plan, step, group, work, dim, rate)
         total += collect_losses(work.floats)

@@ -13,7 +13,9 @@ from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, Plan, View
 from fastemb._kernels.training.step import GROUP_NOISE, MAX_GROUP, ROW_SLOTS, SLOTS
 
 MOST_INPUTS = 20  # of one part of a step
+_LISTED_AT_ONCE = MOST_INPUTS // 2  # a loop of fixed length has no branch to mispredict
 REPEAT_SLOTS = 4096
+STEPS_PER_LOSS_SUM = 256  # float32 sums stay accurate for this long
 # Steps between two visits of recycled noise. Nearer windows have many words in common.
 RECYCLING_LAG = 16
 
@@ -29,6 +31,7 @@ class Work(NamedTuple):
     gathered: np.ndarray  # those of a group of recycled outputs, then of the two to fetch
     floats: np.ndarray  # losses, biases and slots
     signs: np.ndarray  # 1 - 2 * the plan's targets, and a spare row of slots
+    widths: np.ndarray  # for each row of targets, how many are not −1
 
 
 @helper
@@ -44,6 +47,24 @@ def locate(ids: Ints, view: View, addresses: np.ndarray) -> None:
 def signs_of(plan: Plan, work: Work, row: int) -> int:
     """The address of the signs that go with a row of the plan's outputs."""
     return address(work.signs) + 4 * plan.targets.shape[1] * min(row, len(plan.targets) - 1)
+
+
+@helper
+def width_of(work: Work, row: int) -> int:
+    """How many outputs a step of that row meets."""
+    return work.widths[np.uint64(min(row, len(work.widths) - 1))]
+
+
+@helper
+def list_inputs(rows: np.ndarray, start: int, stop: int, skipped: int, listed: np.ndarray) -> int:
+    """Copy the addresses of the inputs but the skipped one, and return their number."""
+    gap = skipped if start <= skipped else stop
+    count = stop - start - (gap < stop)
+    for first in range(0, count, _LISTED_AT_ONCE):
+        for i in range(_LISTED_AT_ONCE):
+            place = start + first + i
+            listed[np.uint64(first + i)] = rows[np.uint64(place + (place >= gap))]
+    return count
 
 
 @helper
@@ -85,9 +106,15 @@ def prepare(plan: Plan, output_view: View) -> Work:
         np.empty(2 * MAX_GROUP + 1, np.int64),
         floats[-address(floats) % 64 // 4 :],
         np.zeros(plan.targets.size + ROW_SLOTS, np.float32),
+        np.zeros(len(plan.targets), np.int32),
     )
     for i, target in enumerate(plan.targets.reshape(-1)):
         work.signs[i] = 1 - 2 * target
+    for row in range(len(plan.targets)):
+        width = 0
+        for j in range(plan.targets.shape[1]):
+            width += plan.targets[row, j] >= 0
+        work.widths[row] = width
     for step in range(len(plan.steps)):
         work.pairs_before[step + 1] = work.pairs_before[step] + plan.steps[step, COUNT]
     locate(outputs.reshape(-1), output_view, work.output_rows)

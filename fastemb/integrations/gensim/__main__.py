@@ -13,14 +13,20 @@ def main() -> None:
         prog="python -m fastemb.integrations.gensim",
         description="Run a script with gensim on fastemb's kernels.",
     )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="the script is a module's name")
     parser.add_argument("script")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the script's own")
-    script = parser.parse_args(sys.argv[1:2]).script
-    if not os.path.exists(script):
-        parser.error(f"there is no script {script}")
-    sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(os.path.realpath(script))
+    own = 3 if sys.argv[1:2] == ["-m"] else 2
+    chosen = parser.parse_args(sys.argv[1:own])
+    sys.argv = sys.argv[own - 1 :]
+    if not (chosen.is_module or os.path.exists(chosen.script)):
+        parser.error(f"there is no script {chosen.script}")
     patch()
-    runpy.run_path(script, run_name="__main__")
+    if chosen.is_module:
+        runpy.run_module(chosen.script, run_name="__main__", alter_sys=True)
+    else:
+        sys.path[0] = os.path.dirname(os.path.realpath(chosen.script))
+        runpy.run_path(chosen.script, run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -4,14 +4,13 @@ All around them stays gensim's own, so nothing of ours is ever stored on a model
 """
 
 import functools
-import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
+from typing import Any, cast
 
 from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.fasttext import FastTextKeyedVectors
@@ -19,11 +18,19 @@ from gensim.models.fasttext import FastTextKeyedVectors
 from fastemb._base.errors import warn
 from fastemb._base.resources import Resources
 from fastemb._base.threads import ForkSafeLock
+from fastemb._corpus.text_options import MAX_WINDOW
 from fastemb._optimisers.schedule import Schedule
 from fastemb._train.run import Run
-from fastemb.integrations.gensim._scanning import Scan, scan_file, scan_sentences
-from fastemb.integrations.gensim._support import overrides, training_obstacle, version_obstacle
-from fastemb.integrations.gensim._training import ModelRows, Text, compose_words, train_epoch
+from fastemb.integrations.gensim._inferring import infer
+from fastemb.integrations.gensim._scanning import Scan, documents_without_words, scan_file, scan_iterable
+from fastemb.integrations.gensim._support import (
+    inference_obstacle,
+    overrides,
+    training_obstacle,
+    version_obstacle,
+)
+from fastemb.integrations.gensim._text import Text
+from fastemb.integrations.gensim._training import Trainer, compose_words
 
 # Our epoch copies the matrices in and out, which a few sentences on a large model would not repay.
 _LARGE_VOCABULARY, _ROWS_PER_TOKEN_WORTH_COPYING = 10_000, 10
@@ -38,9 +45,8 @@ class _Call:
     """What is kept from the start to the end of a model's constructor or `train`."""
 
     model: Any
-    corpus: Hashable = None  # what `read` is of, if that cannot have changed since
     read: Scan | Text | None = None
-    rows: ModelRows | None = None
+    trainer: Trainer = field(default_factory=Trainer)
     warned: bool = False
 
 
@@ -60,19 +66,14 @@ def _as_one_call(original: Callable[..., Any], model: Any, *arguments: Any, **ke
         _current.reset(token)
 
 
-def _identity(corpus: Any, is_file: bool) -> Hashable:
-    """None for an iterable that may give other sentences each time."""
-    if is_file:
-        return os.fspath(corpus), os.stat(corpus).st_mtime_ns, os.stat(corpus).st_size
-    return (id(corpus), len(corpus)) if type(corpus) in (list, tuple) else None
-
-
 def _resources(model: Any) -> Resources:
     return Resources.among({"threads": max(1, model.workers)})
 
 
-def _scan(model: Any, corpus: Any, is_file: bool) -> Scan:
-    return (scan_file if is_file else scan_sentences)(corpus, _resources(model))
+def _scan(model: Any, corpus: Any, is_file: bool, may_change: bool = False) -> Scan:
+    if is_file:
+        return scan_file(corpus, isinstance(model, Doc2Vec), _resources(model))
+    return scan_iterable(corpus, isinstance(model, Doc2Vec), _resources(model), may_change)
 
 
 def _scan_vocab(
@@ -89,14 +90,16 @@ def _scan_vocab(
         warn("gensim's own code counts the words, as fastemb does not prune while it counts (max_vocab_size)")
         return original(model, corpus_iterable, corpus_file, *more, **rest)
     is_file, corpus, call = bool(corpus_file), corpus_file or corpus_iterable, _call_of(model)
-    identity = _identity(corpus, is_file)
     if not is_file:
-        remaining = iter(corpus)
-        corpus = chain(first := list(islice(remaining, 1)), remaining)
-        if first and isinstance(first[0], str):  # gensim warns of this mistake
+        first = list(islice(remaining := iter(corpus), 1))
+        corpus = corpus if type(corpus) in (list, tuple) else chain(first, remaining)
+        if first and isinstance(getattr(first[0], "words", first[0]), str):  # gensim warns of this mistake
             return original(model, corpus, None, *more, **rest)
-    scan = _scan(model, corpus, is_file)
-    call.corpus, call.read = identity, scan
+    scan = call.read = _scan(model, corpus, is_file)
+    if isinstance(model, Doc2Vec):
+        model._scan_vocab(
+            documents_without_words(scan), rest.get("progress_per", 10_000), None
+        )  # for the tags
     counted = zip(scan.keys, scan.counts.tolist(), strict=True)
     if is_file:
         # gensim counts the words between any Unicode spaces, though it trains on those between ASCII ones.
@@ -108,31 +111,30 @@ def _scan_vocab(
     return sum(model.raw_vocab.values()), scan.examples
 
 
-def _is_left_to_gensim(call: _Call, corpus: Any) -> bool:
-    model = call.model
-    reason = "fastemb has no Doc2Vec" if isinstance(model, Doc2Vec) else training_obstacle(model)
-    if reason:
-        varies = _deterministic and model.workers > 1
-        if not call.warned and (varies or not isinstance(model, Doc2Vec)):
-            warn(f"gensim's own code trains this model{', so it differs from run to run' * varies}: {reason}")
-        call.warned = True
-        return True
-    if _deterministic or type(corpus) not in (list, tuple) or len(model.wv) < _LARGE_VOCABULARY:
+def _falls_back(call: _Call, longest_reach: int = 0) -> bool:
+    if (reason := training_obstacle(call.model, longest_reach)) and not call.warned:
+        call.warned, varies = True, _deterministic and call.model.workers > 1
+        warn(f"gensim's own code trains this model{', so it differs from run to run' * varies}: {reason}")
+    return bool(reason)
+
+
+def _is_too_short(model: Any, corpus: Any) -> bool:
+    rows = len(model.wv) + len(getattr(model, "dv", ()))
+    if _deterministic or type(corpus) not in (list, tuple) or rows < _LARGE_VOCABULARY:
         return False
-    return sum(map(len, corpus)) * _ROWS_PER_TOKEN_WORTH_COPYING < len(model.wv)
+    lists = (item.words for item in corpus) if isinstance(model, Doc2Vec) else corpus
+    return sum(map(len, lists)) * _ROWS_PER_TOKEN_WORTH_COPYING < rows
 
 
-def _text(call: _Call, corpus: Any, is_file: bool) -> Text:
-    identity = _identity(corpus, is_file)
-    if identity is None or identity != call.corpus or call.read is None:
-        call.corpus, call.read = identity, _scan(call.model, corpus, is_file)
-    if isinstance(scan := call.read, Scan):
-        scan = call.read = Text(
-            scan.in_vocabulary(call.model.wv.key_to_index, _resources(call.model)),
-            scan.examples,
-            int(scan.counts.sum()),
-        )
-    return scan
+def _text(call: _Call, corpus: Any, is_file: bool, has_callbacks: bool) -> Text:
+    model, read = call.model, call.read
+    if isinstance(read, Text) and read.is_current(corpus, model):
+        return read
+    # A callback may have changed the lists since the words were counted.
+    is_counted = isinstance(read, Scan) and (is_file or not has_callbacks) and read.is_current(corpus)
+    scan = cast(Scan, read) if is_counted else _scan(model, corpus, is_file, has_callbacks)
+    text = call.read = Text(scan, model, _resources(model))
+    return text
 
 
 def _epoch(
@@ -147,18 +149,21 @@ def _epoch(
     **rest: Any,
 ) -> Any:
     call, started = _call_of(model), time.perf_counter()
-    if _is_left_to_gensim(call, corpus) or (is_file and not total_words):  # it refuses the latter
+    if (
+        _falls_back(call) or _is_too_short(model, corpus) or (is_file and not total_words)
+    ):  # it refuses the last
         return original(model, corpus, cur_epoch, total_examples, total_words, **rest)
-    if call.rows is None or call.rows.layout.row_counts[1] != len(model.wv):  # a callback may add words
-        call.rows, call.read = ModelRows(model), call.read if isinstance(call.read, Scan) else None
-    if not (text := _text(call, corpus, is_file)).examples and not is_file:  # it warns of that
-        return original(model, [], cur_epoch, total_examples, total_words, **rest)
+    if model.window > MAX_WINDOW and not is_file and iter(corpus) is corpus:
+        corpus = list(corpus)  # gensim may have to read it too
+    text = _text(call, corpus, is_file, bool(rest.get("callbacks")))
+    if _falls_back(call, text.longest_reach) or not (text.examples or is_file):  # it warns of the latter
+        return original(model, corpus, cur_epoch, total_examples, total_words, **rest)
     share = text.examples / total_examples if total_examples else text.tokens / (total_words or 1)
     rates = (model._get_next_alpha(0.0, cur_epoch), model._get_next_alpha(share, cur_epoch))
     schedule = Schedule(1, *rates, cur_epoch, max(0, model.epochs - cur_epoch - 1))
     run = Run(model.wv.vector_size, schedule, threads=model.workers, deterministic=_deterministic)
-    kept, loss = train_epoch(model, call.rows, text, run)
-    if model.compute_loss and not isinstance(model, FastText):
+    kept, loss = call.trainer.train_epoch(model, text, run)
+    if model.compute_loss and not isinstance(model, FastText | Doc2Vec):
         model.running_training_loss += loss
     seconds = time.perf_counter() - started
     model._log_epoch_end(
@@ -176,6 +181,23 @@ def _adjust_vectors(original: Callable[..., Any], keyed: Any) -> None:
     return original(keyed)
 
 
+def _infer_vector(
+    original: Callable[..., Any],
+    model: Any,
+    doc_words: Any,
+    alpha: float | None = None,
+    min_alpha: float | None = None,
+    epochs: int | None = None,
+) -> Any:
+    if reason := inference_obstacle(model):
+        warn(f"gensim's own code infers vectors from this model, so they differ from call to call: {reason}")
+    if reason or isinstance(doc_words, str):  # it refuses the latter
+        return original(model, doc_words, alpha, min_alpha, epochs)
+    return infer(
+        model, doc_words, (alpha or model.alpha, min_alpha or model.min_alpha), epochs or model.epochs
+    )
+
+
 _REPLACEMENTS: dict[tuple[type, str], Callable[..., Any]] = {
     (Word2Vec, "__init__"): _as_one_call,
     (Word2Vec, "train"): _as_one_call,
@@ -183,6 +205,8 @@ _REPLACEMENTS: dict[tuple[type, str], Callable[..., Any]] = {
     (Word2Vec, "_train_epoch"): functools.partial(_epoch, is_file=False),
     (Word2Vec, "_train_epoch_corpusfile"): functools.partial(_epoch, is_file=True),
     (FastTextKeyedVectors, "adjust_vectors"): _adjust_vectors,
+    (Doc2Vec, "scan_vocab"): _scan_vocab,
+    (Doc2Vec, "infer_vector"): _infer_vector,
 }
 
 
@@ -195,7 +219,7 @@ def _method(replacement: Callable[..., Any], original: Callable[..., Any]) -> Ca
 
 
 def patch(*, deterministic: bool = False) -> None:
-    """Make gensim's Word2Vec and FastText count and train with our kernels, until `unpatch`.
+    """Make gensim's Word2Vec, FastText and Doc2Vec count and train with our kernels, until `unpatch`.
 
     With `deterministic`, a model's `seed` fixes its bytes at any number of `workers`. The last call decides.
     """

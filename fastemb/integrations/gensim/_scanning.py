@@ -1,11 +1,14 @@
 """One pass over a corpus as gensim takes it, into ids."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
+from typing import Any
 
 import numpy as np
+from gensim.models.doc2vec import TaggedDocument
 from numpy.typing import NDArray
 
 from fastemb import _kernels
@@ -14,7 +17,7 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import spans
 from fastemb._bytes.archives import raw_chunks
-from fastemb._bytes.decoding import UTF8_ONLY, text_chunks
+from fastemb._bytes.decoding import text_lines
 from fastemb._corpus.pieces import IDS_SHARE
 from fastemb._corpus.reading import read_blocks, renumbered
 from fastemb._corpus.suspicions import sample_of, warn_about_text
@@ -23,64 +26,128 @@ from fastemb._tokens.tallies import occurrences
 from fastemb._tokens.tokenizer import token_blocks
 
 _TOKENS_AT_ONCE = 1 << 12  # few enough to be in the CPU's cache when they are looked up
+_IDS_AT_ONCE = 1 << 20
 _TOKENS_PER_EXAMPLE = 10_000  # gensim counts a longer line of a file as several
 
 
 @dataclass(frozen=True)
 class Scan:
-    """`ids` are places in `keys`, which stand in order of first occurrence."""
+    """`ids` are places in `keys`, which stand in order of first occurrence. Empty lines are kept."""
 
     keys: list[Hashable]
     ids: NDArray[np.int32]
     counts: NDArray[np.int64]
     examples: int
+    tags: Sequence[Hashable]  # of all the documents, back to back
+    tag_counts: Sequence[int]
+    is_current: Callable[[Any], bool]  # whether that corpus would give the same again
 
-    def in_vocabulary(self, rows: Mapping[Hashable, int], resources: Resources) -> NDArray[np.int32]:
-        """This overwrites `ids`."""
-        missing = _kernels.word_table.MISSING
-        return renumbered(
-            [self.ids], np.array([rows.get(key, missing) for key in self.keys], np.int32), resources
-        )
+    def in_vocabulary(
+        self, rows: Mapping[Hashable, int], size: int, resources: Resources
+    ) -> NDArray[np.int32]:
+        """Without the words from row `size` on. This overwrites `ids`."""
+        new_ids = np.array([rows.get(key, size) for key in self.keys], np.int32)
+        new_ids[(new_ids < 0) | (new_ids >= size)] = _kernels.word_table.MISSING
+        return renumbered([self.ids], new_ids, resources, keeps_empty_lines=True)
 
 
-def scan_sentences(sentences: Iterable[Iterable[Hashable]], resources: Resources) -> Scan:
+def line_ends_of(ids: NDArray[np.int32]) -> NDArray[np.int64]:
+    parts = spans(len(ids), _IDS_AT_ONCE) or [(0, 0)]
+    return np.concatenate([a + np.flatnonzero(ids[a:b] == _kernels.sampling.LINE_END) for a, b in parts])
+
+
+def _lists_of(corpus: Any, are_documents: bool) -> list[Any] | None:
+    """All that it holds, if that is in lists and tuples. Anything else may give other words each time."""
+    if type(corpus) not in (list, tuple):
+        return None
+    lists = [part for item in corpus for part in (item.words, item.tags)] if are_documents else list(corpus)
+    return lists if set(map(type, lists)) <= {list, tuple} else None
+
+
+def _watch(corpus: Any, are_documents: bool, may_change: bool) -> Callable[[Any], bool]:
+    """Comparing lists with copies takes far less time than a scan."""
+    if (lists := _lists_of(corpus, are_documents)) is None or not may_change:
+        return lambda other: lists is not None and other is corpus
+    copies = [part[:] for part in lists]
+    return lambda other: _lists_of(other, are_documents) == copies
+
+
+def scan_iterable(corpus: Iterable[Any], are_documents: bool, resources: Resources, may_change: bool) -> Scan:
     """A token may be any hashable object, so a dict numbers them, without a Python step for each."""
-    end, examples = object(), 0
+    end, examples, tag_counts = object(), 0, []
     numbers: dict[Hashable, int] = defaultdict(count().__next__, {end: _kernels.sampling.LINE_END})
+    tokens: list[Hashable] = []
+    tags: list[Hashable] = []
     with GrowingArray(np.int32, resources.budget.share(IDS_SHARE)) as ids:
-        tokens: list[Hashable] = []
 
         def flush() -> None:
             ids.append(np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens)))
             tokens.clear()
 
-        for sentence in sentences:
-            tokens.extend(sentence)
+        for item in corpus:
+            tokens.extend(item.words if are_documents else item)
             tokens.append(end)
             examples += 1
+            if are_documents:
+                tags += (own := tuple(item.tags))
+                tag_counts.append(len(own))
             if len(tokens) >= _TOKENS_AT_ONCE:
                 flush()
         flush()
         text = ids.finish()
-    return Scan([*numbers][1:], text, occurrences(text, len(numbers) - 1), examples)
+    keys, counts = [*numbers][1:], occurrences(text, len(numbers) - 1, resources.threads)
+    return Scan(keys, text, counts, examples, tags, tag_counts, _watch(corpus, are_documents, may_change))
+
+
+def _state_of(path: PathLike) -> Hashable:
+    return os.fspath(path), os.stat(path).st_mtime_ns, os.stat(path).st_size
 
 
 def _by_first_occurrence(ids: NDArray[np.int32], words: int) -> NDArray[np.intp]:
     firsts = np.full(words + 2, len(ids))  # the last two take the negative ids
-    for start, stop in spans(len(ids), 1 << 20):
+    for start, stop in spans(len(ids), _IDS_AT_ONCE):
         np.minimum.at(firsts, ids[start:stop], np.arange(start, stop))
     return np.argsort(firsts[:words])
 
 
-def scan_file(path: PathLike, resources: Resources) -> Scan:
-    stream = Stream(str(path), text_chunks(raw_chunks(path), path, UTF8_ONLY))
+def _whole_lines(path: PathLike) -> Iterator[bytes]:
+    """gensim takes the bytes as they are, with lines that end at LF."""
+    last = b""
+    for last in filter(None, raw_chunks(path)):
+        yield last
+    if last[-1:] not in b"\n":
+        yield b"\n"
+
+
+def scan_file(path: PathLike, are_documents: bool, resources: Resources) -> Scan:
+    """A document's tag is its line's number."""
+    state, stream = _state_of(path), Stream(str(path), _whole_lines(path))
     reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
-    warn_about_text(stream.name, sample_of(b""), reading.table.too_long)
-    lengths = np.diff(np.flatnonzero(reading.ids == _kernels.sampling.LINE_END), prepend=-1) - 1
+    warn_about_text(str(path), sample_of(b""), reading.table.too_long)
+    lengths = np.diff(line_ends_of(reading.ids), prepend=-1) - 1
     order = _by_first_occurrence(reading.ids, reading.table.size)
-    return Scan(
-        [*reading.table.words(order)],
-        reading.renumbered(order),
-        reading.table.counts[order],
-        int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum()),
-    )
+    words, counts = reading.table.words(order), reading.table.counts[order]
+    try:
+        "".join(words).encode()
+    except UnicodeEncodeError:
+        deque(text_lines(path), 0)  # raises the error, with its line
+    ids = renumbered(reading.pieces, np.argsort(order).astype(np.int32), resources, keeps_empty_lines=True)
+    examples = len(lengths) if are_documents else int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum())
+    tags = range(len(lengths) * are_documents)
+    return Scan([*words], ids, counts, examples, tags, [1] * len(tags), lambda now: _state_of(now) == state)
+
+
+class _Uncounted(list[Hashable]):
+    """Words that are counted already, of which gensim needs only the number."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+
+    def __len__(self) -> int:
+        return self._length
+
+
+def documents_without_words(scan: Scan) -> Iterator[TaggedDocument]:
+    tags, lengths = iter(scan.tags), np.diff(line_ends_of(scan.ids), prepend=-1) - 1
+    for length, tag_count in zip(lengths.tolist(), scan.tag_counts, strict=True):
+        yield TaggedDocument(_Uncounted(length), [*islice(tags, tag_count)])

@@ -1,84 +1,118 @@
 """One epoch of a gensim model, as a run of ours on its matrices."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from gensim.models import FastText
+from gensim.models import Doc2Vec, FastText
 from numpy.typing import NDArray
 
+from fastemb._base.errors import DataError
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._models.dense_rows import DenseRows
-from fastemb._tokens.frequencies import noise_distribution
-from fastemb._tokens.tallies import occurrences
 from fastemb._train.layout import Layout
+from fastemb._train.mixtures import mixture_of
 from fastemb._train.row_classes import RowClasses
 from fastemb._train.run import Run
-from fastemb._train.window_models import CBOW, SGNS
-from fastemb._train.window_pairs import PairOptions, WindowText
+from fastemb._train.tagged_pairs import TaggedMeans, TagPairs
+from fastemb._train.tree import tree_of
+from fastemb._train.window_models import method_of
+from fastemb._train.window_pairs import NO_TAGS, PairOptions, WindowMeans, WindowPairs, WindowText
+from fastemb.integrations.gensim._support import word_rows
+from fastemb.integrations.gensim._text import Text
 
 # Among fewer, shared negatives blur a graph's communities, and make CBOW's neighbours vary with the seed.
 _FEWEST_WORDS_TO_SHARE = 3000
+Matrices = list[NDArray[np.float32]]
 
 
-class Text(NamedTuple):
-    """A corpus as rows of the model, with its size before unknown words left."""
-
-    ids: NDArray[np.int32]
-    examples: int
-    tokens: int
+def back_to_back(arrays: Any) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Where each starts, and all their values."""
+    offsets = offsets_of(np.fromiter(map(len, arrays), np.int64))
+    return offsets, np.concatenate([*arrays, []], dtype=np.int32, casting="unsafe")
 
 
-def _buckets_of(keyed: Any) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    offsets = offsets_of(np.array([len(buckets) for buckets in keyed.buckets_word]))
-    return offsets, np.concatenate(keyed.buckets_word).astype(np.int32)
+def paths_of(model: Any, rows: Any) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]:
+    """Where the paths of these words start, their nodes, and their codes."""
+    (starts, nodes), (code_starts, codes) = (
+        back_to_back(model.wv.expandos[n][rows]) for n in ("point", "code")
+    )
+    if not np.array_equal(starts, code_starts) or nodes.view(np.uint32).max(initial=0) >= len(model.syn1):
+        raise DataError("the model's tree does not fit its syn1; call create_binary_tree")
+    return starts, nodes, codes
 
 
-class ModelRows:
-    """A model's input rows as the run takes them. Those of a FastText model are merged into classes."""
+class Trainer:
+    """A FastText model's rows train in classes, which are kept for as long as its n-grams stay the same."""
 
-    def __init__(self, model: Any) -> None:
-        keyed = self._keyed = model.wv
-        self._own = "vectors_vocab" if isinstance(model, FastText) else "vectors"
-        self.layout, self._classes = Layout(Lexicon(keyed.index_to_key, keyed.index_to_key)), None
-        if isinstance(model, FastText) and keyed.bucket:
-            self._classes = RowClasses(*_buckets_of(keyed), keyed.bucket)
-            self.layout.bags, self.layout.row_counts = self._classes.bags, (len(self._classes), len(keyed))
+    _ngrams: tuple[NDArray[Any], ...] = ()
 
-    def train(self, run: Run, method: Any, contexts: NDArray[np.float32]) -> float:
-        """Returns the summed loss."""
-        own, classes = getattr(self._keyed, self._own), self._classes
-        if classes is None:
-            return run.train_in_place(method, own, contexts).summed_loss
-        ngrams = self._keyed.vectors_ngrams
-        before = classes.means(own, ngrams.__getitem__)
-        position = run.train_in_place(method, changes := before.copy(), contexts)
+    def _classes_of(self, model: Any, size: int) -> RowClasses | None:
+        if not (isinstance(model, FastText) and model.wv.bucket):
+            return None
+        ngrams = back_to_back(model.wv.buckets_word[:size])
+        if not (self._ngrams and all(np.array_equal(ngrams[i], self._ngrams[i]) for i in (0, 1))):
+            self._ngrams, self._classes = ngrams, RowClasses(*ngrams, len(model.wv.vectors_ngrams))
+        return self._classes
+
+    def train_epoch(self, model: Any, text: Text, run: Run) -> tuple[int, float]:
+        """Returns the number of words that subsampling kept and of tags, and the summed loss."""
+        windows = text.for_windows(model)
+        if not windows.counts.any():
+            return len(windows.tags.rows), 0.0
+        classes = self._classes_of(model, size := len(windows.counts))
+        inputs = [word_rows(model)[:size]] + ([model.dv.vectors] if isinstance(model, Doc2Vec) else [])
+        outputs, tree, sizes = [model.syn1neg[:size]] if model.negative else [], None, None
+        if model.hs:
+            starts, nodes, codes = paths_of(model, slice(size))
+            tree = tree_of(np.diff(starts), nodes + sum(map(len, outputs)), codes)
+            outputs.append(model.syn1)
+        if not model.sg and not model.cbow_mean:
+            sizes = classes.rows_of_words if classes else np.ones(sum(map(len, inputs)), np.float32)
+        options = PairOptions(
+            window=max(1, min(model.window, text.longest_reach)),
+            negatives=model.negative or 1,
+            seed=int(model.random.randint(2**62, dtype=np.int64)),
+            update="classic" if size < _FEWEST_WORDS_TO_SHARE else "shared",
+        )
+        bags, has_noise = classes.bags if classes else None, bool(model.negative)
+        pairs = mixture_of(
+            _models(model, windows), options, has_noise=has_noise, tree=tree, bags=bags, sizes=sizes
+        )
+        method = method_of("gensim", pairs, options, Layout(Lexicon([], [])), text.ids)
+        with _in_classes(classes, inputs, model.wv) as trained:
+            loss = run.train_in_place(method, trained, outputs).summed_loss
+        return windows.kept_words(options.seed, 0) + len(windows.tags.rows), loss
+
+
+def _models(model: Any, text: WindowText) -> list[tuple[type[WindowPairs], WindowText]]:
+    if not isinstance(model, Doc2Vec):
+        return [(WindowPairs if model.sg else WindowMeans, text)]
+    if not model.sg:
+        return [(TaggedMeans, text)]
+    return [(TagPairs, text), (WindowPairs, replace(text, tags=NO_TAGS))][: 1 + bool(model.dbow_words)]
+
+
+@contextmanager
+def _in_classes(classes: RowClasses | None, inputs: Matrices, keyed: Any) -> Iterator[Matrices]:
+    if classes is None:
+        yield inputs
+        return
+    own, before = inputs[0], classes.means(inputs[0], keyed.vectors_ngrams.__getitem__)
+    changes = before.copy()
+    try:
+        yield [changes]
+    finally:
         changes -= before
         own += changes[: len(own)]
-        classes.add_to_buckets(changes, ngrams, classes.buckets)
-        return position.summed_loss
-
-
-def train_epoch(model: Any, rows: ModelRows, text: Text, run: Run) -> tuple[int, float]:
-    """Returns the number of words that subsampling kept, and the summed loss."""
-    keyed, size = model.wv, len(model.wv)
-    if not len(text.ids):
-        return 0, 0.0
-    keep = keyed.expandos["sample_int"][:size] >> 1 if model.sample else np.full(size, 2**31 - 1)
-    noise = noise_distribution(keyed.expandos["count"][:size], float(model.ns_exponent))
-    windows = WindowText(
-        text.ids, occurrences(text.ids, size, run.threads), keep.astype(np.int32), noise, model.shrink_windows
-    )
-    seed = int(model.random.randint(2**62, dtype=np.int64))
-    update = "classic" if size < _FEWEST_WORDS_TO_SHARE else "shared"
-    options = PairOptions(window=model.window, negatives=model.negative, seed=seed, update=update)
-    method = (SGNS if model.sg else CBOW).method(windows, options, rows.layout)
-    loss = rows.train(run, method, model.syn1neg)
-    return windows.kept_words(seed, 0), loss
+        classes.add_to_buckets(changes, keyed.vectors_ngrams, classes.buckets)
 
 
 def compose_words(keyed: Any) -> None:
     """A FastText model's word vectors, each the mean of its own row and its n-grams' rows."""
-    offsets, buckets = _buckets_of(keyed)
+    offsets, buckets = back_to_back(keyed.buckets_word)
     sums = DenseRows(keyed.vectors_ngrams).sums(offsets, buckets, np.ones(len(buckets), np.float32))
     keyed.vectors = (keyed.vectors_vocab + sums) / (np.diff(offsets)[:, None] + 1).astype(np.float32)

@@ -1,0 +1,171 @@
+"""Plans from running text: windows, and the tags of the lines that they stand in."""
+
+import numpy as np
+
+from fastemb._kernels.arrays import IntRows, Ints, Longs, OutIntRows, OutInts
+from fastemb._kernels.intrinsics import address, prefetch
+from fastemb._kernels.jit import allocating_helper, helper, kernel
+from fastemb._kernels.sampling import LINE_END, below, is_kept, random_bits
+from fastemb._kernels.training.pairs import Noise, Planned, fill_noise, write_step
+from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, TAG_COUNT, TAGS, UPCOMING, Windows
+
+# The ids and their thresholds. If it has tags, also where each line ends, and where its tags start.
+Text = tuple[Ints, Ints, Longs, Ints]
+
+
+@helper
+def _subkey(key: int, counter: int) -> int:
+    return np.int64(random_bits(key, counter))  # type: ignore[return-value]
+
+
+@helper
+def _margin(ids: Ints, keep: Ints, key: int, position: int, direction: int, window: int) -> int:
+    """How far the line goes on from `position`, up to `window` surviving words."""
+    found = 0
+    while found < window and 0 <= position + direction < len(ids) and ids[position + direction] != LINE_END:
+        position += direction
+        found += is_kept(ids[position], keep, key, position)
+    return position
+
+
+@helper
+def _gather(ids: Ints, start: int, stop: int, keep: Ints, key: int, inputs: OutInts, count: int) -> int:
+    for position in range(start, stop):
+        word = ids[np.uint64(position)]
+        inputs[np.uint64(count)] = word
+        count += (word == LINE_END) | is_kept(max(word, 0), keep, key, position)
+    return count
+
+
+@helper
+def _gather_piece(
+    text: Text, key: int, span: tuple[int, int], window: int, inputs: OutInts, count: int
+) -> tuple[int, int, int, int]:
+    """The bounds of its margin, its centres and its other margin among the inputs."""
+    ids, keep, (start, stop) = text[0], text[1], span
+    first = _gather(ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, count)
+    last = _gather(ids, start, stop, keep, key, inputs, first)
+    end = _gather(ids, stop, _margin(ids, keep, key, stop - 1, 1, window) + 1, keep, key, inputs, last)
+    return count, first, last, end
+
+
+@helper
+def _write_windows(
+    inputs: Ints,
+    bounds: tuple[int, int, int, int],
+    tags: Ints,
+    shape: Windows,
+    key: int,
+    steps: OutIntRows,
+    step: int,
+) -> int:
+    """`tags` has their starts from the piece's first line on, if any. Returns the next step."""
+    line_start, first, last, end = bounds
+    line_stop, upcoming, line, tag_count = first, steps[step - 1, UPCOMING] if step else 0, 0, 0
+    for centre in range(first, last):
+        if inputs[np.uint64(centre)] == LINE_END:
+            line_start, line = centre + 1, line + 1
+            continue
+        if line_stop <= centre:
+            line_stop = centre
+            while line_stop < end and inputs[np.uint64(line_stop)] != LINE_END:
+                line_stop += 1
+        reach = shape.window
+        if shape.drawn_reach:
+            reach = min(reach, 1 + below(random_bits(key, centre), shape.drawn_reach))
+        left, right = max(line_start, centre - reach), min(line_stop, centre + reach + 1)
+        # Two at a time and well ahead, so that the margins between pieces are fetched too.
+        upcoming = min(upcoming + 2, centre + 3 * shape.window + 3)
+        write_step(steps, step, left, right - left - 1, centre - left, upcoming)
+        if len(tags):
+            tag_count = tags[line + 1] - tags[line]
+            steps[step, TAGS], steps[step, TAG_COUNT] = tags[line], tag_count
+        step += right - left + tag_count > 1
+    return step
+
+
+@helper
+def _centre(steps: IntRows, inputs: Ints, step: int) -> int:
+    return inputs[np.uint64(steps[step, FIRST] + steps[step, SKIPPED])]
+
+
+@allocating_helper
+def _centres_as_outputs(steps: IntRows, inputs: Ints, shape: Windows) -> np.ndarray:
+    """With spare columns for the noise."""
+    rows, row, column = -(-len(steps) // shape.centres), 0, 0
+    if shape.by_pair:
+        rows = steps[:, COUNT].sum()
+    outputs = np.zeros((rows, shape.centres + shape.draws), np.int32)
+    for step in range(len(steps)):
+        for _ in range(steps[step, COUNT] if shape.by_pair else 1):
+            outputs[np.uint64(row), np.uint64(column)] = _centre(steps, inputs, step)
+            row, column = (row + 1, 0) if column + 1 == shape.centres else (row, column + 1)
+    return outputs
+
+
+@kernel
+def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
+    """A step for each window whose centre is in one of the batch's pieces, and survives the subsampling.
+
+    `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
+    """
+    (ids, _, line_ends, tags), pieces = text, -(-len(text[0]) // shape.piece)
+    taken = min(shape.pieces_per_batch, pieces - batch * shape.pieces_per_batch)
+    steps = np.empty((taken * shape.piece + 1, TAG_COUNT + 1 if len(tags) else TAGS), np.int32)
+    inputs = np.empty(taken * (shape.piece + 2 * shape.window) + 1, np.int32)
+    step_count = input_count = 0
+    piece = (key % pieces + batch * shape.pieces_per_batch * shape.stride) % pieces
+    for _turn in range(taken):
+        start, piece = piece * shape.piece, (piece + shape.stride) % pieces
+        for position in range(piece * shape.piece - 16, (piece + 1) * shape.piece + 16, 16):
+            prefetch(address(ids) + 4 * position)
+        span, own_tags = (
+            (start, min(start + shape.piece, len(ids))),
+            tags[np.searchsorted(line_ends, start) :],
+        )
+        bounds = _gather_piece(text, key, span, shape.window, inputs, input_count)
+        step_count = _write_windows(inputs, bounds, own_tags, shape, _subkey(~key, start), steps, step_count)
+        input_count = bounds[-1]
+    for i in range(input_count):
+        inputs[i] = max(inputs[i], 0)  # no step uses a line end, but every input must name a row
+    outputs = _centres_as_outputs(steps[:step_count], inputs, shape)
+    fill_noise(noise, _subkey(~key, ~batch), shape.centres, outputs)
+    return steps[:step_count], inputs[:input_count], outputs
+
+
+@kernel
+def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
+    """The inputs and then the steps' tags, at which the steps now point."""
+    joined, last = np.empty(len(inputs) + steps[:, TAG_COUNT].sum(), np.int32), -1
+    for i, word in enumerate(inputs):
+        joined[i] = word
+    count = len(inputs)
+    for step in range(len(steps)):
+        if steps[step, TAGS] != last and steps[step, TAG_COUNT]:
+            last = steps[step, TAGS]
+            for j in range(steps[step, TAG_COUNT]):
+                joined[count], count = tags[last + j], count + 1
+        steps[step, TAGS] = count - steps[step, TAG_COUNT]
+    return joined[:count]
+
+
+@kernel
+def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Windows, key: int) -> Planned:
+    """A step for each tag of each window, with that tag as its one input.
+
+    The steps that share a row of outputs are taken from far apart, so that they are of different lines.
+    """
+    count, size = windows[:, TAG_COUNT].sum(), shape.centres
+    steps, inputs = np.empty((count, TAGS), np.int32), np.empty(count, np.int32)
+    outputs, row, column = np.zeros((-(-count // size), size + shape.draws), np.int32), 0, 0
+    for window in range(len(windows)):
+        for j in range(windows[window, TAG_COUNT]):
+            step = row * size + column
+            inputs[step], outputs[row, column] = (
+                tags[windows[window, TAGS] + j],
+                _centre(windows, words, window),
+            )
+            write_step(steps, step, step, 1, 1, step)
+            row, column = (row + 1, column) if step + size < count else (0, column + 1)
+    fill_noise(noise, key, size, outputs)
+    return steps, inputs, outputs
