@@ -11,13 +11,28 @@ from fastemb._tokens.characters import INVISIBLE
 
 
 def words(line):
+    def unfolded(form):
+        letters = unicodedata.normalize("NFKC", form[0])
+        return letters if form[0].isalpha() and " " not in letters else form[0]
+
+    line = re.sub("[\ufb00-\ufdff\ufe70-\ufefc]", unfolded, re.sub("\xad(\r?\n|\r)\r*", "", line))
+    return second_words(line, keeps_last_joiner=True)
+
+
+def second_words(line, keeps_last_joiner=False):
     visible = re.sub(f"[{INVISIBLE}]", "", line)
     text = unicodedata.normalize("NFC", visible).lower().replace("i\u0307", "i")
     kinds = {"L": "w", "N": "w", "M": "m"}
     classes = "".join(
         "_" if c in "_\u200c\u200d" else kinds.get(unicodedata.category(c)[0], " ") for c in text
     )
-    return [text[match.start() : match.end()] for match in re.finditer(r"w[wm]*(_+[wm]+)*", classes)]
+    found = []
+    for start, end in (match.span() for match in re.finditer(r"w[wm]*(_+[wm]+)*", classes)):
+        is_virama = unicodedata.combining(text[end - 1]) == 9 and text[end - 1] <= "\uffff"
+        found.append(
+            text[start : end + (keeps_last_joiner and is_virama and text[end : end + 1] == "\u200d")]
+        )
+    return found
 
 
 def first_words(line):

@@ -151,3 +151,24 @@ def test_the_commands(run):
     assert "in other.fe" in run("compare model.fe other.fe").out
     found = json.loads(run("compare model.fe model.fe --show 2 --max-vocab 30 --json").out)
     assert (found["overlap"], found["words"], len(found["changed"])) == (1, 30, 2)
+
+
+def test_a_zero_row_is_an_absent_word(vectors):
+    vectors = fe.Vectors(vectors.words, vectors.matrix)
+    matrix, kept = vectors.matrix.copy(), np.arange(len(vectors)) % 4 != 0
+    matrix[~kept], matrix[[5, 50]] = 0, matrix[[50, 5]]
+    padded = fe.Vectors(vectors.words, matrix)
+    short = padded.subset([word for word, is_kept in zip(vectors.words, kept, strict=True) if is_kept])
+    found, expected = fe.compare(vectors, padded), fe.compare(vectors, short)
+    assert found.overlap == expected.overlap and found.changed == expected.changed
+    np.testing.assert_allclose(
+        fe.align(padded, vectors).matrix[kept], fe.align(short, vectors).matrix, atol=1e-5
+    )
+    found, expected = fe.average([vectors, padded]), fe.average([vectors, short])
+    np.testing.assert_allclose(found[vectors.words], expected[vectors.words], atol=1e-5)
+
+
+def test_an_old_matplotlib_gets_a_warning_for_right_to_left_words(monkeypatch):
+    monkeypatch.setattr("matplotlib.__version_info__", (3, 10, 0))
+    with pytest.warns(fe.FastembWarning, match="backwards"):
+        fe.plot(fe.Vectors(["\u05e9\u05dc\u05d5\u05dd", "b", "c"], np.eye(3)))

@@ -156,7 +156,7 @@ def test_unusable_sources(text_file):
     assert isinstance(raised.value, fe.FastembError)
     cases = [
         ([str(text_file)], "Path"),
-        (["a", None], "item 1"),
+        (["a", 7], "item 1"),
         ([["a"], "b"], "item 1"),
         ([[1.5]], "strings"),
     ]

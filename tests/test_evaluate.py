@@ -50,7 +50,7 @@ def test_word_pairs_in_many_layouts(vectors, write, content):
     ("content", "message"),
     [
         (rows("{a},{b},{s}\n") + "a,b,high\n", "line 7: the score is 'high'"),
-        (rows("{a},{b},{s}\n") + "a,b\n", "line 7: the score is missing"),
+        (rows("{a},{b},{s}\n") + "a,b\n" * 7, "line 7: the score is missing"),
         (rows("{a},{b},{s},{s}\n"), "set columns"),
         ("a b c d\ne f g h\ni j k\n" + "a b c d\n" * 9, "line 3: expected an analogy"),
         ("x,y,score\na,b,high\n" + rows("{a},{b},{s}\n"), "line 2: the score is 'high'"),
@@ -176,3 +176,25 @@ def test_the_encoders_options_reach_it(subword_vectors, lines, write):
     assert (
         found == fe.evaluate(encoder, path).scores != fe.evaluate(subword_vectors, path, whiten=True).scores
     )
+
+
+def test_decimal_commas_json_lines_and_a_pair_without_a_score(vectors, write):
+    rows = [("cat0", "cat1", 4.25), ("cat0", "sea1", 2.625), ("law1", "law2", 5), ("art1", "sea2", 0.5)]
+    plain = "".join(f"{a};{b};{score}\n" for a, b, score in rows)
+    expected = fe.evaluate(vectors, write("plain.csv", plain)).scores
+    assert fe.evaluate(vectors, write("commas.csv", plain.replace(".", ","))).scores == expected
+    records = "".join(f'{{"y": {score}, "a": "{a}", "b": "{b}"}}\n' for a, b, score in rows)
+    assert fe.evaluate(vectors, write("a.jsonl", records), columns=["a", "b", "y"]).scores == expected
+    with pytest.warns(fe.FastembWarning, match="line 5: left out 1 pair"):
+        assert fe.evaluate(vectors, write("gap.csv", plain + "cat1;cat2;\n")).scores == expected
+
+
+def test_a_first_row_that_is_parted_otherwise_is_no_title(vectors, write):
+    with pytest.raises(fe.FastembError, match="line 1"):
+        fe.evaluate(vectors, write("a.txt", "cat0\xa0cat1\xa0law0\xa0law1\n" + "cat0 cat2 law0 law2\n" * 4))
+
+
+def test_sentences_without_spaces_get_the_warning_to_segment(subword_vectors, write):
+    path = write("a.csv", "我喜欢猫,我爱猫,4.5\n他在看书,今天下雨,0.5\n她很高兴,她很开心,4\n")
+    with pytest.warns(fe.FastembWarning, match="segment it first"):
+        fe.evaluate(subword_vectors, path)

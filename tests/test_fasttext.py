@@ -157,3 +157,23 @@ def test_loading_holds_the_rows_once(tmp_path):
     save_facebook_model(theirs, str(tmp_path / "m.bin"))
     fe.load(datapath("lee_fasttext.bin"))
     assert peak_bytes(lambda: fe.load(tmp_path / "m.bin")) < 1.3 * (tmp_path / "m.bin").stat().st_size
+
+
+def test_words_that_are_not_utf8_get_a_warning():
+    with pytest.warns(fe.FastembWarning, match="not UTF-8"):
+        fe.load(datapath("cp852_fasttext.bin"))
+
+
+def test_the_line_end_had_ngrams_in_the_old_layout():
+    model, printed = fe.load(datapath("lee_fasttext.bin")), fe.load(datapath("lee_fasttext.vec"))
+    assert model["</s>"][0] == pytest.approx(-0.6019, abs=1e-4)
+    np.testing.assert_allclose(model["</s>"], printed["</s>"], atol=1e-4)
+
+
+@needs_fasttext
+def test_a_label_in_the_text_makes_no_classifier(write, lines, tmp_path):
+    text = write("text.txt", "\n".join(f"__label__a {line}" for line in lines))
+    fasttext(*f"skipgram -input {text} -output {tmp_path / 'm'} -dim 9 -bucket 999 -thread 12".split())
+    model = fe.load(tmp_path / "m.bin")
+    assert "__label__a" not in model.words
+    assert_fasttext_agrees(tmp_path / "m.bin", model)

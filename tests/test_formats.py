@@ -216,6 +216,7 @@ TEXTS = [
     "The CAT1, of sea2!",
     "unknown art3_x art3",
     "ΟΔΟΣ cafe\u0301 new_york",
+    "\ufb01rst fir\xad\nst \u0d28\u0d4d\u200d law1",
     "law1 " * 600 + "sea1 " * 900,
 ]
 
@@ -230,7 +231,8 @@ TEXTS = [
     ids=str,
 )
 def exported(request, vectors, lines, tmp_path):
-    renamed = fe.Vectors([*vectors.words[:-3], "οδος", "Café", "new_york"], vectors.matrix, vectors.counts)
+    special = ["οδος", "Café", "new_york", "first", "\u0d28\u0d4d\u200d"]
+    renamed = fe.Vectors([*vectors.words[:-5], *special], vectors.matrix, vectors.counts)
     encoder = fe.SentenceEncoder.fit(renamed, lines, **request.param)
     fe.export(encoder, tmp_path / "folder", format="model2vec")
     return encoder, str(tmp_path / "folder")
@@ -273,11 +275,26 @@ def test_what_model2vec_cannot_represent_is_refused(tmp_path, vectors):
         "word, 0, 1,\n \ncat, 0.5, 0.25,\n",
         "cat,0.5,0.25\n",
         "cat, 0.5, 0.25\n",
+        ",word,x,y\n0,cat,0.5,0.25\n",
+        "x\tword\ty\n0.5\tcat\t0.25\n",
+        "0,1,word\n0.5,0.25,cat\n",
         "My vectors;;\nword;x;y\ncat;0,5;0,25\n;;\n",
     ],
 )
 def test_vectors_in_a_table(write, content):
     assert_same(fe.load(write("vectors.csv", content)), ["cat"], [[0.5, 0.25]])
+
+
+def test_a_total_below_vectors_gets_a_warning(write):
+    with pytest.warns(fe.FastembWarning, match="'Total', looks like a total"):
+        fe.load(write("vectors.csv", "word,x,y\nking,1,2\nwar,3,4\nTotal,4,6\n"))
+
+
+@pytest.mark.parametrize("row", ["{count},{word}", "{index},{word},{count}", "{word}\t{count}\tother{index}"])
+def test_word_counts_go_by_the_names_of_their_columns(write, row):
+    cells = [("", "word", "count"), (0, "cat", 7), (1, "dog", 5)]
+    counts = write("counts.csv", "\n".join(row.format(index=i, word=w, count=c) for i, w, c in cells))
+    assert fe.load(write("v.txt", "dog 1 2\ncat 3 4\n"), vocab=counts).counts.tolist() == [5, 7]
 
 
 def test_a_doubtful_header_over_vectors(write):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastemb as fe
+from fastemb._models import ranking
 from fastemb._sentences import duplicates
 
 
@@ -96,3 +97,10 @@ def test_the_commands(run, folder, write):
 def test_blank_texts_take_no_place_among_the_hits():
     encoder = fe.SentenceEncoder.fit(fe.Vectors(["up", "down"], [[1], [-1]]), [], method="mean")
     assert encoder.index(["", "", "down", "down"]).search(["up"], k=1) == [[(2, -1)]]
+
+
+def test_blank_texts_cost_no_room_in_a_search(encoder, lines, monkeypatch):
+    asked, top_k = [], ranking.top_k
+    monkeypatch.setattr(ranking, "top_k", lambda blocks, n, k: asked.append(k) or top_k(blocks, n, k))
+    (hits,) = encoder.index([""] * 5000 + lines[:5]).search(lines[:1])
+    assert asked == [5] and sorted(hit.id for hit in hits) == [*range(5000, 5005)]

@@ -155,3 +155,11 @@ def test_the_vectorizer_trains_subwords_when_it_needs_them(lines):
     options = {"dim": 8, "subsample": 0, "buckets": 5000}
     vectorizer = SentenceVectorizer(whiten=True, unknown="subwords", train_options=options).fit(lines)
     assert vectorizer.transform(["catt1"]).any() and vectorizer.encoder_.options["whiten"]
+
+
+def test_spacy_prunes_to_the_most_frequent_words(vectors):
+    from fastemb.integrations.spacy import to_spacy
+
+    (vocab := to_spacy(vectors)).prune_vectors(20)
+    assert len(np.unique(vocab.vectors.data, axis=0)) == 20
+    assert all(np.array_equal(vocab[word].vector, vectors[word]) for word in vectors.words[:15])

@@ -1,16 +1,23 @@
 """No output replaces an input, and exit code 0 means that the output was written."""
 
+import errno
 import io
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import numba
 import pytest
 
 import fastemb as fe
 from fastemb._base import atomic
 from fastemb._cli import files, main
+from fastemb._kernels import jit
+from fastemb._kernels.training import marks
+from fastemb._train import checkpoint
 
 needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 
@@ -137,3 +144,73 @@ def test_a_name_that_the_format_cannot_take_is_refused_before_training(run, flag
     before = contents(Path())
     assert "cannot be compressed" in run(f"train text.txt {flags}", 2).err
     assert contents(Path()) == before
+
+
+@needs_a_shell
+@pytest.mark.parametrize("interval", [600, 0.001])
+def test_a_checkpoint_that_is_too_large_is_never_worth_a_run(run, interval):
+    """The limit of 45 KB holds one matrix, and not two."""
+    flags = f"--format word2vec-binary --epochs 2 --checkpoint run.ckpt --checkpoint-interval {interval}"
+    done = shell(f"ulimit -f 45; fastemb train text.txt -o new.bin {flags}")
+    assert done.returncode == 0 and "checkpoint was not saved" in done.stderr
+    assert "cat0" in fe.load("new.bin") and not [*Path().glob("*ckpt*")]
+
+
+@pytest.mark.filterwarnings("ignore:.*not saved")
+def test_each_write_of_a_run_may_fail(corpus, tmp_path, monkeypatch):
+    """The writes are those of the progress bar, of a kernel's cache and of the checkpoint."""
+    options = {"dim": 8, "epochs": 2, "threads": 1, "progress": True}
+    expected, writes, failing = fe.train_sgns(corpus, **options).matrix, [], None
+
+    def may_fail(kind, write):
+        def attempt(*arguments, **keywords):
+            writes.append(kind)
+            if (kind, writes.count(kind)) == failing:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return write(*arguments, **keywords)
+
+        return attempt
+
+    def train():
+        writes.clear()
+        monkeypatch.setattr(numba.config, "CACHE_DIR", tempfile.mkdtemp(dir=tmp_path))
+        monkeypatch.setattr(marks, "mark", jit.kernel(marks.mark.__wrapped__))  # to be compiled anew
+        (path := tmp_path / "run.ckpt").unlink(missing_ok=True)
+        return fe.train_sgns(corpus, checkpoint=path, checkpoint_interval=1e-9, **options).matrix
+
+    monkeypatch.setattr(jit, "_kernels", [])
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    for owner, name in ((stream, "write"), (stream, "flush"), (os, "fsync"), (os, "replace")):
+        monkeypatch.setattr(owner, name, may_fail(name, getattr(owner, name)))
+    train()
+    assert {*writes} == {"write", "flush", "fsync", "replace"} and [*tmp_path.rglob("*.nbc")]
+    for failing in [(kind, n) for kind in {*writes} for n in range(1, min(8, writes.count(kind)) + 1)]:
+        assert (train() == expected).all(), failing
+        assert not [*tmp_path.glob(".*")]
+
+
+@needs_a_shell
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_no_second_signal_cuts_the_checkpoint_short(run, monkeypatch, name):
+    def after_a_signal(function):
+        return lambda *arguments: (signal.raise_signal(number), function(*arguments))[1]
+
+    number = getattr(signal, name)
+    before = signal.signal(number, signal.default_int_handler)  # the tests may run under nohup
+    monkeypatch.setattr(checkpoint.Checkpoint, "due", after_a_signal(checkpoint.Checkpoint.due))
+    monkeypatch.setattr(checkpoint, "write_container", after_a_signal(checkpoint.write_container))
+    line = "train text.txt -o new.fe --threads 1 --checkpoint run.ckpt"
+    try:
+        assert "--resume" in run(line, 128 + number).err
+    finally:
+        signal.signal(number, before)
+    assert Path("run.ckpt").exists() and not Path("new.fe").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of mapped memory")
+@pytest.mark.parametrize("limit", ["-v", "-d"])
+def test_the_memory_check_knows_ulimit(run, write, limit):
+    write("wide.txt", " ".join(f"w{i}" for i in range(9000)))
+    line = "fastemb train wide.txt -o new.fe --min-count 1 --dim 60000 --threads 1"
+    done = shell(f"export OPENBLAS_NUM_THREADS=1; ulimit {limit} 2000000; {line}")
+    assert done.returncode == 1 and "lower --dim" in done.stderr

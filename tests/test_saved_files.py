@@ -68,7 +68,7 @@ def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
     item.save(tmp_path / "item.fe")
     with safe_open(tmp_path / "item.fe", "numpy") as file:
         assert file.metadata()["format_version"] == "1"
-        assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 2}
+        assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 3}
         assert file.get_tensor("words.bytes").tobytes().startswith(b"theofand")
 
 
@@ -191,3 +191,13 @@ def test_an_index_whose_encoder_hashes_unknown_tokens():
     assert index.ids == ["notes.txt:1", "notes.txt:2", "notes.txt:3"]
     assert index.search(["X\xad7 b"], k=1) == [[("notes.txt:3", pytest.approx(1))]]
     assert index.encoder.encode(["a x7"])[0] * 2 - [1, 1, 1] == pytest.approx(naive.random_signs("x7", 3))
+
+
+def test_what_the_second_tokenizer_made_keeps_it(tmp_path):
+    text, old = ["\ufb01 fi"], fe.load(SAVED / "subwords-2.fe")
+    options = {"min_count": 1, "subsample": 0, "epochs": 1}
+    assert fe.train_sgns(text, **options).words == ["fi"]
+    old.save(tmp_path / "again.fe")
+    pickled = pickle.loads((SAVED / "objects-0.2.pickle").read_bytes())["subwords-2"]
+    for model in (old, fe.load(tmp_path / "again.fe"), pickle.loads(pickle.dumps(old)), pickled):
+        assert {"\ufb01", "fi"} <= {*fe.train_sgns(text, init=model, **options).words}

@@ -67,7 +67,7 @@ def test_the_same_vector_however_it_arrives(encoder, lines, write, tmp_path):
 
 def test_a_failed_encoding_leaves_no_file(encoder, lines, tmp_path):
     with pytest.raises(fe.FastembError, match="not a string"):
-        encoder.encode_to_file([*lines * 9, None], tmp_path / "out.npy")
+        encoder.encode_to_file([*lines * 9, 7], tmp_path / "out.npy")
 
     def failing():
         yield from lines

@@ -1,5 +1,6 @@
 import json
 import pickle
+import tracemalloc
 
 import naive
 import numpy as np
@@ -151,3 +152,19 @@ def test_commands(text_file, tmp_path, write, capsys):
     assert main(["train", str(text_file), "-o", model, "-q", "--subword-lengths", "4", "5"]) == 0
     assert fe.load(model).subwords == (4, 5)
     assert main(["train", str(text_file), "-o", model, "--subwords", "--method", "svd"]) == 2
+
+
+def test_only_the_buckets_in_use_take_room(lines):
+    options = {"dim": 8, "subwords": True, "epochs": 1, "threads": 1}
+    fe.SentenceEncoder.fit(fe.train_sgns(lines, **options), lines, unknown="subwords").encode(["cat99"])
+    tracemalloc.start()
+    model = fe.train_sgns(lines, buckets=100_000_000, **options)
+    found = fe.SentenceEncoder.fit(model, lines, unknown="subwords").encode(["cat99", "law99"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found[0] != found[1]).any() and peak < 100e6  # a byte for each bucket
+
+
+def test_a_vocabulary_of_long_strings_is_refused():
+    with pytest.raises(fe.FastembError, match="4,000 characters on average"):
+        fe.train_sgns([[f"{i:04}" * 1000 for i in range(1000)]], subwords=True, min_count=1)

@@ -10,11 +10,11 @@ from samples import text_of
 
 import fastemb as fe
 from fastemb._tokens import characters
-from fastemb._tokens.characters import Retired
+from fastemb._tokens.characters import AlsoRetired, Retired
 from fastemb._tokens.tokenizer import split_text
 
 AWKWARD = "aZ9_ \t\n\r.-'Σσςİıßẞ\u0301\u0338=é\u212bȺǅ한\u1100\u1161\u11a8\u00a0\u2028\u0958😀𐐀²"
-AWKWARD += "\xad\u200b\u200c\u200d\ufe0f\u0307iI"
+AWKWARD += "\xad\u200b\u200c\u200d\ufe0f\u0307iI\ufb01\ufefb\u0d28\u0d4d"
 TEXTS = st.lists(
     st.text(st.sampled_from(AWKWARD) | st.characters(exclude_categories=["Cs"]), max_size=30), max_size=5
 )
@@ -87,6 +87,7 @@ def test_long_words_that_share_their_first_bytes_stay_apart():
 
 COMBINING = "aeiIoΟ= \u0301\u0302\u0307\u0323\u031b\u0338\u0345\u034f\xadêệ" + "नक\u093c\u094d\u0902\u0958"
 COMBINING += "\u09c7\u09be\u09cb\u0bc6\u0bd7\u1100\u1161\u11a8가\u064e\u0651\u0627\u0653\u0f71\u0f73か\u3099"
+COMBINING += "\u200d\ufb01\ufb2a\r"
 
 
 @settings(max_examples=1500)
@@ -94,6 +95,7 @@ COMBINING += "\u09c7\u09be\u09cb\u0bc6\u0bd7\u1100\u1161\u11a8가\u064e\u0651\u0
 def test_composing_in_the_kernel_agrees_with_unicodedata(text):
     for _ in range(2):  # the first pass may only teach it the characters
         assert split_text(text, "words") == naive.words(text)
+        assert split_text(text, AlsoRetired.SECOND_WORDS) == naive.second_words(text)
         assert split_text(text, Retired.FIRST_WORDS) == naive.first_words(text)
 
 
@@ -117,6 +119,8 @@ def test_common_scripts_need_no_python(monkeypatch, text):
         ("reser\xadvation a\u2060b \u202bc\u200ed\u202c", ["reservation", "ab", "cd"]),
         ("\u0645\u06cc\u200c\u0631\u0648\u0645", ["\u0645\u06cc\u200c\u0631\u0648\u0645"]),
         ("\u200ca\u200d b\u200bc", ["a", "b", "c"]),
+        ("\ufb01rst first solu\xad\ntion \ufefb", ["first", "first", "solution", "\u0644\u0627"]),
+        ("\u0d28\u0d4d\u200d \u0d28\u0d4d", ["\u0d28\u0d4d\u200d", "\u0d28\u0d4d"]),
         ("İyi iyi", ["iyi", "iyi"]),
         ("❤\ufe0f #\ufe0f\u20e3 👩\u200d🔬", []),
     ],

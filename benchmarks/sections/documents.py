@@ -94,9 +94,9 @@ def run(bench: Bench) -> Section:
     recipes = {f"SGNS with window {w}, and SIF": Job(with_encoder, shared | {"window": w}) for w in (5, 30)}
     results = bench.compare(recipes | {"TF-IDF of words": Job(with_tfidf, {"path": path})}) | results
     method = (
-        "The whole call on the token lists of 20,000 IMDB reviews, with each tool's defaults and loading our "
-        "kernels. Accuracy is that of a logistic regression on unit vectors, fitted on one half and tested on "
-        "the other."
+        "The whole call on the token lists of 20,000 IMDB reviews, with each tool's defaults and loading "
+        "our kernels. Accuracy is that of a logistic regression on unit vectors, fitted on one half and "
+        "tested on the other."
     )
     header = ["Model", "Tool", "Seconds", "Faster by", "Accuracy", "Inferring, s", "Faster by", "Accuracy"]
     inferring = " A loop over `infer_vector` takes every fourth review of the tested half."

@@ -5,11 +5,15 @@ import functools
 import math
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from fastemb._base.errors import OPTION, FileError, OutOfMemoryError, file_errors
 from fastemb._base.options import describe_size
+
+if sys.platform == "linux":
+    import resource
 
 SMALLER_MODEL = f"lower {OPTION.dim} or {OPTION.max_vocab}, or raise {OPTION.min_count}"
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -55,6 +59,11 @@ def usable_memory() -> float:
     for folder in _cgroup_folders("memory"):
         stated = (_fields(folder / f"memory.{name}") for name in ("max", "high", "limit_in_bytes"))
         limits += [int(limit) for fields in stated for limit in fields if limit.isdigit()]
+    if sys.platform == "linux":  # `ulimit -v` and `-d` count all that is mapped, libraries too
+        pages = _fields(Path("/proc/self/statm")) or ["0"] * 6
+        for kind, used in ((resource.RLIMIT_AS, pages[0]), (resource.RLIMIT_DATA, pages[5])):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                limits.append(max(1, limit - int(used) * resource.getpagesize()))
     return min(limits)
 
 

@@ -77,7 +77,9 @@ class SharedArray(ExitStack):
     def __init__(self, dtype: DTypeLike, budget: Budget, most: int) -> None:
         """Up to `most` values may stay in memory, where they take no room until they are written."""
         super().__init__()
-        self._budget, self._held = budget, np.empty(min(most, budget.size // np.dtype(dtype).itemsize), dtype)
+        size = min(most * np.dtype(dtype).itemsize, budget.size)
+        size = size if size < 1 << 26 else int(min(size, usable_memory() / 4))  # the system must grant it all
+        self._budget, self._held = budget, np.empty(size // np.dtype(dtype).itemsize, dtype)
         self._mapped = self._held[:0]
         self.length = self._in_memory = 0
 

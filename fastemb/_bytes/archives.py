@@ -4,21 +4,24 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from zlib_ng import gzip_ng, zlib_ng
 
 from fastemb._base.atomic import STANDARD_INPUT, PathLike
-from fastemb._base.errors import DataError, FastembError, file_errors, warn
+from fastemb._base.errors import DataError, FastembError, OutOfMemoryError, file_errors, warn
+from fastemb._base.machine import usable_memory
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -26,15 +29,15 @@ else:
     from backports import zstd
 
 CHUNK_BYTES = 1 << 20
+_PACKED_BYTES = 1 << 16
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
 ZIP_MAGIC, TAR_MAGIC = rb"PK(\x03\x04|\x05\x06)", rb"(?s).{257}ustar(\0|  \0)"
-_DESCRIPTION = re.compile(r"(?<![a-z])(licen[cs]e|readme|copying)(?![a-z])|\Ameta\.json\Z", re.IGNORECASE)
-_COMPRESSED = {
-    rb"\x1f\x8b": gzip_ng,  # 2.6 times as fast as gzip
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2,
-    rb"\xfd7zXZ\0": lzma,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd,
-}
+RECORD_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_DESCRIPTION = re.compile(
+    r"(?i:(?<![a-z])(licen[cs]e|readme|copying)(?![a-z])|\A(meta|dataset_infos?)\.json\Z)"
+    r"|\A(CITATION|CHANGELOG|NOTICE|AUTHORS)\b"
+)
+_MOST_WINDOW_BITS = 31  # of Zstandard
 # Hidden files, and what Spark, macOS and Windows leave in folders.
 _BOOKKEEPING = re.compile(
     r"\.[^.].*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|_temporary|__MACOSX|Thumbs\.db|desktop\.ini"
@@ -67,8 +70,57 @@ def plain_suffix(path: PathLike) -> str:
     return (name.with_suffix("") if name.suffix.lower() in COMPRESSORS else name).suffix.lower()
 
 
+def is_description(path: PathLike) -> bool:
+    """Such as a data set's README or licence."""
+    return bool(_DESCRIPTION.search(Path(path).name)) and plain_suffix(path) not in RECORD_SUFFIXES
+
+
+class _AllStreams(io.RawIOBase):
+    """`lzma.open` and `bz2.open` stop in silence at padding, or at a later stream with a damaged start."""
+
+    def __init__(self, kind: Any, file: Any) -> None:
+        self._kind, self._file, self._ahead = kind, file, b""
+        self._stream: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            if self._stream is None or self._stream.needs_input:
+                self._ahead = self._ahead or self._file.read1(_PACKED_BYTES)
+                if not self._ahead and self._stream is None:
+                    return 0
+                if not self._ahead:
+                    raise EOFError("it ends inside a stream")
+            if self._stream is None:
+                self._ahead = self._ahead.lstrip(b"\0")
+                if not self._ahead:
+                    continue
+            stream = self._stream or self._kind()
+            data = stream.decompress(self._ahead, len(buffer))
+            self._stream, self._ahead = (None, stream.unused_data) if stream.eof else (stream, b"")
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
+
+
+def _open_zstd(file: Any) -> Any:
+    """Its default refuses the long windows of `zstd --long`."""
+    bits = int(min(_MOST_WINDOW_BITS, max(27, math.log2(usable_memory() / 2))))
+    return zstd.open(file, options={zstd.DecompressionParameter.window_log_max: bits})
+
+
+_OPENERS = {
+    rb"\x1f\x8b": gzip_ng.open,  # 2.6 times as fast as gzip
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": partial(_AllStreams, bz2.BZ2Decompressor),
+    rb"\xfd7zXZ\0": partial(_AllStreams, lzma.LZMADecompressor),
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _open_zstd,
+}
+
+
 def decompressor(head: bytes) -> Any:
-    return next((module for magic, module in _COMPRESSED.items() if re.match(magic, head)), None)
+    return next((opener for magic, opener in _OPENERS.items() if re.match(magic, head)), None)
 
 
 def first_bytes(path: PathLike, size: int = 10) -> bytes:
@@ -92,14 +144,17 @@ def _reading(name: PathLike) -> Iterator[None]:
         except (*_DAMAGE, OSError, NotImplementedError, UnicodeError) as error:
             if isinstance(error, FastembError) or getattr(error, "errno", None):
                 raise
+            if isinstance(error, zstd.ZstdError) and "too much memory" in str(error):
+                problem = "was packed with a window of more than half the memory that this process may use"
+                raise OutOfMemoryError(f"{name} {problem}; unpack it with zstd --long=31") from error
             raise DataError(f"{name} is a damaged or cut-off archive: {error}") from error
 
 
 def _decompressed(file: Any) -> Any:
     """A second buffer makes `peek` wait until it is full, which that of a pipe does not."""
     buffered = io.BufferedReader(file)
-    module = decompressor(buffered.peek())
-    return io.BufferedReader(module.open(buffered)) if module else buffered
+    opener = decompressor(buffered.peek())
+    return io.BufferedReader(opener(buffered)) if opener else buffered
 
 
 def _chunks(file: Any, name: PathLike) -> Iterator[bytes]:
@@ -149,7 +204,7 @@ def _tar_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
         pass
 
 
-def inputs(path: PathLike) -> Iterator[Input]:
+def inputs(path: PathLike) -> Generator[Input, None, None]:
     """The file itself, or the files of an archive. All is recognised by content."""
     is_piped = Path(path) == STANDARD_INPUT
     with _reading(path), open(0 if is_piped else path, "rb", closefd=not is_piped) as raw:
@@ -172,7 +227,7 @@ def raw_chunks(path: PathLike) -> Iterator[bytes]:
     for name, chunks in inputs(path):
         if name == str(path):
             return (yield from chunks)
-        if not _DESCRIPTION.search(Path(name).name):
+        if not is_description(name):
             names.append(name)
     if len(names) != 1:
         listed = ", ".join(repr(name.removeprefix(f"{path}/")) for name in names[:30]) or "no files"

@@ -27,7 +27,7 @@ from fastemb._saved.container import is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
 from fastemb._tables.file_options import TableOptions
-from fastemb._tokens.sources import list_files
+from fastemb._tokens.files import list_files
 
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 

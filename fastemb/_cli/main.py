@@ -26,8 +26,12 @@ _MODULES = {"eval": "evaluate", "compile": "compiling"}
 _COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM takes the same way out as Ctrl-C: checkpoint first, then stop."""
+class _Stopped(KeyboardInterrupt):
+    """Each of these signals takes the way out of Ctrl-C: checkpoint first, then stop. It holds its number."""
+
+    SIGNALS = tuple(
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    )
 
 
 class _CompileNotice(logging.Handler):
@@ -57,8 +61,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _terminate(*_: object) -> None:
-    raise _Terminated
+@contextmanager
+def _stopped_by_signals(*, saves: bool) -> Iterator[None]:
+    """One that is ignored, as under nohup, stays so. If it `saves` a checkpoint, no other cuts in."""
+
+    def stop(number: int, _: object) -> None:
+        for later in previous if saves else ():
+            signal.signal(later, signal.SIG_IGN)
+        raise _Stopped(number)
+
+    numbers = _Stopped.SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    previous = {n: signal.getsignal(n) for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)}
+    try:
+        for number in previous:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
@@ -69,19 +89,18 @@ def _as_a_program(arguments: argparse.Namespace) -> Iterator[None]:
     log, notice = logging.getLogger("fastemb.compile"), _CompileNotice()
     log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
     log.addHandler(notice)
-    handles_signals = threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGTERM, _terminate) if handles_signals else None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with (
+            warnings.catch_warnings(),
+            _stopped_by_signals(saves=bool(getattr(arguments, "checkpoint", None))),
+        ):
             warnings.filterwarnings("default", category=UserWarning)
             warnings.showwarning = show_warning
             yield
     finally:
         log.removeHandler(notice)
-        if handles_signals:
-            signal.signal(signal.SIGTERM, previous)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -95,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> int:
         saved = getattr(arguments, "checkpoint", None)
         advice = f"; add --resume to go on from {saved}" if saved and os.path.exists(saved) else ""
         note(f"fastemb: stopped{advice}")
-        return 143 if isinstance(interruption, _Terminated) else 130
+        return 128 + (interruption.args[0] if isinstance(interruption, _Stopped) else signal.SIGINT)
     except BrokenPipeError:  # as with `| head`
         return 141
     except (FastembError, OSError, MemoryError) as error:

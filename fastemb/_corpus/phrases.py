@@ -21,12 +21,14 @@ from fastemb._corpus.reading import Numbered, Reading, TokenOptions, ids_of, rea
 from fastemb._saved.container import Container, Tensors, word_tensors, write_container
 from fastemb._tables.file_options import Field
 from fastemb._tokens.characters import fold
-from fastemb._tokens.tokenizer import describe_tokenizer, saved_tokenizer, split_text
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, split_text
 from fastemb._tokens.word_table import WordTable
 
 
 class Phrases:
     """Make one with `Phrases.learn` or `fastemb.load`. `scores` maps each phrase to its score, best first."""
+
+    tokenizer = TokenizerAttribute(first_version=2)
 
     def __init__(self, *, _passes: list[Rules], _tokenizer: str, _options: SavedOptions) -> None:
         self._passes, self.tokenizer, self.options = _passes, _tokenizer, _options

@@ -15,8 +15,10 @@ from fastemb._base.errors import DataError, file_errors
 from fastemb._bytes.archives import first_bytes
 from fastemb._bytes.decoding import byte_order_mark, text_chunks
 from fastemb._tables.file_options import FileOptions
-from fastemb._tables.records import is_json, is_table
-from fastemb._tokens.sources import Stream, file_chunks
+from fastemb._tables.json_lines import is_json
+from fastemb._tables.records import is_table
+from fastemb._tokens.files import file_chunks
+from fastemb._tokens.sources import Stream
 from fastemb._tokens.tokenizer import token_blocks
 
 Blocks = Generator[bytes, None, None]

@@ -185,7 +185,8 @@ def read_blocks(blocks: Iterable[bytes], rule: str, resources: Resources) -> Rea
 
 def _read_stream(stream: Stream, options: FileOptions, rule: str, resources: Resources) -> Reading:
     """Threads read files, but neither an iterable, which may not allow it, nor a pipe, which may block."""
-    if not stream.files or not all(path != STANDARD_INPUT and path.is_file() for path in stream.files):
+    are_files = stream.files and all(path != STANDARD_INPUT and path.is_file() for path in stream.files)
+    if stream.tokenized or not are_files:
         return read_blocks(token_blocks(stream, rule), rule, resources)
     reader, blocks = _Reader(rule, resources), parts(stream.files, options, rule)
     with reader.pieces, interleaved_map(reader.take, blocks, resources.threads) as results:

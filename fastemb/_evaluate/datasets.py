@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastemb._base.errors import OPTION, DataError
-from fastemb._bytes.decoding import text_lines
+from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._bytes.decoding import MAX_RECORD_BYTES, text_lines
 from fastemb._tables.cells import Row, filled, picked
 from fastemb._tables.file_options import Columns, TableOptions
 from fastemb._tables.header import header_place
+from fastemb._tables.json_lines import table_of_numbers
 from fastemb._tables.table_numbers import NumberColumn, parse_numbers
 from fastemb._tables.tables import NUMBER_LIKE, Table, listed, places_of
 
@@ -21,6 +22,7 @@ _ANALOGY_WORD = r"(word|w|term)?[_ ]?[a-d1-4](\*|_?star)?|expected|answer|target
 _SECTION = r"section|category|relation|type"
 _ID = r"|#|unnamed.*|(.*[_ ])?(id|idx|index|no\.?|nr|row|year)"
 _SCORE = r"score|sim(ilarity|lex.?999)?"
+_NO_SCORE = re.compile(r"|nan?|n/a|null|none", re.IGNORECASE)
 _LIKE_A_SCORE = r".*(score|sim|related|rating|human|mean|gold|label).*"
 
 
@@ -96,6 +98,14 @@ def _pairs(table: Table, rows: list[Row], most: int | None, places: list[int]) -
     for line, cells in rows:
         if most and len(cells) > most:
             raise table.error(line, f"{len(cells)} columns where {most} are expected")
+    unscored = {
+        line
+        for line, cells in rows
+        if all((own := picked(cells, places))[:2]) and _NO_SCORE.fullmatch(own[2])
+    }
+    if 0 < 2 * len(unscored) <= len(rows):
+        warn(f"{table.name}, line {min(unscored)}: left out {len(unscored):,} pair(s) without a score")
+        rows = [row for row in rows if row[0] not in unscored]
     first, second, cells = map(list, zip(*(picked(cells, places) for _, cells in rows), strict=True))
     scores = NumberColumn(table, "score")
     pairs = Pairs(first, second, scores.read([line for line, _ in rows], cells).tolist())
@@ -118,7 +128,7 @@ def _bounded_rows(table: Table) -> Iterator[Row]:
 
 def read_dataset(path: Path, task: str | None, columns: Columns, options: TableOptions) -> Pairs | Analogies:
     lines = ("" if line.startswith("# ") else line for line in text_lines(path, options.decoding))
-    table = Table(lines, path, options, 3, has_numbers=True)
+    table = table_of_numbers(lines, path, options, 3, MAX_RECORD_BYTES)
     rows = list(_bounded_rows(table)) if table.width >= 3 else []
     if not (wide := [cells for line, cells in rows if len(cells) >= 3 and line >= table.top[table.start][0]]):
         raise DataError(

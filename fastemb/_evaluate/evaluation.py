@@ -1,6 +1,5 @@
 """evaluate: score a model on a file or a directory of evaluation sets."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,8 @@ from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments, Options, Seeded, option, stated
 from fastemb._base.options import choice, refuse, switch, whole
 from fastemb._base.threads import blas_threads, thread_count
+from fastemb._bytes.archives import is_description
+from fastemb._corpus.suspicions import warn_if_unsegmented
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
 from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, pair_cosines, solve_analogies
@@ -24,10 +25,9 @@ from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
 from fastemb._sentences.weighting import Frequencies
 from fastemb._tables.file_options import Columns, TableOptions, checked_columns
-from fastemb._tokens.sources import list_files
+from fastemb._tokens.files import list_files
 
 TASKS = ("similarity", "analogy", "sentences")
-_NOT_A_DATASET = re.compile(r"licen[cs]e|readme|copying", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Evaluator:
 
     def read(self, paths: list[Path]) -> list[tuple[Path, str, Pairs | Analogies]]:
         """Each data set with its task. Options that suit none of them are refused."""
-        files = [f for p in paths for f in list_files([p]) if f == p or not _NOT_A_DATASET.search(f.name)]
+        files = [f for p in paths for f in list_files([p]) if f == p or not is_description(f)]
         if not files:
             raise DataError(f"{paths[0]} holds no evaluation sets")
         found = []
@@ -114,6 +114,8 @@ class Evaluator:
         words = model.vectors if isinstance(model, SentenceEncoder) else model
         candidates, results = None, []
         for path, task, data in datasets:
+            if isinstance(data, Pairs):
+                warn_if_unsegmented(str(path), data.first + data.second, words.__contains__)
             if isinstance(data, Pairs) and task == "sentences":
                 if isinstance(words, Vectors) or len(datasets) == 1:
                     results.append((path, self._sentences(model, path.name, data)))

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import bidirectional
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import ArgumentTypeError, OptionError, needs_extra
+from fastemb._base.errors import ArgumentTypeError, OptionError, needs_extra, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import whole
 from fastemb._base.words import printable
@@ -81,6 +82,7 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
     other. The axes and the long distances mean nothing.
     """
     with needs_extra("plot"):
+        import matplotlib
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
     if not isinstance(vectors, WordModel):
@@ -93,6 +95,10 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
         printable(word if len(word) <= _LONGEST_LABEL else f"{word[: _LONGEST_LABEL - 1]}…")
         for word in groups
     ]
+    if matplotlib.__version_info__ < (3, 11) and {"R", "AL"} & {*map(bidirectional, "".join(labels))}:
+        warn(
+            f"matplotlib {matplotlib.__version__} draws Arabic and Hebrew words backwards; upgrade it to 3.11"
+        )
     width = max(8.0, 0.32 * sum(len(label) + 2 for label in labels) ** 0.5)  # inches
     figure = Figure((width, 0.625 * width), dpi=144)
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])

@@ -22,10 +22,10 @@ from fastemb._base.words import index_words, word_bytes
 from fastemb._bytes.archives import is_packed
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._formats.byte_stream import ByteStream
-from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES
+from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES, warn_unless_utf8
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, vectors_of, with_ngrams
-from fastemb._tokens.ngrams import MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
+from fastemb._tokens.ngrams import LINE_END_WORD, MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
 
 _MAGIC, _VERSION = struct.pack("<i", 793712314), 12
 _HEADER, _ENTRY, _SHAPE = struct.Struct("<12id3iq"), struct.Struct("<qb"), struct.Struct("<2q")
@@ -71,7 +71,8 @@ def looks_like_fasttext(head: bytes) -> bool:
 class _Reader:
     def __init__(self, chunks: Iterator[bytes], path: PathLike, *, is_new: bool) -> None:
         self._stream, self._path, self._is_new = ByteStream(chunks, path), path, is_new
-        if is_new and (version := struct.unpack("<2i", self._stream.take(8, "its header"))[1]) > _VERSION:
+        self.version = version = struct.unpack("<2i", self._stream.take(8, "its header"))[1] if is_new else 0
+        if version > _VERSION:
             raise DataError(f"{path} has fastText's format version {version}; fastemb reads up to {_VERSION}")
         self.header = header = _Header(*_HEADER.unpack(self._stream.take(_HEADER.size, "its header")))
         if not header.is_plausible():
@@ -96,12 +97,12 @@ class _Reader:
             count, is_label = _ENTRY.unpack(stream.take(_ENTRY.size, "its dictionary"))
             if count < 0 or is_label not in (0, 1):
                 raise DataError(f"{self._path} is damaged at word {row + 1:,} of its dictionary")
-            if row < wanted:
+            if row < min(wanted, self.header.words):  # any labels come last
                 words.append(word.decode("utf-8", "surrogateescape"))
                 counts.append(count)
         if pruned >= 0 or (self._is_new and stream.take(1, "its matrices")[0]):
             raise DataError(f"{self._path} is a quantised fastText model (.ftz), which is not read")
-        if self.header.model == _SUPERVISED or self.header.labels:
+        if self.header.model == _SUPERVISED:
             raise DataError(
                 f"{self._path} is a supervised fastText model, a classifier; its word vectors are "
                 "in the .vec file beside it"
@@ -158,13 +159,18 @@ def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: i
     reader = _Reader(chunks, path, is_new=head.startswith(_MAGIC))
     header = reader.header
     words, counts = reader.dictionary(limit or header.words)
-    index_words(words, f"words of {path}")
+    if not index_words(words, f"words of {path}"):
+        raise DataError(f"{path} holds no words")
+    warn_unless_utf8(words, path)
     require_memory(8 * len(words) * header.dim, f"the words of {path}", "set limit")
     reader.start_matrix(header.words + header.buckets, has_flag=False)
     matrix = reader.first_rows(header.words, len(words))
     if table := reader.ngrams():
         with np.errstate(over="ignore", invalid="ignore"):  # Vectors refuses what overflowed
             table.mix_into(words, matrix)
+            if reader.version < _VERSION and LINE_END_WORD in words:  # it had n-grams then
+                row, ngrams = words.index(LINE_END_WORD), table.take(table.scheme.hashed([LINE_END_WORD])[1])
+                matrix[row] = (matrix[row] + ngrams.sum(axis=0)) / (1 + len(ngrams))
     reader.start_matrix(header.words, has_flag=True)
     contexts = reader.first_rows(header.words, len(words))
     has_contexts = header.loss != _HIERARCHICAL_SOFTMAX and contexts.any()

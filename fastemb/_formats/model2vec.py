@@ -5,11 +5,14 @@ applied to the rows beforehand.
 """
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
+from unicodedata import combining
 
 import numpy as np
 
+from fastemb import _kernels
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
@@ -17,19 +20,15 @@ from fastemb._saved.container import write_safetensors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.fitted import encoding_of
 from fastemb._sentences.matching import folded_rows
-from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, is_latest
+from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, ligatures, version_of
 
 MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", "config.json", "modules.json")
 _FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
-_LATEST_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*(?:[_{JOINERS}]+[\p{{L}}\p{{M}}\p{{N}}]+)*"
+_SECOND_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*(?:[_{JOINERS}]+[\p{{L}}\p{{M}}\p{{N}}]+)*"
 _BETWEEN_SPACES = r"[^ \t\n\r\x0B\f]+"
 _UNKNOWN = "[ UNK ]"  # no token can hold a space
 # Python lower-cases a sigma that ends a word to ς, and the tokenizers library does not.
-_FINAL_SIGMA = {
-    "type": "Replace",
-    "pattern": {"Regex": r"(?<=[\p{L}\p{M}])Σ(?![\p{L}\p{M}])"},
-    "content": "ς",
-}
+_FINAL_SIGMA = r"(?<=[\p{L}\p{M}])Σ(?![\p{L}\p{M}])"
 _MODULES = "sentence_transformers.models"
 
 
@@ -58,14 +57,34 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
     return rows
 
 
+def _replacing(pattern: str, content: str) -> dict[str, Any]:
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
+
+
+def _unfolding(words: list[str]) -> list[dict[str, Any]]:
+    """Each step costs time for every text, so ligatures of letters that the words hardly use are left out."""
+    text, forms = " ".join(words), defaultdict(list)
+    for point, letters in ligatures().items():
+        forms[letters].append(chr(point))
+    usual = {
+        letter for letter in {letters[0] for letters in forms} if 1000 * text.count(letter) >= len(words)
+    }
+    return [_replacing(f"[{''.join(own)}]", s) for s, own in forms.items() if s[0] in usual and s in text]
+
+
 def _tokenizer(encoder: SentenceEncoder, words: list[str]) -> dict[str, Any]:
     by_words = encoder.tokenizer == "words"
-    steps = [{"type": "NFC"}, _FINAL_SIGMA, {"type": "Lowercase"}]
+    steps = [{"type": "NFC"}, _replacing(_FINAL_SIGMA, "ς"), {"type": "Lowercase"}]
     pattern = {"Regex": _FIRST_WORD if by_words else _BETWEEN_SPACES}
-    if by_words and is_latest(encoder.tokenizer):
-        visible = {"type": "Replace", "pattern": {"Regex": f"[{INVISIBLE}]"}, "content": ""}
-        undotted = {"type": "Replace", "pattern": {"String": DOTTED_I}, "content": "i"}
-        steps, pattern = [visible, *steps, undotted], {"Regex": _LATEST_WORD}
+    if by_words and version_of(encoder.tokenizer) >= 2:
+        steps = [_replacing(f"[{INVISIBLE}]", ""), *steps, _replacing(DOTTED_I, "i")]
+        pattern = {"Regex": _SECOND_WORD}
+    if by_words and version_of(encoder.tokenizer) >= 3:
+        viramas = "".join(
+            c for c in map(chr, range(0x800, 0x10000)) if combining(c) == _kernels.tokens.VIRAMA_CLASS
+        )
+        steps = [_replacing("\xad(?:\r*\n\r*|\r+)", ""), *_unfolding(words), *steps]
+        pattern = {"Regex": f"{_SECOND_WORD}(?:(?<=[{viramas}])\u200d)?"}
     vocabulary = {word: row for row, word in enumerate([*words, _UNKNOWN])}
     return {
         "version": "1.0",

@@ -8,7 +8,7 @@ from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_lines
 from fastemb._formats.vector_text import NUMBER, number_lines, read_text
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._tokens.sources import in_batches
+from fastemb._tokens.strings import in_batches
 
 VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
 

@@ -13,6 +13,7 @@ from fastemb._base.errors import DataError, warn
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
+from fastemb._tables.table_numbers import ends_in_a_total
 from fastemb._tables.tables import NUMBER_LIKE
 
 MAX_FILE_DIM = 1 << 16
@@ -30,6 +31,12 @@ def is_utf8(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+def warn_unless_utf8(words: list[str], path: PathLike) -> None:
+    if not is_utf8(" ".join(words)):
+        example = next(word for word in words if not is_utf8(word))
+        warn(f"some words of {path} are not UTF-8, such as {example!r}; their bytes are kept as they are")
 
 
 class RowCollector:
@@ -67,9 +74,9 @@ class RowCollector:
             raise DataError(f"{path} holds numbers but no words; start each row with its word")
         if header and len(words) > header.rows:
             warn(f"the header of {path} claims {header.rows:,} rows; all {len(words):,} were read")
-        if not is_utf8(" ".join(words)):
-            example = next(word for word in words if not is_utf8(word))
-            warn(f"some words of {path} are not UTF-8, such as {example!r}; their bytes are kept as they are")
+        warn_unless_utf8(words, path)
+        if not header and ends_in_a_total(words[-1], matrix):
+            warn(f"{path}: the last row, {words[-1]!r:.60}, looks like a total, but is read as data")
         if len(set(words)) < len(words):
             first: dict[str, int] = {}
             repeated = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]

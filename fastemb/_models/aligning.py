@@ -15,14 +15,15 @@ _MOST_ANCHORS = 50_000  # rarer words would add only noise and memory
 
 
 def common_rows(first: Vectors, second: Vectors) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows of the words that both have, the most frequent in both first."""
+    """The rows of the words that both have, the most frequent in both first. A zero row is no word."""
     for model in (first, second):
         require_dense(model, "aligning")
     if first.dim != second.dim:
         raise DataError(f"the models have dim {first.dim} and dim {second.dim}; train both with the same dim")
     others = positions_in(second.words, first.words)
-    rows = np.flatnonzero(others >= 0)
-    if len(rows) < min(first.dim, max(len(first), len(second))):
+    present = [dense_rows_of(model).inverse_lengths() > 0 for model in (first, second)]
+    rows = np.flatnonzero((others >= 0) & present[0] & present[1][others])
+    if len(rows) < min(first.dim, max(1, *(int(found.sum()) for found in present))):
         raise DataError(
             f"the models have only {len(rows):,} words in common, and turning {first.dim} dimensions onto "
             "each other takes at least as many; were they made with the same tokenizer?"

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class _Mean:
-    """A running mean for each name, over the models that have it."""
+    """A running mean for each name, over the models that have a row for it that is not zero."""
 
     def __init__(self, dim: int) -> None:
         self.names: list[Any] = []
@@ -39,8 +39,9 @@ class _Mean:
         targets = None if names == self.names else positions_in(self.names, names)
         for start, stop in spans(len(names), _ROWS_AT_ONCE):
             part = slice(start, stop) if targets is None else targets[start:stop]
-            self._seen[part] += 1
-            self.rows[part] += (rows.take(places[start:stop]) @ turn - self.rows[part]) / self._seen[part]
+            is_present = (taken := rows.take(places[start:stop])).any(axis=1, keepdims=True)
+            self._seen[part] += is_present
+            self.rows[part] += is_present * (taken @ turn - self.rows[part]) / np.maximum(1, self._seen[part])
 
 
 class _NgramMean:

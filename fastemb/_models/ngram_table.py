@@ -77,12 +77,6 @@ class NgramTable:
             rows[start:stop] = vectors[start:stop] * (counts + 1) - sums
         return rows
 
-    def bucket_rows(self) -> NDArray[np.int32]:
-        """The row of every bucket, or −1."""
-        rows = np.full(self.scheme.buckets, -1, np.int32)
-        rows[self.buckets] = self.places
-        return rows
-
     def converted(self, dtype: str) -> "NgramTable":
         return replace(self, rows=self.rows.converted(dtype))
 

@@ -1,6 +1,6 @@
 """The k best scores of each query, taken a block of words at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,20 +51,34 @@ def top_k(blocks: Iterable[NDArray[np.float32]], queries: int, k: int) -> Search
 
 
 def nearest_rows(
-    rows: Rows, queries: NDArray[np.float32], k: int, searched: int, threads: int | None
+    rows: Rows,
+    queries: NDArray[np.float32],
+    k: int,
+    searched: int,
+    threads: int | None,
+    *,
+    skips_zeros: bool = False,
 ) -> SearchResult:
-    """Among the first `searched` rows."""
+    """Among the first `searched` rows. With `skips_zeros`, a zero row scores −∞ in place of 0."""
     k = min(whole("k", k), searched)
     ids, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-    rows.inverse_lengths()
+    inverse_lengths, floors = rows.inverse_lengths(), None
+    if skips_zeros and not inverse_lengths.all():
+        floors = np.where(inverse_lengths, 0, np.float32(-np.inf))
     # Dividing the queries also spreads the ranking over the threads, which BLAS alone would not.
     workers = max(1, min(thread_count(threads), len(queries) // _QUERIES_WORTH_A_THREAD))
     size = max(1, min(1024, _QUERY_VALUES_AT_ONCE // rows.shape[1], -(-len(queries) // workers)))
     rows = rows.on_threads(1 if workers > 1 else thread_count(threads))
 
+    def blocks(units: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
+        first = 0
+        for block in rows.cosine_blocks(units, searched):
+            yield block if floors is None else block + floors[first : first + block.shape[1]]
+            first += block.shape[1]
+
     def rank(span: tuple[int, int]) -> None:
         part = slice(*span)
-        best = top_k(rows.cosine_blocks(unit_rows(queries[part]), searched), span[1] - span[0], k)
+        best = top_k(blocks(unit_rows(queries[part])), span[1] - span[0], k)
         ids[part], scores[part] = best.ids, best.scores
 
     with blas_threads(1 if workers > 1 else threads):

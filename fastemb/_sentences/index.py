@@ -77,15 +77,11 @@ class SentenceIndex(Generic[Encoder]):
     @answers_gensims_keywords
     def search(self, queries: Source, *, k: int = 10, threads: int | None = None) -> list[list[Hit]]:
         """For each query, the texts with the highest cosine. A query without a vector finds nothing."""
-        encoding, is_blank = encoding_of(self.encoder), self._rows.inverse_lengths() == 0
-        if (encoded := encoding.few(queries)) is None:
+        if (encoded := (encoding := encoding_of(self.encoder)).few(queries)) is None:
             encoded = encoding.all(queries, {"threads": threads})
-        best = nearest_rows(self._rows, encoded, k, len(self), threads)
-        has_vector = encoded.any(axis=1, keepdims=True)
-        if (is_blank[best.ids] & has_vector).any():  # their cosine of 0 has kept lower ones out
-            best = nearest_rows(self._rows, encoded, k + int(is_blank.sum()), len(self), threads)
-        found = ~is_blank[best.ids] & has_vector
-        found &= np.cumsum(found, axis=1) <= k
+        k = min(whole("k", k), max(1, int(np.count_nonzero(self._rows.inverse_lengths()))))
+        best = nearest_rows(self._rows, encoded, k, len(self), threads, skips_zeros=True)
+        found = (best.scores > -np.inf) & encoded.any(axis=1, keepdims=True)
         hits = map(Hit, self._ids_of(best.ids[found]), np.clip(best.scores[found], -1, 1).tolist())
         return [[next(hits) for _ in range(count)] for count in found.sum(axis=1).tolist()]
 

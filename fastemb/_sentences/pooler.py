@@ -1,7 +1,7 @@
 """Tokenising and pooling a stream of sentences on several threads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,8 +13,10 @@ from fastemb._bytes.decoding import whole_lines
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
+from fastemb._optimisers.copies import marks_of, no_marks
 from fastemb._sentences.matching import Matched
-from fastemb._tokens.sources import MAX_TEXT_BYTES, Stream
+from fastemb._tokens.files import MAX_TEXT_BYTES
+from fastemb._tokens.sources import Stream
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
 
 _LINES_PER_BLOCK = 4096
@@ -59,9 +61,10 @@ class Unknown:
     def for_kernel(self) -> Any:
         no_scales = np.empty(0, np.float32)
         if (table := self.ngrams) is None:
-            return 0, 0, np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
+            return (0, 0, 0), no_marks(0), np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
         rows = (table.rows.as_bytes, no_scales if table.rows.scales is None else table.rows.scales)
-        return table.scheme.shortest, table.scheme.longest, table.bucket_rows(), *rows
+        _kernels.marks.write_places(in_use := marks_of(table.buckets, table.scheme.buckets))
+        return astuple(table.scheme), in_use, table.places, *rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,9 +52,11 @@ class CellReader:
     width: int
     is_stated: bool
 
-    def __init__(self, lines: Iterator[str], name: object, longest: int, *, expects_strays: bool) -> None:
+    def __init__(
+        self, lines: Iterator[str], name: object, longest: int, first_line: int, *, expects_strays: bool
+    ) -> None:
         self.name, self._longest, self._has_strays, self._quoting = name, longest, expects_strays, True
-        self._lines, self._numbers = lines, count(1)
+        self._lines, self._numbers = lines, count(first_line)
         self._numbered = zip(self._numbers, lines, strict=False)
 
     def error(self, line: int, problem: str) -> DataError:

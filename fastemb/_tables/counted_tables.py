@@ -1,5 +1,6 @@
 """Tables of names and a count: triples, and `word count` files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -11,11 +12,17 @@ from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.decoding import ANY_BYTES, Decoding, text_lines
 from fastemb._tables.cells import Grid, Row, filled, picked
 from fastemb._tables.file_options import Columns, Dialect
-from fastemb._tables.header import header_place
+from fastemb._tables.header import INDEX_NAME, WORD_NAME, header_place
+from fastemb._tables.json_lines import table_of_numbers
 from fastemb._tables.table_numbers import NumberColumn
-from fastemb._tables.tables import Table, places_of
+from fastemb._tables.tables import NUMBER_LIKE, Table, places_of
 
 MAX_ROW_BYTES = 100_000
+_NAMES = {
+    "word": WORD_NAME,
+    "context": re.compile(r"contexts?", re.IGNORECASE),
+    "count": re.compile(r"counts?|freq(uency)?|occurrences", re.IGNORECASE),
+}
 
 
 def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[int], width: int) -> Grid:
@@ -32,6 +39,23 @@ def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[
     return Grid([*kept], [*zip(*kept.values(), strict=True)])
 
 
+def _places_by_name(table: Table, layout: Sequence[str]) -> list[int] | None:
+    """Columns with a telling name go by it, and the others in their order, if none is left over."""
+    names = [name.strip() for name in filled(table.first)]
+    if table.header is False or any(map(NUMBER_LIKE.fullmatch, names)):
+        return None
+    free, texts = [*range(len(names))], table.text_columns()
+    if len(names) > len(layout) and INDEX_NAME.fullmatch(names[0]) and 0 not in texts:
+        del free[0]
+    matches = {role: [c for c in free if _NAMES[role].fullmatch(names[c])] for role in layout}
+    found = {role: columns[0] for role, columns in matches.items() if len(columns) == 1}
+    rest = [c for c in free if c not in found.values()]
+    if len(found) < len(layout) != len(free):
+        return None
+    places = [found[role] if role in found else rest.pop(0) for role in layout]
+    return None if places == [*range(len(names))] else places
+
+
 def counted_columns(
     path: PathLike,
     decoding: Decoding,
@@ -40,11 +64,13 @@ def counted_columns(
     columns: Columns = None,
 ) -> Iterator[tuple[list[Sequence[str]], NDArray[np.float64]]]:
     """Some rows at a time: the columns of names, which may start with spaces, and the counts."""
-    lines = text_lines(path, decoding, MAX_ROW_BYTES)
-    table = Table(lines, path, dialect, len(layout), has_numbers=True, longest=MAX_ROW_BYTES)
-    places = places_of(columns, table.first, path) if columns else [*range(len(layout))]
+    table = table_of_numbers(
+        text_lines(path, decoding, MAX_ROW_BYTES), path, dialect, len(layout), MAX_ROW_BYTES
+    )
+    named = places_of(columns, table.first, path) if columns else _places_by_name(table, layout)
+    places = named or [*range(len(layout))]
     start = table.start + (header_place(table, places[-1:], columns) is not None)
-    width, counts, last = len(table.first if columns else layout), NumberColumn(table, "count"), None
+    width, counts, last = len(table.first if named else layout), NumberColumn(table, "count"), None
     for batch in chain([table.top[start:]], table.next_batches(width)):
         numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)
         if numbers:

@@ -16,6 +16,8 @@ _FAMILIAR = re.compile(
     r"count|freq|occur|weight|value|score|sim|related|rating|human|mean|gold|label|total|amount|quantity"
     r"|^(n|f|qty|num.*|times|word.?1?|token|term|user.?(id)?|source|sentence.?[1a]|[ws]1?)$"
 )
+WORD_NAME = re.compile(r"words?|tokens?|terms?", re.IGNORECASE)
+INDEX_NAME = re.compile(r"|#|unnamed.*|index|idx?|no\.?|nr|row|rank", re.IGNORECASE)
 _WORD_HEADING = re.compile(r"|words?|tokens?|terms?|keys?|names?|labels?|index|id|node|item", re.IGNORECASE)
 
 

@@ -1,24 +1,21 @@
 """The texts in one field of JSON Lines or of a table, each with the number of its line."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice, pairwise
+from operator import itemgetter
 
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._bytes.archives import plain_suffix
-from fastemb._tables.cells import filled
+from fastemb._tables.cells import Row, filled
 from fastemb._tables.file_options import Field, FileOptions
 from fastemb._tables.header import header_place
-from fastemb._tables.tables import MAX_TITLE_ROWS, Table, find_name, listed
+from fastemb._tables.json_lines import objects_of
+from fastemb._tables.tables import MAX_TITLE_ROWS, NUMBER_LIKE, Table, find_name, listed
 
 Records = Iterator[tuple[int, str]]
+_RECORDS_TO_FIND_A_FIELD = 100
 _NEVER_IN_TEXT = "\ud800"
 _EVIDENT_NAMES = ("text", "content", "body", "sentence")
-_JSON = re.compile(rb'\s*+(?:[\[\s]*+\{\s*+"[^"\n]*+"\s*:|\[[\[\s]*+"(?:[^"\\\n]|\\.)*+"\s*(?:,\s*"|\]\s*$))')
-
-
-def is_json(name: str, head: bytes) -> bool:
-    return plain_suffix(name) in (".jsonl", ".ndjson", ".json") or bool(_JSON.match(head))
 
 
 def is_table(name: str, options: FileOptions) -> bool:
@@ -43,23 +40,21 @@ def field_among(name: str, names: Sequence[str], field: Field) -> str:
 
 
 def json_texts(lines: Iterator[str], name: str, options: FileOptions) -> Records:
-    """A blank line or a null gives an empty text, so that rows stay aligned with lines."""
-    key = None
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            yield number, ""
-            continue
-        try:
-            if not isinstance(record := json.loads(line.lstrip("\ufeff")), dict):
-                raise ValueError("this is an array or a single value")
-        except (ValueError, RecursionError) as error:
-            raise DataError(
-                f"{name}, line {number}: expected one JSON object on each line ({error})"
-            ) from None
-        key = field_among(name, list(record), options.field) if key is None else key
-        if key not in record:
+    """A null gives an empty text. So does a record that leaves the field out, as Spark writes one."""
+    objects, first = objects_of(lines, name), []
+    names: dict[str, None] = {}
+    for number, record in islice(objects, _RECORDS_TO_FIND_A_FIELD):
+        first.append(
+            (number, record if len(record) == 1 or _find([*record], options.field) is not None else {})
+        )
+        names.update(dict.fromkeys(record))
+        if _find([*names], options.field) is not None:
+            break
+    key = field_among(name, [*names], options.field) if first else ""
+    for number, record in chain(first, objects):
+        if key not in record and not record.keys() <= names.keys():
             raise DataError(f"{name}, line {number}: no field {key!r}; it has {listed(list(record))}")
-        if not isinstance(text := record[key], str | None):
+        if not isinstance(text := record.get(key), str | None):
             raise DataError(f"{name}, line {number}: the field {key!r} holds {text!r:.40}, not a string")
         try:
             text = (text or "").encode(errors=options.decoding.errors).decode()
@@ -92,12 +87,47 @@ def _is_one_column(table: Table, field: Field) -> bool:
     return False
 
 
+def _may_be_data(table: Table, names: list[str], column: int, start: int) -> bool:
+    """A column of tags, such as text and image, whose first passes for its name."""
+    rows = [cells for _, cells in table.top[start:] if len(cells) == len(names)]
+    if len(names) < 2 or not rows or not all(cells[column].isalpha() for cells in rows):
+        return False
+    if any(
+        " " in names[c].strip() and any(" " in cells[c].strip() for cells in rows) for c in range(len(names))
+    ):
+        return True
+    has_names = not all(names) or any(
+        NUMBER_LIKE.fullmatch(b) and not NUMBER_LIKE.fullmatch(a) for a, b in zip(names, rows[0], strict=True)
+    )
+    return (
+        len(rows) > 1 and not (has_names or table.is_stated) and any(c[column] == names[column] for c in rows)
+    )
+
+
+def _with_blank_rows(table: Table, start: int, line_numbers: Iterator[int]) -> Iterator[Row]:
+    """In a table of one column, a blank line is how pyarrow and DuckDB write a null.
+
+    Unless the first row is in quotes, as pyarrow's is, those at the end and those after every row are none.
+    """
+    due = table.top[start - 1][0] + 1 if start else 1
+    is_quoted = table.sample[table.top[max(0, start - 1)][0] - 1].startswith('"')
+    is_double_spaced = len(table.top) > 2 and all(b - a > 1 for (a, _), (b, _) in pairwise(table.top))
+    for line, cells in table.rows(start):
+        yield from ((blank, [""]) for blank in range(due, line) if is_quoted or not is_double_spaced)
+        yield line, cells
+        due = line + 1 + "".join(cells).count("\n")
+    yield from ((blank, [""]) for blank in range(due, next(line_numbers)) if is_quoted)
+
+
 def table_texts(lines: Iterator[str], name: str, options: FileOptions) -> Records:
-    """Only a blank line is no row, so that the texts stay aligned with the rows."""
+    """One for each row, so that they stay aligned with the other columns."""
     field = 1 if options.field is None and options.header is False else options.field
+    lines = map(itemgetter(0), zip(lines, line_numbers := count(1), strict=False))
     table = Table(lines, name, options, field if isinstance(field, int) else 1, has_numbers=False)
-    if _is_one_column(table, field):
+    if not (table.tie and field == 1) and _is_one_column(table, field):
         table.delimiter, table.width = _NEVER_IN_TEXT if table.suffix == ".csv" else "\t", 1
+    elif table.tie:
+        raise table.tie
     if not table.top:
         return
     place = header_place(
@@ -121,7 +151,12 @@ def table_texts(lines: Iterator[str], name: str, options: FileOptions) -> Record
         if (named := 0 if is_evident else _find(names, field)) is None:
             raise _no_field(name, names, field, " (without a header, give the column's number, from 1)")
         column, width = named, len(names)
-    for line, cells in table.rows(start):
+        if field is None and table.header is None and _may_be_data(table, names, column, start):
+            problem = f"the row {listed(names)} may be the header or data"
+            raise DataError(f"{name}: {problem}; set {OPTION.header}, and {OPTION.field} if it is data")
+    is_alone = table.width == 1 and width in (None, 1)
+    rows = _with_blank_rows(table, start, line_numbers) if is_alone else table.rows(start)
+    for line, cells in rows:
         if len(cells) == 1 < (width or table.width) and not cells[0].strip():
             continue
         if column >= len(cells) or (width and len(cells) > width and len(filled(cells)) > width):

@@ -21,20 +21,31 @@ def _is_plain(text: str) -> bool:
     return text.isascii() and not text.encode().translate(None, b"0123456789+-.eE ")
 
 
-def parse_number(cell: str) -> float:
-    """With a decimal point or comma. NaN for anything else, such as the unclear 1,234."""
+def _parse_number(cell: str, has_decimal_commas: bool) -> float:
     text = cell.strip().replace("\u2212", "-").replace(",", ".")
     with suppress(ValueError):
-        if _is_plain(text) and not ("," in cell and re.fullmatch(_GROUPED, cell)):
+        if _is_plain(text) and (has_decimal_commas or "," not in cell or not re.fullmatch(_GROUPED, cell)):
             return float(text)
     return math.nan
 
 
-def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
+def parse_numbers(cells: Sequence[str], has_decimal_commas: bool = False) -> NDArray[np.float64]:
+    """With a decimal point or comma. NaN for anything else, and for 1,234 unless others settle it."""
     with suppress(ValueError):
         if _is_plain("".join(cells)):
             return np.fromiter(map(float, cells), np.float64, len(cells))
-    return np.array([parse_number(cell) for cell in cells])
+    has_decimal_commas |= any("," in cell and not math.isnan(_parse_number(cell, False)) for cell in cells)
+    return np.array([_parse_number(cell, has_decimal_commas) for cell in cells])
+
+
+def ends_in_a_total(name: str, rows: NDArray[np.float32]) -> bool:
+    """Whether the last row, of that name, is the sum of the others, or is called their mean and is that."""
+    is_named = bool(_TOTAL.fullmatch(name))
+    if len(rows) < (3 if is_named else 6) or not rows[-1].any():
+        return False
+    sums = rows[:-1, :16].sum(axis=0, dtype=np.float64)
+    totals = [sums, sums / (len(rows) - 1)][: 1 + is_named]
+    return any(np.allclose(rows[-1, :16], total, rtol=0, atol=0.01 * np.abs(total).max()) for total in totals)
 
 
 class NumberColumn:
@@ -47,7 +58,7 @@ class NumberColumn:
         self._parts: list[NDArray[np.float64]] = []
 
     def read(self, lines: Sequence[int], cells: Sequence[str]) -> NDArray[np.float64]:
-        numbers, text = parse_numbers(cells), "\n".join(cells)
+        numbers, text = parse_numbers(cells, "," in self._marks), "\n".join(cells)
         if not (sound := np.isfinite(numbers)).all():
             cell = cells[place := int(sound.argmin())].strip()
             problem = f"is {cell[:40]!r}, not a plain number such as 1234.5" if cell else "is missing"

@@ -18,6 +18,7 @@ NUMBER_LIKE = re.compile(r"\s*[-+\u2212]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 20
 # A delimiter that never occurs like this may be punctuation or a decimal comma.
 _BARE = {"\t": "\t", ";": ";(?! )", ",": r"(?<!\d),(?! )|,(?![ \d])", "|": r"\|(?! )"}
+_STRAY_MARK = re.compile(r"[^\S \t]+|[,;|](?! )")  # a row of data with such a one is a fault, and no title
 
 
 class Table(CellReader):
@@ -35,8 +36,10 @@ class Table(CellReader):
         *,
         has_numbers: bool,
         longest: int = MAX_RECORD_BYTES,
+        first_line: int = 1,
     ) -> None:
         self.dialect, self._needs, self.has_numbers = dialect, needs, has_numbers
+        self.tie: DataError | None = None  # among texts, which may yet turn out to be one column
         self.header, given = (dialect.header, dialect.delimiter) if dialect else (None, None)
         self.sample, self.suffix, size = [], plain_suffix(name), 0
         for line in islice(lines, _SAMPLE_LINES):
@@ -45,7 +48,7 @@ class Table(CellReader):
                 break
         if self.sample and (stated := re.fullmatch(r'"?sep=([^"])"?', self.sample[0])):
             given, self.sample[0] = given or stated[1], ""
-        super().__init__(chain(self.sample, lines), name, longest, expects_strays=has_numbers)
+        super().__init__(chain(self.sample, lines), name, longest, first_line, expects_strays=has_numbers)
         fits = {mark: self._fit(mark) for mark in ([given] if given else [*_BARE, *" " * has_numbers])}
         self.delimiter, self.is_stated = given or self._choose(fits), given is not None
         self.share, self.width = fits[self.delimiter]
@@ -72,7 +75,9 @@ class Table(CellReader):
             return usual
         best = [*filter(self.is_bare, best)] or [mark for mark in best if mark != " "] or best
         if len(best) > 1:
-            raise self.doubt(f"both {best[0]!r} and {best[1]!r} part its rows evenly")
+            self.tie = self.doubt(f"both {best[0]!r} and {best[1]!r} part its rows evenly")
+            if self.has_numbers:
+                raise self.tie
         return best[0]
 
     def doubt(self, problem: str) -> DataError:
@@ -93,6 +98,10 @@ class Table(CellReader):
             return True
         if self.has_numbers and len(shown) >= self._needs and any(map(NUMBER_LIKE.fullmatch, shown[1:])):
             return False
+        if self.has_numbers and len(cells) < self.width == sum(
+            len(_STRAY_MARK.split(cell)) for cell in cells
+        ):
+            return False
         is_remark = shown[0].endswith(":") or (shown[0].startswith("# ") and not self.header)
         is_prose = all(cell[:1] == " " for cell in cells[1:] or [""]) and self.is_bare(self.delimiter)
         is_short = len(cells) < self.width
@@ -110,6 +119,13 @@ class Table(CellReader):
     @property
     def first(self) -> list[str]:
         return self.top[self.start][1] if self.top else []
+
+    def text_columns(self) -> list[int]:
+        """Those that hold anything but numbers, in the sample below the first row."""
+        rows = (enumerate(cells) for _, cells in self.top[self.start + 1 :])
+        return sorted(
+            {c for row in rows for c, cell in row if cell.strip() and not NUMBER_LIKE.fullmatch(cell)}
+        )
 
 
 def places_of(columns: Sequence[int | str], names: list[str], owner: object) -> list[int]:

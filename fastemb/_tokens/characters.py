@@ -22,6 +22,8 @@ INVISIBLE = (
 DOTTED_I = "i\u0307"  # what Python makes of the Turkish İ
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
+_DIVISION = re.compile("\xad\r+")  # of a word, at the end of a line within a text
+_SINCE_THE_THIRD = re.compile("\xad\r|[\ufb00-\ufefc]")
 _MANY_MARKS = re.compile(r"[^\w\0-\x7f]{32,}")
 # Letters that NFC may join to the one before: Hangul vowels and finals, and Kirat Rai vowels.
 _COMPOSING_LETTERS = re.compile("[\u1161-\u1175\u11a8-\u11c2\U00016d67\U00016d68]")
@@ -38,8 +40,29 @@ class Retired(StrEnum):
     __repr__ = str.__repr__
 
 
-def is_latest(tokenizer: str | None) -> bool:
-    return not isinstance(tokenizer, Retired)
+class AlsoRetired(StrEnum):
+    """One class cannot have two members that are equal."""
+
+    SECOND_WORDS = "words"
+    __repr__ = str.__repr__
+
+
+WORDS_VERSIONS = (Retired.FIRST_WORDS, AlsoRetired.SECOND_WORDS, "words")
+
+
+def version_of(tokenizer: str | None) -> int:
+    """Of "words". Any other tokenizer folds words as its latest version does."""
+    return 1 if isinstance(tokenizer, Retired) else 2 if isinstance(tokenizer, AlsoRetired) else 3
+
+
+@functools.cache
+def ligatures() -> dict[int, str]:
+    """The letters of each ligature and Arabic presentation form, as PDF files have them."""
+    forms = map(chr, [*range(0xFB00, 0xFE00), *range(0xFE70, 0xFEFD)])
+    unfolded = {ord(form): unicodedata.normalize("NFKC", form) for form in forms if form.isalpha()}
+    return {
+        point: letters for point, letters in unfolded.items() if " " not in letters and letters != chr(point)
+    }
 
 
 def in_word(character: str) -> bool:
@@ -62,13 +85,17 @@ def composed(text: str) -> str:
 
 
 def _cleaned(text: str, tokenizer: str | None) -> str:
-    return composed(_INVISIBLE.sub("", text) if is_latest(tokenizer) and not text.isascii() else text)
+    if text.isascii():
+        return text
+    if version_of(tokenizer) >= 3 and _SINCE_THE_THIRD.search(text):
+        text = _DIVISION.sub("", text).translate(ligatures())
+    return composed(_INVISIBLE.sub("", text) if version_of(tokenizer) >= 2 else text)
 
 
 def fold(text: str, tokenizer: str | None = None) -> str:
     """What the "words" tokenizer does to a word, in the version of `tokenizer`."""
     lowered = _cleaned(text, tokenizer).lower()
-    return lowered.replace(DOTTED_I, "i") if is_latest(tokenizer) else lowered
+    return lowered.replace(DOTTED_I, "i") if version_of(tokenizer) >= 2 else lowered
 
 
 @functools.cache
@@ -99,6 +126,7 @@ def _learn(text: str) -> None:
             and character != "Σ"  # its lower case depends on its place in the word
             and unicodedata.is_normalized("NFC", character)
             and not (composes and parts != character)
+            and not (ord(character) >= 0xFB00 and ord(character) in ligatures())
         )
         flags = (
             bits.KNOWN | bits.IN_WORD * in_word(character) | bits.REGULAR * is_regular | bits.MARK * is_mark
@@ -122,7 +150,7 @@ def _composed_by_kernel(block: bytes, tokenizer: str) -> tuple[NDArray[np.uint8]
     out, spans = np.empty(len(block) + 8, np.uint8), np.empty((len(block) // 256 + 1, 2), np.int64)
     pairs = _pairs()[1] if _pairs.cache_info().currsize else _NO_PAIRS  # the first mark is Python's
     length, count = _kernels.normalising.compose(
-        np.frombuffer(block, np.uint8), character_table(), pairs, is_latest(tokenizer), out, spans
+        np.frombuffer(block, np.uint8), character_table(), pairs, version_of(tokenizer), out, spans
     )
     return out[:length], spans[:count].tolist()
 

@@ -46,8 +46,8 @@ class NgramScheme:
     longest: int = 6
     buckets: int = SubwordOptions.buckets
 
-    def of(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        """Where each word's n-grams start, and their buckets. fastText's mark of a line's end has none."""
+    def hashed(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """Where each word's n-grams start, and their buckets."""
         (text, bounds), offsets = pack_words(words), np.empty(len(words) + 1, np.int64)
         scheme = (self.shortest, self.longest, self.buckets)
         _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, np.empty(0, np.int32))
@@ -55,6 +55,11 @@ class NgramScheme:
         require_memory(24 * int(offsets[-1]), "the words' n-grams", advice)
         buckets = np.empty(offsets[-1], np.int32)
         _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, buckets)
+        return offsets, buckets
+
+    def of(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """The same, but that fastText's mark of a line's end has none."""
+        offsets, buckets = self.hashed(words)
         if LINE_END_WORD in words:
             row = words.index(LINE_END_WORD)
             buckets = np.delete(buckets, slice(offsets[row], offsets[row + 1]))

@@ -11,11 +11,11 @@ from fastemb._base.errors import DataError
 from fastemb._base.words import unpack_words
 from fastemb._bytes.archives import CHUNK_BYTES
 from fastemb._saved.container import Container
-from fastemb._tokens.characters import Retired, character_table, is_latest, normalised, parts_words
+from fastemb._tokens.characters import WORDS_VERSIONS, character_table, normalised, parts_words, version_of
 from fastemb._tokens.sources import Stream, open_source
 from fastemb._tokens.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
 
-_VERSIONS = {"words": (Retired.FIRST_WORDS, "words"), "whitespace": ("whitespace",)}
+_VERSIONS = {"words": WORDS_VERSIONS, "whitespace": ("whitespace",)}
 TOKENIZERS = tuple(_VERSIONS)
 MAX_TOKEN_BYTES = 4096
 ASCII_SPACE = b" \t\n\r\v\f"
@@ -29,21 +29,34 @@ class Tokens(NamedTuple):
 
 
 class TokenizerAttribute:
-    """An object's `tokenizer`. In a pickle of version 0.1, a plain name stands for its first version."""
+    """An object's `tokenizer`. It is kept with its version, as a plain name means the latest.
+
+    Older pickles have the name alone. Its key then tells which version was the latest.
+    """
+
+    def __init__(self, first_version: int = 1) -> None:
+        self._first_version = first_version
 
     def __get__(self, owner: object, _: object = None) -> Any:
         if owner is None:
             return self
-        if "_tokenizer" in (state := vars(owner)):
-            return state["_tokenizer"]
-        return first_version(state["tokenizer"])
+        if "_versioned_tokenizer" in (state := vars(owner)):
+            return in_version(*state["_versioned_tokenizer"])
+        if "_tokenizer" in state:
+            return in_version(name := state["_tokenizer"], min(2, version_of(name)))
+        return in_version(name := state["tokenizer"], min(self._first_version, version_of(name)))
 
     def __set__(self, owner: object, tokenizer: str | None) -> None:
-        vars(owner)["_tokenizer"] = tokenizer
+        vars(owner)["_versioned_tokenizer"] = (tokenizer and str(tokenizer), version_of(tokenizer))
+
+
+def in_version(name: object, version: int) -> str | None:
+    """The tokenizer of that name as it was in that version of "words"."""
+    return _VERSIONS[name][:version][-1] if isinstance(name, str) and name in _VERSIONS else None
 
 
 def describe_tokenizer(name: str | None) -> dict[str, Any] | None:
-    return None if name is None else {"name": name, "version": len(_VERSIONS[name]) if is_latest(name) else 1}
+    return None if name is None else {"name": name, "version": min(version_of(name), len(_VERSIONS[name]))}
 
 
 def saved_tokenizer(file: Container, field: str = "tokenizer") -> str | None:
@@ -54,10 +67,6 @@ def saved_tokenizer(file: Container, field: str = "tokenizer") -> str | None:
         if describe_tokenizer(tokenizer) == described:
             return tokenizer
     raise DataError(f"{file.path} uses the tokenizer {described}, which this fastemb lacks; upgrade it")
-
-
-def first_version(name: object) -> str | None:
-    return _VERSIONS[name][0] if isinstance(name, str) and name in _VERSIONS else None
 
 
 def in_version_of(model_tokenizer: str | None, chosen: str) -> str:
@@ -98,7 +107,7 @@ def tokenize(block: bytes, rule: str, *, lower: bool = True) -> Tokens:
     offsets = np.empty(len(data) + 2, np.int64)
     if rule == "words":
         tables = (_ASCII_FORMS[lower], character_table())
-        count = _kernels.tokens.split_words(data, *tables, lower, is_latest(rule), text, offsets)
+        count = _kernels.tokens.split_words(data, *tables, lower, version_of(rule), text, offsets)
     else:
         count = _kernels.tokens.split_plain(data, _BYTE_CLASSES[rule], text, offsets)
     return Tokens(text, offsets[: count + 1])

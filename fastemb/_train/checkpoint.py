@@ -20,8 +20,8 @@ from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, with_phrases
 from fastemb._optimisers.schedule import Position
 from fastemb._saved.container import Container, word_tensors, write_container
-from fastemb._tokens.characters import is_latest
-from fastemb._tokens.tokenizer import describe_tokenizer, first_version, saved_tokenizer
+from fastemb._tokens.characters import version_of
+from fastemb._tokens.tokenizer import describe_tokenizer, in_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
 
 
@@ -93,7 +93,7 @@ class Checkpoint:
             return None
         if file.optional_field("tokenizer", dict | None):
             return saved_tokenizer(file)
-        return first_version(file.field("options", dict).get("tokenizer"))
+        return in_version(file.field("options", dict).get("tokenizer"), 1)
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self._interval
@@ -107,9 +107,12 @@ class Checkpoint:
             "batches_per_epoch": identity.batches_per_epoch,
             "position": {name: getattr(position, name) for name in ("losses", "batch", "loss_sum", "pairs")},
         }
-        write_container(
-            self._path, "checkpoint", *with_phrases(tensors, fields | identity.layout, identity.phrases)
-        )
+        try:
+            write_container(
+                self._path, "checkpoint", *with_phrases(tensors, fields | identity.layout, identity.phrases)
+            )
+        except (OSError, MemoryError) as error:  # a checkpoint is never worth a run
+            warn(f"the checkpoint was not saved, and any earlier one stays: {str(error) or 'out of memory'}")
         self._saved_at = time.monotonic()
 
     def restore(self, identity: Identity, parameters: Parameters) -> Position | None:
@@ -139,7 +142,7 @@ class Checkpoint:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
             problem = f"it was made from a different {identity.data_name}"
-            if is_latest(self.tokenizer()) != is_latest(given["tokenizer"]):
+            if version_of(self.tokenizer()) != version_of(given["tokenizer"]):
                 problem += ", or its tokenizer's version splits the text otherwise; pass the text itself"
             raise DataError(f"cannot resume from {self._path}: {problem}")
         for name, matrix in _matrices(parameters).items():

@@ -90,9 +90,8 @@ class Loop:
         with Stage(progress, name, self._workload.unit, total, self._units_done()) as stage:
             try:
                 while position.epoch < self._schedule.epochs:
-                    last = (
-                        position.epoch + 1 if after_epoch else self._schedule.epochs
-                    )  # threads wait only there
+                    # Threads wait for each other only where they stop.
+                    last = position.epoch + 1 if after_epoch else self._schedule.epochs
                     self._engine.advance(position, last * batches, keep_going)
                     if finished := position.batch == batches:
                         position.close_epoch()
@@ -101,10 +100,10 @@ class Loop:
                         save()
                     if finished and after_epoch:
                         after_epoch()
+                self.settle()
+                save()
             except (DivergenceError, MemoryError):
                 raise
             except BaseException:  # Ctrl-C, or a callback's error: the matrices are sound
                 save()
                 raise
-        self.settle()
-        save()

@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.errors import OPTION
-from fastemb._base.machine import require_memory
 from fastemb._base.threads import spans
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._kernels.training.records import Bags
 from fastemb._models.dense_rows import DenseRows
 
 ROWS_AT_ONCE = 1 << 14
+_SMALL_TABLE = 1 << 21
 Matrix = NDArray[np.float32]
 
 
@@ -28,12 +27,14 @@ class RowClasses:
 
     def __init__(self, offsets: NDArray[np.int64], buckets: NDArray[np.int32], bucket_count: int) -> None:
         """Word i has the buckets from offsets[i] to offsets[i + 1]."""
-        require_memory(12 * bucket_count, "the table of buckets", f"lower {OPTION.buckets}")
+        in_use = None
+        if bucket_count > max(_SMALL_TABLE, 4 * len(buckets)):  # then only those in use get a place
+            in_use, places = np.unique(buckets, return_inverse=True)
+            buckets, bucket_count = places.astype(np.int32), len(in_use)
         words, used = len(offsets) - 1, np.empty(len(buckets), np.int32)
         of_words, of_buckets = np.empty(words, np.int64), np.zeros(bucket_count, np.int64)
-        self.buckets = used[
-            : _kernels.ngrams.sign_buckets(offsets, buckets, of_words, of_buckets, used)
-        ].copy()
+        count = _kernels.ngrams.sign_buckets(offsets, buckets, of_words, of_buckets, used)
+        self.buckets = used[:count].copy()
         signatures = np.concatenate([of_words, of_buckets[self.buckets]])
         _, firsts, inverse = np.unique(signatures, return_index=True, return_inverse=True)
         leaders, classes = np.unique(firsts[inverse], return_inverse=True)
@@ -47,6 +48,7 @@ class RowClasses:
         members = members[members != 0]
         starts = np.flatnonzero(members < 0)
         members[starts], lengths = np.arange(words), np.diff(starts, append=len(members))
+        self.buckets = self.buckets if in_use is None else in_use[self.buckets]
         self.rows_of_words = np.diff(offsets).astype(np.float32) + 1
         weights = self._sizes[members] / np.repeat(self.rows_of_words, lengths)
         self.bags = Bags(offsets_of(lengths), members, weights, int(lengths.max()))

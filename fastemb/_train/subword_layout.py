@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OPTION, DataError, OptionError
 from fastemb._base.threads import spans
 from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
@@ -18,6 +18,8 @@ from fastemb._train.continuing import copy_known_contexts
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 from fastemb._train.row_classes import ROWS_AT_ONCE, RowClasses
+
+MAX_MEAN_CHARACTERS, _CHARACTERS_OF_ANY_WORDS = 250, 500_000
 
 
 def choose_scheme(options: SubwordOptions, init: Vectors | None) -> NgramScheme | None:
@@ -86,3 +88,14 @@ class SubwordLayout(Layout):
 
 def layout_of(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
     return Layout(lexicon) if scheme is None else SubwordLayout(lexicon, scheme)
+
+
+def layout_to_train(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
+    """Each use of a word moves all its n-grams, so a vocabulary of long strings is refused at once."""
+    characters = sum(map(len, lexicon.words)) if scheme else 0
+    if characters > max(_CHARACTERS_OF_ANY_WORDS, MAX_MEAN_CHARACTERS * len(lexicon.words)):
+        raise DataError(
+            f"the words have {characters // len(lexicon.words):,} characters on average, and the limit with "
+            f"{OPTION.subwords} is {MAX_MEAN_CHARACTERS}; split or remove the long ones, or train without it"
+        )
+    return layout_of(lexicon, scheme)

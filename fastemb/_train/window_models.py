@@ -25,7 +25,7 @@ from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.mixtures import mixture_of
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
-from fastemb._train.subword_layout import choose_scheme, layout_of
+from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
 
@@ -99,7 +99,7 @@ class WindowModel(NamedTuple):
         corpus = as_corpus(source, reading, resources, run.init.words if run.init else ())
         options = options.for_counts(corpus.counts)
         text = WindowText.of(ids_of(corpus), corpus.counts, options)
-        layout = layout_of(lexicon_of_text(corpus), ngrams)
+        layout = layout_to_train(lexicon_of_text(corpus), ngrams)
 
         def method_for(seed: int) -> Method:
             seeded = replace(options, seed=seed)

@@ -22,7 +22,8 @@ from fastemb._corpus.reading import Reading, read_blocks
 from fastemb._corpus.suspicions import Sampled, warn_about_text
 from fastemb._corpus.text_options import TextOptions
 from fastemb._tables.file_options import FileOptions
-from fastemb._tokens.sources import Stream, file_chunks, list_files
+from fastemb._tokens.files import data_files, file_chunks
+from fastemb._tokens.sources import Stream
 from fastemb._tokens.tokenizer import token_blocks
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
 from fastemb._train.checkpoint import fingerprint
@@ -73,8 +74,8 @@ class ShardedCorpus(NamedTuple):
     lexicon: Lexicon
 
 
-def _sized_files(paths: list[str]) -> list[tuple[Path, int]]:
-    return [(path, path.stat().st_size) for path in list_files(paths)]
+def _sized_files(paths: list[str], options: FileOptions) -> list[tuple[Path, int]]:
+    return [(path, path.stat().st_size) for path in data_files(paths, options)]
 
 
 def _decoded_size(path: Path, options: FileOptions) -> int:
@@ -146,7 +147,7 @@ def read_shards(
         raise OptionError("phrases cannot be learned on a cluster; pass what Phrases.learn finds in a sample")
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     whole("the number of paths", len(listed))
-    files, sizes = map(list, zip(*cluster.submit(0, _sized_files, listed).result(), strict=True))
+    files, sizes = map(list, zip(*cluster.submit(0, _sized_files, listed, text).result(), strict=True))
     if split := count > 1 and len(files) < _FILES_PER_SHARD_TO_KEEP_WHOLE * count:
         sizes = cluster.client.gather(
             [cluster.submit(i, _decoded_size, f, text) for i, f in enumerate(files)]

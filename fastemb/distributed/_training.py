@@ -18,7 +18,7 @@ from fastemb._tables.file_options import Field
 from fastemb._tokens.ngrams import SubwordOptions, Subwords
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.run import ClusterOptions, Method, Run, RunOptions
-from fastemb._train.subword_layout import choose_scheme, layout_of
+from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.window_models import CBOW, SGNS, WindowModel
 from fastemb._train.window_pairs import PairOptions
 from fastemb.distributed._cluster import Cluster
@@ -85,7 +85,7 @@ class _OnCluster(NamedTuple):
         cluster, text = Cluster(client, threads), run.reading(arguments)
         shards = spread.shards or len(cluster)
         corpus = read_shards(cluster, paths, shards, text, budget, init.words if init else [])
-        layout, counts = layout_of(corpus.lexicon, ngrams), np.asarray(corpus.lexicon.counts)
+        layout, counts = layout_to_train(corpus.lexicon, ngrams), np.asarray(corpus.lexicon.counts)
         options = options.for_counts(counts)
         threads = cluster.threads
         job = Job(

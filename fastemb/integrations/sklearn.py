@@ -13,7 +13,7 @@ from fastemb._formats.loading import load
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.weighting import Frequencies
-from fastemb._tokens.sources import without_gaps
+from fastemb._tokens.strings import without_gaps
 from fastemb._train.window_models import train_sgns
 
 with needs_extra("sklearn"):

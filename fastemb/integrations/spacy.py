@@ -13,6 +13,7 @@ with needs_extra("spacy"):
     import spacy.vocab
 
 __all__ = ["to_spacy"]
+_LEAST_LOG_PROBABILITY = -19.9  # spaCy gives -20 to a word that it does not list
 
 
 def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
@@ -38,4 +39,9 @@ def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
         for spelling in [*sorted(case for case in cases if case.lower() == word != case), word]:
             table.add(vocab.strings.add(spelling), row=row)
     vocab.vectors = table
+    if folds and not vocab.lookups.has_table("lexeme_prob"):
+        # `prune_vectors` keeps the likeliest keys, which should be the words and not their other cases.
+        counts = np.ones(len(vectors)) if vectors.counts is None else vectors.counts + 1.0
+        logs = np.maximum(np.log(counts / counts.sum()), _LEAST_LOG_PROBABILITY)
+        vocab.lookups.add_table("lexeme_prob", dict(zip(vectors.words, logs.tolist(), strict=True)))
     return vocab

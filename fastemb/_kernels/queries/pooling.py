@@ -2,18 +2,30 @@
 
 import numpy as np
 
-from fastemb._kernels.arrays import ByteRows, Bytes, FloatRows, Floats, Ints, Longs, OutFloatRows, OutLongs
+from fastemb._kernels.arrays import (
+    ByteRows,
+    Bytes,
+    FloatRows,
+    Floats,
+    Ints,
+    LongRows,
+    Longs,
+    OutFloatRows,
+    OutLongs,
+)
 from fastemb._kernels.jit import allocating_helper, helper, kernel, summing_helper
 from fastemb._kernels.queries.row_sums import weighted_sum
 from fastemb._kernels.reading.ngrams import list_buckets
 from fastemb._kernels.reading.word_table import MISSING
 from fastemb._kernels.sampling import LINE_END, random_bits
+from fastemb._kernels.training.marks import place_among
 
 _WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
 Words = tuple[ByteRows, Floats]  # their stored rows, and their weights
 Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and whether to normalise
 Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
-Ngrams = tuple[int, int, Ints, ByteRows, Floats]  # two lengths, the buckets' rows or −1, rows, scales
+# The scheme, the marks of the buckets in use, the row of each of those, the rows and their scales.
+Ngrams = tuple[tuple[int, int, int], LongRows, Ints, ByteRows, Floats]
 
 
 @summing_helper
@@ -104,19 +116,21 @@ def pool_with_unknown(
 
     Its direction is that of its n-grams' sum, or a random one if the table has no buckets.
     """
-    (text, starts, stops, most_bytes), (shortest, longest, bucket_rows, ngrams, ngram_scales) = tokens, table
+    (text, starts, stops, most_bytes), (scheme, in_use, places, ngrams, ngram_scales) = tokens, table
     words, part = _sum_known(ids, model, out), np.empty((1, out.shape[1]), np.float32)
-    rows = np.empty((min(most_bytes, len(text)) + 2) * (longest - shortest + 1), np.int32)
+    rows = np.empty((min(most_bytes, len(text)) + 2) * (scheme[1] - scheme[0] + 1), np.int32)
     weights, line = np.empty(len(rows), np.float32), 0
     for i in range(len(ids)):
         line += ids[i] == LINE_END
         if ids[i] != MISSING or stops[i] - starts[i] > most_bytes:
             continue
-        if len(bucket_rows):
-            used, scheme = 0, (shortest, longest, len(bucket_rows))
+        if scheme[2]:
+            used = 0
             for j in range(list_buckets(text, starts[i], stops[i], scheme, rows, 0)):
-                rows[used] = bucket_rows[np.uint64(rows[j])]
-                used += rows[used] >= 0
+                place = place_among(in_use, rows[j])
+                if place >= 0:
+                    rows[used] = places[place]
+                    used += 1
             for j in range(used):
                 weights[j] = ngram_scales[rows[j]] if len(ngram_scales) else 1
             weighted_sum(rows, weights, (0, used), used - 1, ngrams, part, 0)

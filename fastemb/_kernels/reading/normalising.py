@@ -20,8 +20,8 @@ PLAIN = 1 << 28  # it is its own lower case, and neither joins words nor ends a 
 CLASS_SHIFT = 32  # above that stands the combining class of the last part of its decomposition
 HIGH_BITS = ~0x7F7F_7F7F_7F7F_7F7F
 
-_NEWLINE, _SPACE, _LOWER_I = b"\n i"
-_DOT_ABOVE = 0x307
+_NEWLINE, _RETURN, _SPACE, _LOWER_I = b"\n\r i"
+_SOFT_HYPHEN, _DOT_ABOVE = 0xAD, 0x307
 _MERGED_GAP = 256  # Python pays per span, so spans this close become one
 
 
@@ -77,9 +77,9 @@ def _is_break(byte: int) -> bool:
 
 @kernel
 def compose(
-    data: Bytes, characters: Longs, pairs: LongRows, drops: bool, out: OutBytes, spans: OutLongRows
+    data: Bytes, characters: Longs, pairs: LongRows, version: int, out: OutBytes, spans: OutLongRows
 ) -> tuple[int, int]:
-    """Copy the text in NFC, and if it `drops`, without its invisible characters.
+    """Copy the text in NFC, and from the second version on, without its invisible characters.
 
     A stretch between spaces that needs more, such as marks out of order, is left to the caller and
     listed in `spans`. Returns the length of the copy and the number of spans.
@@ -101,8 +101,10 @@ def compose(
                 base, base_start, base_stop = point, length, length + size
             i, length, last_class = i + size, length + size, flags >> CLASS_SHIFT
             continue
-        if drops and flags & INVISIBLE:
+        if version >= 2 and flags & INVISIBLE:
             i += size
+            while version >= 3 and point == _SOFT_HYPHEN and i < len(data) and data[i] == _RETURN:
+                i += 1
             continue
         joined = find(pairs, _pair_key(base, point)) if flags & COMPOSES else -1  # type: ignore[arg-type]
         is_regular = flags & REGULAR != 0 and is_in_order

@@ -10,7 +10,9 @@ from fastemb._kernels.arrays import Bytes, Longs, OutBytes, OutLongs
 from fastemb._kernels.intrinsics import address, write_eight_bytes
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.reading.normalising import (
+    CLASS_SHIFT,
     CODE_POINT,
+    COMBINES,
     HIGH_BITS,
     IN_WORD,
     MARK,
@@ -24,13 +26,14 @@ from fastemb._kernels.reading.normalising import (
 TOKEN_BYTE, SEPARATOR, LINE_BREAK = range(3)
 
 _NEWLINE, _UNDERSCORE, _MINUS, _ZERO = b"\n_-0"
+VIRAMA_CLASS = 9
 _NON_JOINER, _JOINER = 0x200C, 0x200D
 _POWERS_OF_TEN = np.array([10**n for n in range(19)], np.uint64)
 
 
 @helper
-def _is_glue(point: int, is_latest: bool) -> bool:
-    return (point == _UNDERSCORE) | is_latest & ((point == _NON_JOINER) | (point == _JOINER))
+def _is_glue(point: int, version: int) -> bool:
+    return (point == _UNDERSCORE) | (version >= 2) & ((point == _NON_JOINER) | (point == _JOINER))
 
 
 @helper
@@ -40,24 +43,33 @@ def _character(data: Bytes, i: int, characters: Longs) -> tuple[int, int, int]:
     return point, size, characters[np.uint64(point)]
 
 
+@helper
+def _follows_virama(data: Bytes, i: int, characters: Longs) -> bool:
+    """One of three bytes, as those of the Indic scripts are."""
+    if i < 3 or data[i - 3] >> 4 != 0xE:
+        return False
+    flags = _character(data, i - 3, characters)[2]
+    return flags & COMBINES != 0 and flags >> CLASS_SHIFT == VIRAMA_CLASS
+
+
 @kernel
 def split_words(
     data: Bytes,
     ascii_forms: Bytes,
     characters: Longs,
     lower: bool,
-    is_latest: bool,
+    version: int,
     text: OutBytes,
     offsets: OutLongs,
 ) -> int:
     """Take runs of letters, marks and digits joined by underscores. Returns the number of tokens.
 
     `ascii_forms` gives the byte to write for each ASCII letter and digit, 0 for a plain separator,
-    and 255 for a byte that needs a closer look. In the latest version joiners work as underscores
-    do, and no word starts with a mark.
+    and 255 for a byte that needs a closer look. From the second version on, joiners work as underscores
+    do, and no word starts with a mark. From the third, a word may end in a virama and a joiner.
     """
     offsets[0] = count = length = i = 0
-    in_word, never_first = False, MARK * is_latest
+    in_word, never_first = False, MARK * (version >= 2)
     while i < len(data):
         form = ascii_forms[data[np.uint64(i)]]
         if form != 255:
@@ -84,13 +96,16 @@ def split_words(
             length = encode(flags & CODE_POINT if lower else point, text, length)
             in_word, i = True, i + size
             continue
-        if _is_glue(point, is_latest):
+        if _is_glue(point, version):
+            ends_a_letter = (
+                version >= 3 and in_word and point == _JOINER and _follows_virama(data, i, characters)
+            )
             following, more, flags = _character(data, i + size, characters)
-            while _is_glue(following, is_latest):
+            while _is_glue(following, version):
                 size += more
                 following, more, flags = _character(data, i + size, characters)
             joins = in_word and flags & IN_WORD != 0
-            for j in range(size * joins):
+            for j in range(size if joins else 3 * ends_a_letter):
                 text[length] = data[i + j]
                 length += 1
         for _ in range((in_word and not joins) + (point == _NEWLINE)):

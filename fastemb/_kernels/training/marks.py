@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastemb._kernels.arrays import Ints, OutLongRows
+from fastemb._kernels.arrays import Ints, LongRows, OutLongRows
 from fastemb._kernels.intrinsics import address, count_ones
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.training.records import BITS, PLACE, Bags, Rows, View
@@ -34,6 +34,13 @@ def write_places(marks: OutLongRows) -> int:
         marks[block, PLACE] = count
         count += count_ones(marks[block, BITS])
     return count
+
+
+@helper
+def place_among(marks: LongRows, row: int) -> int:
+    """−1 if it is not marked."""
+    bits, bit = marks[row >> 6, BITS], row & 63
+    return marks[row >> 6, PLACE] + count_ones(bits & ((1 << bit) - 1)) if bits >> bit & 1 else -1
 
 
 @helper
