@@ -10,6 +10,7 @@ from typing import NamedTuple
 from benchmarks.harness import ROOT, Bench
 from benchmarks.sections import (
     backend,
+    baskets,
     cbow,
     cluster,
     cores,
@@ -40,6 +41,7 @@ _COUNTING = (*_READING, "_kernels/counting", "_counts")
 _SVD = (*_COUNTING, "_kernels/queries", "_explicit")
 _TRAINING = (*_READING, "_kernels/training", "_optimisers", "_train")
 _METHODS = (*_SVD, *_TRAINING)
+_GRAPHS = (*_TRAINING, "_counts", "_graphs")
 _PATCH = (*_TRAINING, "integrations/gensim")
 _SENTENCES = (*_READING, "_kernels/queries", "_models", "_sentences")
 
@@ -66,7 +68,7 @@ SPEED = {
     "rounds": Entry(rounds.speed, _TRAINING),
     "cbow": Entry(cbow.speed, _TRAINING),
     "phrases": Entry(phrases.run, _READING),
-    "deepwalk": Entry(graphs.deepwalk, _TRAINING),
+    "node2vec": Entry(graphs.node2vec, _GRAPHS),
     "backend": Entry(backend.speed, _PATCH),
     "softmax": Entry(backend.softmax, _PATCH),
     "documents": Entry(documents.run, (*_PATCH, *_SENTENCES)),
@@ -96,7 +98,9 @@ LONG = {
     "cluster": Entry(cluster.run, (*_METHODS, "distributed")),
     "curves": Entry(curves.run, _METHODS),
     "scale": Entry(scale.run, _METHODS),
-    "graph-advice": Entry(graphs.advice, (*_TRAINING, "_models")),
+    "graph-defaults": Entry(graphs.defaults, _GRAPHS),
+    "graph-scale": Entry(graphs.scale, (*_COUNTING, "_graphs")),
+    "baskets": Entry(baskets.run, (*_METHODS, "_models")),
     "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES)),
     "sentence-tasks": Entry(sentence_tasks.run, (*_TRAINING, *_SENTENCES)),
     "theory": Entry(theory.run, (*_METHODS, "_evaluate")),
@@ -105,3 +109,4 @@ SECTIONS = SPEED | LONG
 QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
 # Names that older commands may give.
 FORMER_NAMES = {"sgns-programs": "sgns", "subwords-fasttext": "subwords"}
+FORMER_NAMES |= {"deepwalk": "node2vec", "graph-advice": "graph-defaults"}

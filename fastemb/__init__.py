@@ -16,6 +16,8 @@ from fastemb._explicit.trainers import train_sppmi, train_svd
 from fastemb._formats import old_pickles as _old_pickles  # noqa: F401
 from fastemb._formats.exporting import export
 from fastemb._formats.loading import load
+from fastemb._graphs.training import train_graph
+from fastemb._graphs.walks import walks
 from fastemb._models.aligning import align
 from fastemb._models.averaging import average
 from fastemb._models.sparse_vectors import SparseVectors
@@ -53,10 +55,12 @@ __all__ = [
     "objective",
     "plot",
     "train_cbow",
+    "train_graph",
     "train_sgns",
     "train_sppmi",
     "train_svd",
     "train_weighted",
+    "walks",
 ]
 
 

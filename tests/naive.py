@@ -271,3 +271,9 @@ def merged(row, copies):
     changes = np.reshape(copies, (-1, len(row))) - row
     total = changes.sum(axis=0)
     return row + total * min(1, (changes**2).sum() / max(1e-300, total @ total))
+
+
+def next_nodes(weights, last, node, p, q):
+    """node2vec's probabilities for the step from `node`, having come from `last`."""
+    factors = [1 / p if x == last else 1 if weights[last, x] else 1 / q for x in range(len(weights))]
+    return weights[node] * factors / (weights[node] @ factors)

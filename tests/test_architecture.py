@@ -36,6 +36,7 @@ LAYERS = [
     "_sentences",
     "_explicit",
     "_train",
+    "_graphs",
     "_formats",
     "_evaluate",
     "integrations",

@@ -38,6 +38,7 @@ def write_stand_ins():
     Path("purchases.csv").write_text(
         "user,item,count\n" + "".join(f"u{i % 7},i{i % 11},{i}\n" for i in range(40))
     )
+    Path("citations.csv").write_text("".join(f"Paper {i % 30},Paper {i * i % 29}\n" for i in range(200)))
     vectors = fe.train_sgns(lines, dim=16, subsample=0)
     vectors.save("model.fe")
     fe.SentenceEncoder.fit(vectors, lines).save("encoder.fe")

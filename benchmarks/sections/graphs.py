@@ -1,5 +1,7 @@
-"""DeepWalk on BlogCatalog against gensim, and the measurements behind the advice on graphs and baskets."""
+"""Node vectors against PecanPy and gensim, and the walks of a large graph."""
 
+import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,12 @@ from scipy import sparse
 import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
-from benchmarks.tables import TIMING, Section, Table, timing_rows
+from benchmarks.tables import TIMING, Section, Table, cell, timing_rows
+from fastemb._corpus.reading import ids_of
 
-DEEPWALK = {"dim": 128, "window": 10, "epochs": 1, "subsample": 1e-3, "learning_rate": 0.025, "min_count": 1}
-RECIPES = ((1, 0.025, "shared"), (3, 0.025, "shared"), (3, 0.025, "classic"), (5, 0.075, "shared"))
+NODE2VEC = {"walks": 10, "length": 40, "dim": 128, "window": 10}
+# The fastest of PecanPy's modes on BlogCatalog, for each p and q.
+MODES = {1.0: "FirstOrderUnweighted", 0.25: "SparseOTF"}
 
 
 def _number_lists(path: Path) -> sparse.csr_array:
@@ -23,146 +27,150 @@ def _number_lists(path: Path) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows)), (rows, columns))) > 0
 
 
-def random_walks(graph: sparse.csr_array, per_node: int, length: int = 40) -> NDArray[np.int32]:
-    generator, degrees = np.random.default_rng(0), np.diff(graph.indptr)
-    steps = [generator.permutation(np.tile(np.flatnonzero(degrees), per_node))]
-    for _ in range(length - 1):
-        steps.append(graph.indices[graph.indptr[steps[-1]] + generator.integers(degrees[steps[-1]])])
-    return np.column_stack(steps).astype(np.int32)
-
-
-def micro_f1(bench: Bench, model: fe.Vectors) -> dict[str, float]:
+def micro_f1(model: fe.Vectors, labelled: Path) -> float:
     """As Perozzi, Al-Rfou and Skiena (2014): each node gets as many of its likeliest labels as it has."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.multiclass import OneVsRestClassifier
+    from threadpoolctl import threadpool_limits
 
-    labels = _number_lists(bench.dataset("blogcatalog-labels.txt")).toarray()
+    labels = _number_lists(labelled).toarray()
     nodes, found = np.flatnonzero(labels.any(axis=1)), []
     rows, labels = model[nodes], labels[nodes][:, labels.any(axis=0)]
     for seed in range(3):
         train, test = np.array_split(np.random.default_rng(seed).permutation(len(nodes)), 2)
-        classifier = OneVsRestClassifier(LogisticRegression(max_iter=500)).fit(rows[train], labels[train])
+        with threadpool_limits(1):  # much faster on matrices this small
+            classifier = OneVsRestClassifier(LogisticRegression(max_iter=500)).fit(rows[train], labels[train])
         ranks = (-classifier.decision_function(rows[test])).argsort(axis=1).argsort(axis=1)
         found.append(labels[test][ranks < labels[test].sum(axis=1, keepdims=True)].mean())
-    return {"f1": float(np.mean(found))}
+    return float(np.mean(found))
 
 
-def with_fastemb(clock: Clock, walks: str, out: str, threads: int, options: dict[str, Any]) -> None:
-    array = np.load(walks)
-    fe.train_sgns(array[:9], min_count=1, subsample=0)  # loads the kernels
+def with_fastemb(clock: Clock, edges: str, out: str, threads: int, options: dict[str, Any]) -> None:
+    fe.train_graph([(0, 1), (1, 2)])  # loads the kernels
     with clock():
-        vectors = fe.train_sgns(array, threads=threads, **options)
+        vectors = fe.train_graph(edges, threads=threads, **options)
     vectors.save(out)
 
 
-def with_gensim(clock: Clock, walks: str, out: str, threads: int, options: dict[str, Any]) -> None:
-    from gensim.models import Word2Vec
-
-    np.savetxt(text := f"{walks}.txt", np.load(walks), "%d")
-    names = {"dim": "vector_size", "subsample": "sample", "learning_rate": "alpha"}
-    with clock():
-        model = Word2Vec(
-            corpus_file=text, sg=1, workers=threads, **{names.get(n, n): v for n, v in options.items()}
-        )
-    model.wv.save_word2vec_format(out, binary=True)
+def with_pecanpy(
+    _: Clock, python: str, edges: str, out: str, threads: int, options: dict[str, Any]
+) -> dict[str, float]:
+    arguments = [edges, out, MODES[options["p"]], str(threads), json.dumps(options)]
+    return {"seconds": float(subprocess.check_output([python, "-m", "benchmarks.pecanpy_job", *arguments]))}
 
 
-def _blogcatalog(bench: Bench) -> sparse.csr_array | None:
-    path = bench.dataset("blogcatalog-adjlist.txt")
-    return _number_lists(path) if path and bench.dataset("blogcatalog-labels.txt") else None
+def _blogcatalog(bench: Bench) -> tuple[Path, Path] | None:
+    """Its edges, each once, and its labels."""
+    lists, labels = bench.dataset("blogcatalog-adjlist.txt"), bench.dataset("blogcatalog-labels.txt")
+    if not (lists and labels):
+        return None
+    edges = bench.scratch / "blogcatalog.edg"
+    np.savetxt(edges, np.transpose(sparse.triu(_number_lists(lists)).nonzero()), "%d", "\t")
+    return edges, labels
 
 
-def deepwalk(bench: Bench) -> Section:
-    if (graph := _blogcatalog(bench)) is None:
+def node2vec(bench: Bench) -> Section:
+    if (found := _blogcatalog(bench)) is None:
         return Section([], {})
-    np.save(walks := bench.scratch / "walks.npy", random_walks(graph, 10))
-    job = Job(with_fastemb, {"walks": walks, "threads": bench.threads, "options": DEEPWALK}, scored=micro_f1)
-    results = bench.around("fastemb", job, {"gensim": Job(with_gensim, job.parameters, "gensim", micro_f1)})
-    table = Table(
-        "DeepWalk against gensim",
-        "BlogCatalog (Tang and Liu, 2009): 10 walks of 40 steps from each of 10,312 nodes; dim 128, window "
-        "10, one epoch, subsample 1e-3, rate 0.025. We start from an array, and gensim's skip-gram from a "
-        "`corpus_file` whose writing is not timed. Micro-F1 is the mean of three splits, with half the "
-        "nodes' labels known.",
-        [*TIMING, "Micro-F1"],
-        timing_rows("walks to vectors", results, {"f1": ".3f"}),
-        "graphs.md",
+    (edges, labels), python, results, rows = found, bench.programs["pecanpy"], {}, []
+
+    def scored(_: Bench, model: fe.Vectors) -> dict[str, float]:
+        return {"f1": micro_f1(model, labels)}
+
+    for bias, mode in MODES.items():
+        given = {"edges": edges, "threads": bench.threads, "options": NODE2VEC | {"p": bias, "q": bias}}
+        peer = {f"PecanPy, {mode}": Job(with_pecanpy, given | {"python": python}, python, scored)}
+        results[task := f"p = q = {bias:g}"] = bench.around(
+            "fastemb", Job(with_fastemb, given, "", scored), peer
+        )
+        rows += timing_rows(task, results[task], {"f1": ".3f"})
+    method = (
+        "From the edge list of BlogCatalog (Tang and Liu, 2009) to vectors: 10 walks of 40 nodes from each "
+        "of 10,312, dim 128, window 10, one epoch, and otherwise each tool's defaults. PecanPy is in its "
+        "fastest mode. It compiles its walks in each call, and our kernels are loaded beforehand. Micro-F1 "
+        "is the mean of three splits, with half the nodes' labels known."
     )
-    return Section([table], results)
+    return Section([Table("Against PecanPy", method, [*TIMING, "Micro-F1"], rows, "graphs.md")], results)
 
 
-def _planted_graph() -> tuple[sparse.csr_array, NDArray[np.intp]]:
+def planted_graph() -> tuple[sparse.csr_array, NDArray[np.intp]]:
     community = np.arange(500) // 50
     chances = np.where(community[:, None] == community, 0.15, 0.01)
     edges = np.triu(np.random.default_rng(0).random(chances.shape) < chances, 1)
     return sparse.csr_array(edges | edges.T), community
 
 
-def _basket_hits(graph: sparse.csr_array, threads: int) -> dict[str, float]:
-    generator = np.random.default_rng(0)
-    baskets = [
-        generator.permutation(row)[:30]
-        for row in np.split(graph.indices, graph.indptr[1:-1])
-        if len(row) >= 5
-    ]
-    vectors = fe.train_sgns([b[1:] for b in baskets], window=30, subsample=0, min_count=1, threads=threads)
-    rankings = {
-        "`predict`": lambda known: [word for word, _ in vectors.predict(known, k=20)],
-        "`most_similar`": lambda known: [word for word, _ in vectors.most_similar(known, k=20)],
-        "the most frequent items": lambda known: [word for word in vectors.words[:50] if word not in known][
-            :20
-        ],
-    }
-    return {
-        name: float(np.mean([str(basket[0]) in rank(basket[1:].astype(str).tolist()) for basket in baskets]))
-        for name, rank in rankings.items()
-    }
+def in_community(nodes: fe.Vectors, community: NDArray[np.intp]) -> float:
+    nearest = [int(nodes.most_similar(node, k=1)[0].word) for node in range(len(community))]
+    return float(np.mean(community[nearest] == community))
 
 
-def advice(bench: Bench) -> Section:
-    if (graph := _blogcatalog(bench)) is None:
+def _by_gensim(edges: Any, epochs: int, threads: int) -> fe.Vectors:
+    from gensim.models import Word2Vec
+
+    from fastemb.integrations.gensim import from_gensim
+
+    corpus = fe.walks(edges, walks=10)
+    lines = np.array(corpus.words, object)[ids_of(corpus).reshape(-1, 41)[:, :-1]].tolist()
+    return from_gensim(Word2Vec(lines, sg=1, window=10, epochs=epochs, min_count=1, workers=threads))
+
+
+def defaults(bench: Bench) -> Section:
+    (small, community), blog = planted_graph(), _blogcatalog(bench)
+    wiki, classes = bench.dataset("wiki-edges.txt"), bench.dataset("wiki-labels.txt")
+    if not (blog and wiki and classes):
         return Section([], {})
-    (small, community), rows = _planted_graph(), []
-    small_walks, walks = random_walks(small, 10), random_walks(graph, 10)
-    for epochs, rate, update in RECIPES:
-        options = {
-            "window": 10,
-            "epochs": epochs,
-            "learning_rate": rate,
-            "update": update,
-            "min_count": 1,
-            "threads": bench.threads,
-        }
-        nodes = fe.train_sgns(small_walks, **options)
-        nearest = [int(nodes.most_similar(node, k=1)[0].word) for node in range(len(community))]
-        f1 = micro_f1(bench, fe.train_sgns(walks, **options))["f1"]
-        rows.append(
-            [str(epochs), str(rate), update, f"{np.mean(community[nearest] == community):.3f}", f"{f1:.3f}"]
-        )
-    hits = _basket_hits(graph, bench.threads)
-    tables = [
-        Table(
-            "Epochs and rate",
-            "Ten walks of 40 steps from each node, window 10. The small graph has ten planted communities "
-            "of 50 nodes, with edges by chance 0.15 within and 0.01 between them. The last row is the "
-            "default.",
-            [
-                "`epochs`",
-                "`learning_rate`",
-                "`update`",
-                "Small graph: nearest node in its community",
-                "BlogCatalog: micro-F1",
-            ],
-            rows,
-            "graphs.md",
-        ),
-        Table(
-            "Completing a basket",
-            "A basket is up to 30 friends of a BlogCatalog user who has five or more. One of each is held "
-            "out.",
-            ["Ranked by", "Held-out item in the top 20"],
-            [[name, f"{share:.1%}"] for name, share in hits.items()],
-            "graphs.md",
-        ),
+    trainers: dict[str, Any] = {
+        "`train_graph`": lambda edges: fe.train_graph(edges, threads=bench.threads),
+        "`train_sgns` on `walks`": lambda edges: fe.train_sgns(fe.walks(edges), threads=bench.threads),
+        "gensim, 1 epoch": lambda edges: _by_gensim(edges, 1, bench.threads),
+        "gensim, 5 epochs": lambda edges: _by_gensim(edges, 5, bench.threads),
+    }
+    results = {
+        name: {"small": in_community(train(small), community), "wiki": micro_f1(train(wiki), classes)}
+        | ({} if "gensim" in name else {"blog": micro_f1(train(blog[0]), blog[1])})
+        for name, train in trainers.items()
+    }
+    method = (
+        "The small graph has ten planted communities of 50 nodes, with edges by chance 0.15 within and 0.01 "
+        "between them. Wiki is 2,405 linked pages in 17 classes, taken as undirected. gensim's skip-gram "
+        "has ten walks from each node and window 10; for BlogCatalog, see PecanPy, which trains with it."
+    )
+    header = ["Call", "Small graph: nearest node in its community", "Wiki: micro-F1", "BlogCatalog: micro-F1"]
+    rows = [
+        [name, *(cell(found, key, ".3f") for key in ("small", "wiki", "blog"))]
+        for name, found in results.items()
     ]
-    return Section(tables, {"recipes": rows, "baskets": hits})
+    return Section([Table("With the defaults", method, header, rows, "graphs.md")], results)
+
+
+def walk_generated(clock: Clock, nodes: int, bias: float, threads: int) -> None:
+    generator = np.random.default_rng(0)
+    ends = [(nodes * generator.random(10 * nodes) ** power).astype(np.int32) for power in (1, 3)]
+    edges = sparse.coo_array((np.ones(10 * nodes, bool), ends), (nodes, nodes))
+    fe.walks([(0, 1)])
+    with clock():
+        fe.walks(edges, walks=10, p=bias, q=bias, threads=threads)
+
+
+def scale(bench: Bench) -> Section:
+    results = {
+        f"{nodes:,}; {bias:g}": bench.once(
+            Job(walk_generated, {"nodes": nodes, "bias": bias, "threads": bench.threads})
+        )
+        for nodes in (100_000, 1_000_000)
+        for bias in MODES
+    }
+    method = (
+        "`walks` on a generated SciPy matrix with ten edges for each node, whose largest hub has 1 to 2% "
+        "of them. Ten walks of 40 nodes from each. The peak includes the matrix, and the million's walks are "
+        "on disk."
+    )
+    rows = [
+        [*name.split("; "), cell(r, "seconds", ".1f"), cell(r, "peak_mb", ",.0f")]
+        for name, r in results.items()
+    ]
+    return Section(
+        [Table("Large graphs", method, ["Nodes", "p and q", "Seconds", "Peak MB"], rows, "graphs.md")],
+        results,
+    )

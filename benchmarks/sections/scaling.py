@@ -44,6 +44,10 @@ def sweep(clock: Clock, text: str, saved: str, thread_counts: list[int]) -> None
         }
         for turn in range(TURNS):
             for name, stage in stages.items():
+                if (
+                    name == "Counting"
+                ):  # or the first timed call would pay alone for a gigabyte of fresh memory
+                    stage(threads=max(thread_counts))
                 for threads in thread_counts:
                     with clock(f"{name}|{threads}|{turn}"):
                         result = stage(threads=threads)

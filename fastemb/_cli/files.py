@@ -32,7 +32,7 @@ from fastemb._tokens.files import list_files
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 
 # Every argument of any command that names files.
-_TEXTS, _MODELS = ("text", "train"), ("model", "encoder", "input", "init", "other", "index")
+_TEXTS, _MODELS = ("text", "train", "edges"), ("model", "encoder", "input", "init", "other", "index")
 _OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids")
 _OUTPUTS = ("output", "write_vocab", "save", "save_vocab", "checkpoint")
 

@@ -123,7 +123,7 @@ def add_method_flags(
             defaults.setdefault(name, {})[method] = getattr(record, name)
     groups: dict[str, Any] = {}
     for name in sorted(rules, key=lambda name: -len(defaults[name])):
-        title = "every method" if len(defaults[name]) == len(methods) else ", ".join(defaults[name])
+        title = "every method" if len(defaults[name]) == len(methods) > 1 else ", ".join(defaults[name])
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
         others = {key: getattr(record, name) for key, record in variants.items() if name in record.rules()}

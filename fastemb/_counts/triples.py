@@ -15,7 +15,7 @@ from fastemb._base.errors import OPTION, ArgumentTypeError, DataError
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in, word_list
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._tables.counted_tables import counted_columns
+from fastemb._tables.counted_tables import Part, counted_columns
 from fastemb._tables.file_options import Columns, TableOptions, checked_columns
 from fastemb._tables.tables import places_of
 from fastemb._tokens.characters import composed
@@ -86,11 +86,9 @@ class _FileNames:
         return list(places), merged[np.frombuffer(self._ids, np.int32)]
 
 
-def _from_file(path: PathLike, columns: Columns, options: TableOptions) -> tuple[Numbered, Numbered, Any]:
+def numbered_parts(path: PathLike, parts: Iterable[Part]) -> tuple[Numbered, Numbered, Any]:
     names, values = (_FileNames(path), _FileNames(path)), []
-    for found, counts in counted_columns(
-        path, options.decoding, ("word", "context", "count"), options, columns
-    ):
+    for found, counts in parts:
         values.append(counts)
         for kept, column in zip(names, found, strict=True):
             kept.extend(column)
@@ -126,7 +124,8 @@ def _chosen_columns(triples: Any, columns: Columns) -> Iterable[Any]:
 def from_rows(triples: Any, columns: Columns, options: TableOptions) -> Labelled:
     columns = checked_columns(columns, "the word, the context and the count", 3)
     if isinstance(triples, str | os.PathLike):
-        (met_words, rows), (met_contexts, cells), values = _from_file(triples, columns, options)
+        parts = counted_columns(triples, options.decoding, ("word", "context", "count"), options, columns)
+        (met_words, rows), (met_contexts, cells), values = numbered_parts(triples, parts)
     else:
         (met_words, rows), (met_contexts, cells), values = _from_python(_chosen_columns(triples, columns))
     words = in_vocabulary_order(met_words, np.bincount(rows, values))[0]

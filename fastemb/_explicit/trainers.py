@@ -23,7 +23,7 @@ from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import default_iterations, scale_columns, truncated_svd
 from fastemb._models.sparse_vectors import SparseVectors
-from fastemb._models.vectors import Vectors, vectors_of
+from fastemb._models.vectors import Vectors, vectors_of, with_context_totals
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 
@@ -142,7 +142,7 @@ def train_svd(
         warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
     scale_columns(left, values**power, resources.threads)
     scale_columns(right, values ** (1 - power), resources.threads)
-    vectors = vectors_of(lexicon_of(counts), left, right)
+    vectors = with_context_totals(vectors_of(lexicon_of(counts), left, right), counts, resources.threads)
     vectors.singular_values = values
     own = options.saved(("dim", "eigen_power", "solver", "seed"))
     vectors.options = {"method": "svd"} | counts.options | shifting.saved() | own

@@ -12,8 +12,17 @@ if TYPE_CHECKING:
     from fastemb._kernels import jit, key_table, sampling  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, sparse  # noqa: F401
     from fastemb._kernels.queries import analogies, pooling, row_sums  # noqa: F401
-    from fastemb._kernels.reading import decimals, ngrams, normalising, phrases, tokens, utf8, word_table  # noqa: F401
-    from fastemb._kernels.training import (  # noqa: F401  # noqa: F401
+    from fastemb._kernels.reading import (  # noqa: F401
+        decimals,
+        ngrams,
+        normalising,
+        phrases,
+        tokens,
+        utf8,
+        walks,
+        word_table,
+    )
+    from fastemb._kernels.training import (  # noqa: F401
         bags,
         cbow,
         inference,

@@ -13,11 +13,14 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError, DataError, OptionError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import SavedOptions
-from fastemb._base.options import choice
-from fastemb._base.words import index_words, word_bytes, word_list
+from fastemb._base.options import choice, whole
+from fastemb._base.threads import blas_threads
+from fastemb._base.words import index_words, positions_in, word_bytes, word_list
 from fastemb._corpus.lexicon import Lexicon
+from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
+from fastemb._models.recommending import Recommender
 from fastemb._models.terms import Word, as_words, is_several
 from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
 from fastemb._saved.container import Container, Tensors, word_tensors, write_container
@@ -55,6 +58,8 @@ class Vectors(WordModel):
     _stored: DenseRows
     _decoded: NDArray[np.float32] | None = None
     _ngrams: NgramTable | None = None
+    _context_totals: NDArray[np.float64] | None = None  # where `counts` does not tell them
+    _recommender: Recommender | None = None
     context_matrix: NDArray[np.float32] | None
     contexts: list[str] | None
     singular_values: NDArray[np.float64] | None
@@ -104,7 +109,7 @@ class Vectors(WordModel):
             self._stored = DenseRows(vars(self).pop("matrix"))
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_decoded": None}
+        return vars(self) | {"_decoded": None, "_recommender": None}
 
     @property
     def matrix(self) -> NDArray[np.float32]:
@@ -123,7 +128,7 @@ class Vectors(WordModel):
                 f"matrix needs one row for each word and cannot be empty; there are {len(self.words):,} "
                 f"words and its shape is {rows.shape}"
             )
-        self._stored, self._decoded = rows, None
+        self._stored, self._decoded, self._recommender = rows, None, None
         self._ngrams = self._ngrams and self._ngrams.converted(rows.dtype)
 
     @property
@@ -161,20 +166,54 @@ class Vectors(WordModel):
             )
         if not (given := as_words(words if is_several(words) else [words])):
             raise OptionError("predict needs a word")
+        mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
+        scores = (
+            self.context_matrix[:searched] @ mean + self._log_noise(np.maximum(self.counts, 1))[:searched]
+        )
+        return self._neighbors([scores[None]], given, k)
+
+    def _log_noise(self, totals: NDArray[Any]) -> NDArray[np.float32]:
         # NCE's w·c is log P(w|c), so there the contexts' own frequencies take the noise's place.
         exponent: Any = self.options.get("noise_exponent", self.options.get("smoothing", 0.75))
-        noise = noise_distribution(
-            np.maximum(self.counts, 1), 1 if self.options.get("objective") == "nce" else exponent
-        )
-        mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
-        scores = self.context_matrix[:searched] @ mean + np.log(noise[:searched]).astype(np.float32)
-        return self._neighbors([scores[None]], given, k)
+        noise = noise_distribution(totals, 1 if self.options.get("objective") == "nce" else exponent)
+        return np.log(np.maximum(noise, 1e-300)).astype(np.float32)
+
+    @answers_gensims_keywords
+    def recommend(
+        self,
+        baskets: Iterable[Iterable[Word]],
+        *,
+        k: int = 10,
+        among: Iterable[Word] | None = None,
+        threads: int | None = None,
+    ) -> list[list[Neighbor]]:
+        """For each basket, the other items with the highest P(item | member), summed over its members.
+
+        Unknown names are skipped, and `among` lists the items that may be offered. For a model of
+        (user, item, count) triples, a basket may hold users or items.
+        """
+        if self._recommender is None:
+            totals: Any = self._context_totals
+            if totals is None and self.counts is not None and self.contexts is self.words:
+                totals = np.maximum(self.counts, 1)
+            if self.context_matrix is None or self.contexts is None or totals is None:
+                problem = "a context vector and a count for each item, and this model lacks them"
+                raise DataError(
+                    f"recommend needs {problem}; use a model as it was trained, or train it again"
+                )
+            self._recommender = Recommender(
+                self.words, self._stored, self.contexts, self.context_matrix, self._log_noise(totals)
+            )
+        with blas_threads(threads):
+            return [*self._recommender.best(baskets, whole("k", k), among)]
 
     def _derived(self, words: list[str], rows: Any, counts: Any, **parts: Any) -> "Vectors":
         derived = Vectors(words, rows, counts, tokenizer=self.tokenizer, **parts)
         derived.options, derived.losses = dict(self.options), [*self.losses]
         derived.singular_values, derived.phrases = self.singular_values, self.phrases
         derived._ngrams = self._ngrams and self._ngrams.converted(derived.dtype)
+        if self._context_totals is not None and self.contexts and derived.contexts:
+            derived._context_totals = self._context_totals[positions_in(self.contexts, derived.contexts)]
         return derived
 
     def subset(self, words: Iterable[Word]) -> "Vectors":
@@ -227,6 +266,14 @@ def with_ngrams(vectors: Vectors, table: NgramTable | None) -> Vectors:
     return vectors
 
 
+def with_context_totals(vectors: Vectors, counts: Cooccurrence, threads: int) -> Vectors:
+    """Gives vectors that have just been made of these counts what `recommend` needs, if they lack it."""
+    if vectors.contexts and (vectors.counts is None or vectors.contexts is not vectors.words):
+        places = positions_in(counts.contexts, vectors.contexts)
+        vectors._context_totals = cells_of(counts).marginals(threads=threads)[1][places] * (places >= 0)
+    return vectors
+
+
 def with_rows(
     vectors: Vectors,
     rows: DenseRows,
@@ -253,6 +300,7 @@ def saved_parts(vectors: Vectors, *, contexts: bool = True) -> tuple[Tensors, Sa
         **tensors,
         **vectors._stored.tensors("matrix"),
         "context_matrix": vectors.context_matrix if contexts else None,
+        "contexts.totals": vectors._context_totals if contexts else None,
         "singular_values": vectors.singular_values,
         "losses": np.array(vectors.losses, np.float64),
     }
@@ -273,6 +321,10 @@ def read_saved_vectors(file: Container) -> Vectors:
     contexts = file.words("contexts") if "contexts.bytes" in file else vectors.words
     vectors.context_matrix = file.optional("context_matrix", np.float32, len(contexts), vectors.dim)
     vectors.contexts = None if vectors.context_matrix is None else contexts
+    vectors._context_totals = totals = file.optional("contexts.totals", np.float64, len(contexts))
+    file.check(
+        totals is None or (totals.min() >= 0 and 0 < totals.sum() < np.inf), "its totals are not counts"
+    )
     vectors.singular_values = file.optional("singular_values", np.float64, vectors.dim)
     vectors.losses = file.tensor("losses", np.float64, None).tolist()
     return vectors

@@ -1,4 +1,4 @@
-"""Tables of names and a count: triples, and `word count` files."""
+"""Tables of names and a number: triples, edges, and `word count` files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,15 @@ _NAMES = {
     "word": WORD_NAME,
     "context": re.compile(r"contexts?", re.IGNORECASE),
     "count": re.compile(r"counts?|freq(uency)?|occurrences", re.IGNORECASE),
+    "source": re.compile(
+        r"(source|src|from|start|head)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?[1a]", re.IGNORECASE
+    ),
+    "target": re.compile(
+        r"(target|dst|dest|to|end|tail)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?[2b]", re.IGNORECASE
+    ),
+    "weight": re.compile(r"weights?", re.IGNORECASE),
 }
+Part = tuple[list[Sequence[str]], NDArray[np.float64]]  # columns of names, which may start with spaces
 
 
 def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[int], width: int) -> Grid:
@@ -39,12 +47,20 @@ def _as_grid(table: Table, rows: list[Row], layout: Sequence[str], places: list[
     return Grid([*kept], [*zip(*kept.values(), strict=True)])
 
 
-def _places_by_name(table: Table, layout: Sequence[str]) -> list[int] | None:
-    """Columns with a telling name go by it, and the others in their order, if none is left over."""
-    names = [name.strip() for name in filled(table.first)]
-    if table.header is False or any(map(NUMBER_LIKE.fullmatch, names)):
+def names_all(names: Sequence[str], roles: Sequence[str]) -> bool:
+    return all(any(_NAMES[role].fullmatch(name.strip()) for name in names) for role in roles)
+
+
+def places_by_name(
+    names: Sequence[str], layout: Sequence[str], texts: Sequence[int] = ()
+) -> list[int] | None:
+    """Columns with a telling name go by it, and the others in their order, if none is left over.
+
+    `texts` are the columns that cannot be an index.
+    """
+    if any(map(NUMBER_LIKE.fullmatch, names)):
         return None
-    free, texts = [*range(len(names))], table.text_columns()
+    free = [*range(len(names))]
     if len(names) > len(layout) and INDEX_NAME.fullmatch(names[0]) and 0 not in texts:
         del free[0]
     matches = {role: [c for c in free if _NAMES[role].fullmatch(names[c])] for role in layout}
@@ -56,31 +72,46 @@ def _places_by_name(table: Table, layout: Sequence[str]) -> list[int] | None:
     return None if places == [*range(len(names))] else places
 
 
+def named_places(table: Table, layout: Sequence[str], columns: Columns) -> list[int] | None:
+    if columns or table.header is False:
+        return places_of(columns, table.first, table.name) if columns else None
+    return places_by_name([name.strip() for name in filled(table.first)], layout, table.text_columns())
+
+
+def parts_of(table: Table, layout: Sequence[str], named: list[int] | None, start: int) -> Iterator[Part]:
+    """Some rows at a time. If the layout has no number, each row counts 1."""
+    places, width = named or [*range(len(layout))], len(table.first if named else layout)
+    counts, last = NumberColumn(table, layout[-1]) if layout[-1] in ("count", "weight") else None, None
+    for batch in chain([table.top[start:]], table.next_batches(width)):
+        numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)
+        if numbers:
+            values = counts.read(numbers, cells[places[-1]]) if counts else np.ones(len(numbers))
+            if values.min() < 0:
+                raise table.error(
+                    numbers[int(values.argmin())], f"the {layout[-1]} {values.min():g} is negative"
+                )
+            yield [cells[place] for place in (places[:-1] if counts else places)], values
+            last = (numbers[-1], [column[-1] for column in cells])
+    if last is None:
+        raise DataError(
+            f"{table.name} is empty or has no {layout[-1]}s; expected rows of {', '.join(layout)}"
+        )
+    if counts:
+        counts.finish(last)
+
+
 def counted_columns(
     path: PathLike,
     decoding: Decoding,
     layout: Sequence[str],
     dialect: Dialect | None = None,
     columns: Columns = None,
-) -> Iterator[tuple[list[Sequence[str]], NDArray[np.float64]]]:
-    """Some rows at a time: the columns of names, which may start with spaces, and the counts."""
-    table = table_of_numbers(
-        text_lines(path, decoding, MAX_ROW_BYTES), path, dialect, len(layout), MAX_ROW_BYTES
-    )
-    named = places_of(columns, table.first, path) if columns else _places_by_name(table, layout)
-    places = named or [*range(len(layout))]
-    start = table.start + (header_place(table, places[-1:], columns) is not None)
-    width, counts, last = len(table.first if named else layout), NumberColumn(table, "count"), None
-    for batch in chain([table.top[start:]], table.next_batches(width)):
-        numbers, cells = batch if isinstance(batch, Grid) else _as_grid(table, batch, layout, places, width)
-        if numbers:
-            if (values := counts.read(numbers, cells[places[-1]])).min() < 0:
-                raise table.error(numbers[int(values.argmin())], f"the count {values.min():g} is negative")
-            yield [cells[place] for place in places[:-1]], values
-            last = (numbers[-1], [column[-1] for column in cells])
-    if last is None:
-        raise DataError(f"{path} is empty or has no counts; expected rows of {', '.join(layout)}")
-    counts.finish(last)
+) -> Iterator[Part]:
+    lines = text_lines(path, decoding, MAX_ROW_BYTES)
+    table = table_of_numbers(lines, path, dialect, len(layout), MAX_ROW_BYTES)
+    named = named_places(table, layout, columns)
+    has_header = header_place(table, (named or [len(layout) - 1])[-1:], columns) is not None
+    return parts_of(table, layout, named, table.start + has_header)
 
 
 def word_count_rows(path: PathLike) -> list[tuple[str, float]]:

@@ -117,9 +117,8 @@ class Run:
             return self.train(method_for(seed))
         runs = (replace(self, number=number) for number in range(1, self.runs + 1))
         models = (run.train(method_for(random_key(seed, "run", run.number - 1) % 2**63)) for run in runs)
-        vectors = average(
-            models, threads=1 if self.deterministic else self.threads
-        )  # BLAS rounds by its threads
+        # BLAS rounds by its threads.
+        vectors = average(models, threads=1 if self.deterministic else self.threads)
         vectors.options["seed"] = seed
         return vectors
 

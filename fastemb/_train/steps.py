@@ -37,6 +37,5 @@ class MeanStep(Step):
     def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
         if self.bags is None:
             return _kernels.cbow.apply_steps(plan, inputs, outputs, self.sizes, rate), len(plan.steps)
-        return _kernels.bags.apply_mean_steps(plan, inputs, outputs, self.bags, self.sizes, rate), len(
-            plan.steps
-        )
+        loss = _kernels.bags.apply_mean_steps(plan, inputs, outputs, self.bags, self.sizes, rate)
+        return loss, len(plan.steps)

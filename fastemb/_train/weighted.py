@@ -19,7 +19,7 @@ from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of, req
 from fastemb._counts.counting import as_counts
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import truncated_svd
-from fastemb._models.vectors import Vectors
+from fastemb._models.vectors import Vectors, with_context_totals
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 from fastemb._train.cell_pairs import CellOptions, CellPairs
@@ -123,4 +123,4 @@ def train_weighted(
         start = partial(_start_from_svd, counts=counts, seed=seed, resources=resources.share(1 / 6))
         return replace(method, options=method.options | {"init": "svd"}, refine_start=start)
 
-    return run.train_all(method_for, options.seed)
+    return with_context_totals(run.train_all(method_for, options.seed), counts, resources.threads)

@@ -1,0 +1,31 @@
+"""Train a vector for each node of a graph."""
+
+import argparse
+
+from fastemb._cli.files import load_words, text_paths
+from fastemb._cli.flags import RESOURCES, add_flags, add_method_flags, given_flags, name_or_number
+from fastemb._cli.output import report_saved
+from fastemb._graphs.training import GRAPH_DEFAULTS, train_graph
+from fastemb._tables.file_options import TableOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "edges", metavar="EDGES", help="a table of source, target and any weight; - for stdin"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    hint = "the source's, the target's and any weight's name, or number from 1"
+    parser.add_argument("--columns", nargs="+", type=name_or_number, metavar="COLUMN", help=hint)
+    add_method_flags(parser, {"graph": GRAPH_DEFAULTS}, {})
+    add_flags(parser, "training on", "init")
+    add_flags(parser, "the table", TableOptions())
+    add_flags(parser, "resources", *RESOURCES)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    keywords, (path,) = given_flags(arguments), text_paths([arguments.edges])
+    if "init" in keywords:
+        keywords["init"] = load_words(keywords["init"])
+    model = train_graph(path, columns=arguments.columns, progress=not arguments.quiet, **keywords)
+    model.save(arguments.output)
+    report_saved(model, arguments.output, arguments.quiet)

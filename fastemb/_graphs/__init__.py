@@ -1,0 +1,1 @@
+"""From edges to walks, and from walks to vectors."""

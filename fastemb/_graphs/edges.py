@@ -1,0 +1,140 @@
+"""A graph from a file, a data frame, a SciPy matrix, networkx or plain pairs."""
+
+import numbers
+import os
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
+from fastemb._base.options import refuse
+from fastemb._base.words import encode_words, index_words, positions_in
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._counts.triples import Numbered, numbered_parts, summed_cells
+from fastemb._tables.counted_tables import places_by_name
+from fastemb._tables.edge_tables import edge_columns, roles_among, warn_unless_a_weight
+from fastemb._tables.file_options import Columns, TableOptions, checked_columns
+from fastemb._tables.tables import listed, places_of
+
+Listed = tuple[Numbered, Numbered, Any]  # the sources, the targets and the weights
+
+
+class Graph(NamedTuple):
+    """The nodes are in the order of their bytes, so that the walks depend on the graph alone."""
+
+    nodes: list[str]
+    rows: SparseRows
+
+
+def _from_file(path: PathLike, options: TableOptions, columns: Columns) -> Listed:
+    parts, may_be_header = edge_columns(path, options, columns)
+    found = numbered_parts(path, parts)
+    first = [names[ids[0]] for names, ids in found[:2]]
+    if may_be_header and len(found[2]) > 2:
+        uses = sum(np.isin(ids, positions_in(names, first)).sum() for names, ids in found[:2])
+        if uses == 2:
+            problem = f"the first row, {listed(first)}, is read as an edge, but neither name occurs again"
+            warn(f"{path}: {problem}; set {OPTION.header} to settle it")
+    return found
+
+
+def _names(nodes: Iterable[Any]) -> list[str]:
+    nodes = list(nodes)
+    if odd := {
+        kind for kind in map(type, nodes) if kind is bool or not issubclass(kind, str | numbers.Integral)
+    }:
+        node = next(node for node in nodes if type(node) in odd)
+        raise DataError(f"a node must be a string or an integer, not {node!r:.60}")
+    return [*map(str, nodes)]
+
+
+def _from_frame(frame: Any, columns: Columns) -> Listed:
+    names = [*map(str, frame.columns)]
+    roles = roles_among(names, columns)
+    places = places_of(columns, names, "the frame") if columns else places_by_name(names, roles)
+    if not places and len(names) != len(roles):
+        raise DataError(f"the frame has the columns {listed(names)}; set {OPTION.columns} to two or three")
+    places = places or [*range(len(roles))]
+    if len(places) == 3 and not columns:
+        warn_unless_a_weight(names[places[2]], "the frame")
+    ends = [frame.iloc[:, place].factorize(use_na_sentinel=False) for place in places[:2]]
+    sources, targets = ((_names(nodes.tolist()), ids) for ids, nodes in ends)
+    return sources, targets, frame.iloc[:, places[2]] if places[2:] else np.ones(len(frame))
+
+
+def _from_matrix(matrix: Any) -> Listed:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise DataError(f"a graph's matrix must be square, and this one has the shape {matrix.shape}")
+    nodes, cells = [*map(str, range(matrix.shape[0]))], matrix.tocoo()
+    return (nodes, cells.row), (nodes, cells.col), cells.data
+
+
+def _from_networkx(graph: Any) -> Listed:
+    places, edges = {node: i for i, node in enumerate(graph)}, list(graph.edges(data="weight", default=1))
+    if not graph.is_directed():
+        edges += [(target, source, weight) for source, target, weight in edges if source != target]
+    index_words(nodes := [*map(str, places)], "names of the nodes")
+    sources, targets = (np.array([places[edge[end]] for edge in edges], np.int32) for end in (0, 1))
+    return (nodes, sources), (nodes, targets), [edge[2] for edge in edges]
+
+
+def _from_pairs(pairs: Any) -> Listed:
+    if not isinstance(pairs, Iterable):
+        kinds = "a path, a data frame, a SciPy sparse matrix, a networkx graph or pairs"
+        raise ArgumentTypeError(f"edges must be {kinds}, not {type(pairs).__name__}")
+    edges = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
+    for edge in edges:
+        if not isinstance(edge, tuple | list) or len(edge) not in (2, 3):
+            raise DataError(f"an edge must be (source, target) or (source, target, weight), not {edge!r:.60}")
+    names, ids = (
+        _names(chain.from_iterable(edge[:2] for edge in edges)),
+        np.arange(2 * len(edges), dtype=np.int32),
+    )
+    return (names, ids[::2]), (names, ids[1::2]), [(*edge, 1)[2] for edge in edges]
+
+
+def _listed(edges: Any, options: TableOptions, columns: Columns) -> Listed:
+    if isinstance(edges, str | os.PathLike):
+        return _from_file(edges, options, columns)
+    options.refuse_given("the edges are not in a file")
+    if hasattr(edges, "itertuples"):
+        return _from_frame(edges, columns)
+    refuse({"columns": columns}, "the edges are neither a file nor a data frame")
+    if hasattr(edges, "tocoo"):
+        return _from_matrix(edges)
+    return _from_networkx(edges) if hasattr(edges, "is_directed") else _from_pairs(edges)
+
+
+def _checked_weights(given: Any, nodes: Sequence[str], ends: Sequence[NDArray[np.int32]]) -> Any:
+    if (weights := np.asarray(given)).dtype.kind not in "fiub":
+        weights = np.array(
+            [weight if isinstance(weight, numbers.Real) else np.nan for weight in given], float
+        )
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        edge = " to ".join(f"{nodes[end[bad[0]]]!r:.40}" for end in ends)
+        weight = np.asarray(given, object)[bad[0]]
+        raise DataError(
+            f"the edge from {edge} has the weight {weight!r:.40}; it must be finite and not negative"
+        )
+    return weights
+
+
+def read_graph(edges: Any, options: TableOptions, columns: Columns, *, directed: bool) -> Graph:
+    from scipy.sparse import diags_array
+
+    columns = checked_columns(columns, "the source, the target and any weight", 2, 3)
+    sources, targets, weights = _listed(edges, options, columns)
+    nodes = [*dict.fromkeys(chain(sources[0], targets[0]))]
+    nodes = [node for _, node in sorted(zip(encode_words(nodes), nodes, strict=True))]
+    ends = [positions_in(nodes, names).astype(np.int32)[ids] for names, ids in (sources, targets)]
+    if not (weights := _checked_weights(weights, nodes, ends)).any():
+        raise DataError("the graph has no edges")
+    rows = summed_cells(ends[0], ends[1], weights, (len(nodes), len(nodes)))
+    del sources, targets, ends, weights
+    if not directed and ((matrix := rows.to_scipy(writable=True)) != (back := matrix.T.tocsr())).nnz:
+        rows = SparseRows.from_scipy(matrix + (back - diags_array(back.diagonal(), format="csr")))
+    return Graph(nodes, rows)

@@ -1,0 +1,143 @@
+"""walks: a graph as a Corpus of random walks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import OPTION, warn
+from fastemb._base.keys import random_key
+from fastemb._base.option_records import Arguments, Seeded, option, stated
+from fastemb._base.options import real, switch, whole
+from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.threads import ordered_map, run_all, spans
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.pieces import IDS_SHARE, Ids, cut_up
+from fastemb._graphs.edges import Graph, read_graph
+from fastemb._tables.file_options import Columns, TableOptions
+from fastemb._tokens.tallies import occurrences
+
+_STEPS_PER_CALL = 1 << 16
+_IDS_PER_CALL = 1 << 22
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkOptions(Seeded):
+    directed: bool = option(False, "go along an edge only from its source to its target", switch)
+    walks: int = option(30, "walks from each node", whole)
+    length: int = option(40, "nodes on a walk", whole, 2, 1_000_000)
+    p: float = option(1.0, "node2vec's p: above 1, walks seldom turn back", real, 1e-100, 1e100)
+    q: float = option(
+        1.0, "node2vec's q: above 1, walks stay near; below, they move away", real, 1e-100, 1e100
+    )
+
+
+def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
+    """As lines of equal length. This uses up the graph's weights."""
+    offsets, targets, sums = graph.rows.offsets, graph.rows.columns, graph.rows.values
+    if sums.min() == sums.max():
+        sums = sums[:0]
+    else:
+        _kernels.walks.accumulate_weights(offsets, sums)
+    origins, top = np.flatnonzero(np.diff(offsets)).astype(np.int32), max(1, 1 / options.q)
+    bias, key = (1 / options.p / top, 1 / top, 1 / options.q / top), random_key(options.seed, "walks")
+    count, width = options.walks * len(origins), options.length + 1
+    ids = resources.budget.share(IDS_SHARE).allocate(count * width, np.int32, "the walks")
+
+    def fill(span: tuple[int, int]) -> int:
+        out = ids.reshape(count, width)[slice(*span)]
+        _kernels.walks.walk((offsets, targets, sums), origins, bias, key, span[0], out)
+        return len(out)
+
+    with (
+        Stage(resources.progress, "walking", "walks", count) as stage,
+        ordered_map(fill, spans(count, max(1, _STEPS_PER_CALL // width)), resources.threads) as filled,
+    ):
+        for done in filled:
+            stage.advance(done)
+    return ids
+
+
+def _renumbered(ids: Ids, order: NDArray[np.intp], threads: int) -> Ids:
+    """In place, and without the gaps past dead ends."""
+    new_ids, pieces, end = np.argsort(order).astype(np.int32), cut_up([ids], _IDS_PER_CALL), 0
+    lengths = run_all(lambda piece: _kernels.word_table.renumber(piece, new_ids, True), pieces, threads)
+    for piece, length in zip(pieces, lengths, strict=True):
+        ids[end : end + length], end = piece[:length], end + length
+    return ids[:end]
+
+
+def _warn_of_lone_nodes(graph: Graph, counts: NDArray[np.int64]) -> None:
+    offsets, targets = graph.rows.offsets, graph.rows.columns
+    single = np.flatnonzero(np.diff(offsets) == 1)
+    looped = single[targets[offsets[single]] == single]
+    arrivals = np.bincount(targets, minlength=len(counts))
+    for nodes, problem in (
+        (np.flatnonzero(counts + arrivals == 0), "have no edge, and are left out"),
+        (
+            np.flatnonzero((counts == 0) & (arrivals > 0)),
+            f"are left out, as no walk came to them; raise {OPTION.walks}",
+        ),
+        (
+            looped[arrivals[looped] == 1],
+            "have an edge only to themselves, so their vectors will mean nothing",
+        ),
+    ):
+        if len(nodes):
+            warn(f"{len(nodes):,} node(s), such as {graph.nodes[nodes[0]]!r:.60}, {problem}")
+
+
+def graph_among(arguments: Arguments) -> Graph:
+    options, columns = TableOptions().updated(arguments), arguments.get("columns")
+    return read_graph(arguments["edges"], options, columns, directed=arguments["directed"])
+
+
+def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpus:
+    ids = _walked(graph, options, resources)
+    counts = occurrences(ids, len(graph.nodes), resources.threads)
+    _warn_of_lone_nodes(graph, counts)
+    kept = (order := np.argsort(-counts, kind="stable"))[: np.count_nonzero(counts)]
+    return Corpus(
+        _words=[graph.nodes[node] for node in kept.tolist()],
+        _counts=counts[kept],
+        _ids=_renumbered(ids, order, resources.threads),
+        _tokenizer="whitespace",
+        _options=options.saved(("directed", "walks", "length", "p", "q")),
+    )
+
+
+def walks(
+    edges: Any,
+    *,
+    directed: bool = False,
+    walks: int = WalkOptions.walks,
+    length: int = WalkOptions.length,
+    p: float = WalkOptions.p,
+    q: float = WalkOptions.q,
+    columns: Columns = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+    seed: int = WalkOptions.seed,
+) -> Corpus:
+    """Random walks of `length` nodes, as in DeepWalk, or with `p` and `q` as in node2vec.
+
+    `edges` is a file or a data frame of sources, targets and any weights, a SciPy sparse matrix, a networkx
+    graph, or pairs. The words are the nodes' names. The result is the same at any thread count.
+    """
+    arguments = stated(_WALKS, locals())
+    options, resources = WalkOptions().updated(arguments), Resources.among(arguments)
+    return corpus_of(graph_among(arguments), options, resources)
+
+
+_WALKS = walks  # its own keyword hides the name

@@ -1,0 +1,167 @@
+"""Random walks on a graph, as in DeepWalk and node2vec. No table grows with the pairs of edges."""
+
+import numpy as np
+
+from fastemb._kernels.arrays import Doubles, Ints, Longs, OutDoubles, OutIntRows
+from fastemb._kernels.intrinsics import address, prefetch
+from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.reading.word_table import MISSING
+from fastemb._kernels.sampling import LINE_END, random_bits
+
+# Offsets, each node's sorted targets, and the running sum of its weights, or nothing if all are equal.
+Edges = tuple[Longs, Ints, Doubles]
+# The factors for going back, to a neighbour of the last node, and further. The larger of the last two is 1.
+Bias = tuple[float, float, float]
+_SIDE_BY_SIDE = 32  # walks, whose cache misses overlap
+
+
+@kernel
+def accumulate_weights(offsets: Longs, weights: OutDoubles) -> None:
+    """Each node's become a running sum that ends at 1."""
+    for node in range(len(offsets) - 1):
+        for edge in range(offsets[node] + 1, offsets[node + 1]):
+            weights[edge] += weights[edge - 1]
+        for edge in range(offsets[node], offsets[node + 1]):
+            weights[edge] /= weights[offsets[node + 1] - 1]
+
+
+@helper
+def _chance(key: int, counter: int) -> float:
+    return np.int64(random_bits(key, counter) >> np.uint64(11)) * 2.0**-53
+
+
+@helper
+def _weight_before(sums: Doubles, start: int, edge: int) -> float:
+    return sums[edge - 1] if len(sums) and edge > start else float(edge - start)
+
+
+@helper
+def _weight(sums: Doubles, start: int, edge: int) -> float:
+    return _weight_before(sums, start, edge + 1) - _weight_before(sums, start, edge) if edge >= 0 else 0.0
+
+
+@helper
+def _last_up_to(values: Ints | Doubles, start: int, stop: int, limit: float) -> int:
+    """Or `start`, if all are above it. The search has no branch to mispredict."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[np.uint64(start + half)] <= limit)
+        size -= half
+    return start
+
+
+@helper
+def _edge_at(sums: Doubles, start: int, stop: int, point: float) -> int:
+    """With the edges laid end to end, each as long as its weight."""
+    if not len(sums):
+        return min(start + int(point), stop - 1)
+    edge = _last_up_to(sums, start, stop, point)
+    return min(edge + (sums[edge] <= point), stop - 1)
+
+
+@helper
+def _edge(graph: Edges, source: int, target: int) -> int:
+    """−1 if there is none. The source has some edge."""
+    offsets, targets, _ = graph
+    edge = _last_up_to(targets, offsets[source], offsets[source + 1], target)
+    return edge if targets[edge] == target else -1
+
+
+@helper
+def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple[int, int]:
+    """The node's edge to target i of whichever has fewer, if both have it, or −1. Then the next `cursor`.
+
+    That runs through the targets of the other, in strides that double.
+    """
+    offsets, targets, _ = graph
+    last_has_fewer = offsets[last + 1] - offsets[last] < offsets[node + 1] - offsets[node]
+    own, other = (offsets[last] + i, node) if last_has_fewer else (offsets[node] + i, last)
+    cursor, stop, stride = max(cursor, offsets[other]), offsets[other + 1], 1
+    while cursor + stride < stop and targets[cursor + stride] <= targets[own]:
+        stride *= 2
+    cursor = _last_up_to(targets, cursor + stride // 2, min(stop, cursor + stride), targets[own])
+    is_near = targets[cursor] == targets[own] and targets[own] != last
+    return (cursor if last_has_fewer else own) if is_near else -1, cursor
+
+
+@helper
+def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, chance: float) -> int:
+    """It looks at the `fewest` targets of the smaller node alone, so a hub costs little."""
+    (offsets, targets, sums), (back, near, far) = graph, bias
+    start, stop, back_edge = offsets[node], offsets[node + 1], _edge(graph, node, last)
+    back_weight, near_weight, far_edges = (
+        _weight(sums, start, back_edge),
+        0.0,
+        stop - start - (back_edge >= 0),
+    )
+    cursor = 0
+    for i in range(fewest):
+        edge, cursor = _near_edge(graph, last, node, i, cursor)
+        near_weight += _weight(sums, start, edge)
+        far_edges -= edge >= 0
+    far_weight = max(0.0, _weight_before(sums, start, stop) - near_weight - back_weight) * (far_edges > 0)
+    cursor, point = 0, chance * (far * far_weight + near * near_weight + back * back_weight)
+    if point < far * far_weight:
+        point /= far
+        for i in range(fewest):  # the point jumps over each other edge that lies before it
+            edge, cursor = _near_edge(graph, last, node, i, cursor)
+            if edge >= 0 and point >= _weight_before(sums, start, edge) - back_weight * (edge > back_edge):
+                point += _weight(sums, start, edge)
+        if back_edge >= 0 and point >= _weight_before(sums, start, back_edge):
+            point += back_weight
+        return targets[_edge_at(sums, start, stop, point)]
+    point -= far * far_weight
+    for i in range(fewest):
+        edge, cursor = _near_edge(graph, last, node, i, cursor)
+        point -= near * _weight(sums, start, edge)
+        if edge >= 0 and point < 0:
+            return targets[edge]
+    return targets[max(back_edge, start)]
+
+
+@helper
+def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> int:
+    """By rejection, as in KnightKing (Yang et al., 2019), until an exact step would have cost as much."""
+    (offsets, targets, sums), (back, near, far) = graph, bias
+    start, stop = offsets[node], offsets[node + 1]
+    total, fewest = _weight_before(sums, start, stop), min(stop - start, offsets[last + 1] - offsets[last])
+    surplus = (back - 1) * _weight(sums, start, _edge(graph, node, last)) if back > 1 else 0.0
+    for trial in range(2 + fewest // 4):
+        point, height = _chance(key, 2 * trial + 1) * (total + surplus), _chance(key, 2 * trial + 2)
+        if surplus > 0 and point >= total:
+            return last
+        target = targets[_edge_at(sums, start, stop, point)]
+        if target == last:
+            if height < back:
+                return last
+        elif height < min(near, far) or height < (near if _edge(graph, last, target) >= 0 else far):
+            return target
+    return _exact_step(graph, last, node, fewest, bias, _chance(key, 0))
+
+
+@kernel
+def walk(graph: Edges, origins: Ints, bias: Bias, key: int, first: int, out: OutIntRows) -> None:
+    """Each row becomes a line: the walks from number `first` on, with MISSING past a dead end."""
+    (offsets, targets, sums), length = graph, out.shape[1] - 1
+    is_biased = bias[0] != 1 or bias[1] != bias[2]
+    for i in range(len(out)):
+        out[i, 0], out[i, length] = origins[(first + i) % len(origins)], LINE_END
+    for begin in range(0, len(out), _SIDE_BY_SIDE):
+        end = min(begin + _SIDE_BY_SIDE, len(out))
+        for step in range(1, length):
+            for i in range(begin, end if is_biased or len(sums) else begin):
+                start = offsets[max(0, out[i, step - 1])]
+                prefetch(address(targets) + 4 * start)
+                prefetch(address(sums) + 8 * start * (len(sums) > 0))
+            for i in range(begin, end):
+                node, counter = out[i, step - 1], (first + i) * length + step
+                start, stop = offsets[np.uint64(max(0, node))], offsets[np.uint64(max(0, node) + 1)]
+                if node < 0 or start == stop:
+                    out[i, step] = MISSING
+                elif is_biased and step > 1:
+                    own_key = np.int64(random_bits(key, counter))
+                    out[i, step] = _biased_step(graph, out[i, step - 2], node, bias, own_key)  # type: ignore[arg-type]
+                else:
+                    point = _chance(key, counter) * _weight_before(sums, start, stop)
+                    out[i, step] = targets[np.uint64(_edge_at(sums, start, stop, point))]

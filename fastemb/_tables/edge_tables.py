@@ -1,0 +1,64 @@
+"""A table of edges: two nodes on each row, and perhaps a weight."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._bytes.decoding import text_lines
+from fastemb._tables.cells import filled
+from fastemb._tables.counted_tables import MAX_ROW_BYTES, Part, named_places, names_all, parts_of
+from fastemb._tables.file_options import Columns, TableOptions
+from fastemb._tables.header import INDEX_NAME, header_place
+from fastemb._tables.json_lines import table_of_numbers
+from fastemb._tables.tables import listed
+
+ROLES = ("source", "target", "weight")
+_LIKE_A_WEIGHT = re.compile(
+    r"weight|count|freq|score|value|strength|sim|rating|amount|quantity|^[wn\d]$", re.I
+)
+
+
+def roles_among(names: Sequence[str], columns: Columns) -> Sequence[str]:
+    """Whether there is a weight follows from the number of columns, less a data frame's index."""
+    if len(names) == 2 and any(names_all(names, (end, "weight")) for end in ROLES[:2]):
+        raise DataError(f"the edges have the columns {listed(names)}, so one of their two nodes is missing")
+    is_numbering = bool(names and INDEX_NAME.fullmatch(names[0]))
+    has_index = is_numbering and (not names[0] or names_all(names, ROLES[:2]))
+    return ROLES[: len(columns) if columns else max(2, len(names) - has_index)]
+
+
+def warn_unless_a_weight(name: str, owner: object) -> None:
+    if not _LIKE_A_WEIGHT.search(name):
+        warn(f"the column {name!r:.40} of {owner} is taken as the weight; set {OPTION.columns} to settle it")
+
+
+def _without_comments(lines: Iterator[str], path: PathLike) -> Iterator[str]:
+    """Those at the top, which SNAP and KONECT fill with numbers."""
+    for line in lines:
+        if line.startswith("%%MatrixMarket"):
+            raise DataError(f"{path} is a Matrix Market file; pass what scipy.io.mmread makes of it")
+        yield "" if (is_comment := re.match(r"[#%]+( |$)", line)) else line
+        if not is_comment:
+            break
+    yield from lines
+
+
+def edge_columns(path: PathLike, options: TableOptions, columns: Columns) -> tuple[Iterator[Part], bool]:
+    """The rows, and whether the first is read as an edge though it might be a header."""
+    lines = _without_comments(text_lines(path, options.decoding, MAX_ROW_BYTES), path)
+    table = table_of_numbers(lines, path, options, 2, MAX_ROW_BYTES)
+    if not table.is_stated and all(
+        re.fullmatch(r"\S+ +\S+ +\d+,\d+|", line) for line in table.sample[:-1] or "-"
+    ):
+        raise table.doubt("both spaces and ',' part its rows evenly")
+    names = [name.strip() for name in filled(table.first)]
+    roles = roles_among(names, columns)
+    places = (named := named_places(table, roles, columns)) or [*range(len(roles))]
+    texts = table.text_columns() if len(table.top) > table.start + 1 else places
+    numeric = places[2:] or [place for place in places if place not in texts]
+    has_header = header_place(table, numeric, columns, lambda cells: names_all(cells, ROLES[:2])) is not None
+    if has_header and not columns and len(roles) == 3 <= len(names):
+        warn_unless_a_weight(names[places[2]], path)
+    may_be_header = not has_header and table.header is None and len(roles) == 2 and not numeric
+    return parts_of(table, roles, named, table.start + has_header), may_be_header
