@@ -65,6 +65,7 @@ def test_the_same_walks_at_any_thread_count_and_on_disk(tmp_path):
         ("source,target,type,id,weight\n" + rows("{0},{1},x,{i},{2}"), EDGES),
         (rows('{{"source": "{0}", "target": "{1}", "weight": {2}}}'), EDGES),
         (rows("{0}\t{1}"), PAIRS),
+        ("end,a\na,b\nb,end\n", [("end", "a"), ("a", "b"), ("b", "end")]),
         ("My graph\nfrom,to\n" + rows("{0},{1}"), PAIRS),
         (",source,target\n" + rows("{i},{0},{1}"), PAIRS),
         ("# Nodes: 3 Edges: 3\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n2\t0\n", [(0, 1), (1, 2), (2, 0)]),

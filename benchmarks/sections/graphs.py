@@ -163,7 +163,8 @@ def scale(bench: Bench) -> Section:
     }
     method = (
         "`walks` on a generated SciPy matrix with ten edges for each node, whose largest hub has 1 to 2% "
-        "of them. Ten walks of 40 nodes from each. The peak includes the matrix, and the million's walks are "
+        "of them. Repeats give it weights. Ten walks of 40 nodes from each. "
+        "The peak includes the matrix, and the million's walks are "
         "on disk."
     )
     rows = [

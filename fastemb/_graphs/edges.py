@@ -44,9 +44,8 @@ def _from_file(path: PathLike, options: TableOptions, columns: Columns) -> Liste
 
 def _names(nodes: Iterable[Any]) -> list[str]:
     nodes = list(nodes)
-    if odd := {
-        kind for kind in map(type, nodes) if kind is bool or not issubclass(kind, str | numbers.Integral)
-    }:
+    kinds = {*map(type, nodes)}
+    if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, str | numbers.Integral)}:
         node = next(node for node in nodes if type(node) in odd)
         raise DataError(f"a node must be a string or an integer, not {node!r:.60}")
     return [*map(str, nodes)]
@@ -90,11 +89,9 @@ def _from_pairs(pairs: Any) -> Listed:
     for edge in edges:
         if not isinstance(edge, tuple | list) or len(edge) not in (2, 3):
             raise DataError(f"an edge must be (source, target) or (source, target, weight), not {edge!r:.60}")
-    names, ids = (
-        _names(chain.from_iterable(edge[:2] for edge in edges)),
-        np.arange(2 * len(edges), dtype=np.int32),
-    )
-    return (names, ids[::2]), (names, ids[1::2]), [(*edge, 1)[2] for edge in edges]
+    sources, targets = (_names(edge[end] for edge in edges) for end in (0, 1))
+    ids = np.arange(len(edges), dtype=np.int32)
+    return (sources, ids), (targets, ids), [(*edge, 1)[2] for edge in edges]
 
 
 def _listed(edges: Any, options: TableOptions, columns: Columns) -> Listed:

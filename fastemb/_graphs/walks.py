@@ -42,7 +42,8 @@ def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
     offsets, targets, sums = graph.rows.offsets, graph.rows.columns, graph.rows.values
     if sums.min() == sums.max():
         sums = sums[:0]
-    else:
+    if len(aliases := np.empty((len(sums), 3), np.int32)):
+        _kernels.sampling.fill_alias_tables(np.unique(offsets), targets, sums, 1.0, aliases)
         _kernels.walks.accumulate_weights(offsets, sums)
     origins, top = np.flatnonzero(np.diff(offsets)).astype(np.int32), max(1, 1 / options.q)
     bias, key = (1 / options.p / top, 1 / top, 1 / options.q / top), random_key(options.seed, "walks")
@@ -51,7 +52,7 @@ def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
 
     def fill(span: tuple[int, int]) -> int:
         out = ids.reshape(count, width)[slice(*span)]
-        _kernels.walks.walk((offsets, targets, sums), origins, bias, key, span[0], out)
+        _kernels.walks.walk((offsets, targets, sums, aliases), origins, bias, key, span[0], out)
         return len(out)
 
     with (

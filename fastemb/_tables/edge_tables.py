@@ -14,9 +14,8 @@ from fastemb._tables.json_lines import table_of_numbers
 from fastemb._tables.tables import listed
 
 ROLES = ("source", "target", "weight")
-_LIKE_A_WEIGHT = re.compile(
-    r"weight|count|freq|score|value|strength|sim|rating|amount|quantity|^[wn\d]$", re.I
-)
+_LIKE_A_WEIGHT = re.compile(r"(?i)weight|count|freq|score|value|strength|sim|rating|amount|quant|^[wn\d]$")
+_DECIMAL_COMMA = re.compile(r"\S+ +\S+ +\d+,\d+|")  # in a row between spaces, unless that is blank
 
 
 def roles_among(names: Sequence[str], columns: Columns) -> Sequence[str]:
@@ -48,13 +47,13 @@ def edge_columns(path: PathLike, options: TableOptions, columns: Columns) -> tup
     """The rows, and whether the first is read as an edge though it might be a header."""
     lines = _without_comments(text_lines(path, options.decoding, MAX_ROW_BYTES), path)
     table = table_of_numbers(lines, path, options, 2, MAX_ROW_BYTES)
-    if not table.is_stated and all(
-        re.fullmatch(r"\S+ +\S+ +\d+,\d+|", line) for line in table.sample[:-1] or "-"
-    ):
+    if not table.is_stated and any(table.sample) and all(map(_DECIMAL_COMMA.fullmatch, table.sample)):
         raise table.doubt("both spaces and ',' part its rows evenly")
     names = [name.strip() for name in filled(table.first)]
     roles = roles_among(names, columns)
-    places = (named := named_places(table, roles, columns)) or [*range(len(roles))]
+    # One telling name is not enough in two columns, where it may be a node's.
+    is_named = columns or table.header or len(roles) == 3 or names_all(names, roles)
+    places = (named := named_places(table, roles, columns) if is_named else None) or [*range(len(roles))]
     texts = table.text_columns() if len(table.top) > table.start + 1 else places
     numeric = places[2:] or [place for place in places if place not in texts]
     has_header = header_place(table, numeric, columns, lambda cells: names_all(cells, ROLES[:2])) is not None

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from fastemb._kernels.arrays import Doubles, Ints, Longs, OutDoubles, OutIntRows
+from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutDoubles, OutIntRows
 from fastemb._kernels.intrinsics import address, prefetch
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.reading.word_table import MISSING
-from fastemb._kernels.sampling import LINE_END, random_bits
+from fastemb._kernels.sampling import LINE_END, below, pick, random_bits
 
-# Offsets, each node's sorted targets, and the running sum of its weights, or nothing if all are equal.
-Edges = tuple[Longs, Ints, Doubles]
+# Offsets and each node's sorted targets. Unless all weights are equal, their running sums and alias tables.
+Edges = tuple[Longs, Ints, Doubles, IntRows]
 # The factors for going back, to a neighbour of the last node, and further. The larger of the last two is 1.
 Bias = tuple[float, float, float]
 _SIDE_BY_SIDE = 32  # walks, whose cache misses overlap
@@ -28,6 +28,12 @@ def accumulate_weights(offsets: Longs, weights: OutDoubles) -> None:
 @helper
 def _chance(key: int, counter: int) -> float:
     return np.int64(random_bits(key, counter) >> np.uint64(11)) * 2.0**-53
+
+
+@helper
+def _by_weight(targets: Ints, aliases: IntRows, start: int, stop: int, bits: np.uint64) -> int:
+    slot = start + below(bits, stop - start)
+    return pick(aliases, slot, bits) if len(aliases) else targets[np.uint64(slot)]
 
 
 @helper
@@ -63,7 +69,7 @@ def _edge_at(sums: Doubles, start: int, stop: int, point: float) -> int:
 @helper
 def _edge(graph: Edges, source: int, target: int) -> int:
     """−1 if there is none. The source has some edge."""
-    offsets, targets, _ = graph
+    offsets, targets, _, _ = graph
     edge = _last_up_to(targets, offsets[source], offsets[source + 1], target)
     return edge if targets[edge] == target else -1
 
@@ -74,7 +80,7 @@ def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple
 
     That runs through the targets of the other, in strides that double.
     """
-    offsets, targets, _ = graph
+    offsets, targets, _, _ = graph
     last_has_fewer = offsets[last + 1] - offsets[last] < offsets[node + 1] - offsets[node]
     own, other = (offsets[last] + i, node) if last_has_fewer else (offsets[node] + i, last)
     cursor, stop, stride = max(cursor, offsets[other]), offsets[other + 1], 1
@@ -88,7 +94,7 @@ def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple
 @helper
 def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, chance: float) -> int:
     """It looks at the `fewest` targets of the smaller node alone, so a hub costs little."""
-    (offsets, targets, sums), (back, near, far) = graph, bias
+    (offsets, targets, sums, _), (back, near, far) = graph, bias
     start, stop, back_edge = offsets[node], offsets[node + 1], _edge(graph, node, last)
     back_weight, near_weight, far_edges = (
         _weight(sums, start, back_edge),
@@ -123,15 +129,15 @@ def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, cha
 @helper
 def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> int:
     """By rejection, as in KnightKing (Yang et al., 2019), until an exact step would have cost as much."""
-    (offsets, targets, sums), (back, near, far) = graph, bias
+    (offsets, targets, sums, aliases), (back, near, far) = graph, bias
     start, stop = offsets[node], offsets[node + 1]
     total, fewest = _weight_before(sums, start, stop), min(stop - start, offsets[last + 1] - offsets[last])
-    surplus = (back - 1) * _weight(sums, start, _edge(graph, node, last)) if back > 1 else 0.0
+    surplus = (back - 1) * _weight(sums, start, _edge(graph, node, last)) / total if back > 1 else 0.0
     for trial in range(2 + fewest // 4):
-        point, height = _chance(key, 2 * trial + 1) * (total + surplus), _chance(key, 2 * trial + 2)
-        if surplus > 0 and point >= total:
+        height = _chance(key, 2 * trial + 1) * (1 + surplus)
+        if height >= 1:
             return last
-        target = targets[_edge_at(sums, start, stop, point)]
+        target = _by_weight(targets, aliases, start, stop, random_bits(key, 2 * trial + 2))
         if target == last:
             if height < back:
                 return last
@@ -143,25 +149,25 @@ def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> in
 @kernel
 def walk(graph: Edges, origins: Ints, bias: Bias, key: int, first: int, out: OutIntRows) -> None:
     """Each row becomes a line: the walks from number `first` on, with MISSING past a dead end."""
-    (offsets, targets, sums), length = graph, out.shape[1] - 1
+    (offsets, targets, _, aliases), length = graph, out.shape[1] - 1
     is_biased = bias[0] != 1 or bias[1] != bias[2]
     for i in range(len(out)):
         out[i, 0], out[i, length] = origins[(first + i) % len(origins)], LINE_END
     for begin in range(0, len(out), _SIDE_BY_SIDE):
         end = min(begin + _SIDE_BY_SIDE, len(out))
         for step in range(1, length):
-            for i in range(begin, end if is_biased or len(sums) else begin):
-                start = offsets[max(0, out[i, step - 1])]
-                prefetch(address(targets) + 4 * start)
-                prefetch(address(sums) + 8 * start * (len(sums) > 0))
+            for i in range(begin, end if is_biased else begin):  # what the first trial will read
+                node = max(0, out[i, step - 1])
+                bits = random_bits(np.int64(random_bits(key, (first + i) * length + step)), 2)  # type: ignore[arg-type]
+                slot = offsets[node] + below(bits, offsets[node + 1] - offsets[node])
+                prefetch(address(aliases) + 12 * slot if len(aliases) else address(targets) + 4 * slot)
+                prefetch(address(targets) + 2 * (offsets[node] + offsets[node + 1]))
             for i in range(begin, end):
-                node, counter = out[i, step - 1], (first + i) * length + step
+                node, bits = out[i, step - 1], random_bits(key, (first + i) * length + step)
                 start, stop = offsets[np.uint64(max(0, node))], offsets[np.uint64(max(0, node) + 1)]
                 if node < 0 or start == stop:
                     out[i, step] = MISSING
                 elif is_biased and step > 1:
-                    own_key = np.int64(random_bits(key, counter))
-                    out[i, step] = _biased_step(graph, out[i, step - 2], node, bias, own_key)  # type: ignore[arg-type]
+                    out[i, step] = _biased_step(graph, out[i, step - 2], node, bias, np.int64(bits))  # type: ignore[arg-type]
                 else:
-                    point = _chance(key, counter) * _weight_before(sums, start, stop)
-                    out[i, step] = targets[np.uint64(_edge_at(sums, start, stop, point))]
+                    out[i, step] = _by_weight(targets, aliases, start, stop, bits)
