@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
 from fastemb._base.options import refuse
-from fastemb._base.words import encode_words, index_words, positions_in
+from fastemb._base.words import index_words, positions_in
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import Numbered, numbered_parts, summed_cells
 from fastemb._tables.counted_tables import places_by_name
 from fastemb._tables.edge_tables import edge_columns, roles_among, warn_unless_a_weight
 from fastemb._tables.file_options import Columns, TableOptions, checked_columns
 from fastemb._tables.tables import listed, places_of
+from fastemb._tokens.vocabulary import in_vocabulary_order
 
 Listed = tuple[Numbered, Numbered, Any]  # the sources, the targets and the weights
 
@@ -126,7 +127,7 @@ def read_graph(edges: Any, options: TableOptions, columns: Columns, *, directed:
     columns = checked_columns(columns, "the source, the target and any weight", 2, 3)
     sources, targets, weights = _listed(edges, options, columns)
     nodes = [*dict.fromkeys(chain(sources[0], targets[0]))]
-    nodes = [node for _, node in sorted(zip(encode_words(nodes), nodes, strict=True))]
+    nodes = in_vocabulary_order(nodes, np.zeros(len(nodes)))[0]  # ties go by bytes
     ends = [positions_in(nodes, names).astype(np.int32)[ids] for names, ids in (sources, targets)]
     if not (weights := _checked_weights(weights, nodes, ends)).any():
         raise DataError("the graph has no edges")

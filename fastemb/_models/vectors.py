@@ -167,9 +167,8 @@ class Vectors(WordModel):
         if not (given := as_words(words if is_several(words) else [words])):
             raise OptionError("predict needs a word")
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
-        scores = (
-            self.context_matrix[:searched] @ mean + self._log_noise(np.maximum(self.counts, 1))[:searched]
-        )
+        log_noise = self._log_noise(np.maximum(self.counts, 1))
+        scores = self.context_matrix[:searched] @ mean + log_noise[:searched]
         return self._neighbors([scores[None]], given, k)
 
     def _log_noise(self, totals: NDArray[Any]) -> NDArray[np.float32]:
