@@ -73,8 +73,8 @@ def _print_side_by_side(results: dict[str, list[tuple[str, Evaluation | Objectiv
     for first, record in next(iter(results.values())):
         found = [dict(records).get(first) for records in results.values()]
         present: list = [item for item in found if item is not None]
-        name = Path(first).name
         is_scored = isinstance(record, Evaluation)
+        name = getattr(record, "name", Path(first).name)
         for row in _score_rows(name, present, sections) if is_scored else _objective_rows(name, present):
             for column in (i for i, item in enumerate(found) if item is None):
                 row[2 + 2 * column : 2 + 2 * column] = ["-", "-"]

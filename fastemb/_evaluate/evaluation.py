@@ -1,8 +1,9 @@
 """evaluate: score a model on a file or a directory of evaluation sets."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from fastemb._base.threads import blas_threads, thread_count
 from fastemb._bytes.archives import is_description
 from fastemb._corpus.suspicions import warn_if_unsegmented
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
+from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
 from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, pair_cosines, solve_analogies
 from fastemb._models.lengths import unit_rows
@@ -61,6 +63,26 @@ def _analogy_record(
     return _record(name, "analogy", scored, covered)
 
 
+def _mean_record(name: str, parts: list[Evaluation]) -> Evaluation:
+    """Each set counts alike, as in the papers. They are independent, so their margins add as squares."""
+    scored = {}
+    for measure in parts[0].scores:
+        scores = np.array([part.scores[measure] for part in parts])
+        margins = np.array([part.intervals[measure] for part in parts]) - scores[:, None]
+        below, above = np.linalg.norm(margins, axis=0) / len(parts)
+        scored[measure] = (mean := float(scores.mean()), (mean - float(below), mean + float(above)))
+    total = sum(part.total for part in parts)
+    coverage = sum(part.coverage * part.total for part in parts) / total
+    return replace(_record(name, "sentences", scored, np.ones(total, bool)), coverage=coverage)
+
+
+class Dataset(NamedTuple):
+    path: Path
+    name: str
+    task: str
+    data: Pairs | Analogies
+
+
 @dataclass(frozen=True, kw_only=True)
 class DatasetOptions(Options):
     task: str | None = option(None, "what the files test (default: recognised by content)", choice, TASKS)
@@ -82,18 +104,27 @@ class Evaluator:
         self.bootstrap = Bootstrap(self.options.resamples, Seeded().updated(arguments).seed)
         thread_count(self.threads)
 
-    def read(self, paths: list[Path]) -> list[tuple[Path, str, Pairs | Analogies]]:
-        """Each data set with its task. Options that suit none of them are refused."""
+    def _read_file(self, file: Path, top: str) -> Dataset:
+        """SemEval's sets are named with their folders below `top`, as the years use the same names."""
+        if scores := scores_beside(file):
+            refuse({"columns": self.columns}, reason := f"{file.name} has SemEval's layout")
+            self.reading.refuse_given(reason, ["delimiter", "header"])
+            folder = Path(os.path.abspath(file.parent))
+            name = f"{folder.relative_to(top).as_posix() if folder != Path(top) else folder.name}/{file.name}"
+            return Dataset(file, name, "sentences", read_semeval(file, scores, self.reading.decoding))
+        data = read_dataset(file, self.options.task, self.columns, self.reading)
+        evident = "sentences" if isinstance(data, Pairs) and data.are_sentences else "similarity"
+        evident = "analogy" if isinstance(data, Analogies) else evident
+        return Dataset(file, file.name, self.options.task or evident, data)
+
+    def read(self, paths: list[Path]) -> list[Dataset]:
+        """Options that suit none of them are refused."""
         files = [f for p in paths for f in list_files([p]) if f == p or not is_description(f)]
-        if not files:
+        if not (files := without_accessories(files)):
             raise DataError(f"{paths[0]} holds no evaluation sets")
-        found = []
-        for file in files:
-            data = read_dataset(file, self.options.task, self.columns, self.reading)
-            evident = "sentences" if isinstance(data, Pairs) and data.are_sentences else "similarity"
-            evident = "analogy" if isinstance(data, Analogies) else evident
-            found.append((file, self.options.task or evident, data))
-        tasks = {task for _, task, _ in found}
+        top = os.path.commonpath([os.path.abspath(p if p.is_dir() else p.parent) for p in paths])
+        found = [self._read_file(file, top) for file in files]
+        tasks = {dataset.task for dataset in found}
         if tasks == {"sentences"}:
             for_words = {
                 "max_vocab": self.options.max_vocab,
@@ -104,31 +135,35 @@ class Evaluator:
             self.pooling.refuse_given("it applies to sentence similarity")
         return found
 
-    def score_all(
-        self, model: Any, datasets: list[tuple[Path, str, Pairs | Analogies]]
-    ) -> list[tuple[Path, Evaluation]]:
+    def score_all(self, model: Any, datasets: list[Dataset]) -> list[tuple[Path, Evaluation]]:
         if not isinstance(model, WordModel | SentenceEncoder):
             raise ArgumentTypeError(f"expected word vectors or a SentenceEncoder, not {model!r:.60}")
         if isinstance(model, SentenceEncoder):
             self.pooling.refuse_given("the encoder is already fitted")
         words = model.vectors if isinstance(model, SentenceEncoder) else model
         candidates, results = None, []
-        for path, task, data in datasets:
+        for path, name, task, data in datasets:
             if isinstance(data, Pairs):
                 warn_if_unsegmented(str(path), data.first + data.second, words.__contains__)
             if isinstance(data, Pairs) and task == "sentences":
                 if isinstance(words, Vectors) or len(datasets) == 1:
-                    results.append((path, self._sentences(model, path.name, data)))
+                    results.append((path, self._sentences(model, name, data)))
                 else:
                     warn(f"skipped {path}: sentence vectors need a dense model")
                 continue
             candidates = candidates or Candidates(words, self.options.max_vocab, self.options.case_sensitive)
             if isinstance(data, Analogies):
-                results.append((path, self._analogies(words, candidates, path.name, data)))
+                results.append((path, self._analogies(words, candidates, name, data)))
             else:
                 cosines, covered, composed = pair_cosines(words, candidates, data)
                 scored = correlations(cosines, np.array(data.gold)[covered], self.bootstrap)
-                results.append((path, replace(_record(path.name, task, scored, covered), composed=composed)))
+                results.append((path, replace(_record(name, task, scored, covered), composed=composed)))
+        years: dict[Path, list[Evaluation]] = {}
+        for path, record in results:
+            if scores_beside(path) and len(results) > 1:
+                years.setdefault(path.parent, []).append(record)
+        for folder, parts in years.items():
+            results.append((folder, _mean_record(f"{parts[0].name.rpartition('/')[0]}/mean", parts)))
         return results
 
     def _analogies(self, model: WordModel, candidates: Candidates, name: str, data: Analogies) -> Evaluation:
@@ -183,7 +218,7 @@ def evaluate(
     threads: int | None = None,
     seed: int = 0,
 ) -> Any:
-    """An `Evaluation` for a file, or a list of them for a directory.
+    """An `Evaluation` for a file, or a list of them for a directory, with the means of SemEval's folders.
 
     The `task` ("similarity", "analogy" or "sentences") and the `columns` (two texts and a score) are
     recognised from the content unless given. `max_vocab` keeps the first words alone. Word vectors
