@@ -20,11 +20,13 @@ from fastemb._graphs.training import train_graph
 from fastemb._graphs.walks import walks
 from fastemb._models.aligning import align
 from fastemb._models.averaging import average
+from fastemb._models.combining import combine
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
 from fastemb._train.epochs import Epoch
+from fastemb._train.glove import train_glove
 from fastemb._train.weighted import train_weighted
 from fastemb._train.window_models import train_cbow, train_sgns
 
@@ -47,6 +49,7 @@ __all__ = [
     "align",
     "association",
     "average",
+    "combine",
     "compare",
     "count",
     "evaluate",
@@ -55,6 +58,7 @@ __all__ = [
     "objective",
     "plot",
     "train_cbow",
+    "train_glove",
     "train_graph",
     "train_sgns",
     "train_sppmi",

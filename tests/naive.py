@@ -277,3 +277,16 @@ def next_nodes(weights, last, node, p, q):
     """node2vec's probabilities for the step from `node`, having come from `last`."""
     factors = [1 / p if x == last else 1 if weights[last, x] else 1 / q for x in range(len(weights))]
     return weights[node] * factors / (weights[node] @ factors)
+
+
+def glove_step(word, context, log, weight, rate):
+    """On rows of a bias, the sums of squared gradients of the vector and of the bias, and the vector."""
+    w, c = word[3:].copy(), context[3:].copy()
+    error = w @ c + word[0] + context[0] - log
+    for row, other in ((word, c), (context, w)):
+        gradient = weight * error * other
+        row[1] += np.mean(gradient**2)
+        row[2] += (weight * error) ** 2
+        row[3:] -= rate * gradient / np.sqrt(row[1])
+        row[0] -= rate * weight * error / np.sqrt(row[2])
+    return weight * error**2 / 2

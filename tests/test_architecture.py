@@ -111,4 +111,4 @@ def test_signatures_follow_their_records(method):
 def test_the_help_shows_the_records_defaults(capsys):
     with pytest.raises(SystemExit):
         main(["train", "--help"])
-    assert "words on each side (default 5; svd 10)" in " ".join(capsys.readouterr().out.split())
+    assert "words on each side (default 5; svd 10; glove 10)" in " ".join(capsys.readouterr().out.split())

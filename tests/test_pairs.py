@@ -71,6 +71,21 @@ def test_windows_cross_pieces_but_never_lines(update):
     assert np.array_equal(planned_pairs(source, (9, 9)), naive.cooccurrence(lines, corpus.words, 1))
 
 
+def test_uniform_windows_have_their_full_reach(tmp_path):
+    corpus = fe.Corpus.build(lines := zipf_lines(9, 1, 3000) + zipf_lines(9, 50, 7, seed=1))
+    source = window_pairs(corpus, window=4, weighting="uniform", subsample=0)
+    assert np.array_equal(
+        planned_pairs(source, (9, 9)), naive.cooccurrence(lines, corpus.words, 4, "uniform")
+    )
+    for train in (fe.train_sgns, fe.train_cbow):
+        model = train(corpus, weighting="uniform", threads=1, checkpoint=(path := tmp_path / "run.ckpt"))
+        assert not np.array_equal(model.matrix, train(corpus, threads=1).matrix)
+        with pytest.raises(fe.FastembError, match="weighting was 'uniform' and is now 'linear'"):
+            train(corpus, checkpoint=path, resume=True)
+        with pytest.raises(fe.FastembError, match="weighting must be one of linear, uniform, not 'harmonic'"):
+            train(corpus, weighting="harmonic")
+
+
 @pytest.mark.parametrize(("update", "size"), [("shared", 8), ("classic", 1)])
 def test_cbow_groups_the_same_windows(update, size):
     corpus = fe.Corpus.build(zipf_lines(3000, 900), min_count=1)

@@ -119,7 +119,8 @@ def add_method_flags(
     defaults: dict[str, dict[str, object]] = {}
     for method, record in ((method, record) for method, found in methods.items() for record in found):
         for name, rule in record.rules().items():
-            rules.setdefault(name, rule)
+            if name not in rules or rule.check is options.choice:  # later methods have more choices
+                rules[name] = rule
             defaults.setdefault(name, {})[method] = getattr(record, name)
     groups: dict[str, Any] = {}
     for name in sorted(rules, key=lambda name: -len(defaults[name])):

@@ -20,8 +20,8 @@ from fastemb._cli.files import guard_outputs
 from fastemb._cli.flags import as_flags
 from fastemb._cli.output import note
 
-_NAMES = "demo train graph similar analogy plot compare info count phrases eval sif encode nearest index"
-_NAMES += " search duplicates convert word2vec compile"
+_NAMES = "demo train graph combine similar analogy plot compare info count phrases eval sif encode nearest"
+_NAMES += " index search duplicates convert word2vec compile"
 _MODULES = {"eval": "evaluate", "compile": "compiling"}
 _COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 

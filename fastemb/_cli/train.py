@@ -20,6 +20,7 @@ from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._explicit.trainers import SPPMI_DEFAULTS, SVD_DEFAULTS, train_sppmi, train_svd
 from fastemb._formats.exporting import FORMATS, export, require_fitting_name
+from fastemb._train.glove import GLOVE_DEFAULTS, train_glove
 from fastemb._train.run import ClusterOptions
 from fastemb._train.weighted import WEIGHTED_DEFAULTS, train_weighted
 from fastemb._train.window_models import CBOW, SGNS, train_cbow, train_sgns
@@ -30,6 +31,7 @@ _METHODS: dict[str, tuple[Callable[..., Any], tuple[Options, ...]]] = {
     "svd": (train_svd, SVD_DEFAULTS),
     "sppmi": (train_sppmi, SPPMI_DEFAULTS),
     "weighted": (train_weighted, WEIGHTED_DEFAULTS),
+    "glove": (train_glove, GLOVE_DEFAULTS),
 }
 _FORMATS = [name for name in FORMATS if name not in ("glove-cooccurrence", "model2vec")]
 _ON_RUNNING_TEXT = {"sgns": SGNS, "cbow": CBOW}
@@ -106,7 +108,7 @@ def run(arguments: argparse.Namespace) -> None:
         data = open_data(arguments, keywords)
         if method in _ON_RUNNING_TEXT and isinstance(data, Cooccurrence):
             raise OptionError(
-                f"{method} needs running text; for counts, choose --method weighted, svd or sppmi"
+                f"{method} needs running text; for counts, choose --method weighted, glove, svd or sppmi"
             )
         model = train(data, **keywords)
     seconds = time.perf_counter() - started

@@ -13,6 +13,7 @@ from fastemb._corpus.phrases import Phrases, phrases_or_switch
 from fastemb._corpus.reading import TokenOptions
 
 MAX_WINDOW = 10_000
+WEIGHTING_HELP = "how a pair's weight falls with distance"
 _OCCURRENCES_ALWAYS_KEPT = 100
 
 
@@ -51,6 +52,6 @@ class WindowOptions(Options):
 
     def for_counts(self, counts: NDArray[np.int64]) -> Self:
         """The default threshold would leave a short text almost no pairs, so there it rises."""
-        if "subsample" in self.given:
+        if "subsample" in self.given or not self.subsample:
             return self
         return replace(self, subsample=min(1.0, max(self.subsample, _OCCURRENCES_ALWAYS_KEPT / counts.sum())))

@@ -19,7 +19,7 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget
 from fastemb._base.threads import run_all, spans, task_size
 from fastemb._corpus.pieces import copy_in_order
-from fastemb._corpus.text_options import WindowOptions
+from fastemb._corpus.text_options import WEIGHTING_HELP, WindowOptions
 from fastemb._counts.row_building import CellStore, RowBuilder
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._tokens.frequencies import keep_thresholds
@@ -35,7 +35,7 @@ _FEWEST_IN_A_PART = 1 << 15  # positions of a word
 
 @dataclass(frozen=True, kw_only=True)
 class CountOptions(Seeded, WindowOptions):
-    weighting: str = option("linear", "how a pair's weight falls with distance", choice, WEIGHTINGS)
+    weighting: str = option("linear", WEIGHTING_HELP, choice, WEIGHTINGS)
     side: str = option("both", "where contexts are taken", choice, SIDES)
 
     def integer_weights(self) -> tuple[NDArray[np.int64], int]:

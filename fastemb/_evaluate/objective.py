@@ -53,7 +53,7 @@ def _warn_about_mismatch(
     if trained.get("method") == "cbow":
         trained = trained | {"objective": "cbow"}
     if trained.get("method") == "sgns":
-        trained = trained | {"weighting": "linear", "side": "both"}
+        trained = {"weighting": "linear", "side": "both"} | trained
     other = [name for name, value in expected.items() if trained.get(name, value) != value]
     if changed := [f"{name} {trained[name]!r}, not {expected[name]!r}" for name in other]:
         warn(f"the model was trained for another objective than the one measured: {'; '.join(changed)}")

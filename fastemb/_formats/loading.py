@@ -44,6 +44,8 @@ def _read_checkpoint(file: Container) -> Vectors:
     layout = layout_of(Lexicon(words, words, phrases=read_phrases(file)), NgramScheme.read(file))
     rows = file.tensor("matrix", np.float32, layout.row_counts[0], None)
     file.check(rows.size and all_finite(rows), "its matrix is empty or holds NaN")
+    if options.get("with_context"):
+        rows = rows + file.tensor("context_matrix", np.float32, *rows.shape)
     vectors = layout.model(rows, None, None)
     vectors.options, vectors.losses = options, losses
     return vectors

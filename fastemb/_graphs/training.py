@@ -53,6 +53,7 @@ def train_graph(
     q: float = WalkOptions.q,
     dim: int | None = None,
     window: int = _PAIRS.window,
+    weighting: str = _PAIRS.weighting,
     negatives: int = _PAIRS.negatives,
     epochs: int = _RUN.epochs,
     subsample: float = _PAIRS.subsample,
@@ -83,11 +84,12 @@ def train_graph(
     """
     arguments = stated(train_graph, locals())
     options, resources = WalkOptions().updated(arguments), Resources.among(arguments)
-    _PAIRS.updated(arguments), Run.among(arguments, _RUN)  # a bad option is refused before the walks
+    pairs = _PAIRS.updated(arguments)
+    Run.among(arguments, _RUN)  # a bad option is refused before the walks
     if checkpoint and isinstance(edges, str | os.PathLike):
         require_apart([Path(checkpoint)], [Path(edges)])
     corpus = corpus_of(graph := graph_among(arguments), options, resources)
-    rate = _suitable_rate(graph, corpus.token_count / len(corpus.words) * (window + 1) * epochs)
+    rate = _suitable_rate(graph, corpus.token_count / len(corpus.words) * pairs.mean_contexts * epochs)
     del graph
     given = {name: arguments[name] for name in _HANDED_ON if name in arguments}
     given.setdefault("learning_rate", rate)

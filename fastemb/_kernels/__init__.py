@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fastemb._kernels.training import (  # noqa: F401
         bags,
         cbow,
+        glove,
         inference,
         marks,
         merging,

@@ -82,6 +82,9 @@ class Emitter:
     def fma(self, a: Value, b: Value, c: Value) -> Value:
         return self.call(f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
 
+    def sqrt(self, value: Value) -> Value:
+        return self.call(f"llvm.sqrt.v{value.type.count}f32", value.type, value)
+
     def maximum(self, floor: Value, value: Value) -> Value:
         """A NaN in `value` comes through."""
         return self.ir.select(self.ir.fcmp_ordered(">", floor, value), floor, value)

@@ -73,3 +73,9 @@ def count_ones(emit: Emitter, bits: Bits) -> Count:
 @emitted
 def write_eight_bytes(emit: Emitter, where: Address, bits: Bits) -> None:
     emit.ir.store(bits, emit.ir.inttoptr(where, LONG.as_pointer()), align=1)
+
+
+@emitted
+def fetch_and_add(emit: Emitter, where: Address, amount: Count) -> Count:
+    """Atomic. A thread that reads the sum also sees what the adding thread wrote before."""
+    return emit.ir.atomic_rmw("add", emit.ir.inttoptr(where, LONG.as_pointer()), amount, "acq_rel")

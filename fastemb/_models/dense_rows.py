@@ -68,12 +68,14 @@ class DenseRows(Rows):
     def subset(self, rows: NDArray[np.intp]) -> "DenseRows":
         return DenseRows(self.values[rows], None if self.scales is None else self.scales[rows])
 
-    def mapped(self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> "DenseRows":
-        """Each row changed, in the same dtype."""
-        values = np.empty(self.shape, np.float32)
+    def mapped(
+        self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]], dim: int = 0, dtype: str = ""
+    ) -> "DenseRows":
+        """Each row changed. The dim and the dtype stay unless they are given."""
+        values = np.empty((len(self), dim or self.shape[1]), np.float32)
         for start, stop in spans(len(self), 4096):
             values[start:stop] = change(self.take(slice(start, stop)))
-        return DenseRows(values).converted(self.dtype)
+        return DenseRows(values).converted(dtype or self.dtype)
 
     def converted(self, dtype: str) -> "DenseRows":
         """As int8, each row's largest magnitude becomes 127."""

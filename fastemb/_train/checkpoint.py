@@ -133,7 +133,7 @@ class Checkpoint:
             raise DataError(
                 f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init"
             )
-        saved, given = file.field("options", dict), identity.options
+        saved, given = {"weighting": "linear"} | file.field("options", dict), identity.options
         # An older file may lack an option, which is no difference unless only some runs have it.
         shared = sorted(saved.keys() & given.keys() | {"subwords", "deterministic"})
         names = ["method"] if saved.get("method") != given["method"] else shared
@@ -156,7 +156,9 @@ class Checkpoint:
 
 
 def _matrices(parameters: Parameters) -> dict[str, NDArray[np.float32]]:
-    return {"matrix": parameters.words, "context_matrix": parameters.contexts}
+    states = zip(("matrix.states", "context_matrix.states"), parameters.states, strict=True)
+    vectors = {"matrix": parameters.words, "context_matrix": parameters.contexts}
+    return vectors | {name: state for name, state in states if state.size}
 
 
 def _position(file: Container) -> Position:

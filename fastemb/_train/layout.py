@@ -16,6 +16,7 @@ class Layout:
     """A row for each word, and one for each context."""
 
     bags: Bags | None = None
+    state_floats = 0  # that the optimiser keeps before each vector
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon, self.row_counts = lexicon, (len(lexicon.words), len(lexicon.contexts))
@@ -34,9 +35,12 @@ class Layout:
     def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
         parameters.fill_randomly(seed)
         if init is not None:
-            warn_if_ngrams_are_lost(init, "training on without n-grams")
-            copy_known_words(parameters, self.lexicon.words, init)
-            copy_known_contexts(parameters, self.lexicon.contexts, init)
+            self.copy_known(parameters, init)
+
+    def copy_known(self, parameters: Parameters, init: Vectors) -> None:
+        warn_if_ngrams_are_lost(init, "training on without n-grams")
+        copy_known_words(parameters, self.lexicon.words, init)
+        copy_known_contexts(parameters, self.lexicon.contexts, init)
 
     def model(
         self, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None, init: Vectors | None

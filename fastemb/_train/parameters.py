@@ -14,35 +14,38 @@ _ROWS_AT_ONCE = 4096
 _PAGE_FLOATS = 1024
 
 
-def _unpadded(padded: NDArray[np.float32], dim: int) -> NDArray[np.float32]:
-    packed = padded.reshape(-1)[: len(padded) * dim].reshape(-1, dim)
-    if padded.shape[1] != dim:
+def _unpadded(padded: NDArray[np.float32], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    packed = padded.reshape(-1)[: vectors.size].reshape(vectors.shape)
+    if padded.shape != vectors.shape:
         for start, stop in spans(len(padded), _ROWS_AT_ONCE):
-            packed[start:stop] = padded[start:stop, :dim].copy()
+            packed[start:stop] = vectors[start:stop].copy()
     return packed
 
 
 class Parameters:
-    """`words` and `contexts` are views of the `padded` matrices. All start at zero."""
+    """`words`, `contexts` and the `states` before them are views of the `padded` matrices. All start at 0."""
 
-    def __init__(self, word_count: int, context_count: int, dim: int, threads: int) -> None:
-        what = f"two matrices of {word_count:,} words at dim {dim:,}"
+    def __init__(
+        self, word_count: int, context_count: int, dim: int, threads: int, state_floats: int = 0
+    ) -> None:
+        what, width = f"two matrices of {word_count:,} words at dim {dim:,}", state_floats + dim
         require_memory(4 * (word_count + context_count) * dim, what, SMALLER_MODEL)
-        self.dim, self._threads = dim, threads
-        self.padded = (aligned_zeros(word_count, dim), aligned_zeros(context_count, dim))
-        self.words, self.contexts = (matrix[:, :dim] for matrix in self.padded)
+        self.dim, self.threads = dim, threads
+        self.padded = (aligned_zeros(word_count, width), aligned_zeros(context_count, width))
+        self.words, self.contexts = (matrix[:, state_floats:width] for matrix in self.padded)
+        self.states = [matrix[:, :state_floats] for matrix in self.padded]
         # A page lies near the core that first writes to it, so all of them take part.
         self._in_stripes(lambda stripe: stripe.reshape(-1)[::_PAGE_FLOATS].fill(0))
 
     def _in_stripes(self, work: Callable[[NDArray[np.float32]], Result]) -> list[Result]:
         def of(matrix: NDArray[np.float32]) -> list[Result]:
-            return by_rows(lambda rows: work(matrix[rows]), len(matrix), self._threads)
+            return by_rows(lambda rows: work(matrix[rows]), len(matrix), self.threads)
 
         return of(self.padded[0]) + of(self.padded[1])
 
     def fill_randomly(self, seed: int, words: int | None = None) -> None:
         """The first so many. From word2vec.c's smaller ±0.5/dim, much of an epoch goes to growing."""
-        fill_uniformly(self.words[:words], seed, self.dim**0.5, self._threads)
+        fill_uniformly(self.words[:words], seed, self.dim**0.5, self.threads)
 
     def largest(self) -> float:
         """NaN if any value is."""
@@ -50,6 +53,6 @@ class Parameters:
 
     def release(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Close the gaps in place, so that the result needs no second copy. This ends training."""
-        self.words, self.contexts = (_unpadded(matrix, self.dim) for matrix in self.padded)
+        self.words, self.contexts = map(_unpadded, self.padded, (self.words, self.contexts))
         del self.padded
         return self.words, self.contexts

@@ -130,7 +130,7 @@ class Run:
         if self.runs > 1:
             size = 2 * 4 * self.dim * sum(layout.row_counts)
             require_memory(size, "a run and the mean of the runs", f"train once, or {SMALLER_MODEL}")
-        parameters = Parameters(*layout.row_counts, self.dim, self.threads)
+        parameters = Parameters(*layout.row_counts, self.dim, self.threads, layout.state_floats)
 
         def start() -> None:
             layout.start(parameters, method.options["seed"], init)

@@ -61,6 +61,7 @@ class WindowModel(NamedTuple):
         *,
         dim: int | None = None,
         window: int = PairOptions.window,
+        weighting: str = PairOptions.weighting,
         negatives: int = PairOptions.negatives,
         epochs: int = RunOptions.epochs,
         subsample: float | None = None,
@@ -134,7 +135,7 @@ train_sgns = published(
     `dim` is 100, or that of `init`, a model to train on from. `update="shared"` draws one set of
     negatives for each window and `"classic"` one for each pair. `on_epoch` is called with an `Epoch`.
     `subsample` is 1e-4, or 100 / tokens if that is more. The same seed gives the same bytes with one thread,
-    or with any number if `deterministic`.
+    or with any number if `deterministic`. With `weighting="uniform"`, every window has its full reach.
 
     `subwords=True` also learns n-grams of 3 to 6 characters, as fastText does; two lengths choose others.
     They hash into `buckets`, 2,000,000 unless given. Both follow `init` unless given. `learning_rate` is

@@ -12,7 +12,7 @@ from fastemb._base.keys import random_key
 from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import choice
 from fastemb._base.threads import spans
-from fastemb._corpus.text_options import WindowOptions
+from fastemb._corpus.text_options import WEIGHTING_HELP, WindowOptions
 from fastemb._kernels.training.records import Bags, Plan, Windows
 from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
@@ -32,6 +32,11 @@ class PairOptions(Seeded, NoiseOptions, WindowOptions):
     update: str = option(
         "shared", "share negatives between neighbours, or draw anew", choice, ("shared", "classic")
     )
+    weighting: str = option("linear", WEIGHTING_HELP, choice, ("linear", "uniform"))
+
+    @property
+    def mean_contexts(self) -> int:
+        return self.window + 1 if self.weighting == "linear" else 2 * self.window
 
 
 class Tags(NamedTuple):
@@ -53,7 +58,7 @@ class WindowText:
     counts: NDArray[np.int64]
     keep: NDArray[np.int32]
     noise: NDArray[np.float64]
-    drawn_reach: int | None = None  # if not from 1 to the window, as `Windows` has it
+    drawn_reach: int | None = None  # as `Windows` has it, if the options do not tell it
     tags: Tags = NO_TAGS
 
     @classmethod
@@ -103,10 +108,11 @@ class WindowPairs:
         per_batch = max(1, min(_MAX_PIECES_PER_BATCH, words_per_batch // piece, self._pieces // 16))
         self.batches_per_epoch = -(-self._pieces // per_batch)
         draws = options.negatives // (_kernels.step.GROUP_NOISE if self._form.recycles else 1)
-        drawn_reach = options.window if text.drawn_reach is None else text.drawn_reach
+        if (drawn_reach := text.drawn_reach) is None:
+            drawn_reach = options.window if options.weighting == "linear" else 0
         self._windows = Windows(options.window, drawn_reach, piece, per_batch, 1, centres, draws, by_pair)
         self._epoch = (-1, 0, self._windows)
-        inputs = kept * (options.window + 1)
+        inputs = kept * options.mean_contexts
         if bags is not None:
             inputs = np.bincount(bags.members, np.repeat(inputs, np.diff(bags.offsets))).astype(np.float64)
         self.observations = kept * self._observations_per_window()  # of each word, in an epoch
@@ -125,7 +131,7 @@ class WindowPairs:
         return 1, self._form.is_classic
 
     def _observations_per_window(self) -> int:
-        return self._options.window + 1
+        return self._options.mean_contexts
 
     def _order(self, epoch: int) -> tuple[int, int, Windows]:
         """An affine permutation of the pieces, which takes no memory however long the text is."""

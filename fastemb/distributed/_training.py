@@ -47,6 +47,7 @@ class _OnCluster(NamedTuple):
         client: Any,
         dim: int | None = None,
         window: int = PairOptions.window,
+        weighting: str = PairOptions.weighting,
         negatives: int = PairOptions.negatives,
         epochs: int = RunOptions.epochs,
         subsample: float | None = None,

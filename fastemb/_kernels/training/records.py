@@ -11,6 +11,8 @@ FIRST, COUNT, SKIPPED, UPCOMING, TAGS, TAG_COUNT = range(6)
 # The columns of marks. Their row i has a bit for each of the 64 ids from 64 i on, and the place of the first
 # marked one among all that are marked. Their last row has no bits.
 BITS, PLACE = range(2)
+# What stands before the vector in a row of GloVe. A share is the part of the rate that AdaGrad has left.
+BIAS, VECTOR_SHARE, BIAS_SHARE, STATE_FLOATS = range(4)
 
 
 class Plan(NamedTuple):

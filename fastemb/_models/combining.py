@@ -1,0 +1,114 @@
+"""Several models of the same words, side by side."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError, warn
+from fastemb._base.machine import SMALLER_MODEL, require_memory
+from fastemb._base.options import positive, whole
+from fastemb._base.threads import blas_threads, spans
+from fastemb._base.words import positions_in
+from fastemb._models.dense_rows import DenseRows, handed_over
+from fastemb._models.lengths import squared_lengths, unit_rows
+from fastemb._models.ngram_table import NgramTable
+from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense, with_rows
+
+Matrix = NDArray[np.float32]
+_ROWS_AT_ONCE = 8192
+_LEAST_SINGULAR_SHARE = 1e-6
+
+
+def _centred(rows: Matrix) -> Matrix:
+    """In place. A row of zeros stands for no vector, and stays so."""
+    is_present = rows.any(axis=1, keepdims=True)
+    mean = rows.sum(axis=0, dtype=np.float64) / max(1, is_present.sum())
+    return np.subtract(rows, mean.astype(np.float32), out=rows, where=is_present)
+
+
+def _products(left: Matrix, right: Matrix) -> NDArray[np.float64]:
+    """left.T @ right, summed in float64."""
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for start, stop in spans(len(left), _ROWS_AT_ONCE):
+        total += left[start:stop].T @ right[start:stop]
+    return total
+
+
+def _principal_components(rows: Matrix, dim: int) -> Matrix:
+    axes = np.linalg.eigh(_products(_centred(rows), rows))[1][:, ::-1][:, :dim]
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(dim)])  # LAPACK's signs are arbitrary
+    return rows @ axes.astype(np.float32)
+
+
+def _carried_over(table: NgramTable, own: Matrix, combined: Matrix) -> DenseRows:
+    """The n-grams' rows under the linear map that best predicts a word's combined vector from its own."""
+    unit, length = unit_rows(own), float(np.sqrt(np.median(squared_lengths(own)))) or 1.0
+    fit = np.linalg.lstsq(_products(unit, unit), _products(unit, combined), _LEAST_SINGULAR_SHARE)[0]
+    turn = (fit / length).astype(np.float32)
+    return table.rows.mapped(lambda block: block @ turn, combined.shape[1], "float32")
+
+
+def _checked_weights(weights: Iterable[float] | None, count: int) -> list[float]:
+    listed = [1.0] * count if weights is None else [*weights] if isinstance(weights, Iterable) else []
+    if len(listed) != count:
+        raise OptionError(
+            f"{OPTION.weights} must be a number for each of {count} models, not {weights!r:.60}"
+        )
+    return [positive("weights", weight) for weight in listed]
+
+
+def _shared_words(models: Sequence[Vectors]) -> list[str]:
+    words = [word for word in models[0].words if all(word in model for model in models[1:])]
+    if not words:
+        raise DataError("the models have no word in common; were they made with the same tokenizer?")
+    if lost := len({word for model in models for word in model.words}) - len(words):
+        warn(f"left out {lost:,} word(s) that not every model has; {len(words):,} remain")
+    return words
+
+
+def _first_known(models: Sequence[Vectors], name: str) -> Any:
+    known = [value for model in models if (value := getattr(model, name)) is not None]
+    if any(value != known[0] for value in known):
+        warn(f"the models differ in their {name}, and the combined model follows the first")
+    return known[0] if known else None
+
+
+def combine(
+    models: Iterable[Vectors],
+    *,
+    weights: Iterable[float] | None = None,
+    dim: int | None = None,
+    threads: int | None = None,
+) -> Vectors:
+    """The models' rows side by side, each made unit, centred, made unit again and weighted.
+
+    With `dim`, they are reduced to so many principal components. The result has the words that all have,
+    in the order of the first. It composes unknown words from the n-grams of the first model that has any.
+    """
+    if not isinstance(models, Iterable) or isinstance(models, Vectors | str):
+        raise ArgumentTypeError(f"combine needs a list of models, not {models!r:.60}")
+    for model in (models := list(models)):
+        require_dense(model, "combine")
+    if len(models) < 2:
+        raise DataError(f"combine needs at least two models, and got {len(models)}")
+    weights, width = _checked_weights(weights, len(models)), sum(model.dim for model in models)
+    dim, words = None if dim is None else whole("dim", dim, 1, width), _shared_words(models)
+    require_memory(2 * 4 * len(words) * width, "the models side by side", SMALLER_MODEL)
+    base = next(filter(ngrams_of, models), models[0]).subset(words)
+    rows, column = np.empty((len(words), width), np.float32), 0
+    for model, weight in zip(models, weights, strict=True):
+        own = dense_rows_of(model).take(positions_in(model.words, words))
+        rows[:, column : (column := column + model.dim)] = weight * unit_rows(_centred(unit_rows(own)))
+    with blas_threads(threads):
+        rows, table = rows if dim is None else _principal_components(rows, dim), ngrams_of(base)
+        ngram_rows = _carried_over(table, base.matrix, rows) if table else None
+    combined = with_rows(base, handed_over(rows), ngram_rows)
+    if (counted := next((model for model in models if model.counts is not None), None)) is not None:
+        combined.counts = counted.subset(words).counts
+    combined.tokenizer, combined.phrases = _first_known(models, "tokenizer"), _first_known(models, "phrases")
+    methods = [model.options.get("method") for model in models]
+    combined.options = {"method": "combined", "methods": methods, "weights": weights, "dim": combined.dim}
+    combined.losses = []
+    return combined

@@ -1,0 +1,134 @@
+"""train_glove: weighted least squares on the logs of the counts (Pennington, Socher and Manning, 2014)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keys import fill_uniformly
+from fastemb._base.option_records import Seeded, option, stated
+from fastemb._base.options import positive
+from fastemb._base.progress import ProgressOption
+from fastemb._base.resources import Resources
+from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.words import positions_in
+from fastemb._corpus.corpus import Corpus
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._corpus.phrases import Phrases
+from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of, require_cells
+from fastemb._counts.counting import as_counts
+from fastemb._counts.windows import CountOptions
+from fastemb._kernels.training.records import BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
+from fastemb._models.vectors import Vectors, with_context_totals
+from fastemb._optimisers.tiles import TileOptimiser, Tiles
+from fastemb._tables.file_options import Field
+from fastemb._tokens.sources import Source
+from fastemb._train.checkpoint import CheckpointOptions, fingerprint
+from fastemb._train.epochs import EpochCallback
+from fastemb._train.layout import Layout
+from fastemb._train.parameters import Parameters
+from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class GloveOptions(Seeded):
+    x_max: float = option(10, "counts below this weigh less", positive)
+
+
+_RUN = RunOptions(epochs=15, learning_rate=0.15)
+_COUNT = CountOptions(window=10, weighting="harmonic", subsample=0)
+GLOVE_DEFAULTS = (_RUN, _COUNT, GloveOptions(), RepeatOptions(), CheckpointOptions())
+
+
+class GloveLayout(Layout):
+    """Where the contexts are the words, a model has the sum of the two vectors alone."""
+
+    state_floats = STATE_FLOATS
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        super().__init__(lexicon)
+        self._sums = lexicon.contexts is lexicon.words
+        self.saved = {"with_context": self._sums}
+
+    def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
+        words, contexts = parameters.words, parameters.contexts
+        for side, rows in enumerate((words, contexts)):
+            fill_uniformly(rows, 2 * seed + side, parameters.dim, parameters.threads)
+            parameters.states[side][:, [VECTOR_SHARE, BIAS_SHARE]] = 1
+        if init is not None:
+            self.copy_known(parameters, init)
+            if self._sums and init.context_matrix is None:  # its rows are taken for w + c
+                known = positions_in(init.words, self.lexicon.words) >= 0
+                half, noise = words[known] / 2, contexts[known]
+                words[known], contexts[known] = half - noise, half + noise
+
+    def model(
+        self, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None, init: Vectors | None
+    ) -> Vectors:
+        if contexts is None or not self._sums:
+            return super().model(rows, contexts, init)
+        return super().model(np.add(rows, contexts, out=rows), contexts, init).compact()
+
+
+@answers_gensims_keywords
+def train_glove(
+    source: Cooccurrence | Corpus | Source,
+    *,
+    dim: int | None = None,
+    x_max: float = GloveOptions.x_max,
+    epochs: int = _RUN.epochs,
+    learning_rate: float = _RUN.learning_rate,
+    runs: int = 1,
+    deterministic: bool = False,
+    init: Vectors | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_interval: float | None = None,
+    resume: bool = False,
+    on_epoch: EpochCallback = None,
+    window: int | None = None,
+    weighting: str | None = None,
+    side: str | None = None,
+    subsample: float | None = None,
+    tokenizer: str | None = None,
+    min_count: int | None = None,
+    max_vocab: int | None = None,
+    phrases: Phrases | bool | None = None,
+    field: Field = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    temp_dir: PathLike | None = None,
+    threads: int | None = None,
+    progress: ProgressOption = False,
+    seed: int = GloveOptions.seed,
+) -> Vectors:
+    """Fit w·c + b + b′ to ln x for each count x, with the weight min(1, x / `x_max`)^0.75.
+
+    `matrix` is w + c; if the contexts are not the words, it is w, and `context_matrix` is c. Text or a
+    `Corpus` is counted first, with window 10, harmonic weights and no subsampling. A run gives the same
+    bytes at any `threads`; `deterministic` extends that to the average of several `runs`.
+    """
+    arguments = stated(train_glove, locals())
+    options, resources = GloveOptions().updated(arguments), Resources.among(arguments)
+    run = Run.among(arguments, _RUN)
+    counts = as_counts(source, run.reading(arguments), _COUNT.updated(arguments), resources)
+    require_cells(counts)
+    cells, layout = cells_of(counts).part(0, len(counts.words)), GloveLayout(lexicon_of(counts))
+
+    def method_for(seed: int) -> Method:
+        tiles = Tiles(cells, sum(layout.row_counts), run.dim, options.x_max, seed, resources.share(0.5))
+        return Method(
+            name="glove",
+            options=counts.options | replace(options, seed=seed).saved(),
+            layout=layout,
+            workload=tiles,
+            engine=lambda run, rows, _: TileOptimiser(tiles, rows.padded, run.dim, run.schedule, run.threads),
+            data_name="corpus or count matrix",
+            fingerprint=lambda: fingerprint(counts.words + counts.contexts, cells),
+        )
+
+    return with_context_totals(run.train_all(method_for, options.seed), counts, resources.threads)
