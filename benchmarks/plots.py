@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 Runs = dict[str, Any]
 _PEERS = ("gensim", "fastText", "word2vec.c", "hyperhyper svd")
+_COLOURS = [*colormaps["tab10"].colors, "black", "gold"]
 _SCORES = {"men": "MEN (Spearman)", "google": "Google analogies (accuracy)"}
 
 
@@ -38,7 +40,7 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
         ordered = groupby(sorted(points, key=itemgetter("series", "seconds")), itemgetter("series"))
         for number, (series, group) in enumerate(ordered):
             shown = np.array([(point["seconds"], point[score]) for point in group])
-            axis.plot(*shown.T, "s" if series in _PEERS else "o-", color=f"C{number}", label=series)
+            axis.plot(*shown.T, "s" if series in _PEERS else "o-", color=_COLOURS[number], label=series)
         axis.set(xscale="log", xlabel=time_label, ylabel=label)
         _plain_log(axis.xaxis)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)

@@ -72,6 +72,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--word2vec", type=Path, help="the word2vec.c program")
     parser.add_argument("--cooccur", type=Path, help="GloVe's cooccur program")
+    parser.add_argument("--glove", type=Path, help="the folder of GloVe's source, with its Makefile")
     parser.add_argument("--karateclub", type=Path, help="a Python that has karateclub and fastemb")
     parser.add_argument("--pecanpy", type=Path, help="a Python that has PecanPy")
     parser.add_argument("--baseline", type=Path, help="only compare SGNS with this checkout of fastemb")
@@ -98,7 +99,7 @@ def main() -> None:
     arguments = _arguments()
     programs = {
         name: path and str(path.absolute())
-        for name in ("word2vec", "cooccur", "karateclub", "pecanpy", "baseline")
+        for name in ("word2vec", "cooccur", "glove", "karateclub", "pecanpy", "baseline")
         for path in [getattr(arguments, name)]
     }
     texts, out = [text.resolve() for text in arguments.texts], arguments.out

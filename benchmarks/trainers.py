@@ -49,7 +49,8 @@ def with_fastemb(clock: Clock, text: str, threads: int, options: Options, out: s
         model = train(source, threads=threads, **{n: value for n, value in options.items() if n != "method"})
     if out:
         model.save(out)
-    return {"file_mb": Path(out).stat().st_size / 1e6} if out else {}
+    facts = {"loss": model.losses[-1]} if getattr(model, "losses", None) else {}
+    return facts | ({"file_mb": Path(out).stat().st_size / 1e6} if out else {})
 
 
 def with_gensim(clock: Clock, text: str, out: str, threads: int, options: Options) -> None:

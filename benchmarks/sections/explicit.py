@@ -13,7 +13,7 @@ from benchmarks.job import Clock
 from benchmarks.sections.reading import warm_up
 from benchmarks.sections.sgns import TOKENS
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, point, timing_rows
-from benchmarks.trainers import job
+from benchmarks.trainers import job, load_kernels
 
 
 def count_fastemb(clock: Clock, text: str, threads: int) -> dict[str, float]:
@@ -109,6 +109,16 @@ def svd(clock: Clock, counts: str, tool: str, dim: int, threads: int, out: str) 
     return {"values": sorted(values.tolist(), reverse=True)}
 
 
+def combined(clock: Clock, text: str, dim: int, threads: int, out: str) -> None:
+    load_kernels({"subwords": True}), load_kernels({"method": "svd"})
+    shared = {"dim": dim, "threads": threads}
+    with clock():
+        corpus = fe.Corpus.build(text, threads=threads)
+        models = [fe.train_sgns(corpus, subwords=True, **shared), fe.train_svd(corpus, **shared)]
+        model = fe.combine(models, weights=(1, 0.7), **shared)
+    model.save(out)
+
+
 def counting(bench: Bench) -> Section:
     tokens, saved = bench.first(TOKENS), bench.scratch / "counts.fe"
     fe.count(tokens).save(saved)
@@ -176,16 +186,21 @@ def methods(bench: Bench) -> Section:
         )
         for n in (1, 2, 5)
     }
+    recipes |= {f"glove, {n} epochs": {"method": "glove", "epochs": n} for n in (2, 5, 15)}
     recipes |= {"sppmi": {"method": "sppmi"}} | {
         f"svd, dim {n}": {"method": "svd", "dim": n} for n in (100, 300)
     }
     jobs = {f"fastemb {name}": job(bench, "fastemb", text, options) for name, options in recipes.items()}
+    for dim in (100, 300):
+        parameters = {"text": text, "dim": dim, "threads": bench.threads}
+        jobs[f"fastemb combined, dim {dim}"] = Job(combined, parameters, scored=True)
     parameters = {"text": text, "words": bench.saved_corpus([text]), "subsample": 1e-5}
     results = bench.compare(
         jobs | {"hyperhyper svd": Job(count_hyperhyper, parameters, "hyperhyper", True)}, 1
     )
     method = (
         f"On {size_of(text)}. Each of ours has its defaults (dim 100 unless stated), counting included. "
+        "The combined model is of subwords and the SVD, with weights 1 and 0.7. "
         "hyperhyper has window 5, dim 100, p = 0.5, and its default subsampling of 1e-5."
     )
     rows = [[row[1], row[2], *row[4:]] for row in timing_rows("", results, QUALITY | MEMORY)]
