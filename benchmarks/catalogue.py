@@ -30,6 +30,7 @@ from benchmarks.sections import (
     scaling,
     sentence_tasks,
     sentences,
+    serving,
     sgns,
     stability,
     subwords,
@@ -83,6 +84,9 @@ SPEED = {
     "counting": Entry(explicit.counting, _COUNTING),
     "svd": Entry(explicit.factorising, _SVD),
     "sentences": Entry(sentences.speed, _SENTENCES),
+    "starting": Entry(serving.starting, (*_TRAINING, *_SENTENCES)),
+    "portable": Entry(serving.portable, (*_METHODS, *_SENTENCES)),
+    "index-changes": Entry(serving.changing, _SENTENCES),
     "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
 }
 LONG = {

@@ -75,7 +75,9 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--glove", type=Path, help="the folder of GloVe's source, with its Makefile")
     parser.add_argument("--karateclub", type=Path, help="a Python that has karateclub and fastemb")
     parser.add_argument("--pecanpy", type=Path, help="a Python that has PecanPy")
-    parser.add_argument("--baseline", type=Path, help="only compare SGNS with this checkout of fastemb")
+    parser.add_argument(
+        "--baseline", type=Path, help="only compare SGNS and first calls with this checkout of fastemb"
+    )
     parser.add_argument("--out", type=Path, default=ROOT / "bench_results")
     parser.add_argument(
         "--update-docs", action="store_true", help="also refresh the tables in README.md and docs/"

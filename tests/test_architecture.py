@@ -13,15 +13,7 @@ from fastemb._cli.main import main
 from fastemb._cli.train import _METHODS
 
 PACKAGE = Path(fe.__file__).parent
-OTHER_LIBRARIES = {
-    "_asdict",
-    "_replace",
-    "_get_next_alpha",
-    "_log_epoch_end",
-    "_cache",
-    "_defn",
-    "_Intrinsic",
-}
+OTHER_LIBRARIES = {"_asdict", "_replace", "_get_next_alpha", "_log_epoch_end"}
 LAYERS = [
     "_base",
     "_kernels",
@@ -90,7 +82,7 @@ def test_numbas_internals_are_used_in_one_file():
 
 def test_no_module_reaches_into_anothers_private_attributes():
     reach_ins = []
-    for path in PACKAGE.rglob("*.py"):
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "_kernels" / "internals.py"}:
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         private = [n for n in nodes if isinstance(n, ast.Attribute) and n.attr[0] == "_" != n.attr[1]]
         own = {n.attr for n in private if getattr(n.value, "id", None) == "self"} | OTHER_LIBRARIES

@@ -1,11 +1,9 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import run_python
 
 import fastemb as fe
 from fastemb._cli.main import main
@@ -141,16 +139,3 @@ def test_the_first_minute(run, capsys):
     assert max(shown.rindex(f"\n  --{name}") for name in ("runs", "min-count", "dim")) < shown.index(
         "--triples"
     )
-
-
-def test_compile_leaves_nothing_to_compile(run):
-    assert " kernels are in " in run("compile").err
-    code = """
-import logging, sys
-from fastemb import _kernels
-logging.basicConfig(stream=sys.stdout)
-logging.getLogger("fastemb.compile").setLevel("INFO")
-print(len([load() for load in _kernels.jit.every_kernel()]))
-"""
-    sources = (Path(fe.__file__).parent / "_kernels").rglob("*.py")
-    assert run_python(code).stdout == f"{sum(path.read_text('utf-8').count('@kernel') for path in sources)}\n"

@@ -112,67 +112,6 @@ def test_the_default_thread_count_respects_a_cgroup_quota(tmp_path, monkeypatch,
     assert machine.usable_cores() == cores
 
 
-def test_a_damaged_kernel_cache_is_filled_again(tmp_path):
-    code = """
-import logging, sys, numpy as np
-from fastemb import _kernels
-logging.basicConfig(stream=sys.stdout, format="%(msg).9s")
-logging.getLogger("fastemb.compile").setLevel("INFO")
-_kernels.cooccurrence.tally(np.zeros(3, np.int32), counts := np.zeros(1, np.int64))
-print(counts)
-"""
-    for pattern, kept in (("*.none", 0), ("*.nbi", 0), ("*.nbc", 100)):
-        for path in tmp_path.rglob(pattern):
-            path.write_bytes(path.read_bytes()[:kept])
-        assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "compiling\n[3]\n"
-    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "[3]\n"
-
-
-def test_an_edit_renames_only_the_kernels_that_use_it(tmp_path):
-    """A kernel is compiled again when its name in the cache changes."""
-    shutil.copytree(PACKAGE, tmp_path / "fastemb", ignore=shutil.ignore_patterns("__pycache__"))
-    code = """
-import sys; sys.path.insert(0, sys.argv[1]); sys.dont_write_bytecode = True
-from fastemb._kernels import internals, jit
-internals.cache_by_name, internals.compile_only = lambda _, name: print(name), lambda *_: None
-for load in jit.every_kernel(): load()
-"""
-    before = set(run_python(code, tmp_path).stdout.split())
-    for file, old, new, users in [
-        (
-            "sampling.py",
-            "light, heavy, scale = 0,",
-            "light, heavy, scale = 1 - 1 + size * 0,",
-            ["fill_alias_tables"],
-        ),
-        ("sampling.py", "stop - start)", "stop - start + 0)", ["draw_noise", "pair_tags", "plan_windows"]),
-        ("sampling.py", "import numpy as np", "# every line moves\nimport numpy as np", []),
-        ("emitter.py", '"nontemporal"', '"other"', None),
-        (
-            "training/bags.py",
-            "_ROWS_AHEAD = 20",
-            "_ROWS_AHEAD = 21",
-            ["apply_mean_steps", "apply_pair_steps"],
-        ),
-        (
-            "training/sigmoid.py",
-            "np.exp2, 4",
-            "np.exp2, 5",
-            ["apply_mean_steps", "apply_pair_steps"] + ["apply_steps"] * 2 + ["infer"],
-        ),
-    ]:
-        path = tmp_path / "fastemb" / "_kernels" / file
-        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-        after = set(run_python(code, tmp_path).stdout.split())
-        renamed, before = sorted(name.rpartition("_")[0] for name in after - before), after
-        assert "copy_rows" in renamed and "tally" not in renamed if users is None else renamed == users
-
-
-def test_disabling_the_jit_is_named():
-    code = "import fastemb as fe\ntry: fe.Corpus.build(['a'])\nexcept fe.FastembError as error: print(error)"
-    assert "unset NUMBA_DISABLE_JIT" in run_python(code, NUMBA_DISABLE_JIT="1").stdout
-
-
 @pytest.mark.parametrize("name", ["memory.max", "memory.high", "memory/memory.limit_in_bytes"])
 def test_the_default_budget_fits_a_container(tmp_path, monkeypatch, name):
     (tmp_path / "memory").mkdir()

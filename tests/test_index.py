@@ -1,5 +1,7 @@
 import json
 import pickle
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import naive
@@ -8,7 +10,7 @@ import pytest
 
 import fastemb as fe
 from fastemb._models import ranking
-from fastemb._sentences import duplicates
+from fastemb._sentences import duplicates, index_parts
 
 
 @pytest.mark.parametrize(
@@ -104,3 +106,120 @@ def test_blank_texts_cost_no_room_in_a_search(encoder, lines, monkeypatch):
     monkeypatch.setattr(ranking, "top_k", lambda blocks, n, k: asked.append(k) or top_k(blocks, n, k))
     (hits,) = encoder.index([""] * 5000 + lines[:5]).search(lines[:1])
     assert asked == [5] and sorted(hit.id for hit in hits) == [*range(5000, 5005)]
+
+
+@pytest.mark.parametrize("kind", ["numbered", "integers", "strings", "places"])
+def test_any_changes_give_the_index_built_anew(encoder, lines, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(index_parts, "_MOST_VALUES_MOVED", 30 * encoder.dim)
+    generator, path, queries = (
+        np.random.default_rng(len(kind)),
+        tmp_path / "index.fe",
+        ["cat1 the", "?", "sea3"],
+    )
+
+    def some(items, most):
+        return [items[i] for i in generator.integers(len(items), size=generator.integers(most + 1))]
+
+    names = [i * -(2**40) if kind == "integers" else f"é{i}" for i in range(40)]
+    texts = lines[:50]
+    (file := tmp_path / "texts.txt").write_text("\n".join(texts))
+    given = None if kind in ("numbered", "places") else (names * 2)[:50]
+    index, following = encoder.index(file if kind == "places" else texts, given), 50
+    held = [*zip(index.ids, texts, strict=True)]
+    for step in generator.choice(
+        ["add", "add", "remove", "save", "pickle", "empty"], 120, p=[0.22] * 4 + [0.1, 0.02]
+    ):
+        if step == "add":
+            texts = some([*lines[:90], *[""] * 9], 12)
+            ids = [*range(following, following := following + len(texts))]
+            ids = ids if kind == "numbered" else [names[i] for i in generator.integers(40, size=len(texts))]
+            assert index.add(texts, None if kind == "numbered" else ids) == ids
+            held += zip(ids, texts, strict=True)
+        elif step == "save":
+            index.save(path)
+            index = fe.load(path)
+        elif step == "pickle":
+            index = pickle.loads(pickle.dumps(index))
+        elif held:
+            gone = index.ids if step == "empty" else some(index.ids, 9)
+            kept = [pair for pair in held if pair[0] not in gone]
+            assert index.remove(gone) == len(held) - len(kept)
+            held = kept
+        anew = encoder.index([text for _, text in held], [name for name, _ in held])
+        assert index.ids == anew.ids and len(index) == len(held) and np.array_equal(index.matrix, anew.matrix)
+        assert {pair[:2] for pair in index.duplicates(1)} == {pair[:2] for pair in anew.duplicates(1)}
+        among = some(index.ids, generator.choice([2, 60])) if held else []
+        chosen = [pair for pair in held if pair[0] in among]
+        subset = encoder.index([text for _, text in chosen], [name for name, _ in chosen])
+        for expected, options in ((anew, {}), (subset, {"among": among})):
+            for ours, theirs in zip(
+                index.search(queries, k=5, **options), expected.search(queries, k=999), strict=True
+            ):
+                assert [hit.score for hit in ours] == pytest.approx(
+                    [hit.score for hit in theirs[:5]], abs=1e-6
+                )
+                assert all((hit.id, pytest.approx(hit.score, abs=1e-6)) in theirs for hit in ours)
+
+
+def test_a_search_sees_a_change_whole_or_not_at_all(encoder, lines):
+    index = encoder.index(lines[:50], ["old"] * 50)
+
+    def change(name):
+        for _ in range(150):
+            index.add(lines[:20], [name] * 20)
+            assert index.remove([name]) == 20
+
+    with ThreadPoolExecutor(2) as pool:
+        changes, seen = [pool.submit(change, name) for name in "ab"], set()
+        while not all(task.done() for task in changes):
+            first, second = (Counter(hit.id for hit in hits) for hits in index.search(lines[:2], k=99))
+            assert first == second
+            seen |= set(first.items())
+    assert ("old", 50) in seen <= {("old", 50), ("a", 20), ("b", 20)}
+    assert [task.result() for task in changes] == [None, None] and index.ids == ["old"] * 50
+
+
+def test_adding_moves_no_large_part_and_leaves_few(encoder, lines, monkeypatch):
+    monkeypatch.setattr(index_parts, "_MOST_VALUES_MOVED", 200 * encoder.dim)
+    first = (index := encoder.index(lines[:300])).matrix
+    for line in lines[:500]:
+        index.add([line])
+    assert index._contents.parts[0].rows.values is first and len(index._contents.parts) < 12
+
+
+def test_vectors_as_queries(encoder, lines):
+    index, vectors = encoder.index(lines[:40]), encoder.encode([*lines[:2], ""])
+    for queries in (vectors, vectors.astype(float), vectors.tolist(), [*vectors]):
+        assert index.search(queries) == index.search([*lines[:2], ""])
+    assert index.search(vectors[:0]) == []
+    for queries, message in ((vectors[0], "shape"), (vectors[:, 1:], "shape"), (vectors * np.nan, "NaN")):
+        with pytest.raises(fe.FastembError, match=message):
+            index.search(queries)
+
+
+def test_files_join_an_index(encoder, folder):
+    index = encoder.index(folder / "a.txt")
+    assert index.add(folder / "c.csv") == ["notes/c.csv:2", "notes/c.csv:5"]
+    assert index.search(["cat1 cat2"], among=["notes/c.csv:5", "gone"]) == [
+        [("notes/c.csv:5", pytest.approx(1))]
+    ]
+    assert encoder.index(["cat1"]).add(folder, per_file=True) == [1, 2, 3]
+
+
+def test_a_refused_change_changes_nothing(encoder, lines):
+    index = encoder.index(lines[:3], [5, 6, 7])
+    for change, error, message in (
+        (lambda: index.add(lines[:1]), TypeError, "need ids"),
+        (lambda: index.add(lines[:2], [1]), ValueError, "1 ids for 2"),
+        (lambda: index.add(lines[:1], ["8"]), TypeError, "are integers"),
+        (lambda: index.remove([5, 9]), KeyError, "^no text has the id 9"),
+        (lambda: index.remove(["5"]), TypeError, "are integers"),
+        (lambda: index.remove(5), TypeError, "must be a list"),
+        (lambda: index.search(lines[:1], among="5"), TypeError, "among must be a list"),
+        (lambda: index.search(lines[:1], among=["5"]), TypeError, "are integers"),
+        (lambda: index.search(lines[:1], among=np.ones(3, bool)), TypeError, "must be a list"),
+        (lambda: index.remove([True, False]), TypeError, "not a mask"),
+    ):
+        with pytest.raises(error, match=message):
+            change()
+    assert index.ids == [5, 6, 7] and index.remove([]) == 0 and index.search(lines[:1], among=[]) == [[]]

@@ -15,8 +15,7 @@ import pytest
 import fastemb as fe
 from fastemb._base import atomic
 from fastemb._cli import files, main
-from fastemb._kernels import jit
-from fastemb._kernels.training import marks
+from fastemb._kernels import jit, sampling
 from fastemb._train import checkpoint
 
 needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
@@ -174,11 +173,12 @@ def test_each_write_of_a_run_may_fail(corpus, tmp_path, monkeypatch):
     def train():
         writes.clear()
         monkeypatch.setattr(numba.config, "CACHE_DIR", tempfile.mkdtemp(dir=tmp_path))
-        monkeypatch.setattr(marks, "mark", jit.kernel(marks.mark.__wrapped__))  # to be compiled anew
+        compiled_anew = jit.allocating_kernel(sampling.fill_alias_tables.__wrapped__)
+        monkeypatch.setattr(sampling, "fill_alias_tables", compiled_anew)
         (path := tmp_path / "run.ckpt").unlink(missing_ok=True)
         return fe.train_sgns(corpus, checkpoint=path, checkpoint_interval=1e-9, **options).matrix
 
-    monkeypatch.setattr(jit, "_kernels", [])
+    monkeypatch.setattr(jit, "_dispatchers", {})
     monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
     for owner, name in ((stream, "write"), (stream, "flush"), (os, "fsync"), (os, "replace")):
         monkeypatch.setattr(owner, name, may_fail(name, getattr(owner, name)))

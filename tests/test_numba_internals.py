@@ -8,7 +8,7 @@ from samples import run_python
 
 from fastemb._kernels import internals
 from fastemb._kernels.emitter import LONG, Emitter
-from fastemb._kernels.intrinsics import Address, Count, address, emitted
+from fastemb._kernels.intrinsics import Address, Count, address, emitted, empty, greatest, least, zeros
 
 
 def test_cpu_features_follow_numbas_setting():
@@ -57,11 +57,35 @@ def test_one_signature_serves_every_call():
         first(np.array([7.5]))
 
 
-def test_a_borrowing_helper_is_inlined_and_cannot_allocate():
-    helper = numba.njit(**internals.BORROWING_OPTIONS)(lambda values: values[0])
-    assert helper(np.ones(1)) == 1 and "alwaysinline" in helper.inspect_llvm(helper.signatures[0])
+def test_a_borrowing_function_cannot_allocate():
     with pytest.raises(numba.NumbaError, match="NRT"):
         numba.njit(**internals.BORROWING_OPTIONS)(lambda: np.ones(3))()
+
+
+@pytest.mark.parametrize("inlined", [False, True])
+def test_a_helper_is_typed_once_and_assembled_only_in_its_callers(inlined):
+    helper = internals.for_kernels_alone(lambda value, times: value * times, {"forceinline": inlined})
+    callers = [
+        internals.entry_point(lambda value: helper(value, 2) + helper(value, 3), {}),
+        internals.entry_point(lambda value: helper(value, 7), {}),
+    ]
+    assert [caller(10) for caller in callers] == [50, 70] and len(helper.signatures) == 1
+    own_code = helper.inspect_llvm(helper.signatures[0])
+    assert ("alwaysinline" in own_code) == inlined and "define available_externally" in own_code
+
+
+def test_new_arrays_start_on_a_cache_line():
+    rows, line = numba.njit(lambda n: (zeros((n, 5), np.float32), empty(n, np.int16)))(3)
+    assert np.array_equal(rows, np.zeros((3, 5))) and (rows.strides, line.strides) == ((20, 4), (2,))
+    assert rows.ctypes.data % 64 == line.ctypes.data % 64 == 0
+    with pytest.raises(MemoryError):
+        numba.njit(lambda n: empty(n, np.int16))(2**60)
+
+
+def test_least_and_greatest_match_python():
+    both = numba.njit(lambda a, b: (least(a, b), greatest(a, b)))
+    for a, b in ((1, 2), (2, -1), (0.5, 2), (np.uint8(200), np.int32(-3)), (np.nan, 1.0)):
+        np.testing.assert_equal(both(a, b), (min(a, b), max(a, b)))
 
 
 def test_array_pointer():

@@ -1,4 +1,4 @@
-"""SGNS against another checkout of fastemb, in alternating runs."""
+"""SGNS and the first call against another checkout of fastemb, in alternating runs."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +8,7 @@ import fastemb as fe
 from benchmarks import any_version
 from benchmarks.harness import ANALOGY_VOCABULARY, ROOT, Bench, Job, Measured, commit_of
 from benchmarks.sections.scale import WORDS, write_zipf_text
+from benchmarks.sections.serving import first_calls
 from benchmarks.tables import QUALITY, Section, Table, cell, seconds
 
 ZIPF_TOKENS = 30_000_000
@@ -71,4 +72,13 @@ def run(bench: Bench) -> Section:
         "SimLex",
         "MSR analogies",
     ]
-    return Section([Table("SGNS against an earlier fastemb", method, header, rows)], results)
+    calls = first_calls(bench, {name: (checkout, True) for name, checkout in checkouts.items()})
+    starts = [
+        [call, seconds(ours), seconds(theirs), f"{ours['seconds'] / theirs['seconds']:.2f}"]
+        for call, (ours, theirs) in ((call, found.values()) for call, found in calls.items())
+    ]
+    tables = [
+        Table("SGNS against an earlier fastemb", method, header, rows),
+        Table("The first call", "Seconds with an empty cache.", ["Call", *checkouts, "Ratio"], starts),
+    ]
+    return Section(tables, results | calls)

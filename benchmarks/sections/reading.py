@@ -1,7 +1,5 @@
-"""Reading text, starting up, and memory."""
+"""Reading text, and memory."""
 
-import os
-import tempfile
 import unicodedata
 import zlib
 from collections.abc import Sequence
@@ -20,18 +18,10 @@ TRIPLES = 3_000_000
 
 
 def warm_up() -> None:
-    """Load the cached kernels, which has a row of its own."""
+    """Load the cached kernels, which has a table of its own."""
     counts = fe.count(["é a b c d"] * 9, subsample=0)
     fe.association(counts)
     fe.train_svd(counts, dim=1)
-
-
-def first_call(clock: Clock, cold: bool) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        if cold:
-            os.environ["NUMBA_CACHE_DIR"] = folder
-        with clock():
-            fe.train_sgns(["é a b c d"] * 9, subsample=0)
 
 
 def with_fastemb(clock: Clock, text: str, threads: int) -> dict[str, int]:
@@ -71,9 +61,6 @@ def speed(bench: Bench) -> Section:
     reading = bench.compare(
         jobs | {"fastemb, on the file as given": Job(with_fastemb, shared | {"text": bench.raw})}
     )
-    starts = bench.compare(
-        {name: Job(first_call, {"cold": cold}) for name, cold in (("cold", True), ("warm", False))}
-    )
     rows = timing_rows("Text to vocabulary", reading, MEMORY | {"words": ","})
     rows[-1][3] = ""
     tables = [
@@ -83,15 +70,8 @@ def speed(bench: Bench) -> Section:
             [*TIMING, "Peak MB", "Words"],
             rows,
         ),
-        Table(
-            "Starting",
-            "The first `train_sgns` of a process on a few words, with an empty "
-            "kernel cache and with a filled one.",
-            ["Kernel cache", "Seconds"],
-            [[name, seconds(found)] for name, found in starts.items()],
-        ),
     ]
-    return Section(tables, reading | starts)
+    return Section(tables, reading)
 
 
 def memory(bench: Bench) -> Section:

@@ -74,6 +74,11 @@ class UnknownWordError(FastembError, KeyError):
         return type(self), (str(self),)
 
 
+class UnknownIdError(FastembError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[-1])  # KeyError would quote it
+
+
 class DivergenceError(FastembError, ArithmeticError, ValueError):
     """Training blew up."""
 

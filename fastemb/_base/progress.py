@@ -2,14 +2,15 @@
 
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 from fastemb._base.errors import OptionError
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_open_bars: dict[int, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,32 @@ class Stage:
             self._bar.update(self._done - self._bar.n)
 
     def __enter__(self) -> Self:
+        if self._bar is not None:
+            _open_bars[id(self)] = self._bar
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
+        _open_bars.pop(id(self), None)
         if error_type is None:
             self._report()
         if self._bar is not None:
             self._bar.close()
+
+
+@contextmanager
+def bars_paused(reason: str) -> Iterator[None]:
+    """Every bar shows the reason meanwhile, and leaves the time out of its rate. Any thread may call it."""
+    started, bars = time.time(), [*_open_bars.values()]
+    for bar in bars:
+        bar.set_postfix_str(reason)
+    try:
+        yield
+    finally:
+        now = time.time()
+        for bar in bars:
+            bar.start_t += now - started
+            bar.last_print_t = min(now, bar.last_print_t + now - started)
+            bar.set_postfix_str("", refresh=False)
 
 
 class HarmlessStream:

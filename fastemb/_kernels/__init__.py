@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fastemb._kernels import jit, key_table, sampling  # noqa: F401
+    from fastemb._kernels import internals, jit, key_table, sampling  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, sparse  # noqa: F401
     from fastemb._kernels.queries import analogies, pooling, row_sums  # noqa: F401
     from fastemb._kernels.reading import (  # noqa: F401

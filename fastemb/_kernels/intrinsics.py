@@ -1,6 +1,7 @@
 """Calling emitted code from kernels, and single machine operations that Numba does not offer."""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -48,6 +49,43 @@ def address(typing_context: Any, array: Any) -> Any:
         return builder.ptrtoint(internals.array_pointer(context, builder, array, values[0]), LONG)
 
     return types.int64(array), generate
+
+
+def _allocator(*, zeroed: bool) -> Any:
+    """As NumPy's, which Numba would compile anew for each type. The result starts on a cache line."""
+
+    def allocate(typing_context: Any, shape: Any, dtype: Any) -> Any:
+        ndim = len(shape) if isinstance(shape, types.BaseTuple) else 1
+        result = types.Array(dtype.instance_type, ndim, "C")
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Value:
+            lengths = [builder.extract_value(values[0], i) for i in range(ndim)] if ndim > 1 else [values[0]]
+            return internals.new_array(context, builder, result, lengths, zeroed=zeroed)
+
+        return result(types.UniTuple(types.int64, ndim) if ndim > 1 else types.int64, dtype), generate
+
+    return intrinsic(allocate)
+
+
+empty, zeros = _allocator(zeroed=False), _allocator(zeroed=True)
+
+
+def _chooser(comparison: Callable[[Any, Any], bool]) -> Any:
+    """As `min` or `max` of two numbers, which Numba would compile anew for each pair of types."""
+
+    def choose(typing_context: Any, first: Any, second: Any) -> Any:
+        kind = typing_context.unify_pairs(types.unliteral(first), types.unliteral(second))
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Value:
+            wins = context.get_function(comparison, types.boolean(kind, kind))(builder, values[::-1])
+            return builder.select(wins, values[1], values[0])
+
+        return kind(kind, kind), generate
+
+    return intrinsic(choose)
+
+
+least, greatest = _chooser(operator.lt), _chooser(operator.gt)
 
 
 @emitted

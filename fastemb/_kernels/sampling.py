@@ -6,7 +6,8 @@ A draw depends on a key and a counter alone, so results do not depend on how the
 import numpy as np
 
 from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.intrinsics import empty, greatest, least
+from fastemb._kernels.jit import allocating_kernel, helper, kernel
 
 LINE_END = -1
 # The columns of an alias table: a slot gives OWN with probability THRESHOLD / 2^31, else OTHER.
@@ -21,6 +22,11 @@ def random_bits(key: int, counter: int) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
+
+
+@helper
+def subkey(key: int, counter: int) -> int:
+    return np.int64(random_bits(key, counter))  # type: ignore[return-value]
 
 
 @helper
@@ -50,7 +56,7 @@ def draw(table: IntRows, run_starts: Ints, bits: np.uint64) -> int:
 @helper
 def is_kept(word: int, keep: Ints, key: int, position: int) -> bool:
     """`keep` holds each word's probability × (2^31 − 1). Its last entry serves all later words too."""
-    return _coin(random_bits(key, position)) <= keep[np.uint64(min(word, len(keep) - 1))]
+    return _coin(random_bits(key, position)) <= keep[np.uint64(least(word, len(keep) - 1))]
 
 
 @kernel
@@ -63,16 +69,16 @@ def subsample(ids: Ints, keep: Ints, key: int, first_position: int, kept: OutInt
     return count
 
 
-@kernel
+@allocating_kernel
 def fill_alias_tables(
     offsets: Longs, labels: Ints, weights: Doubles, power: float, table: OutIntRows
 ) -> None:
     """For each span of `offsets`, a table that draws its labels by weight^power (Vose, 1991)."""
     longest = 0
     for span in range(len(offsets) - 1):
-        longest = max(longest, offsets[span + 1] - offsets[span])
-    mass = np.empty(longest, np.float64)
-    stacks = np.empty(longest, np.int64)  # light slots grow from the front, heavy ones from the back
+        longest = greatest(longest, offsets[span + 1] - offsets[span])
+    mass = empty(longest, np.float64)
+    stacks = empty(longest, np.int64)  # light slots grow from the front, heavy ones from the back
     for span in range(len(offsets) - 1):
         start, size = offsets[span], offsets[span + 1] - offsets[span]
         total = 0.0

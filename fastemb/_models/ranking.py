@@ -57,14 +57,13 @@ def nearest_rows(
     searched: int,
     threads: int | None,
     *,
-    skips_zeros: bool = False,
+    hidden: NDArray[np.bool_] | None = None,
 ) -> SearchResult:
-    """Among the first `searched` rows. With `skips_zeros`, a zero row scores −∞ in place of 0."""
+    """Among the first `searched` rows. A `hidden` one scores −∞."""
     k = min(whole("k", k), searched)
     ids, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-    inverse_lengths, floors = rows.inverse_lengths(), None
-    if skips_zeros and not inverse_lengths.all():
-        floors = np.where(inverse_lengths, 0, np.float32(-np.inf))
+    rows.inverse_lengths()  # once, for all threads
+    floors = np.where(hidden, np.float32(-np.inf), 0) if hidden is not None and hidden.any() else None
     # Dividing the queries also spreads the ranking over the threads, which BLAS alone would not.
     workers = max(1, min(thread_count(threads), len(queries) // _QUERIES_WORTH_A_THREAD))
     size = max(1, min(1024, _QUERY_VALUES_AT_ONCE // rows.shape[1], -(-len(queries) // workers)))

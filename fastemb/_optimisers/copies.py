@@ -20,7 +20,10 @@ NO_ROWS = Rows(aligned_zeros(0, 1), no_marks(0))
 
 
 def marks_of(ids: NDArray[np.integer], row_count: int) -> Marks:
-    _kernels.marks.mark(ids.astype(np.int32), marks := no_marks(row_count))
+    """With their places. NumPy does it, so that a first call compiles less."""
+    marks, rows = no_marks(row_count), ids.astype(np.int64)
+    np.bitwise_or.at(marks[:, BITS], rows >> 6, 1 << (rows & 63))
+    marks[1:, PLACE] = np.bitwise_count(marks[:-1, BITS].view(np.uint64)).cumsum()
     return marks
 
 

@@ -1,7 +1,6 @@
 """SentenceEncoder: weighted averages of word vectors, less their common components."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +24,7 @@ from fastemb._sentences.encoder_options import UNKNOWN, EncoderOptions
 from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
 from fastemb._sentences.fitted import Fitted, encoder_parts
 from fastemb._sentences.fitting import fit_pooler
-from fastemb._sentences.index import SentenceIndex, build_index
+from fastemb._sentences.index import GivenIds, SentenceIndex, build_index
 from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
@@ -183,7 +182,7 @@ class SentenceEncoder(Fitted):
     def index(
         self,
         texts: Source,
-        ids: Iterable[str] | Iterable[int] | None = None,
+        ids: GivenIds | None = None,
         *,
         per_file: bool | None = None,
         field: Field = None,
@@ -198,6 +197,10 @@ class SentenceEncoder(Fitted):
     ) -> "SentenceIndex[SentenceEncoder]":
         """Encode the texts once, to search them. Without `ids` they get row numbers, or "file:line"."""
         return build_index(self, locals())
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel that a text can need, here or in an index, so that no query waits."""
+        self._encoding.warm_up()
 
     def compact(self, *, dtype: str = "float32") -> "SentenceEncoder":
         """The same encoder on `vectors.compact(dtype=dtype)`."""

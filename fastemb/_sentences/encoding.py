@@ -129,6 +129,13 @@ class Encoding(NamedTuple):
             blocks = [rows for _, rows in encoded]
         return np.concatenate([self.pooler.empty(0), *blocks]) if out is None else out
 
+    def warm_up(self) -> None:
+        def pool(block: Block, found: Matched) -> None:
+            self.pooler.pool_all(found, self.pooler.empty(block.lines))
+
+        for texts in (["cafe\u0301"], np.zeros((1, 1), np.int64)):  # a mark to compose, and numbers as tokens
+            [*self._each_block(open_source(texts), {"threads": 1}, pool)]
+
     def coverage(self, stream: Stream, arguments: Arguments) -> NDArray[np.float64]:
         def shares(_: Block, found: Matched) -> NDArray[np.float64]:
             known, lengths = tokens_per_line(found.ids)

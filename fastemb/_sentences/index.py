@@ -1,35 +1,38 @@
 """SentenceIndex: texts that are encoded once, to be searched exactly."""
 
 import numbers
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.arrays import finite_floats
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, DataError
+from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments
 from fastemb._base.options import positive, real, whole
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._base.spill import GrowingArray
-from fastemb._base.threads import thread_count
+from fastemb._base.spill import DEFAULT_MEMORY, GrowingArray
+from fastemb._base.threads import ForkSafeLock, thread_count
 from fastemb._base.words import word_list
-from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import unit_rows
-from fastemb._models.ranking import nearest_rows
 from fastemb._models.terms import is_several
 from fastemb._saved.container import Container, word_tensors, write_container
 from fastemb._sentences.duplicates import close_pairs
 from fastemb._sentences.encoding import open_texts
 from fastemb._sentences.fitted import Fitted, encoder_parts, encoding_of
+from fastemb._sentences.index_parts import Contents, IdArray, Ids, Part, tidied
+from fastemb._tables.file_options import Field
 from fastemb._tokens.places import Places
-from fastemb._tokens.sources import Source, refuse_file_names
+from fastemb._tokens.sources import Source, Stream, refuse_file_names
 
 Encoder = TypeVar("Encoder", bound=Fitted)
-Ids = list[str] | NDArray[np.int64] | Places | None
+GivenIds = Iterable[str] | Iterable[int]
+_change_lock = ForkSafeLock()  # a search needs none, as it keeps the contents that it started with
 
 
 class Hit(NamedTuple):
@@ -50,40 +53,110 @@ class SentenceIndex(Generic[Encoder]):
     which is never found.
     """
 
-    def __init__(self, *, _encoder: Encoder, _rows: DenseRows, _ids: Ids) -> None:
-        self.encoder, self._rows, self._ids = _encoder, _rows, _ids
+    def __init__(self, *, _encoder: Encoder, _contents: Contents) -> None:
+        self.encoder, self._contents = _encoder, _contents
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_contents" not in state:  # pickled before an index could change
+            state["_contents"] = _contents_of(state["_rows"].values, state["_ids"])
+        self.encoder, self._contents = state["encoder"], state["_contents"]
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return sum(part.size for part in self._contents.parts)
 
     def __repr__(self) -> str:
         return f"<SentenceIndex: {len(self):,} texts, dim {self.encoder.dim}>"
 
     @property
     def matrix(self) -> NDArray[np.float32]:
-        return self._rows.values
+        return self._contents.whole.rows.values
 
-    @cached_property
+    @property
     def ids(self) -> list[Any]:
-        return self._ids_of(np.arange(len(self)))
-
-    def _ids_of(self, rows: NDArray[np.int64]) -> list[Any]:
-        if isinstance(ids := self._ids, Places):
-            return ids.labels(rows.tolist())
-        if isinstance(ids, list):
-            return [ids[row] for row in rows.tolist()]
-        return (rows if ids is None else ids[rows]).tolist()
+        return self._contents.ids
 
     @answers_gensims_keywords
-    def search(self, queries: Source, *, k: int = 10, threads: int | None = None) -> list[list[Hit]]:
-        """For each query, the texts with the highest cosine. A query without a vector finds nothing."""
-        if (encoded := (encoding := encoding_of(self.encoder)).few(queries)) is None:
-            encoded = encoding.all(queries, {"threads": threads})
-        k = min(whole("k", k), max(1, int(np.count_nonzero(self._rows.inverse_lengths()))))
-        best = nearest_rows(self._rows, encoded, k, len(self), threads, skips_zeros=True)
-        found = (best.scores > -np.inf) & encoded.any(axis=1, keepdims=True)
-        hits = map(Hit, self._ids_of(best.ids[found]), np.clip(best.scores[found], -1, 1).tolist())
-        return [[next(hits) for _ in range(count)] for count in found.sum(axis=1).tolist()]
+    def add(
+        self,
+        texts: Source,
+        ids: GivenIds | None = None,
+        *,
+        per_file: bool | None = None,
+        field: Field = None,
+        delimiter: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        temp_dir: PathLike | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> list[Any]:
+        """Append texts and return their ids. Without `ids`, the numbers go on, or files give "file:line"."""
+        matrix, names, _ = _encoded(self.encoder, locals())
+        if not len(matrix):
+            return []
+        with _change_lock:
+            old = self._contents
+            if (following := old.next_number) is not None and ids is None:
+                names = np.arange(len(matrix)) + following
+            if names is None:
+                raise ArgumentTypeError("this index does not number its texts, so new ones need ids")
+            part = Part.of(matrix, names)
+            _require_kind(old, part.ids)
+            if following is not None:
+                following = max(following, int(part.kept_ids().max()) + 1)
+            parts = tidied([*old.parts, part], old.dim)
+            self._contents = Contents(parts, old.dim, following if (following or 0) < 2**62 else None)
+        return part.kept_ids().tolist()
+
+    def remove(self, ids: GivenIds) -> int:
+        """Withdraw every text with one of the ids, and return how many. An unknown id is an error."""
+        wanted = _distinct(ids, "ids")
+        with _change_lock:
+            _require_kind(old := self._contents, Ids(wanted))
+            found = [(part, part.rows_of(wanted)) for part in old.parts]
+            known = {name for part, rows in found for name in part.ids.at(rows).tolist()}
+            if unknown := [name for name in wanted.tolist() if name not in known]:
+                raise UnknownIdError(f"no text has the id {unknown[0]!r:.80}, so none was removed")
+            parts = tidied([part.without(rows) for part, rows in found], old.dim)
+            self._contents = replace(old, parts=parts)
+        return sum(len(rows) for _, rows in found)
+
+    @answers_gensims_keywords
+    def search(
+        self,
+        queries: Source | NDArray[np.floating],
+        *,
+        k: int = 10,
+        among: GivenIds | None = None,
+        threads: int | None = None,
+    ) -> list[list[Hit]]:
+        """For each text or vector, the texts with the highest cosine, of all or of the ids in `among`.
+
+        A query without a vector finds nothing.
+        """
+        k, contents, allowed = whole("k", k), self._contents, None
+        if among is not None:
+            _require_kind(contents, Ids(allowed := _distinct(among, "among")))
+        vectors = self._vectors_of(queries, threads)
+        if not contents.parts:
+            return [[] for _ in vectors]
+        best = [part.nearest(vectors, k, allowed, threads) for part in contents.parts]
+        ids, scores = map(np.hstack, zip(*best, strict=True))
+        places = np.arange(len(vectors))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, :k]
+        found = zip(ids[places].tolist(), np.clip(scores[places], -1, 1).tolist(), vectors, strict=True)
+        return [[*map(Hit, names, cosines)] if vector.any() else [] for names, cosines, vector in found]
+
+    def _vectors_of(self, queries: Any, threads: int | None) -> NDArray[np.float32]:
+        if (few := (encoding := encoding_of(self.encoder)).few(queries)) is not None:
+            return few
+        first = queries
+        while isinstance(first, list | tuple) and first:
+            first = first[0]
+        if isinstance(first, float | np.generic | np.ndarray) and np.asarray(first).dtype.kind == "f":
+            return finite_floats(queries, "queries", 2, self.encoder.dim)
+        return encoding.all(queries, {"threads": threads})
 
     def duplicates(
         self,
@@ -95,60 +168,97 @@ class SentenceIndex(Generic[Encoder]):
     ) -> list[Duplicate]:
         """Every pair whose cosine is at least `threshold`, best first. More than `max_pairs` is an error."""
         threshold = real("threshold", positive("threshold", threshold), 0, 1)
-        self._rows.inverse_lengths()  # refuses a damaged file
+        every = self._contents.as_one_part()
+        every.rows.inverse_lengths()  # refuses a damaged file
         pairs = close_pairs(
-            self.matrix, threshold, whole("max_pairs", max_pairs), thread_count(threads), progress
+            every.rows.values, threshold, whole("max_pairs", max_pairs), thread_count(threads), progress
         )
-        first, second = (self._ids_of(pairs[side]) for side in ("first", "second"))
+        first, second = (every.ids.at(pairs[side]).tolist() for side in ("first", "second"))
         return list(map(Duplicate, first, second, pairs["score"].tolist()))
 
     def save(self, path: PathLike) -> None:
         """The file holds the encoder too."""
-        (tensors, fields), ids = encoder_parts(self.encoder), self._ids
-        if isinstance(ids, Places):
+        (tensors, fields), contents = encoder_parts(self.encoder), self._contents
+        every = contents.as_one_part()
+        if isinstance(ids := every.ids.values, Places):
             kind = "places"
             own = {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))}
-        elif isinstance(ids, list):
-            kind, own = "strings", {**word_tensors("ids", ids)}
+        elif every.ids.are_strings:
+            kind, own = "strings", {**word_tensors("ids", ids.tolist())}
+        elif contents.next_number == len(ids) and np.array_equal(ids, np.arange(len(ids))):
+            kind, own = "numbers", {}
         else:
             kind, own = "numbers", {"ids": ids}
+            fields |= {} if contents.next_number is None else {"next_number": contents.next_number}
         write_container(
-            path, "sentence_index", {**tensors, **own, "rows": self.matrix}, fields | {"ids": kind}
+            path, "sentence_index", {**tensors, **own, "rows": every.rows.values}, fields | {"ids": kind}
         )
 
 
-def _checked_ids(ids: Any) -> Ids:
-    if ids is None:
-        return None
+def _id_array(ids: Any, name: str) -> IdArray:
+    if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind == "i":
+        return ids.astype(np.int64)
     listed: list[Any] = list(ids) if is_several(ids) else [None]
     if all(isinstance(item, str) for item in listed):
-        return word_list(listed)
+        return np.array(word_list(listed), object)
     if not all(isinstance(item, numbers.Integral) and -(2**63) <= int(item) < 2**63 for item in listed):
-        raise ArgumentTypeError("ids must be all strings or all integers within int64, one for each text")
+        raise ArgumentTypeError(f"{name} must be a list: all strings, or all integers within int64")
     return np.array(listed, np.int64)
 
 
-def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder]:
-    ids, budget, places = _checked_ids(arguments["ids"]), Resources.among(arguments).budget, Places()
+def _distinct(ids: Any, name: str) -> IdArray:
+    if isinstance(ids, list) and ids and isinstance(ids[0], bool):
+        raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
+    return np.unique(_id_array(ids, name))
+
+
+def _require_kind(contents: Contents, ids: Ids) -> None:
+    held = {part.ids.are_strings for part in contents.parts} | ({False} if contents.next_number else set())
+    if held - {ids.are_strings} and (isinstance(ids.values, Places) or len(ids.values)):
+        kinds = ("integers", "strings") if ids.are_strings else ("strings", "integers")
+        raise ArgumentTypeError(
+            "the ids of this index are {}, so new or wanted ones cannot be {}".format(*kinds)
+        )
+
+
+def _encoded(
+    encoder: Fitted, arguments: Arguments
+) -> tuple[NDArray[np.float32], IdArray | Places | None, Stream]:
+    """The unit rows of the texts, and their ids if those are given or come from files."""
+    ids = None if arguments["ids"] is None else _id_array(arguments["ids"], "ids")
+    budget, places = Resources.among(arguments).budget, Places()
     stream = open_texts({**arguments, "texts": refuse_file_names(arguments["texts"])}, places)
     with GrowingArray(np.float32, budget) as kept, encoding_of(encoder).blocks(stream, arguments) as encoded:
         for _, rows in encoded:
             kept.append(unit_rows(rows))
         matrix = kept.finish().reshape(-1, encoder.dim)
-    if not len(matrix):
-        raise DataError(f"{stream.name} holds no texts to index")
-    if isinstance(ids, list | np.ndarray) and len(ids) != len(matrix):
+    if ids is not None and len(ids) != len(matrix):
         raise DataError(f"there are {len(ids):,} ids for {len(matrix):,} texts")
-    return SentenceIndex(
-        _encoder=encoder, _rows=DenseRows(matrix), _ids=places if ids is None and stream.files else ids
-    )
+    return matrix, places if ids is None and stream.files else ids, stream
+
+
+def _contents_of(
+    matrix: NDArray[np.float32], ids: list[str] | IdArray | Places | None, next_number: int | None = None
+) -> Contents:
+    if ids is None:
+        ids = np.arange(next_number := len(matrix))
+    part = Part.of(matrix, np.array(ids, object) if isinstance(ids, list) else ids)
+    return Contents((part,) if len(matrix) else (), matrix.shape[1], next_number)
+
+
+def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder]:
+    matrix, ids, stream = _encoded(encoder, arguments)
+    if not len(matrix) and arguments["ids"] is None:
+        raise DataError(f"{stream.name} holds no texts to index")
+    return SentenceIndex(_encoder=encoder, _contents=_contents_of(matrix, ids))
 
 
 def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
     kind = file.field("ids", str)
     rows = file.tensor("rows", np.float32, None, encoder.dim)
-    file.check(len(rows) and kind in ("places", "strings", "numbers"), "it has no rows or no ids")
-    ids: Ids
+    file.check(kind in ("places", "strings", "numbers"), "it has no ids")
+    ids: list[str] | IdArray | Places | None
+    next_number = None
     if kind == "places":
         names, runs = file.words("ids"), file.tensor("ids.runs", np.int64, None, 3)
         is_sound = len(runs) and runs[0, 0] == 0 and runs.min() >= 0 and runs[:, 1].max() < len(names)
@@ -158,4 +268,6 @@ def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
         file.check(len(ids := file.words("ids")) == len(rows), "its ids do not match its rows")
     else:
         ids = file.optional("ids", np.int64, len(rows))
-    return SentenceIndex(_encoder=encoder, _rows=DenseRows(rows), _ids=ids)
+        next_number = file.optional_field("next_number", int | None, None)
+        file.check(0 <= (next_number or 0) < 2**62, "its next number is out of range")
+    return SentenceIndex(_encoder=encoder, _contents=_contents_of(rows, ids, next_number))

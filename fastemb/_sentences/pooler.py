@@ -63,8 +63,7 @@ class Unknown:
         if (table := self.ngrams) is None:
             return (0, 0, 0), no_marks(0), np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
         rows = (table.rows.as_bytes, no_scales if table.rows.scales is None else table.rows.scales)
-        _kernels.marks.write_places(in_use := marks_of(table.buckets, table.scheme.buckets))
-        return astuple(table.scheme), in_use, table.places, *rows
+        return astuple(table.scheme), marks_of(table.buckets, table.scheme.buckets), table.places, *rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from fastemb._kernels.arrays import Counts, Doubles, OutDoubles, OutFloats, OutInts, OutLongs
-from fastemb._kernels.jit import kernel
+from fastemb._kernels.intrinsics import empty, least
+from fastemb._kernels.jit import allocating_kernel, kernel
 
 Factors = tuple[Doubles, Doubles]  # of the rows, and of the columns
 
@@ -37,19 +38,19 @@ def count_above(counts: Counts, factors: Factors, floor: float, lengths: OutLong
         lengths[row] = count
 
 
-@kernel
+@allocating_kernel
 def write_logs_above(
     counts: Counts, factors: Factors, floor: float, kept_columns: OutInts, kept_values: OutFloats
 ) -> None:
     """Fill the outputs, whose length `count_above` gave."""
     (offsets, columns, values), (row_factors, column_factors) = counts, factors
-    ratios, labels = np.empty(1025, np.float64), np.empty(1025, np.int32)
+    ratios, labels = empty(1025, np.float64), empty(1025, np.int32)
     written = 0
     for row in range(len(row_factors)):
         factor = row_factors[row]
         for start in range(offsets[row], offsets[row + 1], 1024):
             count = 0
-            for i in range(start, min(start + 1024, offsets[row + 1])):
+            for i in range(start, least(start + 1024, offsets[row + 1])):
                 column = columns[np.uint64(i)]
                 ratio = values[np.uint64(i)] * factor * column_factors[np.uint64(column)]
                 ratios[np.uint64(count)], labels[np.uint64(count)] = ratio, column

@@ -7,7 +7,7 @@ kernels leave both zeroed.
 import numpy as np
 
 from fastemb._kernels.arrays import Ints, LongRows, Longs, OutInts, OutLongRows, OutLongs
-from fastemb._kernels.intrinsics import address, prefetch, trailing_zeros
+from fastemb._kernels.intrinsics import address, least, prefetch, trailing_zeros
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END
 
@@ -93,7 +93,7 @@ def count_rows(
     for row in range(len(lengths)):
         count = 0
         for i in range(starts[row], starts[row + 1]):
-            ahead = address(ids) + 4 * positions[np.uint64(min(i + _LOOKAHEAD, last))]
+            ahead = address(ids) + 4 * positions[np.uint64(least(i + _LOOKAHEAD, last))]
             prefetch(ahead - 20)
             prefetch(ahead + 20)
             position = np.int64(positions[np.uint64(i)])

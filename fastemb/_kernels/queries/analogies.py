@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastemb._kernels.arrays import FloatRows, IntRows, Ints, OutFloatRows, OutIntRows
+from fastemb._kernels.intrinsics import least
 from fastemb._kernels.jit import helper, kernel
 
 _STRIDE = 256
@@ -40,7 +41,7 @@ def improve_answers(
     for q in range(len(questions)):
         a, b, c = np.uint64(questions[q, 0]), np.uint64(questions[q, 1]), np.uint64(questions[q, 2])
         for start in range(0, len(groups), _STRIDE):
-            stop = min(start + _STRIDE, len(groups))
+            stop = least(start + _STRIDE, len(groups))
             if not _any_better(cosines, a, b, c, start, stop, scores[q, 0], scores[q, 1], shift):  # type: ignore[arg-type]
                 continue
             for i in range(start, stop):

@@ -13,7 +13,8 @@ from fastemb._kernels.arrays import (
     OutFloatRows,
     OutLongs,
 )
-from fastemb._kernels.jit import allocating_helper, helper, kernel, summing_helper
+from fastemb._kernels.intrinsics import empty, least
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper, kernel, summing_helper
 from fastemb._kernels.queries.row_sums import weighted_sum
 from fastemb._kernels.reading.ngrams import list_buckets
 from fastemb._kernels.reading.word_table import MISSING
@@ -52,8 +53,8 @@ def _scale(out: OutFloatRows, line: int, factor: np.float32) -> None:
 def _sum_known(ids: Ints, model: Words, out: OutFloatRows) -> np.ndarray:
     """out[line] = weights @ rows over the line's known words. Returns how many each line has."""
     stored, word_weights = model
-    rows, weights = np.empty(len(ids), np.int32), np.empty(len(ids), np.float32)
-    ends, part = np.empty(len(out) + 1, np.int64), np.empty((1, out.shape[1]), np.float32)
+    rows, weights = empty(len(ids), np.int32), empty(len(ids), np.float32)
+    ends, part = empty(len(out) + 1, np.int64), empty((1, out.shape[1]), np.float32)
     known = line = 0
     for word in ids:
         rows[np.uint64(known)], ends[np.uint64(line)] = word, known
@@ -64,9 +65,11 @@ def _sum_known(ids: Ints, model: Words, out: OutFloatRows) -> np.ndarray:
     start = 0
     for line in range(len(out)):
         stop = ends[line]
-        weighted_sum(rows, weights, (start, min(stop, start + _WORDS_PER_SUM)), known - 1, stored, out, line)
+        weighted_sum(
+            rows, weights, (start, least(stop, start + _WORDS_PER_SUM)), known - 1, stored, out, line
+        )
         for first in range(start + _WORDS_PER_SUM, stop, _WORDS_PER_SUM):
-            span = (first, min(stop, first + _WORDS_PER_SUM))
+            span = (first, least(stop, first + _WORDS_PER_SUM))
             weighted_sum(rows, weights, span, known - 1, stored, part, 0)
             _add(out, line, np.float32(1), part, 0)
         ends[line], start = stop - start, stop
@@ -87,7 +90,7 @@ def _finish(words: Longs, finish: Finish, out: OutFloatRows) -> int:
     return filled
 
 
-@kernel
+@allocating_kernel
 def pool(ids: Ints, model: Words, finish: Finish, out: OutFloatRows) -> int:
     """Average each line's weighted rows and remove the components. Returns how many lines had a word.
 
@@ -104,11 +107,11 @@ def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> 
         key = random_bits(key, text[i] + 1)  # type: ignore[arg-type]
     for first in range(0, out.shape[1], 64):
         bits = random_bits(key, first)  # type: ignore[arg-type]
-        for d in range(min(64, out.shape[1] - first)):
+        for d in range(least(64, out.shape[1] - first)):
             out[0, first + d] = 1 if bits >> np.uint64(d) & np.uint64(1) else -1
 
 
-@kernel
+@allocating_kernel
 def pool_with_unknown(
     ids: Ints, model: Words, finish: Finish, out: OutFloatRows, tokens: Spelled, length: float, table: Ngrams
 ) -> int:
@@ -117,9 +120,9 @@ def pool_with_unknown(
     Its direction is that of its n-grams' sum, or a random one if the table has no buckets.
     """
     (text, starts, stops, most_bytes), (scheme, in_use, places, ngrams, ngram_scales) = tokens, table
-    words, part = _sum_known(ids, model, out), np.empty((1, out.shape[1]), np.float32)
-    rows = np.empty((min(most_bytes, len(text)) + 2) * (scheme[1] - scheme[0] + 1), np.int32)
-    weights, line = np.empty(len(rows), np.float32), 0
+    words, part = _sum_known(ids, model, out), empty((1, out.shape[1]), np.float32)
+    rows = empty((least(most_bytes, len(text)) + 2) * (scheme[1] - scheme[0] + 1), np.int32)
+    weights, line = empty(len(rows), np.float32), 0
     for i in range(len(ids)):
         line += ids[i] == LINE_END
         if ids[i] != MISSING or stops[i] - starts[i] > most_bytes:

@@ -7,8 +7,8 @@ from llvmlite import ir
 
 from fastemb._kernels.arrays import ByteRows, Floats, Ints, Longs, OutFloatRows
 from fastemb._kernels.emitter import FLOAT, INT, LANES, LONG, Emitter, Value
-from fastemb._kernels.intrinsics import Address, Count, address, emitted
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.intrinsics import Address, Count, address, emitted, least
+from fastemb._kernels.jit import kernel, large_helper
 
 PANEL = 64  # columns whose sums fit in registers
 _NARROW_PANEL = 8
@@ -67,7 +67,7 @@ def _sum_panel(
 sum_panel, _sum_narrow_panel, _sum_column = (emitted(_sum_panel, width=n) for n in (PANEL, _NARROW_PANEL, 1))
 
 
-@helper
+@large_helper
 def weighted_sum(
     rows: Ints,
     weights: Floats,
@@ -86,7 +86,7 @@ def weighted_sum(
     width, size = PANEL if dim >= PANEL else _NARROW_PANEL if dim >= _NARROW_PANEL else 1, stride // dim
     terms = (address(rows) + 4 * start, address(weights) + 4 * start, stop - start, last - start)
     for column in range(0, dim, width):
-        first = min(column, dim - width)  # the last panel overlaps the one before
+        first = least(column, dim - width)  # the last panel overlaps the one before
         place = (address(stored) + size * first, stride, size, address(out) + 4 * (dim * line + first))
         if width == PANEL:
             sum_panel(*(terms + place))

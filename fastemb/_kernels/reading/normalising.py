@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastemb._kernels.arrays import Bytes, LongRows, Longs, OutBytes, OutLongRows
-from fastemb._kernels.intrinsics import address, read_eight_bytes, write_eight_bytes
+from fastemb._kernels.intrinsics import address, greatest, read_eight_bytes, write_eight_bytes
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.key_table import find
 
@@ -112,7 +112,7 @@ def compose(
             is_regular = False
         elif joined >= 0 or point == _DOT_ABOVE:
             is_regular &= (
-                base_stop == length and base != _LOWER_I and characters[max(joined, 0)] & REGULAR != 0
+                base_stop == length and base != _LOWER_I and characters[greatest(joined, 0)] & REGULAR != 0
             )
         if is_regular:
             start = base_start if joined >= 0 else length

@@ -21,7 +21,8 @@ from fastemb._kernels.arrays import (
     OutLongRows,
     OutLongs,
 )
-from fastemb._kernels.jit import allocating_helper, helper, kernel
+from fastemb._kernels.intrinsics import empty
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper, kernel
 from fastemb._kernels.key_table import KEY, VALUE, find
 from fastemb._kernels.sampling import below, random_bits
 
@@ -96,16 +97,16 @@ def _into_bins(keys: Longs, values: Longs, binned: OutLongs, starts: OutInts) ->
         cursors[at] += 1
 
 
-@kernel
+@allocating_kernel
 def bin_words(keys: Longs, words: OutLongs, starts: OutInts) -> None:
     """List the words by the bins of their keys. Bin i is from starts[i] to starts[i + 1]."""
     _into_bins(keys, np.arange(len(keys)), words, starts)
 
 
-@kernel
+@allocating_kernel
 def bin_keys(ids: Ints, span: tuple[int, int], words: Words, binned: OutLongs, starts: OutInts) -> None:
     """The same for the spelling keys of the candidates that end in a span."""
-    keys, count = np.empty(span[1] - span[0], np.int64), 0
+    keys, count = empty(span[1] - span[0], np.int64), 0
     for last in range(span[0], span[1]):
         first = _candidate_start(ids, last, 0, words[0])
         if first >= 0:

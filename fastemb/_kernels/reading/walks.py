@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutDoubles, OutIntRows
-from fastemb._kernels.intrinsics import address, prefetch
+from fastemb._kernels.intrinsics import address, greatest, least, prefetch
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.reading.word_table import MISSING
-from fastemb._kernels.sampling import LINE_END, below, pick, random_bits
+from fastemb._kernels.sampling import LINE_END, below, pick, random_bits, subkey
 
 # Offsets and each node's sorted targets. Unless all weights are equal, their running sums and alias tables.
 Edges = tuple[Longs, Ints, Doubles, IntRows]
@@ -61,9 +61,9 @@ def _last_up_to(values: Ints | Doubles, start: int, stop: int, limit: float) -> 
 def _edge_at(sums: Doubles, start: int, stop: int, point: float) -> int:
     """With the edges laid end to end, each as long as its weight."""
     if not len(sums):
-        return min(start + int(point), stop - 1)
+        return least(start + int(point), stop - 1)
     edge = _last_up_to(sums, start, stop, point)
-    return min(edge + (sums[edge] <= point), stop - 1)
+    return least(edge + (sums[edge] <= point), stop - 1)
 
 
 @helper
@@ -83,10 +83,10 @@ def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple
     offsets, targets, _, _ = graph
     last_has_fewer = offsets[last + 1] - offsets[last] < offsets[node + 1] - offsets[node]
     own, other = (offsets[last] + i, node) if last_has_fewer else (offsets[node] + i, last)
-    cursor, stop, stride = max(cursor, offsets[other]), offsets[other + 1], 1
+    cursor, stop, stride = greatest(cursor, offsets[other]), offsets[other + 1], 1
     while cursor + stride < stop and targets[cursor + stride] <= targets[own]:
         stride *= 2
-    cursor = _last_up_to(targets, cursor + stride // 2, min(stop, cursor + stride), targets[own])
+    cursor = _last_up_to(targets, cursor + stride // 2, least(stop, cursor + stride), targets[own])
     is_near = targets[cursor] == targets[own] and targets[own] != last
     return (cursor if last_has_fewer else own) if is_near else -1, cursor
 
@@ -106,7 +106,9 @@ def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, cha
         edge, cursor = _near_edge(graph, last, node, i, cursor)
         near_weight += _weight(sums, start, edge)
         far_edges -= edge >= 0
-    far_weight = max(0.0, _weight_before(sums, start, stop) - near_weight - back_weight) * (far_edges > 0)
+    far_weight = greatest(0.0, _weight_before(sums, start, stop) - near_weight - back_weight) * (
+        far_edges > 0
+    )
     cursor, point = 0, chance * (far * far_weight + near * near_weight + back * back_weight)
     if point < far * far_weight:
         point /= far
@@ -123,7 +125,7 @@ def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, cha
         point -= near * _weight(sums, start, edge)
         if edge >= 0 and point < 0:
             return targets[edge]
-    return targets[max(back_edge, start)]
+    return targets[greatest(back_edge, start)]
 
 
 @helper
@@ -131,7 +133,7 @@ def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> in
     """By rejection, as in KnightKing (Yang et al., 2019), until an exact step would have cost as much."""
     (offsets, targets, sums, aliases), (back, near, far) = graph, bias
     start, stop = offsets[node], offsets[node + 1]
-    total, fewest = _weight_before(sums, start, stop), min(stop - start, offsets[last + 1] - offsets[last])
+    total, fewest = _weight_before(sums, start, stop), least(stop - start, offsets[last + 1] - offsets[last])
     surplus = (back - 1) * _weight(sums, start, _edge(graph, node, last)) / total if back > 1 else 0.0
     for trial in range(2 + fewest // 4):
         height = _chance(key, 2 * trial + 1) * (1 + surplus)
@@ -141,7 +143,7 @@ def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> in
         if target == last:
             if height < back:
                 return last
-        elif height < min(near, far) or height < (near if _edge(graph, last, target) >= 0 else far):
+        elif height < least(near, far) or height < (near if _edge(graph, last, target) >= 0 else far):
             return target
     return _exact_step(graph, last, node, fewest, bias, _chance(key, 0))
 
@@ -154,17 +156,17 @@ def walk(graph: Edges, origins: Ints, bias: Bias, key: int, first: int, out: Out
     for i in range(len(out)):
         out[i, 0], out[i, length] = origins[(first + i) % len(origins)], LINE_END
     for begin in range(0, len(out), _SIDE_BY_SIDE):
-        end = min(begin + _SIDE_BY_SIDE, len(out))
+        end = least(begin + _SIDE_BY_SIDE, len(out))
         for step in range(1, length):
             for i in range(begin, end if is_biased else begin):  # what the first trial will read
-                node = max(0, out[i, step - 1])
-                bits = random_bits(np.int64(random_bits(key, (first + i) * length + step)), 2)  # type: ignore[arg-type]
+                node = greatest(0, out[i, step - 1])
+                bits = random_bits(subkey(key, (first + i) * length + step), 2)
                 slot = offsets[node] + below(bits, offsets[node + 1] - offsets[node])
                 prefetch(address(aliases) + 12 * slot if len(aliases) else address(targets) + 4 * slot)
                 prefetch(address(targets) + 2 * (offsets[node] + offsets[node + 1]))
             for i in range(begin, end):
                 node, bits = out[i, step - 1], random_bits(key, (first + i) * length + step)
-                start, stop = offsets[np.uint64(max(0, node))], offsets[np.uint64(max(0, node) + 1)]
+                start, stop = offsets[np.uint64(greatest(0, node))], offsets[np.uint64(greatest(0, node) + 1)]
                 if node < 0 or start == stop:
                     out[i, step] = MISSING
                 elif is_biased and step > 1:

@@ -7,8 +7,16 @@ text. Every text array must have eight spare bytes at its end.
 import numpy as np
 
 from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutBytes, OutInts, OutLongRows, OutLongs
-from fastemb._kernels.intrinsics import address, prefetch, read_eight_bytes, write_eight_bytes
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.intrinsics import (
+    address,
+    empty,
+    greatest,
+    least,
+    prefetch,
+    read_eight_bytes,
+    write_eight_bytes,
+)
+from fastemb._kernels.jit import allocating_kernel, helper, kernel
 from fastemb._kernels.sampling import LINE_END
 
 MISSING = -2
@@ -21,7 +29,7 @@ OutTable = tuple[OutLongRows, OutBytes, OutLongs]
 @helper
 def _piece(text: Bytes, start: int, length: int) -> np.uint64:
     """Up to eight bytes, of at least one."""
-    unwanted = np.uint64(64 - 8 * min(length, 8))
+    unwanted = np.uint64(64 - 8 * least(length, 8))
     return read_eight_bytes(address(text) + start) << unwanted
 
 
@@ -38,7 +46,7 @@ def _home(text: Bytes, start: int, length: int, slot_count: int) -> int:
 @helper
 def _write_homes(text: Bytes, offsets: Longs, slot_count: int, homes: OutInts) -> None:
     for i in range(len(homes)):
-        homes[i] = _home(text, offsets[i], max(1, offsets[i + 1] - offsets[i]), slot_count)
+        homes[i] = _home(text, offsets[i], greatest(1, offsets[i + 1] - offsets[i]), slot_count)
 
 
 @helper
@@ -83,7 +91,7 @@ def look_up(text: Bytes, offsets: Longs, table: Table, ids: OutInts) -> tuple[in
     _write_homes(text, offsets, len(slots), ids)
     missing = missing_bytes = 0
     for i in range(len(ids)):
-        prefetch(address(slots) + 16 * ids[np.uint64(min(i + _LOOKAHEAD, len(ids) - 1))])
+        prefetch(address(slots) + 16 * ids[np.uint64(least(i + _LOOKAHEAD, len(ids) - 1))])
         length = offsets[i + 1] - offsets[i]
         ids[i] = _probe(text, offsets[i], length, ids[i], table)[1] if length else LINE_END
         if ids[i] == MISSING:
@@ -130,14 +138,14 @@ def add_missing(
     return size, too_long
 
 
-@kernel
+@allocating_kernel
 def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None:
     """Enter distinct words into empty slots."""
     words = len(stored_offsets) - 1
-    homes = np.empty(words, np.int32)
+    homes = empty(words, np.int32)
     _write_homes(stored, stored_offsets, len(slots), homes)
     for word in range(words):
-        prefetch(address(slots) + 16 * homes[min(word + _LOOKAHEAD, words - 1)])
+        prefetch(address(slots) + 16 * homes[least(word + _LOOKAHEAD, words - 1)])
         start, length = stored_offsets[word], stored_offsets[word + 1] - stored_offsets[word]
         if length:
             slot = int(homes[word])
@@ -150,7 +158,7 @@ def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None
 def write_heads(stored: Bytes, stored_offsets: Longs, ids: Longs, heads: OutLongs) -> None:
     """Each word's first seven bytes, as a number that sorts as they do."""
     for i, word in enumerate(ids):
-        length = min(7, stored_offsets[word + 1] - stored_offsets[word])
+        length = least(7, stored_offsets[word + 1] - stored_offsets[word])
         eight, head = read_eight_bytes(address(stored) + stored_offsets[word]), np.int64(0)
         for j in range(7):
             head = head << 8 | np.int64(eight >> np.uint64(8 * j)) & 0xFF * (j < length)

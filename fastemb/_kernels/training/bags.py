@@ -7,14 +7,15 @@ Composing an input costs more than training it, so a stretch, some steps in a ro
     rows += (B > 0).T @ (moved - composed)
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from fastemb._kernels.arrays import Floats, IntRows, Ints
 from fastemb._kernels.emitter import Emitter
-from fastemb._kernels.intrinsics import Address, address, emitted, prefetch
-from fastemb._kernels.jit import allocating_helper, helper, kernel
+from fastemb._kernels.intrinsics import Address, address, emitted, empty, greatest, least, prefetch, zeros
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
 from fastemb._kernels.training import cbow, means, update
 from fastemb._kernels.training.marks import row_address
 from fastemb._kernels.training.records import FIRST, Bags, Plan, View
@@ -55,18 +56,17 @@ def _copy_some(emit: Emitter, source: Address, target: Address) -> None:
 def _allocate(steps: IntRows, bags: Bags, view: View) -> Composed:
     length = STRETCH_INPUTS
     for step in range(len(steps)):
-        length = max(length, step_stop(steps, step) - steps[step, FIRST])
-    floats = np.empty(2 * length * view.shared.values.shape[1] + 16, np.float32)
+        length = greatest(length, step_stop(steps, step) - steps[step, FIRST])
     members = length * bags.largest + _COPIED_AT_ONCE + _ROWS_AHEAD
     return Composed(
-        np.zeros(length, np.int32),
-        np.zeros(SLOTS, np.int32),
-        np.zeros(length + 1, np.int64),
-        np.empty(members, np.int32),
-        np.empty(members, np.int64),
-        np.empty(members, np.float32),
-        np.empty(SLOTS, np.int32),
-        floats[-address(floats) % 64 // 4 :],
+        zeros(length, np.int32),
+        zeros(SLOTS, np.int32),
+        zeros(length + 1, np.int64),
+        empty(members, np.int32),
+        empty(members, np.int64),
+        empty(members, np.float32),
+        empty(SLOTS, np.int32),
+        empty(2 * length * view.shared.values.shape[1], np.float32),
     )
 
 
@@ -75,7 +75,7 @@ def _next_stretch(steps: IntRows, start: int) -> tuple[int, int, int]:
     """The step that ends the stretch from `start` on, and the span of its inputs."""
     stop, low, high = start + 1, np.int64(steps[start, FIRST]), step_stop(steps, start)
     while stop < len(steps):
-        wider = min(low, steps[stop, FIRST]), max(high, step_stop(steps, stop))
+        wider = least(low, steps[stop, FIRST]), greatest(high, step_stop(steps, stop))
         if wider[1] - wider[0] > STRETCH_INPUTS:
             break
         stop, (low, high) = stop + 1, wider
@@ -102,8 +102,8 @@ def _compose(
     """Point `input_rows` at a composed row for each input in the span. Returns how many are distinct."""
     stride, row_bytes, count = 4 * view.shared.values.shape[1], used_bytes(view.dim), 0
     for i in range(span[0], span[1]):
-        prefetch(address(bags.offsets) + 8 * inputs[min(i + 2 * _BAGS_AHEAD, len(inputs) - 1)])
-        ahead = 4 * bags.offsets[inputs[min(i + _BAGS_AHEAD, len(inputs) - 1)]]
+        prefetch(address(bags.offsets) + 8 * inputs[least(i + 2 * _BAGS_AHEAD, len(inputs) - 1)])
+        ahead = 4 * bags.offsets[inputs[least(i + _BAGS_AHEAD, len(inputs) - 1)]]
         for line in (0, 64, 128):
             prefetch(address(bags.members) + ahead + line)
             prefetch(address(bags.weights) + ahead + line)
@@ -135,27 +135,41 @@ def _hand_back(count: int, view: View, composed: Composed) -> None:
             users = composed.users[np.uint64(composed.members[np.uint64(j)] & (SLOTS - 1))]
             crowding += composed.weights[np.uint64(j)] * np.float32(users)
         rows, after = address(composed.member_rows) + 8 * start, address(composed.floats) + 2 * stride * place
-        scale = min(1, MOST_CROWDING / crowding)
+        scale = least(1, MOST_CROWDING / crowding)
         _add_change(rows, stop - start, used_bytes(view.dim), after=after, before=after + stride, scale=scale)
 
 
-@kernel
+def _pair_kernel(form: int) -> Callable[..., tuple[float, int]]:
+    follow = update.follower(form)
+
+    @allocating_kernel
+    def apply_pair_steps(
+        plan: Plan, inputs: View, outputs: View, bags: Bags, biases: Floats, rate: float
+    ) -> tuple[float, int]:
+        work, composed, loss, start = prepare(plan, outputs), _allocate(plan.steps, bags, inputs), 0.0, 0
+        work.input_rows[:] = address(composed.floats)
+        while start < len(plan.steps):
+            stop, low, high = _next_stretch(plan.steps, start)
+            count = _compose(plan.inputs, (low, high), bags, inputs, composed, work.input_rows)
+            loss += follow(plan, (start, stop), work, biases, inputs.dim, rate)
+            _hand_back(count, inputs, composed)
+            start = stop
+        return loss, work.pairs_before[-1]
+
+    return apply_pair_steps
+
+
+_PAIR_KERNELS = {form: _pair_kernel(form) for form in (update.SHARED, update.FULL, update.CLASSIC)}
+
+
 def apply_pair_steps(
     plan: Plan, inputs: View, outputs: View, bags: Bags, biases: Floats, rate: float
 ) -> tuple[float, int]:
     """`update.apply_steps`, where each input names a bag of rows. No bag is empty, and no noise recycled."""
-    work, composed, loss, start = prepare(plan, outputs), _allocate(plan.steps, bags, inputs), 0.0, 0
-    work.input_rows[:] = address(composed.floats)
-    while start < len(plan.steps):
-        stop, low, high = _next_stretch(plan.steps, start)
-        count = _compose(plan.inputs, (low, high), bags, inputs, composed, work.input_rows)
-        loss += update.follow(plan, (start, stop), work, biases, inputs.dim, rate, False)
-        _hand_back(count, inputs, composed)
-        start = stop
-    return loss, work.pairs_before[-1]
+    return _PAIR_KERNELS[update.form_of(plan)](plan, inputs, outputs, bags, biases, rate)
 
 
-@kernel
+@allocating_kernel
 def apply_mean_steps(
     plan: Plan, inputs: View, outputs: View, bags: Bags, sizes: Floats, rate: float
 ) -> float:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastemb._kernels.arrays import Floats, IntRows, Ints
-from fastemb._kernels.intrinsics import address, emitted, prefetch
-from fastemb._kernels.jit import allocating_helper, helper, kernel
+from fastemb._kernels.intrinsics import address, emitted, empty, greatest, least, prefetch
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
 from fastemb._kernels.training import means
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, TAG_COUNT, TAGS, Plan, View
 from fastemb._kernels.training.step import (
@@ -68,16 +68,15 @@ def _tag_count(steps: IntRows, step: int) -> int:
 def allocate_hidden(plan: Plan, view: View) -> Hidden:
     stride, longest = view.shared.values.shape[1], 0
     for step in range(len(plan.steps)):
-        longest = max(longest, plan.steps[step, COUNT] + _tag_count(plan.steps, step))
-    floats = np.empty(16 + 2 * MOST_PAIRED * stride, np.float32)
-    floats, rows = floats[-address(floats) % 64 // 4 :], np.empty(2 * MOST_PAIRED, np.int64)
+        longest = greatest(longest, plan.steps[step, COUNT] + _tag_count(plan.steps, step))
+    floats, rows = empty(2 * MOST_PAIRED * stride, np.float32), empty(2 * MOST_PAIRED, np.int64)
+    scales, weights = empty(MOST_PAIRED, np.float32), empty(longest + 1, np.float32)
     for i in range(MOST_PAIRED):
-        rows[i] = address(floats) + 8 * stride * i
+        rows[i], scales[i] = address(floats) + 8 * stride * i, 1
     windows, counts = (
-        np.empty((MOST_PAIRED, longest + MOST_INPUTS), np.int64),
-        np.empty(MOST_PAIRED, np.int64),
+        empty((MOST_PAIRED, longest + MOST_INPUTS), np.int64),
+        empty(MOST_PAIRED, np.int64),
     )
-    scales, weights = np.ones(MOST_PAIRED, np.float32), np.empty(longest + 1, np.float32)
     return Hidden(rows, floats, 4 * stride, windows, counts, scales, weights)
 
 
@@ -96,7 +95,7 @@ def _write_hidden(
 ) -> None:
     steps, window, out = plan.steps, hidden.windows[i], hidden.rows[i]
     first, skipped = steps[step, FIRST], steps[step, FIRST] + steps[step, SKIPPED]
-    later = work.input_rows[np.uint64(min(skipped + _INPUTS_AHEAD, len(work.input_rows) - 1))]
+    later = work.input_rows[np.uint64(least(skipped + _INPUTS_AHEAD, len(work.input_rows) - 1))]
     for line in range(0, row_bytes, 64):
         prefetch(later + line)
     words = count = 1
@@ -132,13 +131,13 @@ def _train_means(
     for i in range(count):
         hidden.rows[MOST_PAIRED + i] = work.output_rows[group * plan.outputs.shape[1] + place + i]
     if width > 1:  # only a path can be shorter, and it has a row to itself
-        done = min(width, MAX_GROUP)
+        done = least(width, MAX_GROUP)
         write_paired_gradients(inputs, count, noise, done - 1, 0, row_bytes, signs, rate, losses)
         apply_paired_gradients(
             inputs, count, noise, done - 1, noise + stride, next_centres, count, row_bytes, slots
         )
     for column in range(done, width, MAX_GROUP):
-        rows, size = noise + 8 * (column - 1), min(width - column, MAX_GROUP)
+        rows, size = noise + 8 * (column - 1), least(width - column, MAX_GROUP)
         write_gradients(inputs, count, rows, size, 0, row_bytes, signs + 4 * column, rate, losses)
         apply_gradients(inputs, count, rows, size, rows + stride, inputs, 1, row_bytes, slots)
 
@@ -154,7 +153,10 @@ def _train_classic(
         plan.outputs.shape[1],
     )
     for column in range(0, width, MAX_GROUP):
-        rows, size = address(work.output_rows) + 8 * (first * width + column), min(width - column, MAX_GROUP)
+        rows, size = (
+            address(work.output_rows) + 8 * (first * width + column),
+            least(width - column, MAX_GROUP),
+        )
         signs = signs_of(plan, work, 0) + 4 * column
         write_classic_gradients(inputs, count, rows, size, 8 * width, row_bytes, signs, rate, losses)
         apply_classic_gradients(inputs, count, rows, size, 8 * width, inputs, row_bytes, losses + 4 * SLOTS)
@@ -167,7 +169,9 @@ def follow(
     """Take a span of the steps, and return their summed loss."""
     steps, group_size, start, total, row_bytes = plan.steps, plan.most_inputs, span[0], 0.0, used_bytes(dim)
     while start < span[1]:
-        stop = _part_stop(steps, start, min(span[1], start - start % group_size + group_size), work.earliest)
+        stop = _part_stop(
+            steps, start, least(span[1], start - start % group_size + group_size), work.earliest
+        )
         for i in range(stop - start):
             _write_hidden(plan, start + i, work, hidden, i, sizes, row_bytes)
         if plan.is_classic:
@@ -185,7 +189,7 @@ def follow(
     return total
 
 
-@kernel
+@allocating_kernel
 def apply_steps(plan: Plan, inputs: View, outputs: View, sizes: Floats, rate: float) -> float:
     """Unless it is classic, a row of outputs has the centres of `most_inputs` steps, then their noise."""
     work, hidden = prepare(plan, outputs), allocate_hidden(plan, inputs)

@@ -9,7 +9,7 @@ from llvmlite import ir
 
 from fastemb._kernels.arrays import Counts, FloatRows, IntRows, Longs, OutDoubles, OutIntRows, OutLongs
 from fastemb._kernels.emitter import INT, LANES, VECTOR_BYTES, Emitter
-from fastemb._kernels.intrinsics import Address, Count, Float, address, emitted, fetch_and_add
+from fastemb._kernels.intrinsics import Address, Count, Float, address, emitted, fetch_and_add, least
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import below, random_bits
 from fastemb._kernels.training.records import BIAS, BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
@@ -38,7 +38,7 @@ def fill_tiles(
     for word in range(stripe, len(offsets) - 1, len(ends)):
         for i in range(offsets[word], offsets[word + 1]):
             tile = np.uint32(columns[i]) % np.uint32(len(ends))
-            end, share = ends[tile], min(1.0, values[i] / x_max)
+            end, share = ends[tile], least(1.0, values[i] / x_max)
             log, weight = np.float32(np.log(values[i])), np.float32(np.sqrt(share * np.sqrt(share)))
             place = np.uint64(starts[tile] + below(random_bits(key, i), end - starts[tile] + 1))
             for column in range(4):
@@ -114,7 +114,7 @@ def _fit_tile(cells: IntRows, start: int, stop: int, matrices: tuple, dim: int, 
     words, contexts, stride = address(matrices[0]), address(matrices[1]), 4 * matrices[0].shape[1]
     row_bytes, cost = used_bytes(STATE_FLOATS + dim), 0.0
     for place in range(start, stop):
-        i, later = np.uint64(place), np.uint64(min(place + _CELLS_AHEAD, stop - 1))
+        i, later = np.uint64(place), np.uint64(least(place + _CELLS_AHEAD, stop - 1))
         cost += _fit(
             words + stride * cells[i, WORD],
             contexts + stride * cells[i, CONTEXT],

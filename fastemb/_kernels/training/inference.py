@@ -9,9 +9,9 @@ import numpy as np
 
 from fastemb._kernels.arrays import FloatRows, Ints, Longs
 from fastemb._kernels.emitter import LANES
-from fastemb._kernels.intrinsics import address, emitted
-from fastemb._kernels.jit import allocating_helper, helper, kernel
-from fastemb._kernels.sampling import below, is_kept, random_bits
+from fastemb._kernels.intrinsics import address, emitted, empty, greatest, least, zeros
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
+from fastemb._kernels.sampling import below, is_kept, random_bits, subkey
 from fastemb._kernels.training import means
 from fastemb._kernels.training.records import Inference
 from fastemb._kernels.training.step import MAX_GROUP, ROW_SLOTS, SLOTS, write_gradients
@@ -41,7 +41,7 @@ class _Epoch(NamedTuple):
 @helper
 def _first_of_tail(matrix: FloatRows) -> int:
     """A vector at the end of a row from here on might reach past the matrix."""
-    return max(0, len(matrix) + -LANES // matrix.shape[1])
+    return greatest(0, len(matrix) + -LANES // matrix.shape[1])
 
 
 @helper
@@ -124,18 +124,18 @@ def _train(
 ) -> None:
     row_bytes, rows, change = used_bytes(words.shape[1]), address(epoch.rows), address(scratch[_CHANGE])
     for first in range(0, kept, WORDS_AT_ONCE):
-        stop = min(first + WORDS_AT_ONCE, kept)
+        stop = least(first + WORDS_AT_ONCE, kept)
         for i in range(first, stop):
             own_rate = rate
             if options.window:
                 reach = (
                     1 + below(random_bits(key + 1, i), options.window) if options.shrinks else options.window
                 )
-                span = (max(0, i - reach), i, min(kept, i + reach + 1))
+                span = (greatest(0, i - reach), i, least(kept, i + reach + 1))
                 count = _write_hidden(ids, span, words, options.sums, scratch, epoch)
                 own_rate = rate / count if options.sums else rate
             for j in range(epoch.starts[i], epoch.starts[i + 1], MAX_GROUP):
-                size, signs = min(MAX_GROUP, epoch.starts[i + 1] - j), address(epoch.signs) + 4 * j
+                size, signs = least(MAX_GROUP, epoch.starts[i + 1] - j), address(epoch.signs) + 4 * j
                 write_gradients(
                     address(epoch.window),
                     1,
@@ -162,24 +162,24 @@ def _train(
 def _allocate(words: int, nodes: int, options: Inference) -> _Epoch:
     outputs = words * (1 + options.negatives) + nodes + _ROWS_AHEAD
     return _Epoch(
-        np.empty(words, np.int64),
-        np.zeros(words + 1, np.int64),
-        np.empty(outputs, np.int64),
-        np.zeros(outputs, np.float32),
-        np.empty(outputs, np.float32),
-        np.empty((2, words * options.negatives), np.int32),
-        np.empty(min(words, 2 * options.window) + 3 + _ROWS_AHEAD, np.int64),
-        np.zeros(SLOTS + 2 * LANES, np.float32),
+        empty(words, np.int64),
+        zeros(words + 1, np.int64),
+        empty(outputs, np.int64),
+        zeros(outputs, np.float32),
+        empty(outputs, np.float32),
+        empty((2, words * options.negatives), np.int32),
+        empty(least(words, 2 * options.window) + 3 + _ROWS_AHEAD, np.int64),
+        zeros(SLOTS + 2 * LANES, np.float32),
     )
 
 
-@kernel
+@allocating_kernel
 def infer(
     text: tuple[Ints, Ints, Paths], matrices: Matrices, cumulative: Ints, options: Inference, key: int
 ) -> np.ndarray:
     """The tag's row. `text` has the ids and their thresholds, and `cumulative` the noise's running sum."""
     dim, epoch = matrices[0].shape[1], _allocate(len(text[0]), len(text[2][1]), options)
-    scratch = np.zeros((_TAILS + 3, (dim // LANES + 4) * LANES), np.float32)
+    scratch = zeros((_TAILS + 3, (dim // LANES + 4) * LANES), np.float32)
     for d in range(dim):
         scratch[_TAG, d], scratch[_MASK, d] = (below(random_bits(key, d), 1 << 24) / (1 << 24) - 0.5) / dim, 1
     for i, matrix in enumerate(matrices):
@@ -188,10 +188,10 @@ def infer(
     epoch.window[0] = address(scratch[_HIDDEN if options.window else _TAG])
     epoch.window[1] = address(scratch[_TAG])
     for number in range(options.epochs):
-        own_key = np.int64(random_bits(~key, number))
-        kept = _plan(text, matrices, cumulative, options.negatives, own_key, scratch, epoch)  # type: ignore[arg-type]
-        rate = options.first_rate + (options.last_rate - options.first_rate) * number / max(
+        own_key = subkey(~key, number)
+        kept = _plan(text, matrices, cumulative, options.negatives, own_key, scratch, epoch)
+        rate = options.first_rate + (options.last_rate - options.first_rate) * number / greatest(
             1, options.epochs - 1
         )
-        _train(text[0], kept, matrices[0], options, own_key, rate, scratch, epoch)  # type: ignore[arg-type]
+        _train(text[0], kept, matrices[0], options, own_key, rate, scratch, epoch)
     return scratch[_TAG, :dim].copy()

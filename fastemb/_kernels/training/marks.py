@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastemb._kernels.arrays import Ints, LongRows, OutLongRows
-from fastemb._kernels.intrinsics import address, count_ones
+from fastemb._kernels.intrinsics import address, count_ones, least
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.training.records import BITS, PLACE, Bags, Rows, View
 
@@ -58,7 +58,7 @@ def row_address(view: View, row: int) -> int:
     else:
         found = address_in(shared, row >> 6, bit)
     if len(private.values):
-        block = min(row >> 6, len(private.marks) - 1)
+        block = least(row >> 6, len(private.marks) - 1)
         found += (address_in(private, block, bit) - found) & -(
             private.marks[np.uint64(block), BITS] >> bit & 1
         )

@@ -18,10 +18,13 @@ from fastemb._kernels.intrinsics import (
     address,
     count_ones,
     emitted,
+    empty,
+    least,
     read_eight_bytes,
     trailing_zeros,
+    zeros,
 )
-from fastemb._kernels.jit import allocating_helper, helper, kernel
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
 from fastemb._kernels.training.marks import address_in
 from fastemb._kernels.training.records import BITS, PLACE, Rows, View
 
@@ -43,9 +46,9 @@ def _copy(
 
 @allocating_helper
 def _copy_rows(source: Rows, target: Rows) -> None:
-    pairs = np.empty((min(len(source.values), len(target.values)) + _ROWS_AHEAD, 2), np.int64)
+    pairs = empty((least(len(source.values), len(target.values)) + _ROWS_AHEAD, 2), np.int64)
     count, row_bytes = 0, 4 * source.values.shape[1]
-    for block in range(min(len(source.marks), len(target.marks))):
+    for block in range(least(len(source.marks), len(target.marks))):
         bits = source.marks[block, BITS] & target.marks[block, BITS]
         while bits:
             bit, bits = trailing_zeros(bits), bits & (bits - 1)
@@ -55,7 +58,7 @@ def _copy_rows(source: Rows, target: Rows) -> None:
         _copy(pairs[i, 0], pairs[i + _ROWS_AHEAD, 0], pairs[i, 1], row_bytes, count > _ROWS_IN_THE_CACHE)
 
 
-@kernel
+@allocating_kernel
 def copy_rows(source: Rows, target: Rows) -> None:
     """Those that both have. `target` is aligned, and many rows are written past the CPU's cache."""
     _copy_rows(source, target)
@@ -102,7 +105,7 @@ def _merge_block(
     listed: OutLongRows,
 ) -> None:
     row_bytes, changed, count = 4 * start.values.shape[1], 0, 0
-    first_total, stride = address(totals) + -address(totals) % 64, row_bytes + 64
+    first_total, stride = address(totals), row_bytes + 64
     for copy in range(len(copies)):
         marks = copies[copy, 1] + 16 * block
         bits = np.int64(read_eight_bytes(marks + 8 * BITS))
@@ -124,13 +127,13 @@ def _merge_block(
 
 @allocating_helper
 def _merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
-    totals = np.zeros((65, start.values.shape[1] + 16), np.float32)
-    listed = np.zeros((64 * len(copies) + _ROWS_AHEAD, 3), np.int64)
+    totals = zeros((64, start.values.shape[1] + 16), np.float32)
+    listed = zeros((64 * len(copies) + _ROWS_AHEAD, 3), np.int64)
     for block in range(first_block, stop_block):
         _merge_block(start, copies, out, block, totals, listed)
 
 
-@kernel
+@allocating_kernel
 def merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
     """Merge the rows of `start` in these blocks of marks into `out`, which may be `start` or a copy.
 
@@ -139,17 +142,17 @@ def merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block
     _merge(start, copies, out, first_block, stop_block)
 
 
-@kernel
+@allocating_kernel
 def exchange(views: tuple[View, View], starts: tuple[OutFloatRows, OutFloatRows]) -> None:
     """Merge private rows, which began as `starts`, into the shared ones, and begin again from the result.
 
     The shared rows hold what other threads have changed meanwhile, and count as a second copy.
     """
-    copies = np.empty((2, 2), np.int64)
+    copies = empty((2, 2), np.int64)
     for side in range(2):
         (private, shared, _), start = views[side], Rows(starts[side], views[side].private.marks, False)
-        for i, rows in enumerate((shared, private)):
-            copies[i, 0], copies[i, 1] = address(rows.values), address(rows.marks)
+        copies[0, 0], copies[0, 1] = address(shared.values), address(shared.marks)
+        copies[1, 0], copies[1, 1] = address(private.values), address(private.marks)
         _merge(start, copies, shared, 0, len(start.marks))
         for source, target in ((shared, start), (start, private)):
             _copy_rows(source, target)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastemb._kernels.arrays import Doubles, IntRows, Ints, Longs, OutIntRows, OutInts
-from fastemb._kernels.intrinsics import address, prefetch
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.intrinsics import address, empty, least, prefetch, zeros
+from fastemb._kernels.jit import allocating_kernel, helper, kernel
 from fastemb._kernels.sampling import draw, pick, random_bits
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, UPCOMING
 
@@ -37,7 +37,7 @@ def _point(key: int, step: int) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@allocating_kernel
 def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step: int, out: Planned) -> None:
     """Plan steps that each take a row of a count matrix as the output, and inputs among its cells.
 
@@ -48,7 +48,7 @@ def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step
     (row_bounds, guide, offsets, cells), (steps, inputs, outputs) = table, out
     per_step = len(inputs) // len(steps)
     # Visiting the steps in the order of their points walks through the table once, from end to end.
-    order, places = np.empty(len(steps), np.int64), np.zeros(_BUCKETS + 1, np.int64)
+    order, places = empty(len(steps), np.int64), zeros(_BUCKETS + 1, np.int64)
     for step in range(len(steps)):
         places[int(_point(key, first_step + step) * _BUCKETS) + 1] += 1
     for bucket in range(_BUCKETS):
@@ -58,7 +58,7 @@ def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step
         order[places[bucket]] = step
         places[bucket] += 1
     # A step's slots are fetched a few turns before they are read. `inputs` holds the coins meanwhile.
-    slots = np.empty(_STEPS_AHEAD * per_step, np.int64)
+    slots = empty(_STEPS_AHEAD * per_step, np.int64)
     for turn in range(len(steps) + _STEPS_AHEAD):
         ring = turn % _STEPS_AHEAD * per_step
         if turn >= _STEPS_AHEAD:
@@ -74,11 +74,11 @@ def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step
         while row_bounds[row + 1] <= point:
             row += 1
         outputs[step, 0], first = row, step * per_step
-        write_step(steps, step, first, per_step, per_step, min(first + 2 * per_step, len(inputs)))
+        write_step(steps, step, first, per_step, per_step, least(first + 2 * per_step, len(inputs)))
         within = (point - row_bounds[row]) / (row_bounds[row + 1] - row_bounds[row])
         # Fixed point: the slot is above bit 31, and the coin below.
         stride = (offsets[row + 1] - offsets[row] << 31) // per_step
-        place = min(int(within * stride), stride - 1)
+        place = least(int(within * stride), stride - 1)
         for i in range(per_step):
             slot = offsets[row] + (place >> 31)
             prefetch(address(cells) + 12 * slot)

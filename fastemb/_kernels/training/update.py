@@ -1,12 +1,13 @@
 """Steps in which each input meets each output. They follow a plan, wherever its pairs came from."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from fastemb._kernels.arrays import Floats, Ints
-from fastemb._kernels.intrinsics import address
-from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.intrinsics import address, least
+from fastemb._kernels.jit import allocating_kernel, helper
 from fastemb._kernels.training.records import FIRST, SKIPPED, UPCOMING, Plan, View
 from fastemb._kernels.training.step import (
     BIASES,
@@ -34,13 +35,14 @@ from fastemb._kernels.training.workspace import (
 )
 
 _STEPS_AHEAD = 4  # of fetching; a row that another core has written takes as long as two
-SHARED, RECYCLED, CLASSIC = range(3)  # the forms of a step
+# The forms of a step. FULL is SHARED with exactly MAX_GROUP outputs, as five negatives give.
+SHARED, FULL, RECYCLED, CLASSIC = range(4)
 
 
 @helper
 def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs: int) -> int:
     """The end of the next inputs that may move together."""
-    stop = min(stop, start + most_inputs + (start <= skipped < start + most_inputs))
+    stop = least(stop, start + most_inputs + (start <= skipped < start + most_inputs))
     while earliest[np.uint64(stop - 1)] > start:
         stop -= 1
     return stop
@@ -49,7 +51,6 @@ def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs:
 class _Group(NamedTuple):
     """Outputs that a step takes together."""
 
-    form: int
     rows: int
     size: int
     signs: int
@@ -57,29 +58,34 @@ class _Group(NamedTuple):
     upcoming_count: int  # of inputs
 
 
-@helper
-def _train_group(plan: Plan, step: int, group: _Group, work: Work, dim: int, rate: float) -> None:
-    steps, row_bytes, part, floats = plan.steps, used_bytes(dim), address(work.part), address(work.floats)
-    start, stop, slots = steps[step, FIRST], step_stop(steps, step), floats + 4 * SLOTS
-    skipped, stride = start + steps[step, SKIPPED], 8 * plan.outputs.shape[1]
-    form, rows, size, signs, upcoming_rows, fetched = group
-    upcoming_inputs = address(work.input_rows) + 8 * min(steps[step, UPCOMING], len(plan.inputs))
-    while start < stop:
-        start += start == skipped
-        end = _part_stop(work.earliest, start, stop, skipped, plan.most_inputs)
-        count = list_inputs(work.input_rows, start, end, skipped, work.part)
-        if form == CLASSIC:
-            write_classic_gradients(part, count, rows, size, stride, row_bytes, signs, rate, floats)
-            apply_classic_gradients(part, count, rows, size, stride, upcoming_inputs, row_bytes, slots)
-            rows += count * stride
-        else:
-            write_gradients(part, count, rows, size, 0, row_bytes, signs, rate, floats)
-            upcoming = (upcoming_rows, upcoming_inputs, fetched)
-            if form == RECYCLED:
-                apply_recycled_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
+def _group_trainer(form: int) -> Callable[..., None]:
+    @helper
+    def train_group(plan: Plan, step: int, group: _Group, work: Work, dim: int, rate: float) -> None:
+        steps, row_bytes, part, floats = plan.steps, used_bytes(dim), address(work.part), address(work.floats)
+        start, stop, slots = steps[step, FIRST], step_stop(steps, step), floats + 4 * SLOTS
+        skipped, stride = start + steps[step, SKIPPED], 8 * plan.outputs.shape[1]
+        rows, size, signs, upcoming_rows, fetched = group
+        if form == FULL:
+            size = MAX_GROUP  # so that the other sizes are not compiled
+        upcoming_inputs = address(work.input_rows) + 8 * least(steps[step, UPCOMING], len(plan.inputs))
+        while start < stop:
+            start += start == skipped
+            end = _part_stop(work.earliest, start, stop, skipped, plan.most_inputs)
+            count = list_inputs(work.input_rows, start, end, skipped, work.part)
+            if form == CLASSIC:
+                write_classic_gradients(part, count, rows, size, stride, row_bytes, signs, rate, floats)
+                apply_classic_gradients(part, count, rows, size, stride, upcoming_inputs, row_bytes, slots)
+                rows += count * stride
             else:
-                apply_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
-        start, fetched = end, 1
+                write_gradients(part, count, rows, size, 0, row_bytes, signs, rate, floats)
+                upcoming = (upcoming_rows, upcoming_inputs, fetched)
+                if form == RECYCLED:
+                    apply_recycled_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
+                else:
+                    apply_gradients(part, count, rows, size, *upcoming, row_bytes, slots)
+            start, fetched = end, 1
+
+    return train_group
 
 
 @helper
@@ -94,7 +100,7 @@ def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observe
     gathered[MAX_GROUP + 1] = located[np.uint64((later + span) * width + column)]
     rows = address(gathered) + 8 * (1 - with_observed)
     signs = signs_of(plan, work, step) + 4 * ((column - 1) * GROUP_NOISE + 1 - with_observed)
-    return _Group(RECYCLED, rows, GROUP_NOISE + with_observed, signs, rows + 8 * MAX_GROUP, 1)
+    return _Group(rows, GROUP_NOISE + with_observed, signs, rows + 8 * MAX_GROUP, 1)
 
 
 @helper
@@ -102,40 +108,65 @@ def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) 
     """The step's outputs from a column on."""
     width, row = plan.outputs.shape[1], work.pairs_before[step] if plan.is_classic else step
     size, rows = (
-        min(MAX_GROUP, width_of(work, step) - start),
+        least(MAX_GROUP, width_of(work, step) - start),
         address(work.output_rows) + 8 * (row * width + start),
     )
     for j in range(size if len(biases) else 0):
         work.floats[BIASES + j] = biases[plan.outputs[step, start + j]]
-    form, signs = CLASSIC if plan.is_classic else SHARED, signs_of(plan, work, step) + 4 * start
-    return _Group(
-        form, rows, size, signs, rows + 8 * _STEPS_AHEAD * width, 1 if start else plan.upcoming_count
-    )
+    signs = signs_of(plan, work, step) + 4 * start
+    return _Group(rows, size, signs, rows + 8 * _STEPS_AHEAD * width, 1 if start else plan.upcoming_count)
 
 
-@helper
-def follow(
-    plan: Plan, span: tuple[int, int], work: Work, biases: Floats, dim: int, rate: float, recycles: bool
-) -> float:
-    """Take a span of the steps, and return their summed loss. A constant `recycles` halves the code."""
-    width, total = plan.outputs.shape[1], 0.0
-    for first in range(span[0], span[1], STEPS_PER_LOSS_SUM):
-        for step in range(first, min(first + STEPS_PER_LOSS_SUM, span[1])):
-            if recycles:
-                # A call of its own for the first group, so that each is compiled for its constant size.
-                _train_group(plan, step, _recycled_group(plan, work, step, 1, True), work, dim, rate)
-                for column in range(2, width):
-                    group = _recycled_group(plan, work, step, column, False)
-                    _train_group(plan, step, group, work, dim, rate)
-            else:
-                for column in range(0, width_of(work, step), MAX_GROUP):
-                    group = _drawn_group(plan, work, step, column, biases)
-                    _train_group(plan, step, group, work, dim, rate)
-        total += collect_losses(work.floats)
-    return total
+def follower(form: int) -> Callable[..., float]:
+    """Each form is compiled apart, so that a run compiles only its own."""
+    train_group = _group_trainer(form)
+
+    @helper
+    def follow(plan: Plan, span: tuple[int, int], work: Work, biases: Floats, dim: int, rate: float) -> float:
+        """Take a span of the steps, and return their summed loss."""
+        total = 0.0
+        for first in range(span[0], span[1], STEPS_PER_LOSS_SUM):
+            for step in range(first, least(first + STEPS_PER_LOSS_SUM, span[1])):
+                if form == RECYCLED:
+                    # A call of its own for the first group, so that each is compiled for its constant size.
+                    train_group(plan, step, _recycled_group(plan, work, step, 1, True), work, dim, rate)
+                    for column in range(2, plan.outputs.shape[1]):
+                        group = _recycled_group(plan, work, step, column, False)
+                        train_group(plan, step, group, work, dim, rate)
+                else:
+                    for column in range(0, width_of(work, step), MAX_GROUP):
+                        train_group(
+                            plan, step, _drawn_group(plan, work, step, column, biases), work, dim, rate
+                        )
+            total += collect_losses(work.floats)
+        return total
+
+    return follow
 
 
-@kernel
+def form_of(plan: Plan) -> int:
+    if plan.is_classic or plan.recycles:
+        return CLASSIC if plan.is_classic else RECYCLED
+    return FULL if plan.targets.shape == (1, MAX_GROUP) and plan.targets[0, -1] >= 0 else SHARED
+
+
+def _kernel_for(form: int) -> Callable[..., tuple[float, int]]:
+    follow = follower(form)
+
+    @allocating_kernel
+    def apply_steps(
+        plan: Plan, inputs: View, outputs: View, biases: Floats, rate: float
+    ) -> tuple[float, int]:
+        work = prepare(plan, outputs)
+        locate(plan.inputs, inputs, work.input_rows)
+        return follow(plan, (0, len(plan.steps)), work, biases, inputs.dim, rate), work.pairs_before[-1]
+
+    return apply_steps
+
+
+_KERNELS = {form: _kernel_for(form) for form in (SHARED, FULL, RECYCLED, CLASSIC)}
+
+
 def apply_steps(plan: Plan, inputs: View, outputs: View, biases: Floats, rate: float) -> tuple[float, int]:
     """Follow a plan, and return the summed loss and the number of pairs.
 
@@ -146,7 +177,4 @@ def apply_steps(plan: Plan, inputs: View, outputs: View, biases: Floats, rate: f
     whole group: itself and those below it, RECYCLING_LAG steps apart. Past the last step they come from the
     first.
     """
-    work = prepare(plan, outputs)
-    locate(plan.inputs, inputs, work.input_rows)
-    loss = follow(plan, (0, len(plan.steps)), work, biases, inputs.dim, rate, plan.recycles)
-    return loss, work.pairs_before[-1]
+    return _KERNELS[form_of(plan)](plan, inputs, outputs, biases, rate)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastemb._kernels.arrays import IntRows, Ints, Longs, OutIntRows, OutInts
-from fastemb._kernels.intrinsics import address, prefetch
-from fastemb._kernels.jit import allocating_helper, helper, kernel
-from fastemb._kernels.sampling import LINE_END, below, is_kept, random_bits
+from fastemb._kernels.intrinsics import address, empty, greatest, least, prefetch, zeros
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
+from fastemb._kernels.sampling import LINE_END, below, is_kept, random_bits, subkey
 from fastemb._kernels.training.pairs import Noise, Planned, fill_noise, write_step
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, TAG_COUNT, TAGS, UPCOMING, Windows
 
@@ -14,8 +14,20 @@ Text = tuple[Ints, Ints, Longs, Ints]
 
 
 @helper
-def _subkey(key: int, counter: int) -> int:
-    return np.int64(random_bits(key, counter))  # type: ignore[return-value]
+def _column_sum(steps: IntRows, column: int) -> int:
+    total = 0
+    for step in range(len(steps)):
+        total += steps[step, column]
+    return total
+
+
+@helper
+def _line_at(line_ends: Longs, position: int) -> int:
+    low, high = 0, len(line_ends)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if line_ends[middle] < position else (low, middle)
+    return low
 
 
 @helper
@@ -33,7 +45,7 @@ def _gather(ids: Ints, start: int, stop: int, keep: Ints, key: int, inputs: OutI
     for position in range(start, stop):
         word = ids[np.uint64(position)]
         inputs[np.uint64(count)] = word
-        count += (word == LINE_END) | is_kept(max(word, 0), keep, key, position)
+        count += (word == LINE_END) | is_kept(greatest(word, 0), keep, key, position)
     return count
 
 
@@ -72,10 +84,10 @@ def _write_windows(
                 line_stop += 1
         reach = shape.window
         if shape.drawn_reach:
-            reach = min(reach, 1 + below(random_bits(key, centre), shape.drawn_reach))
-        left, right = max(line_start, centre - reach), min(line_stop, centre + reach + 1)
+            reach = least(reach, 1 + below(random_bits(key, centre), shape.drawn_reach))
+        left, right = greatest(line_start, centre - reach), least(line_stop, centre + reach + 1)
         # Two at a time and well ahead, so that the margins between pieces are fetched too.
-        upcoming = min(upcoming + 2, centre + 3 * shape.window + 3)
+        upcoming = least(upcoming + 2, centre + 3 * shape.window + 3)
         write_step(steps, step, left, right - left - 1, centre - left, upcoming)
         if len(tags):
             tag_count = tags[line + 1] - tags[line]
@@ -94,8 +106,8 @@ def _centres_as_outputs(steps: IntRows, inputs: Ints, shape: Windows) -> np.ndar
     """With spare columns for the noise."""
     rows, row, column = -(-len(steps) // shape.centres), 0, 0
     if shape.by_pair:
-        rows = steps[:, COUNT].sum()
-    outputs = np.zeros((rows, shape.centres + shape.draws), np.int32)
+        rows = _column_sum(steps, COUNT)
+    outputs = zeros((rows, shape.centres + shape.draws), np.int32)
     for step in range(len(steps)):
         for _ in range(steps[step, COUNT] if shape.by_pair else 1):
             outputs[np.uint64(row), np.uint64(column)] = _centre(steps, inputs, step)
@@ -103,16 +115,16 @@ def _centres_as_outputs(steps: IntRows, inputs: Ints, shape: Windows) -> np.ndar
     return outputs
 
 
-@kernel
+@allocating_kernel
 def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
     """A step for each window whose centre is in one of the batch's pieces, and survives the subsampling.
 
     `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
     """
     (ids, _, line_ends, tags), pieces = text, -(-len(text[0]) // shape.piece)
-    taken = min(shape.pieces_per_batch, pieces - batch * shape.pieces_per_batch)
-    steps = np.empty((taken * shape.piece + 1, TAG_COUNT + 1 if len(tags) else TAGS), np.int32)
-    inputs = np.empty(taken * (shape.piece + 2 * shape.window) + 1, np.int32)
+    taken = least(shape.pieces_per_batch, pieces - batch * shape.pieces_per_batch)
+    steps = empty((taken * shape.piece + 1, TAG_COUNT + 1 if len(tags) else TAGS), np.int32)
+    inputs = empty(taken * (shape.piece + 2 * shape.window) + 1, np.int32)
     step_count = input_count = 0
     piece = (key % pieces + batch * shape.pieces_per_batch * shape.stride) % pieces
     for _turn in range(taken):
@@ -120,23 +132,23 @@ def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int)
         for position in range(piece * shape.piece - 16, (piece + 1) * shape.piece + 16, 16):
             prefetch(address(ids) + 4 * position)
         span, own_tags = (
-            (start, min(start + shape.piece, len(ids))),
-            tags[np.searchsorted(line_ends, start) :],
+            (start, least(start + shape.piece, len(ids))),
+            tags[_line_at(line_ends, start) :],
         )
         bounds = _gather_piece(text, key, span, shape.window, inputs, input_count)
-        step_count = _write_windows(inputs, bounds, own_tags, shape, _subkey(~key, start), steps, step_count)
+        step_count = _write_windows(inputs, bounds, own_tags, shape, subkey(~key, start), steps, step_count)
         input_count = bounds[-1]
     for i in range(input_count):
-        inputs[i] = max(inputs[i], 0)  # no step uses a line end, but every input must name a row
+        inputs[i] = greatest(inputs[i], 0)  # no step uses a line end, but every input must name a row
     outputs = _centres_as_outputs(steps[:step_count], inputs, shape)
-    fill_noise(noise, _subkey(~key, ~batch), shape.centres, outputs)
+    fill_noise(noise, subkey(~key, ~batch), shape.centres, outputs)
     return steps[:step_count], inputs[:input_count], outputs
 
 
-@kernel
+@allocating_kernel
 def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
     """The inputs and then the steps' tags, at which the steps now point."""
-    joined, last = np.empty(len(inputs) + steps[:, TAG_COUNT].sum(), np.int32), -1
+    joined, last = empty(len(inputs) + _column_sum(steps, TAG_COUNT), np.int32), -1
     for i, word in enumerate(inputs):
         joined[i] = word
     count = len(inputs)
@@ -149,15 +161,15 @@ def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
     return joined[:count]
 
 
-@kernel
+@allocating_kernel
 def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Windows, key: int) -> Planned:
     """A step for each tag of each window, with that tag as its one input.
 
     The steps that share a row of outputs are taken from far apart, so that they are of different lines.
     """
-    count, size = windows[:, TAG_COUNT].sum(), shape.centres
-    steps, inputs = np.empty((count, TAGS), np.int32), np.empty(count, np.int32)
-    outputs, row, column = np.zeros((-(-count // size), size + shape.draws), np.int32), 0, 0
+    count, size = _column_sum(windows, TAG_COUNT), shape.centres
+    steps, inputs = empty((count, TAGS), np.int32), empty(count, np.int32)
+    outputs, row, column = zeros((-(-count // size), size + shape.draws), np.int32), 0, 0
     for window in range(len(windows)):
         for j in range(windows[window, TAG_COUNT]):
             step = row * size + column

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastemb._kernels.arrays import IntRows, Ints, OutInts
 from fastemb._kernels.emitter import LANES
-from fastemb._kernels.intrinsics import address
+from fastemb._kernels.intrinsics import address, empty, greatest, least, zeros
 from fastemb._kernels.jit import allocating_helper, helper
 from fastemb._kernels.training.marks import row_address
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, Plan, View
@@ -46,13 +46,13 @@ def locate(ids: Ints, view: View, addresses: np.ndarray) -> None:
 @helper
 def signs_of(plan: Plan, work: Work, row: int) -> int:
     """The address of the signs that go with a row of the plan's outputs."""
-    return address(work.signs) + 4 * plan.targets.shape[1] * min(row, len(plan.targets) - 1)
+    return address(work.signs) + 4 * plan.targets.shape[1] * least(row, len(plan.targets) - 1)
 
 
 @helper
 def width_of(work: Work, row: int) -> int:
     """How many outputs a step of that row meets."""
-    return work.widths[np.uint64(min(row, len(work.widths) - 1))]
+    return work.widths[np.uint64(least(row, len(work.widths) - 1))]
 
 
 @helper
@@ -89,36 +89,35 @@ def _bound_repeats(inputs: Ints, seen: np.ndarray, earliest: OutInts) -> None:
     bound = 0
     for i in range(len(inputs)):
         slot = np.uint64(inputs[i] & (REPEAT_SLOTS - 1))
-        bound = max(bound, seen[slot, 0])  # `seen` has the places after the last two copies
+        bound = greatest(bound, seen[slot, 0])  # `seen` has the places after the last two copies
         seen[slot, 0], seen[slot, 1], earliest[i] = seen[slot, 1], i + 1, bound
 
 
 @allocating_helper
 def prepare(plan: Plan, output_view: View) -> Work:
     """All but the addresses of the inputs. The last steps read on into the spare entries."""
-    floats, outputs = np.zeros(16 + SLOTS + ROW_SLOTS * (MOST_INPUTS + 1), np.float32), plan.outputs
+    outputs = plan.outputs
     work = Work(
-        np.empty(len(plan.inputs) + plan.upcoming_count + MOST_INPUTS, np.int64),
-        np.empty(outputs.size + outputs.shape[1] * GROUP_NOISE * RECYCLING_LAG, np.int64),
-        np.empty(len(plan.inputs), np.int32),
-        np.zeros(len(plan.steps) + 1, np.int32),
-        np.empty(MOST_INPUTS, np.int64),
-        np.empty(2 * MAX_GROUP + 1, np.int64),
-        floats[-address(floats) % 64 // 4 :],
-        np.zeros(plan.targets.size + ROW_SLOTS, np.float32),
-        np.zeros(len(plan.targets), np.int32),
+        empty(len(plan.inputs) + plan.upcoming_count + MOST_INPUTS, np.int64),
+        empty(outputs.size + outputs.shape[1] * GROUP_NOISE * RECYCLING_LAG, np.int64),
+        empty(len(plan.inputs), np.int32),
+        zeros(len(plan.steps) + 1, np.int32),
+        empty(MOST_INPUTS, np.int64),
+        empty(2 * MAX_GROUP + 1, np.int64),
+        zeros(SLOTS + ROW_SLOTS * (MOST_INPUTS + 1), np.float32),
+        zeros(plan.targets.size + ROW_SLOTS, np.float32),
+        zeros(len(plan.targets), np.int32),
     )
-    for i, target in enumerate(plan.targets.reshape(-1)):
-        work.signs[i] = 1 - 2 * target
     for row in range(len(plan.targets)):
         width = 0
         for j in range(plan.targets.shape[1]):
             width += plan.targets[row, j] >= 0
+            work.signs[row * plan.targets.shape[1] + j] = 1 - 2 * plan.targets[row, j]
         work.widths[row] = width
     for step in range(len(plan.steps)):
         work.pairs_before[step + 1] = work.pairs_before[step] + plan.steps[step, COUNT]
     locate(outputs.reshape(-1), output_view, work.output_rows)
-    _bound_repeats(plan.inputs, np.zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
+    _bound_repeats(plan.inputs, zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
     return work
 
 
