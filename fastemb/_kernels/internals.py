@@ -1,5 +1,6 @@
 """Every use of what Numba and llvmlite do not document. tests/test_numba_internals.py has a test for each."""
 
+import copy
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +10,9 @@ from llvmlite import binding, ir
 from numba import njit
 from numba.core import caching, cgutils, codegen, compiler, config, event, extending
 from numba.core.dispatcher import Dispatcher
+from numba.core.types.abstract import Number
 from numba.core.types.misc import unliteral
+from numba.core.types.scalars import Boolean
 from numba.np.arrayobj import populate_array
 
 # Without Numba's runtime, passing an array to a helper counts no references.
@@ -82,11 +85,29 @@ class _HelperLibrary(_KernelLibrary):
                 function.linkage = "available_externally"
 
 
+_signatures: dict[Any, Any] = {}
+
+
+def _remembering(typing_context: Any) -> Any:
+    """Numba would try every rule for an operator anew at each use, and in each round of its inference."""
+
+    def resolve(function: Any, arguments: Any, named: Any) -> Any:
+        if named or not all(isinstance(argument, Number | Boolean) for argument in arguments):
+            return typing_context.resolve_function_type(function, arguments, named)
+        if (key := (function, *arguments)) not in _signatures:
+            _signatures[key] = typing_context.resolve_function_type(function, arguments, named)
+        return _signatures[key]
+
+    (remembering := copy.copy(typing_context)).resolve_function_type = resolve
+    return remembering
+
+
 def _compiled_into(library: type, function: Any, options: dict[str, Any]) -> Any:
     class Compiler(compiler.Compiler):
         def define_pipelines(self) -> Any:
             self.state.library = library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
             self.state.library.enable_object_caching()
+            self.state.typingctx = _remembering(self.state.typingctx)
             return super().define_pipelines()
 
     return njit(pipeline_class=Compiler, no_cfunc_wrapper=True, **options)(function)
