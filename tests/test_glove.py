@@ -95,15 +95,16 @@ def test_users_and_items_keep_both_sides():
     assert {item for item, _ in model.recommend([["u1"]], k=4)[0]} == {"i1", "i3", "i5", "i7"}
 
 
-def test_training_on_starts_from_the_sum(counts):
-    old = fe.train_glove(counts, dim=16)
+@pytest.mark.parametrize("train", [fe.train_glove, fe.train_weighted])
+def test_training_on_starts_from_the_models_rows(counts, train):
+    old = train(counts, dim=16)
     assert np.allclose(
         fe.train_glove(counts, init=old, epochs=1, learning_rate=1e-9).matrix, old.matrix, atol=1e-5
     )
 
 
 def test_bad_options_and_divergence(counts):
-    with pytest.raises(fe.FastembError, match="x_max must be above 0"):
+    with pytest.raises(fe.FastembError, match="x_max must be from"):
         fe.train_glove(counts, x_max=0)
     with pytest.raises(fe.FastembError, match="window cannot be used here: the text is already counted"):
         fe.train_glove(counts, window=3)

@@ -192,6 +192,9 @@ def test_vectors_as_queries(encoder, lines):
     for queries in (vectors, vectors.astype(float), vectors.tolist(), [*vectors]):
         assert index.search(queries) == index.search([*lines[:2], ""])
     assert index.search(vectors[:0]) == []
+    with pytest.warns(fe.FastembWarning, match="read as tokens|knows only") as caught:
+        index.search(vectors.astype(np.int8))
+    assert "read as tokens" in str(caught[0].message)
     for queries, message in ((vectors[0], "shape"), (vectors[:, 1:], "shape"), (vectors * np.nan, "NaN")):
         with pytest.raises(fe.FastembError, match=message):
             index.search(queries)
@@ -217,7 +220,9 @@ def test_a_refused_change_changes_nothing(encoder, lines):
         (lambda: index.remove(5), TypeError, "must be a list"),
         (lambda: index.search(lines[:1], among="5"), TypeError, "among must be a list"),
         (lambda: index.search(lines[:1], among=["5"]), TypeError, "are integers"),
-        (lambda: index.search(lines[:1], among=np.ones(3, bool)), TypeError, "must be a list"),
+        (lambda: index.search(lines[:1], among=np.ones(3, bool)), TypeError, "not a mask"),
+        (lambda: index.remove(iter([True])), TypeError, "not a mask"),
+        (lambda: index.remove(np.array([[5]])), TypeError, "must be a list"),
         (lambda: index.remove([True, False]), TypeError, "not a mask"),
     ):
         with pytest.raises(error, match=message):

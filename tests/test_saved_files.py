@@ -75,7 +75,7 @@ def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format_version":"1"', b'"format_version":"3"', "format version 3"),
+        (b'"format_version":"1"', b'"format_version":"4"', "format version 4"),
         (b'version\\": 1', b'version\\": 7', "tokenizer"),
     ],
 )
@@ -125,6 +125,22 @@ def test_subwords_and_compact_rows(name):
     np.testing.assert_allclose(vectors["abcdé"], np.mean(rows, axis=0), atol=0.02)
     if loaded is not vectors:
         np.testing.assert_allclose(loaded.encode(["A É"]), [[1.5, 1.75, 2]], atol=0.02)
+
+
+def test_a_checkpoint_of_glove(write):
+    path, seen = write("run.ckpt", (SAVED / "checkpoint-3.fe").read_bytes()), []
+    with safe_open(path, "numpy") as file, pytest.warns(fe.FastembWarning, match="checkpoint"):
+        assert file.metadata()["format_version"] == "3"
+        assert np.array_equal(
+            fe.load(path).matrix, file.get_tensor("matrix") + file.get_tensor("context_matrix")
+        )
+    options = {"dim": 3, "min_count": 1, "epochs": 3, "on_epoch": lambda epoch: seen.append(epoch.number)}
+    assert len(fe.train_glove(TEXT, checkpoint=path, resume=True, **options).losses) == 3 and seen == [2, 3]
+
+
+def test_an_emptied_index():
+    index = fe.load(SAVED / "index-3.fe")
+    assert (len(index), index.search(["a"]), index.add(["a"])) == (0, [[]], [2])
 
 
 def test_a_checkpoint_with_subwords(write):

@@ -38,6 +38,7 @@ def _folders(kernels: int, workers: int) -> Generator[set[str | None], None, Non
         yield from map(_load, range(kernels))
         return
     context, ignore_ctrl_c = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
+    others = {*multiprocessing.active_children()}
     pool = ProcessPoolExecutor(workers, context, signal.signal, ignore_ctrl_c)
     try:
         for done in as_completed([pool.submit(_load, place) for place in range(kernels)]):
@@ -45,6 +46,8 @@ def _folders(kernels: int, workers: int) -> Generator[set[str | None], None, Non
     except BrokenExecutor:
         raise OutOfMemoryError(f"a process that compiled was killed; lower {OPTION.threads}") from None
     finally:
+        for worker in {*multiprocessing.active_children()} - others:
+            worker.kill()  # a kernel's files are written whole or not at all
         pool.shutdown(cancel_futures=True)
 
 

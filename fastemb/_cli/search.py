@@ -17,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     queries = arguments.queries
-    results = load_index(arguments.index).search(queries, k=arguments.k, **given_flags(arguments))
+    if not len(index := load_index(arguments.index)):
+        raise DataError(f"{arguments.index} holds no texts")
+    results = index.search(queries, k=arguments.k, **given_flags(arguments))
     if not any(results):
         raise DataError(f"the model knows no word of the query {queries[0]!r:.80}")
     if arguments.json:

@@ -1,6 +1,6 @@
 """Several models of the same words, side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastemb._base.words import positions_in
 from fastemb._models.dense_rows import DenseRows, handed_over
 from fastemb._models.lengths import squared_lengths, unit_rows
 from fastemb._models.ngram_table import NgramTable
+from fastemb._models.terms import is_several
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense, with_rows
 
 Matrix = NDArray[np.float32]
@@ -51,8 +52,8 @@ def _carried_over(table: NgramTable, own: Matrix, combined: Matrix) -> DenseRows
 
 
 def _checked_weights(weights: Iterable[float] | None, count: int) -> list[float]:
-    listed = [1.0] * count if weights is None else [*weights] if isinstance(weights, Iterable) else []
-    if len(listed) != count:
+    listed = [1.0] * count if weights is None else [*weights] if is_several(weights) else []
+    if len(listed) != count or isinstance(weights, Mapping | Set):
         raise OptionError(
             f"{OPTION.weights} must be a number for each of {count} models, not {weights!r:.60}"
         )

@@ -18,9 +18,10 @@ from fastemb._base.words import pack_words, unpack_words
 from fastemb._bytes.archives import first_bytes
 from fastemb._bytes.decoding import looks_like_container
 
-FORMAT_VERSION = 2
-# A file gets the lowest version that reads it rightly. These fields mark what version 1 would misread.
-_FIELDS_OF_VERSION_2 = {"subwords", "dtype", "phrases", "unknown_length", "ids"}
+FORMAT_VERSION = 3
+# A file gets the lowest version that reads it rightly. These fields mark what an earlier one cannot.
+_VERSION_OF_FIELD = dict.fromkeys(("subwords", "dtype", "phrases", "unknown_length", "ids"), 2)
+_VERSION_OF_FIELD |= dict.fromkeys(("with_context", "is_empty"), 3)
 _MAX_HEADER_BYTES = 100_000_000
 _BYTES_PER_WRITE = 1 << 24
 _DTYPES: dict[str, np.dtype[Any]] = {
@@ -64,7 +65,7 @@ def write_safetensors(path: PathLike, tensors: Tensors, metadata: Mapping[str, s
 
 
 def write_container(path: PathLike, kind: str, tensors: Tensors, fields: Mapping[str, Any]) -> None:
-    version = 1 if _FIELDS_OF_VERSION_2.isdisjoint(fields) else 2
+    version = max((_VERSION_OF_FIELD.get(name, 1) for name in fields), default=1)
     metadata = {"format": "fastemb", "format_version": str(version), "kind": kind}
     metadata["written_by"] = f"fastemb {VERSION}"
     metadata |= {name: json.dumps(value, sort_keys=True) for name, value in fields.items()}

@@ -1,7 +1,7 @@
 """SentenceIndex: texts that are encoded once, to be searched exactly."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.arrays import finite_floats
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError
+from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments
 from fastemb._base.options import positive, real, whole
@@ -156,6 +156,12 @@ class SentenceIndex(Generic[Encoder]):
             first = first[0]
         if isinstance(first, float | np.generic | np.ndarray) and np.asarray(first).dtype.kind == "f":
             return finite_floats(queries, "queries", 2, self.encoder.dim)
+        if (
+            isinstance(queries, np.ndarray)
+            and queries.shape[1:] == (self.encoder.dim,)
+            and queries.dtype == np.int8
+        ):
+            warn("rows of integers are read as tokens; to search with vectors, convert them to floats")
         return encoding.all(queries, {"threads": threads})
 
     def duplicates(
@@ -190,6 +196,7 @@ class SentenceIndex(Generic[Encoder]):
         else:
             kind, own = "numbers", {"ids": ids}
             fields |= {} if contents.next_number is None else {"next_number": contents.next_number}
+        fields |= {} if every.size else {"is_empty": True}
         write_container(
             path, "sentence_index", {**tensors, **own, "rows": every.rows.values}, fields | {"ids": kind}
         )
@@ -198,7 +205,7 @@ class SentenceIndex(Generic[Encoder]):
 def _id_array(ids: Any, name: str) -> IdArray:
     if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind == "i":
         return ids.astype(np.int64)
-    listed: list[Any] = list(ids) if is_several(ids) else [None]
+    listed: list[Any] = list(ids) if is_several(ids) and getattr(ids, "ndim", 1) == 1 else [None]
     if all(isinstance(item, str) for item in listed):
         return np.array(word_list(listed), object)
     if not all(isinstance(item, numbers.Integral) and -(2**63) <= int(item) < 2**63 for item in listed):
@@ -207,7 +214,8 @@ def _id_array(ids: Any, name: str) -> IdArray:
 
 
 def _distinct(ids: Any, name: str) -> IdArray:
-    if isinstance(ids, list) and ids and isinstance(ids[0], bool):
+    ids = [*ids] if isinstance(ids, Iterator) else ids
+    if is_several(ids) and isinstance(next(iter(ids), None), bool | np.bool_):
         raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
     return np.unique(_id_array(ids, name))
 
@@ -256,7 +264,8 @@ def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder
 def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
     kind = file.field("ids", str)
     rows = file.tensor("rows", np.float32, None, encoder.dim)
-    file.check(kind in ("places", "strings", "numbers"), "it has no ids")
+    has_its_rows = len(rows) or file.optional_field("is_empty", bool, False)
+    file.check(has_its_rows and kind in ("places", "strings", "numbers"), "it has no rows or no ids")
     ids: list[str] | IdArray | Places | None
     next_number = None
     if kind == "places":

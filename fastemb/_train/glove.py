@@ -9,7 +9,7 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.keys import fill_uniformly
 from fastemb._base.option_records import Seeded, option, stated
-from fastemb._base.options import positive
+from fastemb._base.options import real
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
@@ -34,7 +34,7 @@ from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
 
 @dataclass(frozen=True, kw_only=True)
 class GloveOptions(Seeded):
-    x_max: float = option(10, "counts below this weigh less", positive)
+    x_max: float = option(10, "counts below this weigh less", real, 1e-12, 1e12)
 
 
 _RUN = RunOptions(epochs=15, learning_rate=0.15)
@@ -50,19 +50,20 @@ class GloveLayout(Layout):
     def __init__(self, lexicon: Lexicon) -> None:
         super().__init__(lexicon)
         self._sums = lexicon.contexts is lexicon.words
-        self.saved = {"with_context": self._sums}
+        self.saved = {"with_context": True} if self._sums else {}
 
     def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
         words, contexts = parameters.words, parameters.contexts
         for side, rows in enumerate((words, contexts)):
             fill_uniformly(rows, 2 * seed + side, parameters.dim, parameters.threads)
             parameters.states[side][:, [VECTOR_SHARE, BIAS_SHARE]] = 1
-        if init is not None:
+        if init is not None and self._sums:  # w + c starts as its rows
+            noise = contexts[known := positions_in(init.words, self.lexicon.words) >= 0]
             self.copy_known(parameters, init)
-            if self._sums and init.context_matrix is None:  # its rows are taken for w + c
-                known = positions_in(init.words, self.lexicon.words) >= 0
-                half, noise = words[known] / 2, contexts[known]
-                words[known], contexts[known] = half - noise, half + noise
+            half = words[known] / 2
+            words[known], contexts[known] = half - noise, half + noise
+        elif init is not None:
+            self.copy_known(parameters, init)
 
     def model(
         self, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None, init: Vectors | None

@@ -130,7 +130,7 @@ def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, cha
 
 @helper
 def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> int:
-    """By rejection, as in KnightKing (Yang et al., 2019), until an exact step would have cost as much."""
+    """By rejection, until an exact step would have cost as much."""
     (offsets, targets, sums, aliases), (back, near, far) = graph, bias
     start, stop = offsets[node], offsets[node + 1]
     total, fewest = _weight_before(sums, start, stop), least(stop - start, offsets[last + 1] - offsets[last])
