@@ -84,10 +84,10 @@ def bars_paused(reason: str) -> Iterator[None]:
     try:
         yield
     finally:
-        now = time.time()
+        seconds = (now := time.time()) - started
         for bar in bars:
-            bar.start_t += now - started
-            bar.last_print_t = min(now, bar.last_print_t + now - started)
+            bar.start_t += seconds
+            bar.last_print_t = max(bar.start_t, min(now, bar.last_print_t + seconds))
             bar.set_postfix_str("", refresh=False)
 
 
