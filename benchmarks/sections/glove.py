@@ -17,7 +17,7 @@ _FAST_MATH = "CFLAGS=-pthread -O3 -march=native -funroll-loops -ffast-math"
 
 
 def stanford(
-    clock: Clock, source: str, flags: list[str], text: str, threads: int, out: str
+    clock: Clock, source: str, flags: list[str], rate: float, text: str, threads: int, out: str
 ) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["make", "-C", source, f"BUILDDIR={folder}", *flags], check=True)
@@ -31,7 +31,7 @@ def stanford(
             run("./vocab_count -min-count 5", text, "vocab.txt")
             run("./cooccur -window-size 10 -vocab-file vocab.txt", text, "counts")
             run("./shuffle -seed 1", "counts", "shuffled")
-            options = f"-threads {threads} -x-max 10 -iter 15 -vector-size 100 -seed 1"
+            options = f"-threads {threads} -eta {rate} -x-max 10 -iter 15 -vector-size 100 -seed 1"
             log = run(f"./glove -input-file shuffled -vocab-file vocab.txt {options}", text, "log")
         fe.load(Path(folder) / "vectors.txt").save(out)
     return {"loss": float(re.findall(r"cost: (\S+)", log)[-1])}
@@ -42,12 +42,16 @@ def speed(bench: Bench) -> Section:
     shared = {"source": source, "text": text, "threads": bench.threads}
     needs = source and shutil.which("make")
     peers = {
-        name: Job(stanford, shared | {"flags": flags}, needs, scored=True)
-        for name, flags in (("Stanford's", []), ("Stanford's with `-ffast-math`", [_FAST_MATH]))
+        name: Job(stanford, shared | {"flags": flags, "rate": rate}, needs, scored=True)
+        for name, flags, rate in (
+            ("Stanford's", [], 0.05),
+            ("Stanford's with `-ffast-math`", [_FAST_MATH], 0.05),
+            ("The same at our rate, 0.15", [_FAST_MATH], 0.15),
+        )
     }
     results = bench.around("fastemb", job(bench, "fastemb", text, {"method": "glove"}), peers)
     method = (
-        f"From {size_of(text)} to vectors, with dim 100, window 10, x_max 10, 15 epochs and each tool's own "
+        f"From {size_of(text)} to vectors, with dim 100, window 10, x_max 10, 15 epochs and each tool's default "
         "learning rate. Stanford's time is that of its four programs, built by its Makefile or with one more "
         "flag. The cost is the last epoch's."
     )
