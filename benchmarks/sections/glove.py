@@ -51,7 +51,7 @@ def speed(bench: Bench) -> Section:
     }
     results = bench.around("fastemb", job(bench, "fastemb", text, {"method": "glove"}), peers)
     method = (
-        f"From {size_of(text)} to vectors, with dim 100, window 10, x_max 10, 15 epochs and each tool's default "
+        f"From {size_of(text)} to vectors, with dim 100, window 10, x_max 10, 15 epochs and the default "
         "learning rate. Stanford's time is that of its four programs, built by its Makefile or with one more "
         "flag. The cost is the last epoch's."
     )
