@@ -27,6 +27,11 @@ def train(clock: Clock, checkout: str, text: str, options: dict[str, Any], out: 
         vectors.save(out)
 
 
+def save_encoder(clock: Clock, checkout: str, text: str, unknown: str, path: str) -> None:
+    fe = _imported(checkout)
+    fe.SentenceEncoder.fit(fe.train_sgns(text, subwords=True, epochs=1), text, unknown=unknown).save(path)
+
+
 def first_call(clock: Clock, checkout: str, encoder: str | None, cold: bool) -> None:
     """`train_sgns` with subwords, or else `encode`. Numba's import counts, as it happens in the call."""
     with tempfile.TemporaryDirectory() as folder:

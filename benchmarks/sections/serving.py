@@ -8,7 +8,7 @@ from pathlib import Path
 
 import fastemb as fe
 from benchmarks import any_version
-from benchmarks.harness import ROOT, Bench, Job, Measured
+from benchmarks.harness import ROOT, Bench, Job, Measured, commit_of
 from benchmarks.job import Clock
 from benchmarks.tables import Section, Table, seconds
 
@@ -17,29 +17,29 @@ INDEX_SIZES = (100_000, 1_000_000)
 CHANGES, TURNS = 300, 3
 
 
-def _encoder(bench: Bench, unknown: str) -> Path:
-    if not (path := bench.scratch / f"encoder-{unknown}.fe").exists():
-        vectors = fe.train_sgns(text := bench.first(2_000_000), subwords=True, epochs=1)
-        fe.SentenceEncoder.fit(vectors, text, unknown=unknown).save(path)
+def _encoder(bench: Bench, unknown: str, checkout: Path = ROOT) -> Path:
+    """Saved by `checkout`, as an earlier fastemb may not read a later one's file."""
+    if not (path := bench.scratch / f"encoder-{unknown}-{commit_of(checkout)}.fe").exists():
+        given = {"checkout": checkout, "text": bench.first(2_000_000), "unknown": unknown, "path": path}
+        bench.once(Job(any_version.save_encoder, given))
     return path
 
 
 def first_calls(bench: Bench, ways: dict[str, tuple[Path, bool]]) -> dict[str, dict[str, Measured]]:
     """Each way is a checkout, and whether the cache starts empty."""
+
+    def job(unknown: str | None, checkout: Path, cold: bool) -> Job:
+        encoder = unknown and _encoder(bench, unknown, checkout)
+        return Job(any_version.first_call, {"checkout": checkout, "encoder": encoder, "cold": cold})
+
     calls = {
         "`train_sgns(subwords=True)`": None,
-        "`encode`": _encoder(bench, "skip"),
-        '`encode`, with `unknown="subwords"`': _encoder(bench, "subwords"),
+        "`encode`": "skip",
+        '`encode`, with `unknown="subwords"`': "subwords",
     }
     return {
-        call: bench.compare(
-            {
-                name: Job(any_version.first_call, {"checkout": checkout, "encoder": encoder, "cold": cold})
-                for name, (checkout, cold) in ways.items()
-            },
-            TURNS,
-        )
-        for call, encoder in calls.items()
+        call: bench.compare({name: job(unknown, *way) for name, way in ways.items()}, TURNS)
+        for call, unknown in calls.items()
     }
 
 
