@@ -18,6 +18,7 @@ from fastemb._base.options import byte_size
 from fastemb._base.threads import by_rows
 
 DEFAULT_MEMORY = "2GB"  # or a quarter of what the process may use, if that is less
+_CLAIMED_AHEAD = 1 << 22  # values, as a claim for each small part would keep the threads waiting
 
 
 def _claim(file: IO[bytes], start: int, size: int) -> None:
@@ -81,7 +82,7 @@ class SharedArray(ExitStack):
         size = size if size < 1 << 26 else int(min(size, usable_memory() / 4))  # the system must grant it all
         self._budget, self._held = budget, np.empty(size // np.dtype(dtype).itemsize, dtype)
         self._mapped = self._held[:0]
-        self.length = self._in_memory = 0
+        self.length = self._in_memory = self._claimed = 0
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -97,7 +98,9 @@ class SharedArray(ExitStack):
             if self.length > len(self._mapped):
                 self._file.truncate(self.length * 5 // 4 * size)
                 self._mapped = np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._held.dtype)
-            _claim(self._file, start * size, count * size)
+            if self.length > self._claimed:
+                self._claimed = min(len(self._mapped), self.length + _CLAIMED_AHEAD)
+                _claim(self._file, start * size, (self._claimed - start) * size)
         return self._mapped[start : self.length]
 
     def finish(self, threads: int) -> NDArray[Any]:

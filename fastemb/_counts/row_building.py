@@ -16,6 +16,7 @@ from fastemb._base.threads import ordered_map, run_all, task_size
 from fastemb._counts.sparse_rows import balanced_spans, offsets_of
 
 _ADDITIONS_PER_TASK = 1 << 20
+_CELLS_IN_ALL_THREADS = 1 << 24
 Arrays = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]  # offsets, columns and values
 
 
@@ -76,7 +77,7 @@ class RowBuilder:
     def build(self, additions: NDArray[np.int64], fill: Callable[..., int], store: CellStore) -> None:
         """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
         writes: deque[Callable[[], None]] = deque()
-        bounds, work = offsets_of(np.minimum(additions, self.width)), offsets_of(additions)
+        bounds = offsets_of(most_cells := np.minimum(additions, self.width))
 
         def build_span(span: tuple[int, int]) -> Cells:
             with suppress(IndexError):  # earlier rows, whose place is known by now
@@ -87,8 +88,10 @@ class RowBuilder:
             size = fill(*span, self._scratch(), (lengths, columns, values))
             return Cells(lengths, columns[:size], values[:size])
 
-        most = min(_ADDITIONS_PER_TASK, 16 * _ADDITIONS_PER_TASK // self.threads)  # bounds those in flight
-        tasks = balanced_spans(work, task_size(int(work[-1]), self.threads, most))
+        # A task is bounded in its additions, and in the cells that it holds until they are stored.
+        size = task_size(int(additions.sum()), self.threads, _ADDITIONS_PER_TASK)
+        costs = np.maximum(additions, most_cells * size // (_CELLS_IN_ALL_THREADS // self.threads))
+        tasks = balanced_spans(offsets_of(costs), size)
         with ordered_map(build_span, tasks, self.threads) as results:
             for cells in results:
                 writes.append(store.place(cells))
