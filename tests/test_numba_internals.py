@@ -74,6 +74,16 @@ def test_a_helper_is_typed_once_and_assembled_only_in_its_callers(inlined):
     assert ("alwaysinline" in own_code) == inlined and "define available_externally" in own_code
 
 
+def test_a_kernel_skips_the_passes_that_none_needs():
+    def passes(compiled):
+        assert compiled(2) == 3
+        (timings,) = compiled.get_metadata(compiled.signatures[0])["pipeline_times"].values()
+        return {name.split("_", 1)[1] for name in timings}
+
+    usual, ours = passes(numba.njit(lambda n: n + 1)), passes(internals.entry_point(lambda n: n + 1, {}))
+    assert usual - ours == {"inline_closure_likes", "nopython_rewrites"}
+
+
 def test_new_arrays_start_on_a_cache_line():
     rows, line = numba.njit(lambda n: (zeros((n, 5), np.float32), empty(n, np.int16)))(3)
     assert np.array_equal(rows, np.zeros((3, 5))) and (rows.strides, line.strides) == ((20, 4), (2,))

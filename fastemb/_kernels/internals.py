@@ -85,6 +85,8 @@ class _HelperLibrary(_KernelLibrary):
                 function.linkage = "available_externally"
 
 
+# No kernel has a closure or an expression of whole arrays, for which these would search.
+_UNUSED_PASSES = ("inline_closure_likes", "nopython_rewrites")
 _signatures: dict[Any, Any] = {}
 
 
@@ -108,7 +110,9 @@ def _compiled_into(library: type, function: Any, options: dict[str, Any]) -> Any
             self.state.library = library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
             self.state.library.enable_object_caching()
             self.state.typingctx = _remembering(self.state.typingctx)
-            return super().define_pipelines()
+            (pipeline,) = super().define_pipelines()
+            pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _UNUSED_PASSES]
+            return [pipeline]
 
     return njit(pipeline_class=Compiler, no_cfunc_wrapper=True, **options)(function)
 
