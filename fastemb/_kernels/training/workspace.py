@@ -35,7 +35,7 @@ class Work(NamedTuple):
 
 
 @helper
-def locate(ids: Ints, view: View, addresses: np.ndarray) -> None:
+def locate(ids: Ints | np.flatiter, view: View, addresses: np.ndarray) -> None:
     """Spare entries of `addresses` start again from the first."""
     for i in range(len(ids)):
         addresses[i] = row_address(view, ids[i])
@@ -116,7 +116,7 @@ def prepare(plan: Plan, output_view: View) -> Work:
         work.widths[row] = width
     for step in range(len(plan.steps)):
         work.pairs_before[step + 1] = work.pairs_before[step] + plan.steps[step, COUNT]
-    locate(outputs.reshape(-1), output_view, work.output_rows)
+    locate(outputs.flat, output_view, work.output_rows)
     _bound_repeats(plan.inputs, zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
     return work
 
