@@ -85,7 +85,7 @@ class _HelperLibrary(_KernelLibrary):
                 function.linkage = "available_externally"
 
 
-# No kernel has a closure or an expression of whole arrays, for which these would search.
+# No kernel has an inner function or an expression of whole arrays, for which these would search.
 _UNUSED_PASSES = ("inline_closure_likes", "nopython_rewrites")
 _signatures: dict[Any, Any] = {}
 

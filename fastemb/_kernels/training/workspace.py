@@ -116,7 +116,7 @@ def prepare(plan: Plan, output_view: View) -> Work:
         work.widths[row] = width
     for step in range(len(plan.steps)):
         work.pairs_before[step + 1] = work.pairs_before[step] + plan.steps[step, COUNT]
-    locate(outputs.flat, output_view, work.output_rows)
+    locate(outputs.flat, output_view, work.output_rows)  # `reshape` is slow to compile
     _bound_repeats(plan.inputs, zeros((REPEAT_SLOTS, 2), np.int32), work.earliest)
     return work
 
