@@ -1,4 +1,4 @@
-"""Writes that either finish or leave the target as it was, and never replace an input."""
+"""Writes that either finish or leave the target as it was."""
 
 import errno
 import os
@@ -6,18 +6,23 @@ import re
 import secrets
 import shutil
 import stat
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fastemb._base.errors import ArgumentTypeError, FileError, OptionError, file_errors
+from fastemb._base.errors import ArgumentTypeError, FileError, file_errors
+from fastemb._base.words import printable
 
 PathLike = str | os.PathLike[str]
 IS_WINDOWS = os.name == "nt"
 # These two work on any system.
-STANDARD_INPUT, STANDARD_OUTPUT = Path("/dev/stdin"), Path("/dev/stdout")
+STANDARD_INPUT = Path("/dev/stdin")
+STANDARD_OUTPUT = Path("/dev/stdout")
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 def as_path(path: object) -> Path:
@@ -33,37 +38,16 @@ def descriptor_of(path: PathLike) -> int | None:
     return int(numbered[1]) if numbered else {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}.get(name)
 
 
-def _identity(path: PathLike) -> object:
-    """Equal for all the names of one file. None for a terminal or a pipe, which cannot be replaced."""
-    try:
-        found = os.stat(path if (descriptor := descriptor_of(path)) is None else descriptor)
-    except (OSError, ValueError):
-        return os.path.realpath(path)
-    return (
-        (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode) else None
-    )
+def target_of(path: PathLike) -> Path:
+    """We write through a symbolic link, not over it."""
+    return Path(os.path.realpath(as_path(path)))
 
 
-def require_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """The guard against lost work: no output is an input or another output, by whatever name."""
-    written: dict[object, PathLike] = {}
-    for path in outputs:
-        if (identity := _identity(path) or os.fspath(path)) in written:
-            raise OptionError(
-                f"two outputs, or an output and the checkpoint, are {path}; choose another name"
-            )
-        written[identity] = path
-    for path in inputs if written else ():
-        if (identity := _identity(path)) in written:
-            raise OptionError(f"the output {written[identity]} is also an input; choose another name")
+def _sibling_of(target: Path) -> Path:
+    return target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.tmp"
 
 
-def _target_and_sibling(path: PathLike) -> tuple[Path, Path]:
-    target = Path(os.path.realpath(as_path(path)))  # write through a symbolic link, not over it
-    return target, target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.tmp"
-
-
-def _require_replaceable(target: Path, path: PathLike) -> None:
+def _require_regular(target: Path, path: PathLike) -> None:
     if target.exists() and not target.is_file():
         kind = "a directory" if target.is_dir() else "not a regular file"
         raise FileError(errno.EISDIR, f"cannot write {path}: it is {kind}")
@@ -71,16 +55,51 @@ def _require_replaceable(target: Path, path: PathLike) -> None:
 
 def require_writable(path: PathLike) -> None:
     """Fail now, rather than after the work, if `path` cannot be written."""
-    target, sibling = _target_and_sibling(path)
     with file_errors("write", path):
         if (descriptor := descriptor_of(path)) is not None:
             os.write(descriptor, b"")
             return
-        _require_replaceable(target, path)
+        target = target_of(path)
+        _require_regular(target, path)
         if IS_WINDOWS and target.exists():
             os.rename(target, target)  # fails there while the file is open or mapped, as replacing it would
+        sibling = _sibling_of(target)
         sibling.touch(exist_ok=False)
         sibling.unlink()
+
+
+def _copy_access_list(old: Path, new: Path) -> None:
+    """The new file may have inherited one from its folder that the old file does not have."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it has none, or the file system knows none
+            os.removexattr(new, _ACCESS_LIST)
+        with suppress(OSError):
+            os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
+
+
+def _replace(target: Path, new: Path) -> None:
+    """The new file takes the place of the target, and is readable by nobody who could not read that."""
+    if target.exists():
+        old = target.stat()
+        mode = stat.S_IMODE(old.st_mode)
+        if sys.platform != "win32":
+            with suppress(OSError):  # only a member may choose the group, and only root the owner
+                os.chown(new, -1, old.st_gid)
+                os.chown(new, old.st_uid, -1)
+        if new.stat().st_gid == old.st_gid:
+            _copy_access_list(target, new)
+        else:
+            mode &= ~stat.S_IRWXG  # these rights were meant for another group
+        os.chmod(new, mode)
+    os.replace(new, target)
+
+
+def _show(file: Any, terminal: BinaryIO) -> None:
+    """A word may hold an escape sequence, which the terminal must print and not obey."""
+    for line in file:
+        parts = re.split(r"([\t\n])", line.decode(errors="surrogateescape"))
+        parts[::2] = map(printable, parts[::2])
+        terminal.write("".join(parts).encode())
 
 
 @contextmanager
@@ -89,30 +108,33 @@ def _sent_when_whole(path: PathLike, descriptor: int) -> Iterator[Any]:
         yield file
         file.seek(0)
         with open(descriptor, "wb", closefd=False) as stream:
-            shutil.copyfileobj(file, stream)
+            if stream.isatty():
+                _show(file, stream)
+            else:
+                shutil.copyfileobj(file, stream)
+
+
+@contextmanager
+def _renamed_when_whole(path: PathLike) -> Iterator[BinaryIO]:
+    target = target_of(path)
+    sibling = _sibling_of(target)
+    try:
+        with file_errors("write", path):
+            _require_regular(target, path)
+            mode = 0o600 if target.exists() else 0o666  # private until it gets the target's rights
+            with open(sibling, "xb", opener=partial(os.open, mode=mode)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _replace(target, sibling)
+    finally:
+        with suppress(OSError):
+            sibling.unlink()
 
 
 def atomic_file(path: PathLike) -> AbstractContextManager[BinaryIO]:
     descriptor = descriptor_of(path)
     return _renamed_when_whole(path) if descriptor is None else _sent_when_whole(path, descriptor)
-
-
-@contextmanager
-def _renamed_when_whole(path: PathLike) -> Iterator[BinaryIO]:
-    target, sibling = _target_and_sibling(path)
-    try:
-        with file_errors("write", path):
-            _require_replaceable(target, path)
-            with open(sibling, "xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, sibling)
-            os.replace(sibling, target)
-    finally:
-        with suppress(OSError):
-            sibling.unlink()
 
 
 def require_folder_name(path: PathLike) -> None:
@@ -123,16 +145,19 @@ def require_folder_name(path: PathLike) -> None:
 @contextmanager
 def atomic_folder(path: PathLike) -> Iterator[Path]:
     """Fill a new folder. In an existing one, the files are replaced once all are written."""
-    target, sibling = _target_and_sibling(path)
+    target = target_of(path)
+    exists = target.is_dir()
+    # Inside the target, new files get the group that it hands down.
+    draft = _sibling_of(target / "files" if exists else target)
     try:
         with file_errors("write", path):
             require_folder_name(path)
-            sibling.mkdir()
-            yield sibling
-            if target.exists():
-                for file in sibling.iterdir():
-                    os.replace(file, target / file.name)
+            draft.mkdir(0o700 if exists else 0o777)
+            yield draft
+            if exists:
+                for file in sorted(draft.iterdir()):
+                    _replace(target / file.name, file)
             else:
-                os.replace(sibling, target)
+                os.replace(draft, target)
     finally:
-        shutil.rmtree(sibling, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)

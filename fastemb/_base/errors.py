@@ -104,6 +104,10 @@ class ForbiddenFileError(FileError, PermissionError):
     pass
 
 
+class OccupiedFileError(FileError, FileExistsError):
+    """Writing there would destroy what somebody may still need."""
+
+
 @contextmanager
 def file_errors(action: str, path: object) -> Iterator[None]:
     """Turn an OSError into a FileError that says what was being done to which file."""

@@ -16,6 +16,7 @@ if sys.platform == "linux":
     import resource
 
 SMALLER_MODEL = f"lower {OPTION.dim} or {OPTION.max_vocab}, or raise {OPTION.min_count}"
+_MAPPED_FOR_A_THREAD = 110_000_000  # its stack, its arena in glibc's malloc, and a buffer of BLAS
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -52,18 +53,32 @@ def usable_cores() -> int:
     return max(1, math.ceil(min(cores, _core_quota())))
 
 
+def _mappable_bytes() -> float:
+    """What is left under `ulimit -v` and `-d`, which count all that is mapped, libraries too."""
+    left = math.inf
+    if sys.platform == "linux":
+        for kind, field in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
+            limit = resource.getrlimit(kind)[0]
+            if limit != resource.RLIM_INFINITY:
+                pages = _fields(Path("/proc/self/statm")) or ["0"] * 6
+                left = min(left, max(1, limit - int(pages[field]) * resource.getpagesize()))
+    return left
+
+
+def threads_that_fit(wanted: int) -> int:
+    """Under such a limit, threads may take a quarter of what is left."""
+    if wanted <= 2:
+        return wanted
+    return int(min(wanted, max(2, _mappable_bytes() / 4 / _MAPPED_FOR_A_THREAD)))
+
+
 def usable_memory() -> float:
-    limits = [math.inf]
+    limits = [_mappable_bytes()]
     if hasattr(os, "sysconf"):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     for folder in _cgroup_folders("memory"):
         stated = (_fields(folder / f"memory.{name}") for name in ("max", "high", "limit_in_bytes"))
         limits += [int(limit) for fields in stated for limit in fields if limit.isdigit()]
-    if sys.platform == "linux":  # `ulimit -v` and `-d` count all that is mapped, libraries too
-        pages = _fields(Path("/proc/self/statm")) or ["0"] * 6
-        for kind, used in ((resource.RLIMIT_AS, pages[0]), (resource.RLIMIT_DATA, pages[5])):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                limits.append(max(1, limit - int(used) * resource.getpagesize()))
     return min(limits)
 
 

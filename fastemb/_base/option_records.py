@@ -30,9 +30,13 @@ def option(default: object, help: str, check: Callable[..., object], *bounds: ob
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A record that cannot hold a bad value. `given` names the options that the caller set."""
+    """A record that cannot hold a bad value.
+
+    `given` names the options that the caller set, and `inherited` those that follow an earlier run.
+    """
 
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    inherited: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @classmethod
     def rules(cls) -> dict[str, Rule]:
@@ -48,6 +52,15 @@ class Options:
         """These defaults, overruled by the arguments of the same names."""
         own = {name: arguments[name] for name in self.rules() if name in arguments}
         return replace(self, given=self.given.union(own), **own)
+
+    def inheriting(self, earlier: SavedOptions) -> Self:
+        """Where the caller set nothing, the values of an earlier run take the place of the defaults."""
+        own = {name: earlier[name] for name in self.rules() if name in earlier and name not in self.given}
+        return replace(self, inherited=self.inherited.union(own), **own)
+
+    def is_open(self, name: str) -> bool:
+        """Whether the option may still follow the data."""
+        return name not in self.given and name not in self.inherited
 
     def saved(self, names: Iterable[str] = ()) -> SavedOptions:
         """All the options, or those named."""

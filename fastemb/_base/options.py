@@ -5,6 +5,8 @@ import numbers
 import re
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from fastemb._base.errors import OPTION, OptionError
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -16,9 +18,16 @@ def whole(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:
     return int(value)
 
 
+def is_finite(value: numbers.Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # an integer that no float holds
+        return False
+
+
 def real(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise OptionError(f"{OPTION[name]} must be a finite number, not {value!r}")
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not is_finite(value):
+        raise OptionError(f"{OPTION[name]} must be a finite number, not {value!r:.60}")
     if not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise OptionError(f"{OPTION[name]} must be {bounds}, not {value!r}")
@@ -39,7 +48,14 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
 
 
 def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise OptionError(f"{OPTION[name]} must be True or False, not {value!r:.60}")
     return bool(value)
+
+
+def yes_or_no(name: str, value: object) -> bool:
+    """For an option whose flag also has a form with --no-."""
+    return switch(name, value)
 
 
 def unchecked(name: str, value: object) -> object:

@@ -5,13 +5,13 @@ import os
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from typing import IO, Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastemb._base.atomic import PathLike, as_path
+from fastemb._base.cached import cached
 from fastemb._base.errors import OPTION, OptionError, file_errors
 from fastemb._base.machine import require_disk, usable_memory
 from fastemb._base.options import byte_size
@@ -84,7 +84,7 @@ class SharedArray(ExitStack):
         self._mapped = self._held[:0]
         self.length = self._in_memory = self._claimed = 0
 
-    @cached_property
+    @cached
     def _file(self) -> IO[bytes]:
         return self.enter_context(tempfile.TemporaryFile(dir=self._budget.temp_dir))
 

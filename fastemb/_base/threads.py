@@ -9,7 +9,8 @@ from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
-from fastemb._base.machine import usable_cores
+from fastemb._base.interrupts import Crew, followed_by
+from fastemb._base.machine import threads_that_fit, usable_cores
 from fastemb._base.options import whole
 
 Item = TypeVar("Item")
@@ -36,7 +37,8 @@ class ForkSafeLock:
 
 
 def thread_count(threads: int | None) -> int:
-    return usable_cores() if threads is None else whole("threads", threads, 1, 4096)
+    wanted = usable_cores() if threads is None else whole("threads", threads, 1, 4096)
+    return threads_that_fit(wanted)
 
 
 def _ordered(
@@ -72,7 +74,8 @@ def ordered_map(
 def _spread(work: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
     if threads == 1 or len(items) < 2:
         return [*map(work, items)]
-    results, waiting = {}, deque(enumerate(items))
+    results = {}
+    waiting = deque(enumerate(items))
 
     def take_turns() -> None:
         try:
@@ -85,12 +88,17 @@ def _spread(work: Callable[[Item], Result], items: list[Item], threads: int) -> 
         finally:
             waiting.clear()
 
-    with ThreadPoolExecutor(threads, thread_name_prefix="fastemb") as pool:
-        try:
-            for worker in [pool.submit(take_turns) for _ in range(threads) if waiting]:
-                worker.result()
-        finally:
-            waiting.clear()
+    crew = Crew(take_turns)
+
+    def run() -> None:
+        crew.start(min(threads, len(items)))
+        crew.wait()
+
+    def stop() -> None:
+        waiting.clear()
+        crew.dismiss()
+
+    followed_by(run, stop)
     return [results[place] for place in range(len(items))]
 
 

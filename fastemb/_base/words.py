@@ -23,7 +23,7 @@ def word_bytes(word: str) -> bytes:
     try:
         return word.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
-        raise DataError(f"the word {word!r} holds a lone surrogate, which UTF-8 cannot store") from None
+        raise DataError(f"{word!r:.80} holds a lone surrogate, which UTF-8 cannot store") from None
 
 
 def encode_words(words: Sequence[str]) -> list[bytes]:
@@ -53,12 +53,14 @@ def word_list(words: Iterable[str], name: str = "words") -> list[str]:
     if isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise ArgumentTypeError(f"{name} must be a list of strings, not {type(words).__name__}")
     listed = list(words)
-    if set(map(type, listed)) <= {str}:
-        return listed
-    for word in listed:
-        if not isinstance(word, str):
-            raise ArgumentTypeError(f"{name} must be strings, but one is {word!r}")
-    return [str(word) for word in listed]
+    if not set(map(type, listed)) <= {str}:
+        for word in listed:
+            if not isinstance(word, str):
+                raise ArgumentTypeError(f"{name} must be strings, but one is {word!r}")
+        listed = [str(word) for word in listed]
+    if not all(map(str.isascii, listed)):
+        encode_words(listed)  # refuses now what could not be saved later
+    return listed
 
 
 def index_words(words: Sequence[str], name: str = "words") -> dict[str, int]:

@@ -5,7 +5,6 @@ import argparse
 from fastemb._cli.files import load_words
 from fastemb._cli.flags import add_query_flags
 from fastemb._cli.output import print_json, print_neighbors
-from fastemb._cli.similar import as_in_model
 from fastemb._models.word_model import ANALOGY_OBJECTIVES
 
 
@@ -19,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model = load_words(arguments.model)
-    words = [as_in_model(model, word) for word in (arguments.A, arguments.B, arguments.C)]
+    words = (arguments.A, arguments.B, arguments.C)
     answers = model.analogy(*words, k=arguments.k, objective=arguments.objective)
     if arguments.json:
         print_json([answer._asdict() for answer in answers])

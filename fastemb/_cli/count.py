@@ -1,11 +1,12 @@
 """Count co-occurrences in text, read them from triples, or add up saved counts."""
 
 import argparse
+from functools import partial
 
 from fastemb._base.options import refuse
 from fastemb._cli.files import add_source_arguments, dask_client, open_data, source_keywords
 from fastemb._cli.flags import RESOURCES, add_flags
-from fastemb._cli.output import report_saved
+from fastemb._cli.writing import add_format_flag, declare_outputs, model_outputs, write_model
 from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import COUNT, count
@@ -13,6 +14,8 @@ from fastemb._counts.counting import COUNT, count
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, "COUNTS")
+    add_format_flag(parser, Cooccurrence)
+    declare_outputs(parser, partial(model_outputs, held=Cooccurrence))
     add_flags(parser, "windows", COUNT)
     add_flags(parser, "text", TextOptions())
     add_flags(parser, "resources", *RESOURCES)
@@ -31,5 +34,4 @@ def run(arguments: argparse.Namespace) -> None:
         refuse(keywords, "the input is already counted")
     else:
         counts = count(counts, progress=not arguments.quiet, **keywords)
-    counts.save(arguments.output)
-    report_saved(counts, arguments.output, arguments.quiet)
+    write_model(counts, arguments)

@@ -3,12 +3,15 @@
 import argparse
 import sysconfig
 import time
+from functools import partial
 from pathlib import Path
 
 from fastemb._base.errors import DataError
 from fastemb._cli.flags import add_flags, given_flags
-from fastemb._cli.output import print_line, print_table, report_saved
+from fastemb._cli.output import print_line, print_table
+from fastemb._cli.writing import add_format_flag, declare_outputs, model_outputs, write_model
 from fastemb._corpus.corpus import Corpus
+from fastemb._models.vectors import Vectors
 from fastemb._train.window_models import train_sgns
 
 _SHOWN_WORDS = ("socket", "thread", "directory", "http", "timeout", "january")
@@ -17,6 +20,8 @@ _LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "en
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", help="also save the model")
+    add_format_flag(parser, Vectors)
+    declare_outputs(parser, partial(model_outputs, held=Vectors))
     add_flags(parser, "resources", "threads")
 
 
@@ -42,8 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     vectors = train_sgns(corpus, epochs=10, subsample=1e-3, **keywords)
     seconds = time.perf_counter() - started
     if arguments.output:
-        vectors.save(arguments.output)
-        report_saved(vectors, arguments.output, arguments.quiet)
+        write_model(vectors, arguments)
     print_line(f"Trained on {corpus.token_count:,} words of Python's standard library in {seconds:.1f} s.")
     print_line("")
     shown = [word for word in _SHOWN_WORDS if word in vectors]

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import DataError, OptionError
 from fastemb._base.option_records import Seeded
 from fastemb._base.options import refuse
 from fastemb._cli.files import load_as
 from fastemb._cli.flags import add_columns_flag, add_flags, add_json_flag, given_flags
-from fastemb._cli.output import print_json, print_table
+from fastemb._cli.output import note, print_json, print_table
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._evaluate.evaluation import DatasetOptions, Evaluation, Evaluator
 from fastemb._evaluate.objective import Objective, objective
@@ -25,6 +25,7 @@ from fastemb._train.noise import NoiseOptions
 
 _DATASET_FLAGS = (*DatasetOptions.rules(), *TableOptions.rules(), *PoolingOptions.rules())
 _OBJECTIVE_FLAGS = (*NoiseOptions.rules(), "samples")
+Results = dict[str, list[tuple[str, Evaluation | Objective]]]  # for each model, by data set
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,18 +44,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, "resources", "threads", Seeded())
 
 
-def _score_rows(name: str, results: Sequence[Evaluation], sections: bool) -> Iterator[list[str]]:
+def _shown(result: Evaluation, measure: str) -> str:
+    score = result.scores[measure]
+    low, high = result.intervals[measure]
+    if math.isnan(score):
+        return "-"
+    return f"{score:.3f}" if math.isnan(low) else f"{score:.3f} [{low:.3f}, {high:.3f}]"
+
+
+def _score_rows(
+    name: str, results: Sequence[Evaluation], sections: bool, is_alone: bool
+) -> Iterator[list[str]]:
     for measure in results[0].scores:
         row = [name, measure]
         for result in results:
-            score, (low, high) = result.scores[measure], result.intervals[measure]
-            row += [
-                "-" if math.isnan(score) else f"{score:.3f}" + f" [{low:.3f}, {high:.3f}]" * (low == low),
-                f"{result.coverage:.1%}" + f" ({result.composed:,} composed)" * bool(result.composed),
-            ]
+            composed = f" ({result.composed:,} composed)" if result.composed else ""
+            row += [_shown(result, measure), f"{result.coverage:.1%}{composed}"]
+        if is_alone:
+            row.append(_shown(results[0].over_all_items(), measure))
         yield row
     for section in results[0].sections if sections else ():
-        yield from _score_rows(f"  {section}", [result.sections[section] for result in results], False)
+        parts = [result.sections[section] for result in results]
+        yield from _score_rows(f"  {section}", parts, sections=False, is_alone=is_alone)
 
 
 def _objective_rows(name: str, results: Sequence[Objective]) -> Iterator[list[str]]:
@@ -68,18 +79,42 @@ def _objective_rows(name: str, results: Sequence[Objective]) -> Iterator[list[st
         yield [name, measure, *chain.from_iterable(covered)]
 
 
-def _print_side_by_side(results: dict[str, list[tuple[str, Evaluation | Objective]]], sections: bool) -> None:
-    rows = [["data set", "measure", *(text for model in results for text in (model, "coverage"))]]
-    for first, record in next(iter(results.values())):
+def _print_side_by_side(results: Results, sections: bool) -> None:
+    is_alone = len(results) == 1
+    header = ["data set", "measure", *(text for model in results for text in (model, "coverage"))]
+    firsts = next(iter(results.values()))
+    if is_alone and any(isinstance(record, Evaluation) for _, record in firsts):
+        header.append("all items")
+    rows = [header]
+    for first, record in firsts:
         found = [dict(records).get(first) for records in results.values()]
         present: list = [item for item in found if item is not None]
-        is_scored = isinstance(record, Evaluation)
-        name = getattr(record, "name", Path(first).name)
-        for row in _score_rows(name, present, sections) if is_scored else _objective_rows(name, present):
+        if isinstance(record, Evaluation):
+            own_rows = _score_rows(record.name, present, sections, is_alone)
+        else:
+            own_rows = _objective_rows(Path(first).name, present)
+        for row in own_rows:
             for column in (i for i, item in enumerate(found) if item is None):
                 row[2 + 2 * column : 2 + 2 * column] = ["-", "-"]
-            rows.append(row)
+            rows.append(row + ["-"] * (len(header) - len(row)))
     print_table(rows)
+
+
+def _comparable(results: Results) -> Results:
+    """A model must not gain by lacking the hard words, so every item counts for every model."""
+    coverages: dict[str, float] = {}
+    for path, record in chain.from_iterable(results.values()):
+        if isinstance(record, Objective):
+            first = coverages.setdefault(path, record.coverage)
+            if not math.isclose(first, record.coverage):
+                raise DataError(
+                    f"the models cover different parts of {path} ({first:.2%} and {record.coverage:.2%}), so "
+                    "their objectives cannot be compared; score each alone, without --compare"
+                )
+    return {
+        model: [(path, r.over_all_items() if isinstance(r, Evaluation) else r) for path, r in records]
+        for model, records in results.items()
+    }
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -98,15 +133,19 @@ def run(arguments: argparse.Namespace) -> None:
     refuse({} if paths else for_datasets, "no data set is given")
     evaluator = Evaluator(for_datasets | shared)
     datasets = evaluator.read(paths) if paths else []
-    results: dict[str, list[tuple[str, Evaluation | Objective]]] = {}
+    results: Results = {}
     for name in (arguments.model, *compared, *arguments.compare):
         model = load_as(name, WordModel | SentenceEncoder, "a model")
         results[name] = [(str(path), record) for path, record in evaluator.score_all(model, datasets)]
         results[name] += [
             (path, objective(model, n, **for_objective, **shared)) for path, n in counts.items()
         ]
+    if len(results) > 1:
+        results = _comparable(results)
     if arguments.json:
         records = [(model, path, record) for model, found in results.items() for path, record in found]
         print_json([{"model": m, "path": p, "task": "objective"} | asdict(r) for m, p, r in records])
     else:
         _print_side_by_side(dict(sorted(results.items(), key=lambda item: -len(item[1]))), arguments.sections)
+        if len(results) > 1 and datasets and not arguments.quiet:
+            note("All items count: a pair with an unknown word has cosine 0, and such an analogy is wrong.")

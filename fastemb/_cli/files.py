@@ -6,24 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastemb._base.atomic import (
-    IS_WINDOWS,
-    STANDARD_INPUT,
-    STANDARD_OUTPUT,
-    require_apart,
-    require_folder_name,
-    require_writable,
-)
+from fastemb._base.atomic import STANDARD_INPUT, target_of
 from fastemb._base.errors import DataError, OptionError, needs_extra
 from fastemb._base.options import refuse
 from fastemb._cli.flags import Keywords, add_columns_flag, given_flags
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._formats.exporting import FOLDER_FORMATS
-from fastemb._formats.loading import files_read_by_load, load
+from fastemb._formats.formats import OUR_FORMAT
+from fastemb._formats.loading import files_read_by_load, load, read_saved
 from fastemb._models.word_model import WordModel
-from fastemb._saved.container import is_container
+from fastemb._saved.container import Container, is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
 from fastemb._tables.file_options import TableOptions
@@ -31,10 +24,9 @@ from fastemb._tokens.files import list_files
 
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 
-# Every argument of any command that names files.
+# Every argument of any command that names files to read.
 _TEXTS, _MODELS = ("text", "train", "edges"), ("model", "encoder", "input", "init", "other", "index")
 _OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids")
-_OUTPUTS = ("output", "write_vocab", "save", "save_vocab", "checkpoint")
 
 
 def text_paths(names: Sequence[str]) -> list[Path]:
@@ -46,39 +38,44 @@ def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[Path]:
     return text_paths([item for value in values for item in ([value] if isinstance(value, str) else value)])
 
 
-def guard_outputs(arguments: argparse.Namespace) -> None:
-    """Before any work: each output can be written, and would replace no input. `-` is standard output."""
-    for name in _OUTPUTS:
-        if getattr(arguments, name, None) == "-":
-            setattr(arguments, name, STANDARD_OUTPUT.as_posix())
-    if not (outputs := _paths(arguments, _OUTPUTS)):
-        return
-    if names := FOLDER_FORMATS.get(getattr(arguments, "format", "")):
-        require_folder_name(outputs[0])
-        outputs[:1] = [outputs[0] / name for name in names] if outputs[0].is_dir() else outputs[:1]
-    for path in outputs:
-        require_writable(path)
+def updates_init(arguments: argparse.Namespace) -> bool:
+    """Training on may replace the model that it started from, if both are in our format."""
+    return is_container(getattr(arguments, "init", "")) and arguments.format == OUR_FORMAT
+
+
+def files_read(arguments: argparse.Namespace) -> list[Path]:
+    """Those that no output may replace."""
     texts = _paths(arguments, _TEXTS)
     texts += list_files([path for path in texts if path.is_dir()])
-    # Training on may update one of our models in place, but Windows cannot replace a mapped file.
-    keeps_format = getattr(arguments, "format", None) in (None, "fastemb")
-    updates = is_container(getattr(arguments, "init", "")) and keeps_format and not IS_WINDOWS
-    models = _paths(arguments, [name for name in _MODELS if not (updates and name == "init")])
-    models = [file for path in models for file in files_read_by_load(path)]
-    require_apart(outputs, texts + models + _paths(arguments, _OTHER_INPUTS))
-    require_apart(_paths(arguments, ["checkpoint"]), _paths(arguments, ["init"]))
+    models = _paths(arguments, [name for name in _MODELS if name != "init" or not updates_init(arguments)])
+    beside_models = [file for path in models for file in files_read_by_load(path)]
+    return texts + beside_models + _paths(arguments, _OTHER_INPUTS)
 
 
-def load_as(path: str, kinds: Any, wanted: str) -> Any:
-    loaded = load(path)
+def _required(loaded: Any, path: str, kinds: Any, wanted: str) -> Any:
     if not isinstance(loaded, kinds):
         raise DataError(f"{path} holds a {type(loaded).__name__}, not {wanted}")
     return loaded
 
 
-def load_words(path: str) -> Any:
-    model = load_as(path, WordModel | SentenceEncoder, "word vectors")
+def _words_of(loaded: Any, path: str) -> Any:
+    model = _required(loaded, path, WordModel | SentenceEncoder, "word vectors")
     return model.vectors if isinstance(model, SentenceEncoder) else model
+
+
+def load_as(path: str, kinds: Any, wanted: str) -> Any:
+    return _required(load(path), path, kinds, wanted)
+
+
+def load_words(path: str) -> Any:
+    return _words_of(load(path), path)
+
+
+def load_init(arguments: argparse.Namespace) -> Any:
+    path = arguments.init
+    if updates_init(arguments) and target_of(path) == target_of(arguments.output):
+        return _words_of(read_saved(Container(path, to_be_replaced=True)), path)
+    return load_words(path)
 
 
 def load_encoder(path: str) -> Any:

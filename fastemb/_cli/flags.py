@@ -79,7 +79,7 @@ def _add_flag(group: Any, name: str, rule: Rule, note: str = "") -> None:
     how: Keywords = {"type": _PARSERS.get(rule.check, str)}
     if rule.check in _SWITCHES:
         how = {"action": "store_true"}
-    elif rule.check is file_options.yes_or_no:
+    elif rule.check is options.yes_or_no:
         how = {"action": argparse.BooleanOptionalAction}
     elif rule.check is phrase_learning.several_words:
         how = {"nargs": "+", "metavar": "WORD"}

@@ -1,11 +1,14 @@
 """Train a vector for each node of a graph."""
 
 import argparse
+from functools import partial
 
-from fastemb._cli.files import load_words, text_paths
+from fastemb._cli.files import load_init, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, add_method_flags, given_flags, name_or_number
-from fastemb._cli.output import report_saved
+from fastemb._cli.writing import add_format_flag, declare_outputs, model_outputs, training_for, write_model
 from fastemb._graphs.training import GRAPH_DEFAULTS, train_graph
+from fastemb._models.vectors import Vectors
+from fastemb._saved.saveable import share_origin
 from fastemb._tables.file_options import TableOptions
 
 
@@ -14,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "edges", metavar="EDGES", help="a table of source, target and any weight; - for stdin"
     )
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    add_format_flag(parser, Vectors)
+    declare_outputs(parser, partial(model_outputs, held=Vectors))
     hint = "the source's, the target's and any weight's name, or number from 1"
     parser.add_argument("--columns", nargs="+", type=name_or_number, metavar="COLUMN", help=hint)
     add_method_flags(parser, {"graph": GRAPH_DEFAULTS}, {})
@@ -25,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     keywords, (path,) = given_flags(arguments), text_paths([arguments.edges])
     if "init" in keywords:
-        keywords["init"] = load_words(keywords["init"])
-    model = train_graph(path, columns=arguments.columns, progress=not arguments.quiet, **keywords)
-    model.save(arguments.output)
-    report_saved(model, arguments.output, arguments.quiet)
+        keywords["init"] = load_init(arguments)
+    with training_for(arguments.output, arguments.format):
+        model = train_graph(path, columns=arguments.columns, progress=not arguments.quiet, **keywords)
+    share_origin(model, keywords.get("init"))
+    write_model(model, arguments)

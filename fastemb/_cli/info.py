@@ -1,4 +1,4 @@
-"""Describe a saved file, or another tool's vectors."""
+"""Describe a saved file and test its checksums, or describe another tool's vectors."""
 
 import argparse
 from typing import Any
@@ -8,7 +8,7 @@ from fastemb._cli.output import print_json, print_table
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._formats.loading import load
+from fastemb._formats.loading import load, read_saved
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._saved.container import Container, is_container
@@ -48,12 +48,16 @@ def _shown(value: Any) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    facts = _describe(load(arguments.file))
     if is_container(arguments.file):
         file = Container(arguments.file)
+        file.verify()
+        facts = _describe(read_saved(file))
         facts["format_version"] = file.field("format_version", int)
+        facts["checksums"] = "correct" if file.has_checksums else "none"
         if file.kind == "checkpoint":
             facts["kind"] = "Checkpoint"
+    else:
+        facts = _describe(load(arguments.file))
     if arguments.json:
         print_json(facts)
         return

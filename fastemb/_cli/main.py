@@ -16,9 +16,9 @@ from typing import Any
 from fastemb._base.errors import FastembError, OptionError
 from fastemb._base.progress import HarmlessStream
 from fastemb._base.version import VERSION
-from fastemb._cli.files import guard_outputs
 from fastemb._cli.flags import as_flags
 from fastemb._cli.output import note
+from fastemb._cli.writing import guard_outputs
 
 _NAMES = "demo train graph combine similar analogy plot compare info count phrases eval sif encode nearest"
 _NAMES += " index search duplicates convert word2vec compile"

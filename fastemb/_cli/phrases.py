@@ -6,14 +6,17 @@ from itertools import islice
 import numpy as np
 
 from fastemb._base.options import refuse, whole
+from fastemb._base.outputs import Output
 from fastemb._base.threads import spans
 from fastemb._base.words import word_bytes
 from fastemb._cli.files import TEXT_HELP, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, add_json_flag, given_flags
 from fastemb._cli.output import print_json, print_table, report_saved
+from fastemb._cli.writing import declare_outputs, saved_output
 from fastemb._corpus.phrase_learning import PhraseOptions
-from fastemb._corpus.phrases import find_phrases
+from fastemb._corpus.phrases import Phrases, find_phrases
 from fastemb._corpus.reading import Reading, TokenOptions
+from fastemb._formats import kinds
 from fastemb._formats.exporting import output_file
 
 
@@ -25,9 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="PHRASES", help="save them for `fastemb train --phrases-from`")
     parser.add_argument("-k", "--k", type=int, help="list only this many")
     add_json_flag(parser)
+    declare_outputs(parser, _outputs)
     add_flags(parser, "phrases", PhraseOptions())
     add_flags(parser, "text", TokenOptions())
     add_flags(parser, "resources", *RESOURCES)
+
+
+def _outputs(arguments: argparse.Namespace) -> list[Output]:
+    joined = [Output(arguments.output, kinds.JOINED_TEXT)] if arguments.output else []
+    return joined + saved_output(arguments.save, Phrases)
 
 
 def _write_text(reading: Reading, path: str) -> None:
@@ -56,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         _write_text(reading, output)
         report_saved(f"the text with {len(phrases):,} phrases joined", output, arguments.quiet)
     if save:
-        phrases.save(save)
+        phrases.save(save, overwrite=arguments.overwrite)
         report_saved(phrases, save, arguments.quiet)
     if arguments.json:
         print_json(dict(islice(phrases.scores.items(), shown)))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from fastemb._base.atomic import atomic_file, descriptor_of
 from fastemb._base.errors import OptionError
+from fastemb._base.outputs import Output
 from fastemb._cli.files import load_words
 from fastemb._cli.output import report_saved
-from fastemb._cli.similar import as_in_model
+from fastemb._cli.writing import declare_outputs
 from fastemb._evaluate.plotting import plot
+from fastemb._formats import kinds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,17 +20,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-k", "--k", type=int, help="neighbours of each word (default up to 10), or frequent words (100)"
     )
+    declare_outputs(parser, lambda arguments: [Output(arguments.output, kinds.PICTURES[_format(arguments)])])
+
+
+def _format(arguments: argparse.Namespace) -> str:
+    output = arguments.output
+    suffix = Path(output).suffix[1:].lower() if descriptor_of(output) is None else "png"
+    if suffix not in kinds.PICTURES:
+        raise OptionError(f"the name {output} must end in .png or .svg")
+    return suffix
 
 
 def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
-    kind = Path(output).suffix[1:].lower() if descriptor_of(output) is None else "png"
-    if kind not in ("png", "svg"):
-        raise OptionError(f"the name {output} must end in .png or .svg")
-    model = load_words(arguments.model)
-    figure = plot(model, [as_in_model(model, word) for word in arguments.words] or None, k=arguments.k)
+    figure = plot(load_words(arguments.model), arguments.words or None, k=arguments.k)
     from matplotlib import rc_context
 
     with rc_context({"svg.fonttype": "none"}), atomic_file(output) as file:  # the labels stay text
-        figure.savefig(file, format=kind)
+        figure.savefig(file, format=_format(arguments))
     report_saved(f"a map of {len(figure.axes[0].texts)} words", output, arguments.quiet)

@@ -9,17 +9,6 @@ from fastemb._cli.files import load_words
 from fastemb._cli.flags import add_query_flags, whole_number
 from fastemb._cli.output import print_json, print_line, print_neighbors
 from fastemb._models.sparse_vectors import SparseVectors
-from fastemb._models.word_model import WordModel
-from fastemb._tokens.characters import fold
-
-
-def as_in_model(model: WordModel, word: str) -> str:
-    """A typed word gets the treatment that the model's text got."""
-    word = fold(word, model.tokenizer) if model.tokenizer == "words" else word
-    if model.phrases is None or word in model:
-        return word
-    joined = model.phrases.join(word)
-    return joined[0] if len(joined) == 1 and joined[0] in model.phrases.scores else word
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +27,8 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_words(arguments.model)
     if arguments.contexts and not isinstance(model, SparseVectors):
         raise OptionError("--contexts needs a model trained with --method sppmi")
-    words, minus = (
-        [as_in_model(model, word) for word in given] for given in (arguments.words, arguments.minus)
-    )
+    words = arguments.words
+    minus = arguments.minus
     if arguments.contexts:
         refuse({"--minus": minus or None, "--max-vocab": arguments.max_vocab}, "--contexts is no search")
         query = partial(model.top_contexts, k=arguments.k)

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,18 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError, OptionError
 from fastemb._base.machine import usable_cores
 from fastemb._base.options import whole
+from fastemb._base.outputs import Output
 from fastemb._base.resources import Resources
 from fastemb._base.words import word_bytes
 from fastemb._bytes.archives import raw_chunks
 from fastemb._bytes.decoding import ANY_BYTES, text_chunks
 from fastemb._cli.files import text_paths
 from fastemb._cli.output import report_saved
+from fastemb._cli.writing import declare_outputs, training_for
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.reading import read_blocks
 from fastemb._corpus.suspicions import warn_about_text
+from fastemb._formats import kinds
 from fastemb._formats.exporting import export, output_file
 from fastemb._models.vectors import Vectors
 from fastemb._tables.counted_tables import read_word_counts, whole_counts
@@ -60,6 +64,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     for flag, (default, text) in _OTHER_NUMBERS.items():
         parser.add_argument(f"-{flag}", type=int, default=default, help=f"{text} (default {default})")
+    declare_outputs(parser, _outputs)
+
+
+def _outputs(arguments: argparse.Namespace) -> list[Output]:
+    outputs = [
+        Output(arguments.output, kinds.WORD_COUNTS if arguments.classes else kinds.WORD_VECTORS),
+        Output(arguments.save_vocab, kinds.WORD_COUNTS),
+    ]
+    return [output for output in outputs if output.path]
 
 
 def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, int]:
@@ -115,20 +128,19 @@ def _train(arguments: argparse.Namespace) -> None:
     if arguments.save_vocab:
         _write_numbers(arguments.save_vocab, words, counts)
     if arguments.output:
-        trained = (
-            train_on_tree(model, corpus, keywords, has_noise)
-            if arguments.hs
-            else model.train(corpus, **keywords)
-        )
+        format = "word2vec-binary" if arguments.binary else "word2vec-text"
+        with nullcontext() if arguments.classes else training_for(arguments.output, format):
+            if arguments.hs:
+                trained = train_on_tree(model, corpus, keywords, has_noise)
+            else:
+                trained = model.train(corpus, **keywords)
         # Readers of word2vec.c's files expect its first row, which is never trained.
         first = (np.random.default_rng(0).random((1, trained.dim), np.float32) - 0.5) / trained.dim
         vectors = Vectors(words, np.vstack([first, trained.matrix]))
         if arguments.classes:
             _write_numbers(arguments.output, words, _classes(vectors.matrix, arguments.classes))
         else:
-            export(
-                vectors, arguments.output, format="word2vec-binary" if arguments.binary else "word2vec-text"
-            )
+            export(vectors, arguments.output, format=format, overwrite=arguments.overwrite)
         report_saved(
             f"the classes of {len(words):,} words" if arguments.classes else vectors, arguments.output, quiet
         )

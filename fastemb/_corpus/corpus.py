@@ -19,21 +19,24 @@ from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import Phrases, join_phrases, learn_phrases, read_phrases, with_phrases
 from fastemb._corpus.reading import Numbered, read_source
 from fastemb._corpus.text_options import TextOptions
-from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.saveable import Saveable
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 from fastemb._tokens.tokenizer import describe_tokenizer, saved_tokenizer
 from fastemb._tokens.vocabulary import require_words
 
 
-class Corpus(Numbered):
+class Corpus(Numbered, Saveable):
     """A tokenised text. Make one with `Corpus.build` or `fastemb.load`.
 
     `words` is ordered by falling count, ties by bytes, and `counts` runs parallel to it. `phrases` holds
     the phrases that were joined, or None.
     """
 
+    saved_kind = "corpus"
     phrases: Phrases | None = None
+    _is_pruned: bool | None = None  # whether any word of the text was left out; older files do not say
 
     def __init__(
         self,
@@ -44,7 +47,9 @@ class Corpus(Numbered):
         _tokenizer: str,
         _options: SavedOptions,
         _phrases: Phrases | None = None,
+        _is_pruned: bool | None = False,
     ) -> None:
+        self._is_pruned = _is_pruned
         self.words, self.counts = _words, _counts
         self.tokenizer, self.options, self.phrases = _tokenizer, _options, _phrases
         self._ids = _ids
@@ -56,7 +61,7 @@ class Corpus(Numbered):
         source: Source,
         *,
         tokenizer: str | None = None,
-        min_count: int = TextOptions.min_count,
+        min_count: int | None = None,
         max_vocab: int | None = None,
         phrases: Phrases | bool | None = None,
         field: Field = None,
@@ -73,7 +78,8 @@ class Corpus(Numbered):
 
         Each line, string or token list is one context. `field` picks the text in JSON Lines, tables and
         Parquet. Words below `min_count`, or past the `max_vocab` most frequent, are removed.
-        `tokenizer` is "words", or that of `phrases`. `phrases=True` learns them from this text.
+        `min_count` is 5, or 1 for integers. `tokenizer` is "words", or that of `phrases`. `phrases=True`
+        learns them from this text.
         """
         arguments = stated(Corpus.build, locals())
         return build_corpus(source, TextOptions().updated(arguments), Resources.among(arguments))
@@ -85,14 +91,22 @@ class Corpus(Numbered):
     def __repr__(self) -> str:
         return f"<Corpus: {self.token_count:,} tokens, {len(self.words):,} words>"
 
-    def save(self, path: PathLike) -> None:
+    def _saved_contents(self) -> SavedContents:
         tensors = {**word_tensors("words", self.words), "counts": self.counts, "ids": self._ids}
-        fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
-        write_container(path, "corpus", *with_phrases(tensors, fields, self.phrases))
+        fields = {
+            "tokenizer": describe_tokenizer(self.tokenizer),
+            "options": self.options,
+            "is_pruned": self._is_pruned,
+        }
+        return SavedContents(self.saved_kind, *with_phrases(tensors, fields, self.phrases))
 
 
 def lexicon_of_text(corpus: Corpus) -> Lexicon:
     return Lexicon(corpus.words, corpus.words, corpus.counts, corpus.tokenizer, corpus.phrases)
+
+
+def is_pruned(corpus: Corpus) -> bool | None:
+    return corpus._is_pruned
 
 
 def as_corpus(
@@ -109,7 +123,9 @@ def build_corpus(
     source: Source, options: TextOptions, resources: Resources, known_words: Sequence[str] = ()
 ) -> Corpus:
     """`known_words` are exempt from `min_count`."""
-    reading, name, tokenizer = read_source(source, options, options.splitter, resources)
+    reading, stream, tokenizer = read_source(source, options, options.splitter, resources)
+    if stream.has_ids:
+        options = options.for_ids()
     if (phrases := options.known_phrases) is not None:
         join_phrases(reading, phrases)
     elif options.phrases:
@@ -118,7 +134,7 @@ def build_corpus(
     frequent, known = table.counts >= options.min_count, table.ids(known_words)
     frequent[known[known >= 0]] = True
     if not len(kept := np.flatnonzero(frequent & (table.counts > 0))):
-        require_words(table.counts, options.min_count, name)
+        require_words(table.counts, options.min_count, stream.name)
     kept = table.in_vocabulary_order(kept)[: options.max_vocab]
     return Corpus(
         _words=table.words(kept),
@@ -127,13 +143,16 @@ def build_corpus(
         _tokenizer=tokenizer,
         _options=options.of_vocabulary(),
         _phrases=phrases,
+        _is_pruned=bool(len(kept) < np.count_nonzero(table.counts)),
     )
 
 
 def read_corpus(file: Container) -> Corpus:
     words = file.words("words")
     index_words(words, f"words of {file.path}")
-    counts, ids = file.tensor("counts", np.int64, len(words)), file.tensor("ids", np.int32, None)
+    file.verify()
+    counts = file.tensor("counts", np.int64, len(words))
+    ids = file.large_tensor("ids", np.int32, None)
     file.check(len(words) and len(ids) and ids[-1] == -1, "its text is empty or cut")
     found = np.zeros(len(words) + 1, np.int64)
     for start, stop in spans(len(ids), 1 << 22):
@@ -151,4 +170,5 @@ def read_corpus(file: Container) -> Corpus:
         _tokenizer=tokenizer,
         _options=file.field("options", dict),
         _phrases=read_phrases(file),
+        _is_pruned=file.optional_field("is_pruned", bool | None),
     )

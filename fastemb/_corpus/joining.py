@@ -26,6 +26,13 @@ class Rules(NamedTuple):
     def spellings(self) -> list[str]:
         return ["_".join(self.parts[start:stop]) for start, stop in pairwise(self.starts.tolist())]
 
+    def of_phrases(self, chosen: Sequence[int]) -> "Rules":
+        """These phrases alone."""
+        starts = self.starts.tolist()
+        listed = [self.parts[starts[phrase] : starts[phrase + 1]] for phrase in chosen]
+        new_starts = np.cumsum([0, *map(len, listed)], dtype=np.int64)
+        return Rules([part for parts in listed for part in parts], new_starts, self.scores[[*chosen]])
+
 
 def connector_roles(table: WordTable, connectors: Sequence[str]) -> NDArray[np.uint8]:
     roles, ids = np.zeros(table.size, np.uint8), table.ids(connectors)

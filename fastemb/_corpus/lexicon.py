@@ -16,3 +16,12 @@ class Lexicon(NamedTuple):
     counts: NDArray[np.int64] | None = None
     tokenizer: str | None = None
     phrases: Phrases | None = None
+
+    def of_rows(self, rows: NDArray[np.intp]) -> "Lexicon":
+        """Of these words alone. Contexts that are not the words all stay."""
+        words = [self.words[row] for row in rows.tolist()]
+        return self._replace(
+            words=words,
+            contexts=words if self.contexts is self.words else self.contexts,
+            counts=None if self.counts is None else self.counts[rows],
+        )

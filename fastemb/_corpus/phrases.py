@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastemb._base.atomic import PathLike
+from fastemb._base.cached import cached
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments, SavedOptions, stated
@@ -18,16 +18,19 @@ from fastemb._base.words import word_list
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.phrase_learning import MAX_PASSES, Pass, PhraseOptions
 from fastemb._corpus.reading import Numbered, Reading, TokenOptions, ids_of, read_source
-from fastemb._saved.container import Container, Tensors, word_tensors, write_container
+from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.layout import Tensors
+from fastemb._saved.saveable import Saveable
 from fastemb._tables.file_options import Field
 from fastemb._tokens.characters import fold
 from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, split_text
 from fastemb._tokens.word_table import WordTable
 
 
-class Phrases:
+class Phrases(Saveable):
     """Make one with `Phrases.learn` or `fastemb.load`. `scores` maps each phrase to its score, best first."""
 
+    saved_kind = "phrases"
     tokenizer = TokenizerAttribute(first_version=2)
 
     def __init__(self, *, _passes: list[Rules], _tokenizer: str, _options: SavedOptions) -> None:
@@ -61,7 +64,7 @@ class Phrases:
         """
         return find_phrases(source, stated(Phrases.learn, locals()))[0]
 
-    @cached_property
+    @cached
     def scores(self) -> dict[str, float]:
         found: dict[str, float] = {}
         for rules in reversed(self._passes):  # a later pass may list a phrase again
@@ -84,7 +87,7 @@ class Phrases:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name not in ("scores", "_own_joiners")}
 
-    @cached_property
+    @cached
     def _own_joiners(self) -> tuple[list[str], WordTable, list[Joiner]]:
         table = WordTable(words := words_of(self))
         return words, table, joiners(self, table)
@@ -99,8 +102,8 @@ class Phrases:
             ids = joiner.join(ids)
         return [words[found] if found >= 0 else next(others) for found in ids.tolist()]
 
-    def save(self, path: PathLike) -> None:
-        write_container(path, "phrases", *with_phrases({}, {}, self))
+    def _saved_contents(self) -> SavedContents:
+        return SavedContents(self.saved_kind, *with_phrases({}, {}, self))
 
 
 def phrases_or_switch(name: str, value: object) -> Phrases | bool:
@@ -149,6 +152,21 @@ def words_of(phrases: Phrases) -> list[str]:
     """Every word that joining looks at or makes."""
     listed = [word for rules in phrases._passes for word in rules.parts + rules.spellings()]
     return list(dict.fromkeys([*listed, *phrases.options["connectors"]]))
+
+
+def phrases_among(phrases: Phrases | None, words: Iterable[str]) -> Phrases | None:
+    """Only those that make these words, since the others would give away what the text held."""
+    if phrases is None:
+        return None
+    wanted = set(words)
+    passes: list[Rules] = []
+    for rules in reversed(phrases._passes):
+        chosen = [place for place, spelling in enumerate(rules.spellings()) if spelling in wanted]
+        passes.insert(0, rules.of_phrases(chosen))
+        wanted.update(passes[0].parts)  # a long phrase is joined from those of earlier passes
+    if not any(rules.parts for rules in passes):
+        return None
+    return Phrases(_passes=passes, _tokenizer=phrases.tokenizer, _options=dict(phrases.options))
 
 
 def joiners(phrases: Phrases, table: WordTable) -> list[Joiner]:

@@ -11,18 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.atomic import STANDARD_INPUT, require_apart
+from fastemb._base.atomic import STANDARD_INPUT
 from fastemb._base.errors import ArgumentTypeError
 from fastemb._base.interleaving import interleaved_map
 from fastemb._base.option_records import option
 from fastemb._base.options import choice
+from fastemb._base.outputs import require_apart
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import by_rows, ordered_map, run_all
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.pieces import IDS_SHARE, Ids, Pieces, cut_up, joined
 from fastemb._corpus.ranges import parts
-from fastemb._corpus.suspicions import Sampled, sample_of, warn_about_text
+from fastemb._corpus.suspicions import Sampled, require_splittable, sample_of, warn_about_text
+from fastemb._saved.mapping import require_unchanged
 from fastemb._tables.file_options import FileOptions
 from fastemb._tokens.sources import Stream, open_source, refuse_file_names
 from fastemb._tokens.tallies import occurrences
@@ -60,6 +62,7 @@ class Numbered:
 
 def ids_of(corpus: Numbered) -> NDArray[np.int32]:
     """The text as rows of `words`. Every line ends with −1, and none is empty."""
+    require_unchanged(corpus._ids)
     return corpus._ids
 
 
@@ -195,14 +198,15 @@ def _read_stream(stream: Stream, options: FileOptions, rule: str, resources: Res
 
 def read_source(
     source: Any, options: TokenOptions, tokenizer: str, resources: Resources
-) -> tuple[Reading, str, str]:
-    """The reading, the source's name, and the tokenizer that later strings need."""
+) -> tuple[Reading, Stream, str]:
+    """The reading, the stream that it has used up, and the tokenizer that later strings need."""
     if type(source).__module__.startswith("fastemb."):
         raise ArgumentTypeError(f"expected text or a Corpus, not {type(source).__name__}")
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)
     rule = splitting_rule(stream, tokenizer)
     reading = _read_stream(stream, options, rule, resources)
+    require_splittable(stream.name, reading.sampled, tokenizer, options)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
     require_words(reading.table.counts, 0, stream.name)
-    return reading, stream.name, "whitespace" if stream.tokenized else tokenizer
+    return reading, stream, "whitespace" if stream.tokenized else tokenizer

@@ -19,7 +19,7 @@ _OCCURRENCES_ALWAYS_KEPT = 100
 
 @dataclass(frozen=True, kw_only=True)
 class TextOptions(TokenOptions):
-    min_count: int = option(5, "drop words rarer than this", whole, 0, 2**62)
+    min_count: int = option(5, "drop words rarer than this; integer ids are all kept", whole, 0, 2**62)
     max_vocab: int | None = option(None, "keep only this many of the most frequent words", whole)
     phrases: Phrases | bool | None = option(
         None, "learn phrases such as new_york, and join them", phrases_or_switch
@@ -41,6 +41,10 @@ class TextOptions(TokenOptions):
         """The tokenizer to use: that of the phrases, if they are already learned."""
         return self.phrases.tokenizer if isinstance(self.phrases, Phrases) else self.tokenizer
 
+    def for_ids(self) -> Self:
+        """A rare word is often noise, but each id is a thing that its owner will ask about."""
+        return replace(self, min_count=1) if self.is_open("min_count") else self
+
     def of_vocabulary(self) -> SavedOptions:
         return self.saved(("min_count", "max_vocab"))
 
@@ -52,6 +56,10 @@ class WindowOptions(Options):
 
     def for_counts(self, counts: NDArray[np.int64]) -> Self:
         """The default threshold would leave a short text almost no pairs, so there it rises."""
-        if "subsample" in self.given or not self.subsample:
+        if not self.is_open("subsample") or not self.subsample:
             return self
-        return replace(self, subsample=min(1.0, max(self.subsample, _OCCURRENCES_ALWAYS_KEPT / counts.sum())))
+        return replace(self, subsample=max(self.subsample, subsample_of_a_short_text(counts)))
+
+
+def subsample_of_a_short_text(counts: NDArray[np.int64]) -> float:
+    return min(1.0, _OCCURRENCES_ALWAYS_KEPT / max(1, int(counts.sum())))

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.option_records import SavedOptions, stated
 from fastemb._base.options import refuse
 from fastemb._base.words import index_words, positions_in
@@ -15,7 +14,9 @@ from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import from_matrix, from_rows, summed_cells
-from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.mapping import require_unchanged
+from fastemb._saved.saveable import Saveable
 from fastemb._tables.file_options import Columns, TableOptions
 from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
 from fastemb._tokens.vocabulary import in_vocabulary_order
@@ -24,16 +25,26 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Cooccurrence:
+class Cooccurrence(Saveable):
     """Counts of (word, context) pairs. Make one with `count`, `Cooccurrence.from_triples` or `load`.
 
     `word_counts` holds the words' frequencies in the text, or None. `options` says how it was counted.
     """
 
+    saved_kind = "cooccurrence"
     phrases: Phrases | None = None
     tokenizer = TokenizerAttribute()
+    _is_pruned: bool | None = None  # as a Corpus has it
 
-    def __init__(self, *, _lexicon: Lexicon, _rows: SparseRows, _options: SavedOptions | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        _lexicon: Lexicon,
+        _rows: SparseRows,
+        _options: SavedOptions | None = None,
+        _is_pruned: bool | None = False,
+    ) -> None:
+        self._is_pruned = _is_pruned
         self.words, contexts, self.word_counts, self.tokenizer, self.phrases = _lexicon
         self.contexts = self.words if contexts == self.words else contexts
         self._rows, self.options = _rows, _options or {}
@@ -75,10 +86,42 @@ class Cooccurrence:
         shape = f"{len(self.words):,} words × {len(self.contexts):,} contexts"
         return f"<Cooccurrence: {shape}, {len(self._rows.values):,} cells>"
 
+    def _require_made_alike(self, other: "Cooccurrence") -> None:
+        """Triples do not say how they were made, so they go with any counts."""
+        if self.tokenizer is None or other.tokenizer is None:
+            return
+        mine, theirs = (
+            part.options | {"tokenizer": part.tokenizer, "phrases": part.phrases} for part in (self, other)
+        )
+        for name in ("window", "weighting", "side", "subsample", "tokenizer", "phrases"):
+            if name in mine and name in theirs and mine[name] != theirs[name]:
+                raise DataError(
+                    f"counts that were made with a different {OPTION[name]} ({mine[name]!r} and "
+                    f"{theirs[name]!r}) cannot be added; count every part with the same options"
+                )
+
+    def _lacks_words(self) -> bool:
+        if self._is_pruned is not None:
+            return self._is_pruned
+        return self.options.get("min_count", 1) > 1 or self.options.get("max_vocab") is not None
+
+    def _require_pruned_alike(self, other: "Cooccurrence") -> None:
+        if self.tokenizer is None or other.tokenizer is None:
+            return
+        is_same_text = self.words == other.words and np.array_equal(self.word_counts, other.word_counts)  # type: ignore[arg-type]
+        if not is_same_text and (self._lacks_words() or other._lacks_words()):
+            raise DataError(
+                "counts that each left out their own rare words cannot be added, as the sum would lack words "
+                f"that are frequent enough in the whole; count every part with {OPTION.min_count} set to 1 "
+                f"and no {OPTION.max_vocab}, or count all the text in one call"
+            )
+
     def __add__(self, other: "Cooccurrence") -> "Cooccurrence":
-        """The sum over the union of the vocabularies, built in memory."""
+        """The sum over the union of the vocabularies, built in memory. The parts must have kept all words."""
         if not isinstance(other, Cooccurrence):
             return NotImplemented
+        self._require_made_alike(other)
+        self._require_pruned_alike(other)
         parts = (self, other)
         words, word_counts = list(dict.fromkeys(self.words + other.words)), None
         if self.word_counts is not None and other.word_counts is not None:
@@ -90,17 +133,18 @@ class Cooccurrence:
         contexts = words if square else list(dict.fromkeys(self.contexts + other.contexts))
         shape = (len(words), len(contexts))
         first, second = (part._relabelled(words, contexts, shape).to_scipy() for part in parts)
-        mine, theirs = (
-            part.options | {"tokenizer": part.tokenizer, "phrases": part.phrases} for part in parts
+        is_text = self.tokenizer is not None and other.tokenizer is not None
+        lexicon = Lexicon(words, contexts, word_counts)
+        if is_text:
+            lexicon = lexicon._replace(tokenizer=self.tokenizer, phrases=self.phrases)
+        return Cooccurrence(
+            _lexicon=lexicon,
+            _rows=SparseRows.from_scipy(first + second),
+            _options={
+                name: value for name, value in self.options.items() if (name, value) in other.options.items()
+            },
+            _is_pruned=self._lacks_words() or other._lacks_words(),
         )
-        differing = [name for name in mine if name in theirs and mine[name] != theirs[name]]
-        if clashes := [name for name in differing if name not in ("seed", "min_count", "max_vocab")]:
-            warn(f"adding counts that were made with a different {', '.join(clashes)}")
-        tokenizer = None if "tokenizer" in differing else self.tokenizer
-        phrases = None if "phrases" in differing else self.phrases
-        options = {name: value for name, value in self.options.items() if name in theirs.keys() - differing}
-        lexicon = Lexicon(words, contexts, word_counts, tokenizer, phrases)
-        return Cooccurrence(_lexicon=lexicon, _rows=SparseRows.from_scipy(first + second), _options=options)
 
     def __radd__(self, other: int) -> "Cooccurrence":
         return self if other == 0 else NotImplemented  # lets sum() start
@@ -110,15 +154,20 @@ class Cooccurrence:
         columns = positions_in(contexts, self.contexts).astype(np.int32)[self._rows.columns]
         return summed_cells(rows, columns, self._rows.values, shape)
 
-    def save(self, path: PathLike) -> None:
+    def _saved_contents(self) -> SavedContents:
         tensors = {**word_tensors("words", self.words), **self._rows.tensors(), "counts": self.word_counts}
         if self.contexts is not self.words:
             tensors |= word_tensors("contexts", self.contexts)
-        fields = {"tokenizer": describe_tokenizer(self.tokenizer), "options": self.options}
-        write_container(path, "cooccurrence", *with_phrases(tensors, fields, self.phrases))
+        fields = {
+            "tokenizer": describe_tokenizer(self.tokenizer),
+            "options": self.options,
+            "is_pruned": self._is_pruned,
+        }
+        return SavedContents(self.saved_kind, *with_phrases(tensors, fields, self.phrases))
 
 
 def cells_of(counts: Cooccurrence) -> SparseRows:
+    require_unchanged(counts._rows.columns)
     return counts._rows
 
 
@@ -148,7 +197,12 @@ def read_cooccurrence(file: Container) -> Cooccurrence:
     file.check(word_counts is None or word_counts.min() >= 0, "a count is negative")
     lexicon = Lexicon(words, contexts, word_counts, saved_tokenizer(file), read_phrases(file))
     rows = SparseRows.read(file, np.float64, len(words), len(contexts))
-    counts = Cooccurrence(_lexicon=lexicon, _rows=rows, _options=file.field("options", dict))
+    counts = Cooccurrence(
+        _lexicon=lexicon,
+        _rows=rows,
+        _options=file.field("options", dict),
+        _is_pruned=file.optional_field("is_pruned", bool | None),
+    )
     if is_symmetric(counts):  # trainers use the rows as the columns, and draw from any that is referred to
         filled, columns = np.diff(counts._rows.offsets) > 0, counts._rows.columns
         sound = all(filled[columns[i : i + (1 << 22)]].all() for i in range(0, len(columns), 1 << 22))

@@ -9,7 +9,7 @@ from fastemb._base.options import refuse
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
-from fastemb._corpus.corpus import Corpus, as_corpus, lexicon_of_text
+from fastemb._corpus.corpus import Corpus, as_corpus, is_pruned, lexicon_of_text
 from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import ids_of
 from fastemb._corpus.text_options import TextOptions
@@ -31,7 +31,9 @@ def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: 
     options = options.for_counts(corpus.counts)
     rows = count_windows(ids_of(corpus), corpus.counts, options, resources.beside(ids_of(corpus)))
     saved = corpus.options | options.saved()
-    return Cooccurrence(_lexicon=lexicon_of_text(corpus), _rows=rows, _options=saved)
+    return Cooccurrence(
+        _lexicon=lexicon_of_text(corpus), _rows=rows, _options=saved, _is_pruned=is_pruned(corpus)
+    )
 
 
 @answers_gensims_keywords

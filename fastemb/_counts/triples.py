@@ -1,6 +1,5 @@
 """(word, context, count) data from Python, SciPy or a file, as sparse rows."""
 
-import math
 import numbers
 import os
 from array import array
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError
-from fastemb._base.options import refuse
+from fastemb._base.options import is_finite, refuse
 from fastemb._base.words import index_words, positions_in, word_list
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._tables.counted_tables import Part, counted_columns
@@ -27,6 +26,7 @@ from fastemb._tokens.word_table import WordTable
 Labelled = tuple[list[str], list[str], SparseRows]
 Numbered = tuple[list[str], NDArray[np.int32]]  # the distinct names, and a column as places among them
 _BYTES_AT_ONCE = 1 << 18
+_MOST_UNUSED_NAMES = 10_000_000
 
 
 def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -> SparseRows:
@@ -48,9 +48,9 @@ def _checked(triples: Iterable[Any]) -> Iterator[tuple[str, str, float]]:
         except (TypeError, ValueError):
             problem = f"line {line} of the triples is {triple!r:.60}, not (word, context, count)"
             raise DataError(f"{problem}; set {OPTION.columns} for a wider frame") from None
-        if not isinstance(count, numbers.Real) or not 0 <= float(count) < math.inf:
+        if not isinstance(count, numbers.Real) or not is_finite(count) or count < 0:
             raise DataError(
-                f"line {line} of the triples has the count {count!r}; it must be finite and not negative"
+                f"line {line} of the triples has the count {count!r:.40}; it must be finite and not negative"
             )
         if not isinstance(word, str | numbers.Integral) or not isinstance(context, str | numbers.Integral):
             raise DataError(
@@ -144,9 +144,20 @@ def _labels(given: Iterable[str] | None, length: int, name: str) -> list[str]:
     return labels
 
 
+def require_mostly_used(matrix: Any) -> None:
+    """Each row and column gets a name, so a huge shape around a few cells would fill the memory."""
+    side = max(matrix.shape)
+    if side - 2 * matrix.nnz > _MOST_UNUSED_NAMES:
+        raise DataError(
+            f"the matrix has a side of {side:,} and only {matrix.nnz:,} cell(s), and the limit is "
+            f"{_MOST_UNUSED_NAMES:,} unused rows or columns; pass its cells as triples"
+        )
+
+
 def from_matrix(matrix: Any, words: Iterable[str] | None, contexts: Iterable[str] | None) -> Labelled:
     if matrix.ndim != 2 or 0 in matrix.shape or matrix.dtype.kind not in "fiub":
         raise DataError(f"expected a matrix of real counts, not {matrix.dtype} of shape {matrix.shape}")
+    require_mostly_used(matrix)
     cells = matrix.tocoo()
     if len(bad := np.flatnonzero(~(np.isfinite(cells.data) & (cells.data >= 0)))):
         raise DataError(

@@ -19,7 +19,7 @@ from fastemb._corpus.suspicions import warn_if_unsegmented
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
 from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
 from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
-from fastemb._evaluate.words import Candidates, pair_cosines, solve_analogies
+from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
@@ -36,6 +36,9 @@ TASKS = ("similarity", "analogy", "sentences")
 class Evaluation:
     """`scores` and their 95% bootstrap `intervals` cover the share `coverage` of the `total` items.
 
+    `scores_of_all` and `intervals_of_all` are over all the items, where a pair with an unknown word has the
+    cosine 0 and such an analogy is wrong. Only those can be compared between models.
+
     A score that is undefined, as with no covered item, is NaN. Analogies also have `sections`.
     `composed` counts the distinct words whose vectors came from their n-grams alone.
     """
@@ -48,19 +51,52 @@ class Evaluation:
     total: int
     sections: dict[str, "Evaluation"] = field(default_factory=dict)
     composed: int = 0
+    scores_of_all: dict[str, float] = field(default_factory=dict)
+    intervals_of_all: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def over_all_items(self) -> "Evaluation":
+        """With the scores of all the items in the place of those of the covered ones."""
+        sections = {name: section.over_all_items() for name, section in self.sections.items()}
+        return replace(self, scores=self.scores_of_all, intervals=self.intervals_of_all, sections=sections)
 
 
-def _record(name: str, task: str, scored: dict[str, Scored], covered: NDArray[np.bool_]) -> Evaluation:
-    scores = {measure: score for measure, (score, _) in scored.items()}
-    intervals = {measure: interval for measure, (_, interval) in scored.items()}
-    return Evaluation(name, task, scores, intervals, float(covered.mean()), len(covered))
+def _record(
+    name: str, task: str, covered: NDArray[np.bool_], scored: dict[str, Scored], of_all: dict[str, Scored]
+) -> Evaluation:
+    return Evaluation(
+        name=name,
+        task=task,
+        scores={measure: score for measure, (score, _) in scored.items()},
+        intervals={measure: interval for measure, (_, interval) in scored.items()},
+        coverage=float(covered.mean()),
+        total=len(covered),
+        scores_of_all={measure: score for measure, (score, _) in of_all.items()},
+        intervals_of_all={measure: interval for measure, (_, interval) in of_all.items()},
+    )
+
+
+def _similarity_record(name: str, outcome: Outcome, pairs: Pairs, bootstrap: Bootstrap) -> Evaluation:
+    cosines, covered, composed = outcome
+    gold = np.array(pairs.gold)
+    scored = of_all = correlations(cosines, gold[covered], bootstrap)
+    if not covered.all():
+        all_cosines = np.zeros(len(gold))
+        all_cosines[covered] = cosines
+        of_all = correlations(all_cosines, gold, bootstrap)
+    return replace(_record(name, "similarity", covered, scored, of_all), composed=composed)
 
 
 def _analogy_record(
     name: str, correct: NDArray[np.bool_], covered: NDArray[np.bool_], bootstrap: Bootstrap
 ) -> Evaluation:
-    scored = {objective: accuracy(correct[:, i], bootstrap) for i, objective in enumerate(ANALOGY_OBJECTIVES)}
-    return _record(name, "analogy", scored, covered)
+    def scored(answers: NDArray[np.bool_]) -> dict[str, Scored]:
+        return {
+            objective: accuracy(answers[:, i], bootstrap) for i, objective in enumerate(ANALOGY_OBJECTIVES)
+        }
+
+    of_all = np.zeros((len(covered), len(ANALOGY_OBJECTIVES)), np.bool_)
+    of_all[covered] = correct
+    return _record(name, "analogy", covered, scored(correct), scored(of_all))
 
 
 def _mean_record(name: str, parts: list[Evaluation]) -> Evaluation:
@@ -73,7 +109,7 @@ def _mean_record(name: str, parts: list[Evaluation]) -> Evaluation:
         scored[measure] = (mean := float(scores.mean()), (mean - float(below), mean + float(above)))
     total = sum(part.total for part in parts)
     coverage = sum(part.coverage * part.total for part in parts) / total
-    return replace(_record(name, "sentences", scored, np.ones(total, bool)), coverage=coverage)
+    return replace(_record(name, "sentences", np.ones(total, bool), scored, scored), coverage=coverage)
 
 
 class Dataset(NamedTuple):
@@ -155,9 +191,8 @@ class Evaluator:
             if isinstance(data, Analogies):
                 results.append((path, self._analogies(words, candidates, name, data)))
             else:
-                cosines, covered, composed = pair_cosines(words, candidates, data)
-                scored = correlations(cosines, np.array(data.gold)[covered], self.bootstrap)
-                results.append((path, replace(_record(name, task, scored, covered), composed=composed)))
+                outcome = pair_cosines(words, candidates, data)
+                results.append((path, _similarity_record(name, outcome, data, self.bootstrap)))
         years: dict[Path, list[Evaluation]] = {}
         for path, record in results:
             if scores_beside(path) and len(results) > 1:
@@ -182,7 +217,7 @@ class Evaluator:
         )
 
     def _sentences(self, model: Any, name: str, data: Pairs) -> Evaluation:
-        """Every pair is scored: one without a known word has cosine 0, and lowers the coverage."""
+        """Every pair is scored. One whose sentence has no known word lowers the coverage."""
         texts = data.first + data.second
         if not isinstance(model, SentenceEncoder):
             given = {name: getattr(self.pooling, name) for name in self.pooling.given}
@@ -191,8 +226,12 @@ class Evaluator:
         scored = correlations(
             np.einsum("ij,ij->i", first, second, dtype=np.float64), np.array(data.gold), self.bootstrap
         )
-        covered = np.asarray(first.any(axis=1) & second.any(axis=1))
-        return _record(name, "sentences", dict(reversed(scored.items())), covered)
+        has_meaning = np.concatenate([first.any(axis=1), second.any(axis=1)])
+        if model.options.get("unknown") == "hash":
+            has_meaning &= model.coverage(texts, threads=self.threads) > 0
+        covered = has_meaning[: len(first)] & has_meaning[len(first) :]
+        scored = dict(reversed(scored.items()))
+        return _record(name, "sentences", covered, scored, scored)
 
 
 @answers_gensims_keywords

@@ -16,7 +16,7 @@ from fastemb._base.words import positions_in
 from fastemb._counts.association import require_counts
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric, require_cells
 from fastemb._models.sparse_vectors import SparseVectors
-from fastemb._models.vectors import Vectors
+from fastemb._models.vectors import Vectors, require_dense
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._train.noise import NoiseOptions
 
@@ -65,6 +65,8 @@ class _Logits:
     def __init__(self, model: Vectors | SparseVectors, counts: Cooccurrence) -> None:
         if model.contexts is None:
             raise DataError("the objective needs context vectors, and this model has none")
+        if isinstance(model, Vectors):
+            require_dense(model, "objective")
         self._words, self._contexts = model.matrix, getattr(model, "context_matrix", None)
         self.rows = positions_in(model.words, counts.words)
         self.columns = positions_in(model.contexts, counts.contexts)

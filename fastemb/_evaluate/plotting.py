@@ -7,13 +7,13 @@ from unicodedata import bidirectional
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import ArgumentTypeError, OptionError, needs_extra, warn
+from fastemb._base.errors import ArgumentTypeError, MissingExtraError, OptionError, needs_extra
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import whole
 from fastemb._base.words import printable
 from fastemb._models.lengths import unit_rows
 from fastemb._models.terms import Word, as_words, is_several
-from fastemb._models.word_model import WordModel
+from fastemb._models.word_model import WordModel, as_in_model
 
 MAX_LABELS, _LONGEST_LABEL = 500, 30
 _COLOURS = ("#1f5fa8", "#b8500f", "#23782f", "#b3202c", "#6f44a3", "#7a4a3c", "#b0348c", "#0e7580", "#6b6b00")
@@ -88,7 +88,11 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
     if not isinstance(vectors, WordModel):
         raise ArgumentTypeError(f"plot needs word vectors, not {vectors!r:.60}")
     listed: Any = words if is_several(words) else [words]
-    given = None if words is None else list(dict.fromkeys(as_words(listed)))
+    given = (
+        None
+        if words is None
+        else list(dict.fromkeys(as_in_model(vectors, word) for word in as_words(listed)))
+    )
     groups = _groups(vectors, given, k)
     points = _layout(unit_rows(np.stack([vectors[word] for word in groups])))
     labels = [
@@ -96,7 +100,7 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
         for word in groups
     ]
     if matplotlib.__version_info__ < (3, 11) and {"R", "AL"} & {*map(bidirectional, "".join(labels))}:
-        warn(
+        raise MissingExtraError(
             f"matplotlib {matplotlib.__version__} draws Arabic and Hebrew words backwards; upgrade it to 3.11"
         )
     width = max(8.0, 0.32 * sum(len(label) + 2 for label in labels) ** 0.5)  # inches

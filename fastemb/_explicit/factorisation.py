@@ -118,11 +118,22 @@ def scale_columns(matrix: Matrix, factors: NDArray[Any], threads: int) -> None:
     )
 
 
+def _bytes_needed(matrix: SparseRows, dim: int, solver: str, iterations: int) -> int:
+    short_side = min(len(matrix), matrix.width)
+    directions = min(short_side, (iterations + 1) * _kernels.row_sums.PANEL)
+    # The small problem is float64, and LAPACK takes room for four more copies of it.
+    while_solving = 40 * directions**2
+    if solver == "exact" and directions < short_side:
+        while_solving = 4 * (len(matrix) + matrix.width) * 2 * dim + 32 * dim**2
+    factors = 8 * (len(matrix) + matrix.width) * dim
+    return max(factors, while_solving + 4 * short_side * dim)
+
+
 def truncated_svd(
     matrix: SparseRows, dim: int, solver: str, iterations: int, seed: int, resources: Resources
 ) -> tuple[Matrix, NDArray[np.float64], Matrix]:
     """U, the singular values from the largest down, and V. Past the rank all three hold zeros."""
-    require_memory(8 * (len(matrix) + matrix.width) * dim, f"an SVD at dim {dim:,}", SMALLER_MODEL)
+    require_memory(_bytes_needed(matrix, dim, solver, iterations), f"an SVD at dim {dim:,}", SMALLER_MODEL)
     # Work on the side with fewer columns, where the basis is smaller.
     tall, wide, threads = matrix, matrix.transposed(resources.budget, resources.threads), resources.threads
     if flipped := len(matrix) < matrix.width:

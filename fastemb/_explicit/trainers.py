@@ -24,6 +24,7 @@ from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import default_iterations, scale_columns, truncated_svd
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors, vectors_of, with_context_totals
+from fastemb._saved.planned import ModelSize, require_room_for
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 
@@ -134,17 +135,20 @@ def train_svd(
     dim, power, resources = options.dim, options.eigen_power, Resources.among(arguments)
     iterations = options.iterations or default_iterations(dim)
     counts = as_counts(source, TextOptions().updated(arguments), _SVD_COUNTING.updated(arguments), resources)
+    characters = sum(map(len, counts.words))
+    require_room_for(ModelSize(len(counts.words), characters, dim, len(counts.contexts)))
     # The counts may hold half of the budget; the matrix, its transpose and the basis share the rest.
     resources = resources.share(1 / 6)
     rows = _sppmi(counts, shifting, resources)
     left, values, right = truncated_svd(rows, dim, solver, iterations, options.seed, resources)
-    if rank := int(np.count_nonzero(values)) * (values[-1] == 0):
+    rank = np.count_nonzero(values)
+    if 0 < rank < dim:
         warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
     scale_columns(left, values**power, resources.threads)
     scale_columns(right, values ** (1 - power), resources.threads)
-    vectors = with_context_totals(vectors_of(lexicon_of(counts), left, right), counts, resources.threads)
+    vectors = vectors_of(lexicon_of(counts), left, right)
     vectors.singular_values = values
     own = options.saved(("dim", "eigen_power", "solver", "seed"))
     vectors.options = {"method": "svd"} | counts.options | shifting.saved() | own
     vectors.options |= {"iterations": iterations} if solver == "randomized" else {}
-    return vectors
+    return with_context_totals(vectors, counts, resources.threads)

@@ -1,78 +1,63 @@
 """export: write other tools' formats, or refuse before anything is written."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
-from fastemb._base.atomic import PathLike, as_path, atomic_file, atomic_folder, descriptor_of, require_apart
+from fastemb._base.atomic import PathLike, as_path, atomic_file, atomic_folder, descriptor_of
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import choice, refuse
+from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.words import word_bytes
 from fastemb._bytes.archives import COMPRESSORS
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._formats.fasttext import write_fasttext
-from fastemb._formats.glove_counts import VOCABULARY_NAME, write_records
-from fastemb._formats.model2vec import MODEL2VEC_NAMES, exported_rows, write_model2vec
-from fastemb._formats.npz import write_npz
-from fastemb._formats.projector import METADATA_NAME, VECTORS_NAME, write_projector
-from fastemb._formats.vector_rows import MAX_WORD_BYTES
-from fastemb._formats.vector_text import write_text
-from fastemb._formats.word2vec import write_binary
-from fastemb._models.sparse_vectors import SparseVectors
-from fastemb._models.vectors import Vectors, warn_if_ngrams_are_lost
+from fastemb._formats.formats import (
+    FORMATS,
+    NO_SPACES,
+    OUR_FORMAT,
+    carries_vocabulary,
+    format_by_name,
+    outputs_of,
+    require_fitting_name,
+)
+from fastemb._formats.glove_counts import VOCABULARY_NAME
+from fastemb._formats.kinds import WORD_COUNTS
+from fastemb._formats.model2vec import exported_rows, warn_of_unknown_tokens, write_model2vec
+from fastemb._formats.projector import write_projector
+from fastemb._models.vectors import Vectors, require_dense, warn_if_ngrams_are_lost
+from fastemb._saved.saveable import Saveable
 from fastemb._sentences.encoder import SentenceEncoder
 
-_NO_SPACES = re.compile(r"[^ \t\n\r\v\f]+")
-# Inner spaces are GloVe's custom, but a last part that reads as a number would pass for a value.
-_INNER_SPACES = re.compile(r"[^ \t\n\r\v\f]+( +[^ \t\n\r\v\f]+)*")
-_ENDS_IN_NUMBER = re.compile(r"(?i) [+-]?((\d++\.?\d*+|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)\Z")
-_WORD_RULES: dict[str, Callable[[str], object]] = {
-    "glove": lambda word: _INNER_SPACES.fullmatch(word) and not _ENDS_IN_NUMBER.search(word),
-    "projector": lambda word: word.strip() and not re.search(r"[\t\n\r]", word),
-    "fasttext-bin": lambda word: "\0" not in word and len(word_bytes(word)) <= MAX_WORD_BYTES,
-    # GloVe's trainer adds an <unk> of its own, and reads a word into a buffer of 1,000 bytes.
-    "glove-cooccurrence": lambda word: (
-        _NO_SPACES.fullmatch(word) and word != "<unk>" and len(word_bytes(word)) <= 1000
-    ),
-    "npz": lambda word: not word.endswith("\0"),
-}
-_KINDS: dict[str, tuple[type, ...]] = {
-    "word2vec-binary": (Vectors,),
-    "word2vec-text": (Vectors,),
-    "fasttext-vec": (Vectors,),
-    "fasttext-bin": (Vectors,),
-    "glove": (Vectors,),
-    "glove-cooccurrence": (Cooccurrence,),
-    "npz": (Vectors, SparseVectors, Cooccurrence),
-    "projector": (Vectors,),
-    "model2vec": (SentenceEncoder,),
-}
-_WRITERS: dict[str, Callable[[Any, BinaryIO], None]] = {
-    "word2vec-binary": write_binary,
-    "word2vec-text": partial(write_text, header=True),
-    "fasttext-vec": partial(write_text, header=True),
-    "fasttext-bin": write_fasttext,
-    "glove": partial(write_text, header=False),
-    "glove-cooccurrence": write_records,
-    "npz": write_npz,
-}
-FORMATS = tuple(_KINDS)
-FOLDER_FORMATS = {"projector": (VECTORS_NAME, METADATA_NAME), "model2vec": MODEL2VEC_NAMES}
-_IN_SEVERAL_PARTS = ("npz", *FOLDER_FORMATS)
+_BYTE_ORDER_MARK = "\ufeff"
 
 
-def require_fitting_name(path: PathLike, format: str) -> None:
-    if format in _IN_SEVERAL_PARTS and (suffix := as_path(path).suffix).lower() in COMPRESSORS:
-        raise OptionError(f"the {format} format cannot be compressed; drop {suffix} from the name")
+def require_format_for(held: type, format: str) -> None:
+    """`held` is the type of the model."""
+    fitting = [name for name, other in FORMATS.items() if issubclass(held, other.holds)]
+    if issubclass(held, Saveable):
+        fitting.append(OUR_FORMAT)
+    if format not in fitting:
+        raise ArgumentTypeError(
+            f"{format} cannot hold a {held.__name__}; the formats that can: {', '.join(fitting) or 'none'}"
+        )
 
 
-def _require_holdable(words: Sequence[str], format: str) -> None:
-    rule = _WORD_RULES.get(format, _NO_SPACES.fullmatch)
-    if unfit := [word for word in words if not rule(word)]:
+def _require_holdable(words: Sequence[str], format: str, fits: Callable[[str], object]) -> None:
+    unfit = [word for word in words if not fits(word)]
+    if unfit:
         raise DataError(f"the {format} format cannot hold {len(unfit):,} of the words, such as {unfit[0]!r}")
+
+
+def _require_plain_start(words: Sequence[str], format: str) -> None:
+    """For a file that starts with its first word."""
+    if words[0].startswith(_BYTE_ORDER_MARK):
+        raise DataError(
+            f"the {format} format cannot hold {words[0]!r} as its first word, since readers take that "
+            "character for a byte order mark; leave the word out or move it, with subset"
+        )
 
 
 @contextmanager
@@ -94,59 +79,90 @@ def _vocabulary_lines(model: Vectors | Cooccurrence) -> bytes:
         counts = model.matrix.sum(axis=1).round()  # GloVe needs a number here but reads only the words
     if counts is None:
         raise DataError("vocab cannot be written: these vectors have no counts")
-    _require_holdable(model.words, "`word count`")
+    _require_holdable(model.words, "`word count`", NO_SPACES.fullmatch)
+    _require_plain_start(model.words, "`word count`")
     return b"".join(
         b"%s %d\n" % (word_bytes(word), n) for word, n in zip(model.words, counts.tolist(), strict=True)
     )
 
 
+def _vocabulary_beside(counts: Cooccurrence, path: Path, overwrite: bool) -> Path:
+    """Where GloVe looks for the words of its counts."""
+    if descriptor_of(path) is not None:
+        raise OptionError(
+            f"GloVe's counts need their vocabulary too; set {OPTION.vocab} to the file to write"
+        )
+    vocab = path.with_name(VOCABULARY_NAME)
+    if not overwrite and vocab.exists() and vocab.read_bytes() != _vocabulary_lines(counts):
+        raise OptionError(f"{vocab} holds another vocabulary; set {OPTION.vocab} to the file to write")
+    return vocab
+
+
+def _export_encoder(encoder: SentenceEncoder, path: Path) -> None:
+    require_dense(encoder.vectors, "export")
+    rows = exported_rows(encoder)
+    warn_of_unknown_tokens(encoder)
+    with atomic_folder(path) as folder:
+        write_model2vec(encoder, rows, folder)
+
+
+def _export_words(model: Any, path: Path, format: str, vocab: PathLike | None) -> None:
+    chosen = FORMATS[format]
+    if isinstance(model, Vectors):
+        require_dense(model, "export")
+    if format != "fasttext-bin":
+        warn_if_ngrams_are_lost(model, f"the {format} format", "; the format fasttext-bin keeps them")
+    _require_holdable(model.words, format, chosen.fits)
+    if format == "npz":
+        _require_holdable(model.contexts or [], format, chosen.fits)
+    if format in ("glove", "projector"):
+        _require_plain_start(model.words, format)
+    if chosen.write is None:
+        with atomic_folder(path) as folder:
+            return write_projector(model, folder)
+    with ExitStack() as files:
+        if vocab is not None:
+            lines = _vocabulary_lines(model)
+            files.enter_context(output_file(vocab)).write(lines)
+        chosen.write(model, files.enter_context(output_file(path)))
+
+
 @answers_gensims_keywords
 def export(
-    model: Any, path: PathLike, *, format: str = "word2vec-binary", vocab: PathLike | None = None
+    model: Any,
+    path: PathLike,
+    *,
+    format: str | None = None,
+    vocab: PathLike | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write a model in another tool's format; a name that ends in .gz, .bz2, .xz or .zst compresses it.
 
-    "projector" and "model2vec" are folders. `vocab` also writes a `word count` file.
+    Without `format` the name decides: .txt, .vec, .bin, .npz or .fe. A name that tells nothing gets
+    word2vec's binary format. "projector" and "model2vec" are folders. `vocab` also writes a `word count`
+    file. Replacing a file of another kind takes `overwrite=True`.
     """
-    path, kinds = as_path(path), _KINDS[choice("format", format, FORMATS)]
-    if not isinstance(model, kinds):
-        fitting = ", ".join(name for name, allowed in _KINDS.items() if isinstance(model, allowed)) or "none"
-        raise ArgumentTypeError(
-            f"{format} cannot hold a {type(model).__name__}; the formats that can: {fitting}"
-        )
+    path = as_path(path)
+    if format is None:
+        format = format_by_name(path, type(model), otherwise="word2vec-binary")
+    require_format_for(type(model), choice("format", format, (*FORMATS, OUR_FORMAT)))
     require_fitting_name(path, format)
-    if format in _IN_SEVERAL_PARTS:
+    if carries_vocabulary(format):
         refuse({"vocab": vocab}, f"the {format} format carries its own vocabulary")
-    if format != "fasttext-bin":
-        warn_if_ngrams_are_lost(model, f"the {format} format", "; the format fasttext-bin keeps them")
-    if isinstance(model, SentenceEncoder):
-        rows = exported_rows(model)
-        warn_if_ngrams_are_lost(model.vectors, f"the {format} format")
-        with atomic_folder(path) as folder:
-            return write_model2vec(model, rows, folder)
-    source: Any = model
-    _require_holdable(source.words + (source.contexts if format == "npz" and source.contexts else []), format)
-    if format == "projector":
-        with atomic_folder(path) as folder:
-            return write_projector(source, folder)
-    lines = _vocabulary_lines(source) if vocab is not None or format == "glove-cooccurrence" else b""
+    if format == OUR_FORMAT:
+        return model.save(path, overwrite=overwrite)
     if format == "glove-cooccurrence":
-        if source.contexts is not source.words:
+        if model.contexts is not model.words:
             raise DataError(
                 "GloVe has one vocabulary, but these counts have contexts that differ from their words"
             )
-        if vocab is None and descriptor_of(path) is not None:
-            raise OptionError(
-                f"GloVe's counts need their vocabulary too; set {OPTION.vocab} to the file to write"
-            )
-        if (
-            vocab is None
-            and (vocab := path.with_name(VOCABULARY_NAME)).exists()
-            and vocab.read_bytes() != lines
-        ):
-            raise OptionError(f"{vocab} holds another vocabulary; set {OPTION.vocab} to the file to write")
-    require_apart([path] if vocab is None else [path, vocab], ())
-    with ExitStack() as files:
-        if vocab is not None:
-            files.enter_context(output_file(vocab)).write(lines)
-        _WRITERS[format](source, files.enter_context(output_file(path)))
+        vocab = vocab or _vocabulary_beside(model, path, overwrite)
+    outputs = outputs_of(path, format)
+    if vocab is not None:
+        outputs.append(Output(vocab, WORD_COUNTS))
+    require_apart([output.path for output in outputs], ())
+    require_replaceable(outputs, overwrite=overwrite)
+    if isinstance(model, SentenceEncoder):
+        _export_encoder(model, path)
+    else:
+        _export_words(model, path, format, vocab)

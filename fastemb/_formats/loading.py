@@ -26,6 +26,7 @@ from fastemb._formats.word2vec import read_vectors
 from fastemb._models.sparse_vectors import SparseVectors, read_sparse_vectors
 from fastemb._models.vectors import Vectors, read_saved_vectors
 from fastemb._saved.container import Container
+from fastemb._saved.saveable import remember_origin
 from fastemb._sentences.encoder import read_encoder
 from fastemb._sentences.index import read_index
 from fastemb._tables.counted_tables import read_word_counts, whole_counts
@@ -42,11 +43,12 @@ def _read_checkpoint(file: Container) -> Vectors:
         warn(f"{file.path} is the checkpoint of an unfinished run; these are its word vectors so far")
     file.check(words, "it has no words")
     layout = layout_of(Lexicon(words, words, phrases=read_phrases(file)), NgramScheme.read(file))
-    rows = file.tensor("matrix", np.float32, layout.row_counts[0], None)
+    file.verify()
+    rows = file.large_tensor("matrix", np.float32, layout.row_counts[0], None)
     file.check(rows.size and all_finite(rows), "its matrix is empty or holds NaN")
     if options.get("with_context"):
-        rows = rows + file.tensor("context_matrix", np.float32, *rows.shape)
-    vectors = layout.model(rows, None, None)
+        rows = rows + file.large_tensor("context_matrix", np.float32, *rows.shape)
+    vectors = layout.model(np.array(rows), None, None)
     vectors.options, vectors.losses = options, losses
     return vectors
 
@@ -63,11 +65,12 @@ _READERS: dict[str, Callable[[Container], Any]] = {
 }
 
 
-def _read_saved(path: Path) -> Any:
-    file = Container(path)
+def read_saved(file: Container) -> Any:
     if file.kind not in _READERS:
-        raise DataError(f"{path} holds {file.kind!r}, which this fastemb does not know; upgrade it")
-    return _READERS[file.kind](file)
+        raise DataError(f"{file.path} holds {file.kind!r}, which this fastemb does not know; upgrade it")
+    item = _READERS[file.kind](file)
+    remember_origin(item, file)
+    return item
 
 
 def _first_rows(loaded: Any, limit: int | None) -> Any:
@@ -107,7 +110,7 @@ def load(
     header: bool | None = None,
     threads: int | None = None,
 ) -> Any:
-    """Open a file that fastemb saved, memory-mapped, or read another tool's vectors or counts.
+    """Open a file that fastemb saved, mapping a large one, or read another tool's vectors or counts.
 
     `limit` takes the first rows of word vectors. `vocab` names a `word count` file: the counts for
     another tool's vectors, or the words of GloVe's cooccurrence.bin. `delimiter` and `header` are for
@@ -122,13 +125,14 @@ def load(
     if looks_like_container(start) or is_npz(path):
         dialect.refuse_given(f"{path} is no table")
         refuse({"vocab": vocab}, f"{path} carries its own vocabulary")
-        return _first_rows(_read_saved(path) if looks_like_container(start) else read_npz(path), limit)
+        loaded = read_saved(Container(path)) if looks_like_container(start) else read_npz(path)
+        return _first_rows(loaded, limit)
     chunks = raw_chunks(path)
     head = next(chunks, b"")
     if not head:
         raise DataError(f"{path} is empty")
     if looks_like_container(head):
-        raise DataError(f"{path} must be a plain file to be memory-mapped; decompress it first")
+        raise DataError(f"{path} is a saved file, which opens only as a plain file; decompress it first")
     if fasttext.looks_like_fasttext(head):
         dialect.refuse_given(f"{path} is no table")
         refuse({"vocab": vocab}, f"{path} carries its own vocabulary")

@@ -13,16 +13,18 @@ from unicodedata import combining
 import numpy as np
 
 from fastemb import _kernels
-from fastemb._base.errors import OPTION, DataError
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
-from fastemb._saved.container import write_safetensors
+from fastemb._models.vectors import warn_if_ngrams_are_lost
+from fastemb._saved.layout import header_of, write_safetensors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.fitted import encoding_of
 from fastemb._sentences.matching import folded_rows
 from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, ligatures, version_of
 
-MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", "config.json", "modules.json")
+CONFIG_NAME = "config.json"
+MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", CONFIG_NAME, "modules.json")
 _FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
 _SECOND_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*(?:[_{JOINERS}]+[\p{{L}}\p{{M}}\p{{N}}]+)*"
 _BETWEEN_SPACES = r"[^ \t\n\r\x0B\f]+"
@@ -35,11 +37,6 @@ _MODULES = "sentence_transformers.models"
 def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
     """The row of each word that a token can match. Refuses an encoder that the format cannot represent."""
     words = encoder.vectors.words
-    if encoding_of(encoder).pooler.unknown:
-        raise DataError(
-            f"this encoder gives unknown tokens a vector (unknown={encoder.options['unknown']!r}), which "
-            f"model2vec cannot do; fit it with {OPTION.unknown}='skip'"
-        )
     if encoder.vectors.phrases is not None:
         raise DataError(
             "this encoder joins phrases, which a model2vec tokenizer cannot do; train without them"
@@ -55,6 +52,16 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
         bad = next(word for word in rows if not is_utf8(word) or word == _UNKNOWN)
         raise DataError(f"model2vec cannot hold the word {bad!r}; leave it out with Vectors.subset")
     return rows
+
+
+def warn_of_unknown_tokens(encoder: SentenceEncoder) -> None:
+    if encoding_of(encoder).pooler.unknown:
+        warn(
+            "the model2vec format drops unknown tokens, to which this encoder gives a vector "
+            f"(unknown={encoder.options['unknown']!r}), so texts that differ only in those become equal"
+        )
+    else:
+        warn_if_ngrams_are_lost(encoder.vectors, "the model2vec format")
 
 
 def _replacing(pattern: str, content: str) -> dict[str, Any]:
@@ -101,7 +108,8 @@ def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path
     np.multiply(pooler.rows.take(kept), pooler.weights[kept, None], out=embeddings[:-1])
     embeddings -= (embeddings @ pooler.components.T * pooler.strengths) @ pooler.components
     weights, *descriptions = (folder / name for name in MODEL2VEC_NAMES)
-    write_safetensors(weights, {"embeddings": embeddings}, {})
+    tensors = {"embeddings": embeddings}
+    write_safetensors(weights, header_of(tensors, {}), tensors)
     modules = [{"idx": 0, "name": "0", "path": ".", "type": f"{_MODULES}.StaticEmbedding"}]
     if pooler.normalize:
         modules.append({"idx": 1, "name": "1", "path": "1_Normalize", "type": f"{_MODULES}.Normalize"})

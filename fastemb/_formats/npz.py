@@ -23,7 +23,7 @@ from fastemb._models.vectors import Vectors
 
 _MAX_UNNAMED_SIDE = 1_000_000
 _SCIPY_MEMBERS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords")
-_MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
+MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 _UNREADABLE = (*_DAMAGED, RuntimeError, SyntaxError, TokenError)
 
@@ -83,7 +83,7 @@ def is_npz(path: PathLike) -> bool:
 def read_npz(path: PathLike) -> Vectors | SparseVectors | Cooccurrence:
     try:
         with zipfile.ZipFile(path) as archive:
-            present = [name for name in _MEMBERS if f"{name}.npy" in archive.namelist()]
+            present = [name for name in MEMBERS if f"{name}.npy" in archive.namelist()]
             if "format" not in present and not {"words", "matrix"} <= set(present):
                 raise DataError(
                     "it is a zip archive, but holds neither a SciPy matrix nor words and a matrix"

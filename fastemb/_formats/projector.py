@@ -1,5 +1,6 @@
 """The TensorFlow Embedding Projector's pair of files: vectors.tsv and metadata.tsv."""
 
+import re
 from pathlib import Path
 
 from fastemb._base.errors import OPTION, DataError
@@ -11,6 +12,16 @@ from fastemb._models.vectors import Vectors
 from fastemb._tokens.strings import in_batches
 
 VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
+# A spreadsheet runs such a cell as a formula, or unquotes it first, unless it starts with an apostrophe.
+_LIKE_A_FORMULA = re.compile(r"""(?!-[0-9]+\Z)'*\s*[-+=@"]""")
+
+
+def _as_cell(word: str) -> str:
+    return f"'{word}" if _LIKE_A_FORMULA.match(word) else word
+
+
+def _from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _LIKE_A_FORMULA.match(cell[1:]) else cell
 
 
 def looks_like_bare_numbers(head: bytes) -> bool:
@@ -32,11 +43,11 @@ def read_projector(path: Path, metadata: Path, limit: int | None) -> Vectors:
     matrix = read_text(batches, None, path, limit, 1).matrix
     if len(labels[:limit]) != len(matrix):
         raise DataError(f"{path} has {len(matrix):,} rows, but {metadata} has {len(labels):,} words")
-    return Vectors(labels[:limit], handed_over(matrix))
+    return Vectors(map(_from_cell, labels[:limit]), handed_over(matrix))
 
 
 def write_projector(vectors: Vectors, folder: Path) -> None:
     with open(folder / VECTORS_NAME, "wb") as file:
         file.writelines(line + b"\n" for line in number_lines(vectors.matrix, b"\t"))
     with open(folder / METADATA_NAME, "wb") as file:
-        file.writelines(word_bytes(word) + b"\n" for word in vectors.words)
+        file.writelines(word_bytes(_as_cell(word)) + b"\n" for word in vectors.words)

@@ -13,7 +13,7 @@ from fastemb._base.errors import DataError, warn
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._tables.table_numbers import ends_in_a_total
+from fastemb._tables.table_numbers import TOTAL_ADVICE, ends_in_a_total
 from fastemb._tables.tables import NUMBER_LIKE
 
 MAX_FILE_DIM = 1 << 16
@@ -76,7 +76,7 @@ class RowCollector:
             warn(f"the header of {path} claims {header.rows:,} rows; all {len(words):,} were read")
         warn_unless_utf8(words, path)
         if not header and ends_in_a_total(words[-1], matrix):
-            warn(f"{path}: the last row, {words[-1]!r:.60}, looks like a total, but is read as data")
+            raise DataError(f"{path}: the last row, {words[-1]!r:.60}, looks like a total; {TOTAL_ADVICE}")
         if len(set(words)) < len(words):
             first: dict[str, int] = {}
             repeated = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]

@@ -35,6 +35,15 @@ def _is_text(body: bytes, dim: int) -> bool:
     return not _CONTROL_BYTE.search(body, 0, 4096) and (numbers > 0 or (is_readable and not has_float))
 
 
+def text_after_header(head: bytes) -> bytes | None:
+    """The start of a file without the header that it may have, or None if it is in the binary format."""
+    match = _HEADER.match(head)
+    if match is None:
+        return head
+    body = head[match.end() :]
+    return body if _is_text(body, int(match[2])) or not body else None
+
+
 def _first_word_with_a_space(words: list[str], rows: NDArray[np.float32]) -> int | None:
     """The format cannot hold one, but gensim writes it. Its rest then shifts the row into the next word."""
     is_wild = ~(np.abs(rows).max(axis=1, initial=0) < 1e10)

@@ -1,25 +1,28 @@
 """train_graph: walks, and then SGNS with defaults that suit them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fastemb._base.atomic import PathLike, require_apart
+from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import option, stated
 from fastemb._base.options import positive
+from fastemb._base.outputs import require_apart
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._graphs.edges import Graph
-from fastemb._graphs.walks import WalkOptions, corpus_of, graph_among
+from fastemb._graphs.walks import WalkOptions, corpus_of, graph_among, without_lone_loops
 from fastemb._models.vectors import Vectors
 from fastemb._tables.file_options import Columns
+from fastemb._tokens.ngrams import SubwordOptions
 from fastemb._train.checkpoint import CheckpointOptions
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.run import RepeatOptions, Run, RunOptions
-from fastemb._train.window_models import train_sgns
+from fastemb._train.subword_layout import choose_scheme
+from fastemb._train.window_models import SGNS
 from fastemb._train.window_pairs import PairOptions
 
 
@@ -30,8 +33,6 @@ class _GraphRunOptions(RunOptions):
 
 _RUN, _PAIRS = RunOptions(epochs=1), PairOptions(subsample=0)
 _OF_TRAINING = (_GraphRunOptions(epochs=_RUN.epochs), _PAIRS, RepeatOptions(), CheckpointOptions())
-_HANDED_ON = {name for record in _OF_TRAINING for name in record.rules()}
-_HANDED_ON |= {"init", "on_epoch", "memory", "temp_dir", "threads", "progress"}
 GRAPH_DEFAULTS = (WalkOptions(), *_OF_TRAINING)
 
 
@@ -46,19 +47,20 @@ def _suitable_rate(graph: Graph, pairs_of_a_node: float) -> float:
 def train_graph(
     edges: Any,
     *,
-    directed: bool = False,
+    directed: bool | None = None,
+    bipartite: bool | None = None,
     walks: int = WalkOptions.walks,
     length: int = WalkOptions.length,
     p: float = WalkOptions.p,
     q: float = WalkOptions.q,
     dim: int | None = None,
-    window: int = _PAIRS.window,
-    weighting: str = _PAIRS.weighting,
-    negatives: int = _PAIRS.negatives,
-    epochs: int = _RUN.epochs,
-    subsample: float = _PAIRS.subsample,
+    window: int | None = None,
+    weighting: str | None = None,
+    negatives: int | None = None,
+    epochs: int | None = None,
+    subsample: float | None = None,
     learning_rate: float | None = None,
-    noise_exponent: float = _PAIRS.noise_exponent,
+    noise_exponent: float | None = None,
     update: str = _PAIRS.update,
     runs: int = 1,
     deterministic: bool = False,
@@ -80,17 +82,28 @@ def train_graph(
 ) -> Vectors:
     """A vector for each node: `train_sgns` on what `walks` makes of the edges, with the options of both.
 
-    Unless it is given, `learning_rate` follows from the graph's size and the amount of training.
+    Unless they are given, `epochs` is 1, `subsample` is 0, and `learning_rate` follows from the graph's size
+    and the amount of training.
     """
     arguments = stated(train_graph, locals())
-    options, resources = WalkOptions().updated(arguments), Resources.among(arguments)
-    pairs = _PAIRS.updated(arguments)
-    Run.among(arguments, _RUN)  # a bad option is refused before the walks
+    resources = Resources.among(arguments)
+    ngrams = choose_scheme(SubwordOptions(), init)
+    run = Run.among(arguments, _RUN, SGNS.name)
+    options = WalkOptions().updated(arguments).inheriting(run.inherited).for_edges(edges)
+    pairs = _PAIRS.updated(arguments).inheriting(run.inherited)
     if checkpoint and isinstance(edges, str | os.PathLike):
         require_apart([Path(checkpoint)], [Path(edges)])
-    corpus = corpus_of(graph := graph_among(arguments), options, resources)
-    rate = _suitable_rate(graph, corpus.token_count / len(corpus.words) * pairs.mean_contexts * epochs)
-    del graph
-    given = {name: arguments[name] for name in _HANDED_ON if name in arguments}
-    given.setdefault("learning_rate", rate)
-    return train_sgns(corpus, **given)
+    with run.holding_checkpoint():
+        # A resumed run keeps the nodes that it began with.
+        resumed_nodes = set(run.checkpoint.words() if run.checkpoint else ())
+        graph = without_lone_loops(graph_among(arguments, options), resumed_nodes)
+        corpus = corpus_of(graph, options, resources)
+        if learning_rate is None and not resumed_nodes:
+            pairs_of_a_node = (
+                corpus.token_count / len(corpus.words) * pairs.mean_contexts * run.schedule.epochs
+            )
+            # The run's own rate is higher than any that suits a graph, except after `init`.
+            rate = min(run.schedule.first_rate, _suitable_rate(graph, pairs_of_a_node))
+            run = replace(run, schedule=replace(run.schedule, first_rate=rate))
+        del graph
+        return SGNS.train_on(corpus, run, pairs, ngrams)

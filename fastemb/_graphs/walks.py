@@ -1,23 +1,25 @@
 """walks: a graph as a Corpus of random walks."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, warn
+from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.keys import random_key
 from fastemb._base.option_records import Arguments, Seeded, option, stated
-from fastemb._base.options import real, switch, whole
+from fastemb._base.options import real, switch, whole, yes_or_no
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.threads import ordered_map, run_all, spans
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.pieces import IDS_SHARE, Ids, cut_up
+from fastemb._counts.sparse_rows import SparseRows
 from fastemb._graphs.edges import Graph, read_graph
 from fastemb._tables.file_options import Columns, TableOptions
 from fastemb._tokens.tallies import occurrences
@@ -28,13 +30,22 @@ _IDS_PER_CALL = 1 << 22
 
 @dataclass(frozen=True, kw_only=True)
 class WalkOptions(Seeded):
-    directed: bool = option(False, "go along an edge only from its source to its target", switch)
+    directed: bool | None = option(None, "go along an edge only from its source to its target", switch)
+    bipartite: bool | None = option(
+        None, "the two columns number different things, such as users and items", yes_or_no
+    )
     walks: int = option(30, "walks from each node", whole)
     length: int = option(40, "nodes on a walk", whole, 2, 1_000_000)
     p: float = option(1.0, "node2vec's p: above 1, walks seldom turn back", real, 1e-100, 1e100)
     q: float = option(
         1.0, "node2vec's q: above 1, walks stay near; below, they move away", real, 1e-100, 1e100
     )
+
+    def for_edges(self, edges: Any) -> Self:
+        """Only a networkx graph says whether it is directed."""
+        if self.directed is not None:
+            return self
+        return replace(self, directed=hasattr(edges, "is_directed") and bool(edges.is_directed()))
 
 
 def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
@@ -73,29 +84,44 @@ def _renumbered(ids: Ids, order: NDArray[np.intp], threads: int) -> Ids:
     return ids[:end]
 
 
-def _warn_of_lone_nodes(graph: Graph, counts: NDArray[np.int64]) -> None:
+def without_lone_loops(graph: Graph, spared: Collection[str] = ()) -> Graph:
+    """A node whose only edge leads to itself would get a vector that means nothing."""
     offsets, targets = graph.rows.offsets, graph.rows.columns
     single = np.flatnonzero(np.diff(offsets) == 1)
     looped = single[targets[offsets[single]] == single]
-    arrivals = np.bincount(targets, minlength=len(counts))
-    for nodes, problem in (
-        (np.flatnonzero(counts + arrivals == 0), "have no edge, and are left out"),
-        (
-            np.flatnonzero((counts == 0) & (arrivals > 0)),
-            f"are left out, as no walk came to them; raise {OPTION.walks}",
-        ),
-        (
-            looped[arrivals[looped] == 1],
-            "have an edge only to themselves, so their vectors will mean nothing",
-        ),
+    if len(looped):
+        looped = looped[np.bincount(targets, minlength=len(graph.nodes))[looped] == 1]
+    lone = [node for node in looped.tolist() if graph.nodes[node] not in spared]
+    if not lone:
+        return graph
+    if len(lone) == len(targets):
+        raise DataError("the graph has no edges but self-loops")
+    matrix = graph.rows.to_scipy(writable=True)
+    matrix.data[offsets[lone]] = 0
+    matrix.eliminate_zeros()
+    return Graph(graph.nodes, SparseRows.from_scipy(matrix))
+
+
+def _warn_of_lone_nodes(graph: Graph, counts: NDArray[np.int64]) -> None:
+    arrivals = np.bincount(graph.rows.columns, minlength=len(counts))
+    for is_lone, problem in (
+        (counts + arrivals == 0, "have no edge to another node, and are left out"),
+        ((counts == 0) & (arrivals > 0), f"are left out, as no walk came to them; raise {OPTION.walks}"),
     ):
+        nodes = np.flatnonzero(is_lone)
         if len(nodes):
             warn(f"{len(nodes):,} node(s), such as {graph.nodes[nodes[0]]!r:.60}, {problem}")
 
 
-def graph_among(arguments: Arguments) -> Graph:
-    options, columns = TableOptions().updated(arguments), arguments.get("columns")
-    return read_graph(arguments["edges"], options, columns, directed=arguments["directed"])
+def graph_among(arguments: Arguments, options: WalkOptions) -> Graph:
+    table = TableOptions().updated(arguments)
+    return read_graph(
+        arguments["edges"],
+        table,
+        arguments.get("columns"),
+        directed=bool(options.directed),
+        bipartite=options.bipartite,
+    )
 
 
 def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpus:
@@ -115,7 +141,8 @@ def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpu
 def walks(
     edges: Any,
     *,
-    directed: bool = False,
+    directed: bool | None = None,
+    bipartite: bool | None = None,
     walks: int = WalkOptions.walks,
     length: int = WalkOptions.length,
     p: float = WalkOptions.p,
@@ -135,10 +162,14 @@ def walks(
 
     `edges` is a file or a data frame of sources, targets and any weights, a SciPy sparse matrix, a networkx
     graph, or pairs. The words are the nodes' names. The result is the same at any thread count.
+
+    An edge goes both ways unless `directed` is set or the networkx graph is directed. With `bipartite`, the
+    two columns number different things, and a node is named with its column, as in "user_id:1".
     """
     arguments = stated(_WALKS, locals())
-    options, resources = WalkOptions().updated(arguments), Resources.among(arguments)
-    return corpus_of(graph_among(arguments), options, resources)
+    options = WalkOptions().updated(arguments).for_edges(edges)
+    resources = Resources.among(arguments)
+    return corpus_of(without_lone_loops(graph_among(arguments, options)), options, resources)
 
 
 _WALKS = walks  # its own keyword hides the name

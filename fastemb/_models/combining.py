@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.arrays import read_only
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError, warn
 from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.options import positive, whole
 from fastemb._base.threads import blas_threads, spans
 from fastemb._base.words import positions_in
+from fastemb._corpus.phrases import phrases_among
 from fastemb._models.dense_rows import DenseRows, handed_over
 from fastemb._models.lengths import squared_lengths, unit_rows
 from fastemb._models.ngram_table import NgramTable
@@ -20,6 +22,7 @@ from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_d
 Matrix = NDArray[np.float32]
 _ROWS_AT_ONCE = 8192
 _LEAST_SINGULAR_SHARE = 1e-6
+_SMALLEST_WEIGHT = 1e-12  # float32 must hold sums of their squares
 
 
 def _centred(rows: Matrix) -> Matrix:
@@ -57,14 +60,23 @@ def _checked_weights(weights: Iterable[float] | None, count: int) -> list[float]
         raise OptionError(
             f"{OPTION.weights} must be a number for each of {count} models, not {weights!r:.60}"
         )
-    return [positive("weights", weight) for weight in listed]
+    checked = [positive("weights", weight) for weight in listed]
+    if not all(_SMALLEST_WEIGHT <= weight <= 1 / _SMALLEST_WEIGHT for weight in checked):
+        raise OptionError(
+            f"{OPTION.weights} must be from {_SMALLEST_WEIGHT:g} to {1 / _SMALLEST_WEIGHT:g}, not {checked}; "
+            "only their ratios matter"
+        )
+    return checked
 
 
 def _shared_words(models: Sequence[Vectors]) -> list[str]:
     words = [word for word in models[0].words if all(word in model for model in models[1:])]
     if not words:
         raise DataError("the models have no word in common; were they made with the same tokenizer?")
-    if lost := len({word for model in models for word in model.words}) - len(words):
+    # The SVD has a row of zeros for a word that other methods leave out.
+    others = {word for model in models for word in model.words}.difference(words)
+    lost = sum(any(word in model and model[word].any() for model in models) for word in others)
+    if lost:
         warn(f"left out {lost:,} word(s) that not every model has; {len(words):,} remain")
     return words
 
@@ -74,6 +86,28 @@ def _first_known(models: Sequence[Vectors], name: str) -> Any:
     if any(value != known[0] for value in known):
         warn(f"the models differ in their {name}, and the combined model follows the first")
     return known[0] if known else None
+
+
+def _bytes_needed(models: Sequence[Vectors], words: int, dim: int | None, table: NgramTable | None) -> int:
+    width = sum(model.dim for model in models)
+    # The result, and one model's rows with its context rows or their unit copy.
+    floats = words * (width + 2 * max(model.dim for model in models))
+    if dim is not None:
+        floats += words * dim + 10 * width**2  # the covariance and its eigenvectors are float64
+    if table is not None:
+        floats += len(table.rows) * (dim or width)
+    return 4 * floats
+
+
+def _fill(part: Matrix, model: Vectors, words: list[str], weight: float) -> None:
+    """Some rows at a time, so that it takes no second matrix."""
+    places = positions_in(model.words, words)
+    pieces = [slice(*span) for span in spans(len(words), _ROWS_AT_ONCE)]
+    for piece in pieces:
+        part[piece] = unit_rows(dense_rows_of(model).take(places[piece]))
+    _centred(part)
+    for piece in pieces:
+        part[piece] = weight * unit_rows(part[piece])
 
 
 def combine(
@@ -96,19 +130,24 @@ def combine(
         raise DataError(f"combine needs at least two models, and got {len(models)}")
     weights, width = _checked_weights(weights, len(models)), sum(model.dim for model in models)
     dim, words = None if dim is None else whole("dim", dim, 1, width), _shared_words(models)
-    require_memory(2 * 4 * len(words) * width, "the models side by side", SMALLER_MODEL)
-    base = next(filter(ngrams_of, models), models[0]).subset(words)
-    rows, column = np.empty((len(words), width), np.float32), 0
+    with_ngrams = next(filter(ngrams_of, models), models[0])
+    require_memory(_bytes_needed(models, len(words), dim, ngrams_of(with_ngrams)), "combining", SMALLER_MODEL)
+    base = with_ngrams.subset(words).compact()
+    rows = np.empty((len(words), width), np.float32)
+    column = 0
     for model, weight in zip(models, weights, strict=True):
-        own = dense_rows_of(model).take(positions_in(model.words, words))
-        rows[:, column : (column := column + model.dim)] = weight * unit_rows(_centred(unit_rows(own)))
+        _fill(rows[:, column : column + model.dim], model, words, weight)
+        column += model.dim
     with blas_threads(threads):
         rows, table = rows if dim is None else _principal_components(rows, dim), ngrams_of(base)
         ngram_rows = _carried_over(table, base.matrix, rows) if table else None
     combined = with_rows(base, handed_over(rows), ngram_rows)
     if (counted := next((model for model in models if model.counts is not None), None)) is not None:
-        combined.counts = counted.subset(words).counts
-    combined.tokenizer, combined.phrases = _first_known(models, "tokenizer"), _first_known(models, "phrases")
+        combined.counts = read_only(counted.counts[positions_in(counted.words, words)])  # type: ignore[index]
+    combined.tokenizer = _first_known(models, "tokenizer")
+    combined.phrases = _first_known(models, "phrases")
+    if any(len(words) < len(model) for model in models):
+        combined.phrases = phrases_among(combined.phrases, words)
     methods = [model.options.get("method") for model in models]
     combined.options = {"method": "combined", "methods": methods, "weights": weights, "dim": combined.dim}
     combined.losses = []

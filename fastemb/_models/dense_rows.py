@@ -12,7 +12,9 @@ from fastemb._base.errors import DataError
 from fastemb._base.threads import spans
 from fastemb._models.lengths import squared_lengths
 from fastemb._models.rows import Rows
-from fastemb._saved.container import Container, Tensors
+from fastemb._saved.container import Container
+from fastemb._saved.layout import Tensors
+from fastemb._saved.mapping import require_intact, require_unchanged
 
 DTYPES = ("float32", "float16", "int8")
 _VALUES_DECODED_AT_ONCE = 1 << 16
@@ -24,15 +26,21 @@ class DenseRows(Rows):
     def __init__(self, values: NDArray[Any], scales: NDArray[np.float32] | None = None) -> None:
         self.values, self.scales, self.shape = read_only(values), scales, values.shape  # lengths are cached
 
+    def __getstate__(self) -> dict[str, Any]:
+        require_intact(self.values)
+        return vars(self)
+
     @property
     def dtype(self) -> str:
         return self.values.dtype.name
 
     @property
     def as_bytes(self) -> NDArray[np.uint8]:
+        require_unchanged(self.values)
         return self.values.view(np.uint8)
 
     def take(self, rows: Any) -> NDArray[np.float32]:
+        require_unchanged(self.values)
         if self.scales is None:
             return self.values[rows].astype(np.float32, copy=False)
         return self.values[rows] * self.scales[rows, None]
@@ -46,6 +54,7 @@ class DenseRows(Rows):
         return iter([slice(start, stop)]) if self.dtype == "float32" else self._pieces(start, stop)
 
     def squared_lengths(self) -> NDArray[np.float64]:
+        require_intact(self.values)
         return np.concatenate([squared_lengths(self.take(part)) for part in self._views(0, len(self))])
 
     def cosines(self, queries: NDArray[np.float32], start: int, stop: int) -> NDArray[np.float32]:
@@ -66,12 +75,14 @@ class DenseRows(Rows):
         return out
 
     def subset(self, rows: NDArray[np.intp]) -> "DenseRows":
+        require_unchanged(self.values)
         return DenseRows(self.values[rows], None if self.scales is None else self.scales[rows])
 
     def mapped(
         self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]], dim: int = 0, dtype: str = ""
     ) -> "DenseRows":
         """Each row changed. The dim and the dtype stay unless they are given."""
+        require_intact(self.values)
         values = np.empty((len(self), dim or self.shape[1]), np.float32)
         for start, stop in spans(len(self), 4096):
             values[start:stop] = change(self.take(slice(start, stop)))
@@ -81,6 +92,7 @@ class DenseRows(Rows):
         """As int8, each row's largest magnitude becomes 127."""
         if dtype == self.dtype:
             return self
+        require_intact(self.values)
         values = np.empty(self.shape, dtype)
         scales = np.empty(len(self), np.float32) if dtype == "int8" else None
         for part in self._pieces(0, len(self)):
@@ -101,7 +113,7 @@ class DenseRows(Rows):
     def read(cls, file: Container, name: str, rows: int | None, dim: int | None) -> Self:
         dtype = file.optional_field("dtype", str, "float32")
         file.check(dtype in DTYPES, "its dtype is unknown")
-        values = file.tensor(name, np.dtype(dtype), rows, dim)
+        values = file.large_tensor(name, np.dtype(dtype), rows, dim)
         if dtype != "int8":
             return cls(values)
         scales = file.tensor(f"{name}.scales", np.float32, len(values))

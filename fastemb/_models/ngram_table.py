@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fastemb._base.threads import spans
 from fastemb._models.dense_rows import DenseRows
-from fastemb._saved.container import Container, Tensors
+from fastemb._saved.container import Container
+from fastemb._saved.layout import Tensors
 from fastemb._tokens.ngrams import NgramScheme
 
 _WORDS_AT_ONCE = 4096

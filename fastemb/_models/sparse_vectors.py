@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.machine import usable_cores
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import whole
 from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
+from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.rows import Rows
 from fastemb._models.terms import Word, as_words
-from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
-from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._models.word_model import Neighbor, WordModel, as_in_model, read_vocabulary, vocabulary_parts
+from fastemb._saved.container import Container, SavedContents, word_tensors
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -66,6 +66,7 @@ class _CellRows(Rows):
 class SparseVectors(WordModel):
     """What `train_sppmi` gives. `matrix` is a float32 csr_array whose columns are `contexts`."""
 
+    saved_kind = "sparse_vectors"
     _stored: _CellRows
 
     def __init__(self, *, _lexicon: Lexicon, _rows: SparseRows, _options: SavedOptions) -> None:
@@ -84,25 +85,31 @@ class SparseVectors(WordModel):
     @answers_gensims_keywords
     def top_contexts(self, word: str, *, k: int = 10) -> list[Neighbor]:
         """The contexts most strongly associated with a word, with their values."""
-        row = self.index(word)
+        row = self.index(as_in_model(self, word))
         _, columns, values = self._stored.cells.cells(row, row + 1)
         best = np.argsort(-values, kind="stable")[: whole("k", k)]
         return [Neighbor(self.contexts[columns[cell]], float(values[cell])) for cell in best]
 
     def subset(self, words: Iterable[Word]) -> "SparseVectors":
-        """A model of these words alone, in this order."""
+        """A model of these words alone, in this order, with their phrases and the contexts that they have."""
         names = as_words(words)
         index_words(names)
         rows = np.array([self.index(word) for word in names], np.intp)
         whole("the number of words", len(rows))
         counts, cells = None if self.counts is None else self.counts[rows], self.matrix[rows]
-        lexicon = Lexicon(names, self.contexts, counts, self.tokenizer, self.phrases)
+        # The columns stay, so that rows can be compared with the whole model's. Unused ones lose their names.
+        used = set(cells.indices.tolist())
+        contexts = [
+            name if column in used else f"#{column} unused" for column, name in enumerate(self.contexts)
+        ]
+        phrases = phrases_among(self.phrases, names)
+        lexicon = Lexicon(names, contexts, counts, self.tokenizer, phrases)
         return SparseVectors(_lexicon=lexicon, _rows=SparseRows.from_scipy(cells), _options={**self.options})
 
-    def save(self, path: PathLike) -> None:
+    def _saved_contents(self) -> SavedContents:
         tensors, fields = vocabulary_parts(self)
         tensors = {**tensors, **word_tensors("contexts", self.contexts), **self._stored.cells.tensors()}
-        write_container(path, "sparse_vectors", tensors, fields)
+        return SavedContents(self.saved_kind, tensors, fields)
 
 
 def read_sparse_vectors(file: Container) -> SparseVectors:

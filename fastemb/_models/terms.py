@@ -1,19 +1,24 @@
 """What a query may hold: words, integer ids, vectors, and weights for them."""
 
 import numbers
-from collections.abc import Container, Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastemb._base.errors import warn
+from fastemb._base.errors import ArgumentTypeError
 from fastemb._base.options import real
 from fastemb._base.words import word_list
+from fastemb._corpus.phrases import Phrases
+from fastemb._tokens.characters import fold
+from fastemb._tokens.tokenizer import split_text
 
 Word = str | int
 Term = Word | ArrayLike
 Terms = Term | Sequence[Term | tuple[Term, float]] | Mapping[Word, float] | None
+_SURROGATE = re.compile("[\ud800-\udfff]")  # stands for a byte that is no UTF-8
 
 
 def _is_id(term: object) -> bool:
@@ -36,17 +41,27 @@ def as_words(words: Iterable[Word]) -> list[str]:
     return word_list([as_word(word) for word in words] if is_several(words) else words)  # type: ignore[arg-type]
 
 
-def _is_vector(listed: list[Any], words: Container[object], dim: int) -> bool:
-    """Integers are ids, unless there are as many as a vector has."""
+def spelled_as_in_text(word: str, tokenizer: str | None, phrases: Phrases | None) -> str:
+    """The one token that the training text would have for this, or else the word in that text's case."""
+    folded = fold(word, tokenizer) if tokenizer == "words" else word
+    if tokenizer is None or folded.isalnum() or _SURROGATE.search(word):
+        return folded
+    tokens = split_text(word, tokenizer) if phrases is None else phrases.join(word)
+    return tokens[0] if len(tokens) == 1 else folded
+
+
+def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:
+    """Integers are ids. Only an array of a vector's length leaves doubt about that."""
     if not listed or not isinstance(listed[0], float | int | np.number):
         return False
     if not all(_is_id(item) or isinstance(item, str) for item in listed):
         return True
-    if len(listed) != dim or not all(map(_is_id, listed)):
-        return False
-    if all(item in words for item in listed):
-        warn(f"{dim} integers are taken as one vector of this model; if they are ids, pass them as strings")
-    return True
+    if isinstance(given, np.ndarray) and len(listed) == dim:
+        raise ArgumentTypeError(
+            f"an array of {dim} integers may be a vector of this model or ids; pass floats for a vector "
+            "(array.astype(float)), or a list for ids (array.tolist())"
+        )
+    return False
 
 
 def _weighted(term: Any, dim: int) -> tuple[Any, float]:
@@ -56,7 +71,7 @@ def _weighted(term: Any, dim: int) -> tuple[Any, float]:
     return as_word(term), 1.0
 
 
-def weighted_terms(given: Any, words: Container[object], dim: int, sign: int = 1) -> list[tuple[Any, float]]:
+def weighted_terms(given: Any, dim: int, sign: int = 1) -> list[tuple[Any, float]]:
     """Each word or vector with its weight."""
     if given is None:
         return []
@@ -67,6 +82,7 @@ def weighted_terms(given: Any, words: Container[object], dim: int, sign: int = 1
             given = [given]
     if isinstance(given, Mapping):
         return [(as_word(term), sign * real("a weight", weight)) for term, weight in given.items()]
-    if _is_vector(listed := list(given), words, dim):
+    listed = list(given)
+    if _is_vector(given, listed, dim):
         return [(listed, sign)]
     return [(term, sign * weight) for term, weight in (_weighted(item, dim) for item in listed)]

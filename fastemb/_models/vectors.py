@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats, read_only
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError, DataError, OptionError, warn
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import SavedOptions
@@ -17,13 +16,16 @@ from fastemb._base.options import choice, whole
 from fastemb._base.threads import blas_threads
 from fastemb._base.words import index_words, positions_in, word_bytes, word_list
 from fastemb._corpus.lexicon import Lexicon
+from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.recommending import Recommender
 from fastemb._models.terms import Word, as_words, is_several
 from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
-from fastemb._saved.container import Container, Tensors, word_tensors, write_container
+from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.layout import Tensors
+from fastemb._saved.mapping import require_intact, require_unchanged
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS
 
@@ -55,6 +57,7 @@ class Vectors(WordModel):
     `subwords`, a word outside the vocabulary gets a vector from its n-grams.
     """
 
+    saved_kind = "vectors"
     _stored: DenseRows
     _decoded: NDArray[np.float32] | None = None
     _ngrams: NgramTable | None = None
@@ -109,14 +112,17 @@ class Vectors(WordModel):
             self._stored = DenseRows(vars(self).pop("matrix"))
 
     def __getstate__(self) -> dict[str, object]:
+        require_intact(self.context_matrix)
         return vars(self) | {"_decoded": None, "_recommender": None}
 
     @property
     def matrix(self) -> NDArray[np.float32]:
         """For a float16 or int8 model, a float32 copy that is made at the first use."""
         if self.dtype == "float32":
+            require_unchanged(self._stored.values)
             return self._stored.values
         if self._decoded is None:
+            require_intact(self._stored.values)
             self._decoded = read_only(self._stored.take(slice(None)))
         return self._decoded
 
@@ -166,6 +172,7 @@ class Vectors(WordModel):
             )
         if not (given := as_words(words if is_several(words) else [words])):
             raise OptionError("predict needs a word")
+        require_intact(self.context_matrix)
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
         log_noise = self._log_noise(np.maximum(self.counts, 1))
         scores = self.context_matrix[:searched] @ mean + log_noise[:searched]
@@ -184,27 +191,32 @@ class Vectors(WordModel):
         *,
         k: int = 10,
         among: Iterable[Word] | None = None,
+        side: str | None = None,
+        exclude: Cooccurrence | None = None,
         threads: int | None = None,
     ) -> list[list[Neighbor]]:
         """For each basket, the other items with the highest P(item | member), summed over its members.
 
         Unknown names are skipped, and `among` lists the items that may be offered. For a model of
-        (user, item, count) triples, a basket may hold users or items.
+        (user, item, count) triples, a basket may hold users or items. A name that is both needs `side`,
+        which is "items" or "users". `exclude` holds such triples: no user is offered what they have there.
         """
+        require_intact(self._stored.values, self.context_matrix)
         if self._recommender is None:
-            totals: Any = self._context_totals
-            if totals is None and self.counts is not None and self.contexts is self.words:
-                totals = np.maximum(self.counts, 1)
-            if self.context_matrix is None or self.contexts is None or totals is None:
-                problem = "a context vector and a count for each item, and this model lacks them"
-                raise DataError(
-                    f"recommend needs {problem}; use a model as it was trained, or train it again"
-                )
-            self._recommender = Recommender(
-                self.words, self._stored, self.contexts, self.context_matrix, self._log_noise(totals)
-            )
+            self._recommender = self._new_recommender()
         with blas_threads(threads):
-            return [*self._recommender.best(baskets, whole("k", k), among)]
+            return [*self._recommender.best(baskets, whole("k", k), among, side, exclude)]
+
+    def _new_recommender(self) -> Recommender:
+        totals: Any = self._context_totals
+        if totals is None and self.counts is not None and self.contexts is self.words:
+            totals = np.maximum(self.counts, 1)
+        if self.context_matrix is None or self.contexts is None or totals is None:
+            problem = "a context vector and a count for each item, and this model lacks them"
+            raise DataError(f"recommend needs {problem}; use a model as it was trained, or train it again")
+        lexicon = Lexicon(self.words, self.contexts, None, self.tokenizer, self.phrases)
+        has_two_sides = self.contexts is not self.words or bool(self.options.get("two_sides"))
+        return Recommender(lexicon, has_two_sides, self._stored, self.context_matrix, self._log_noise(totals))
 
     def _derived(self, words: list[str], rows: Any, counts: Any, **parts: Any) -> "Vectors":
         derived = Vectors(words, rows, counts, tokenizer=self.tokenizer, **parts)
@@ -216,16 +228,19 @@ class Vectors(WordModel):
         return derived
 
     def subset(self, words: Iterable[Word]) -> "Vectors":
-        """A model of these words alone, in this order. It keeps all the n-grams."""
+        """A model of these words alone, in this order. It keeps their phrases, and all the n-grams."""
         names = as_words(words)
         rows = np.array([self.index(word) for word in names], np.intp)
         context_matrix, contexts = self.context_matrix, self.contexts
+        require_intact(context_matrix)
         if context_matrix is not None and contexts is self.words:
             context_matrix, contexts = context_matrix[rows], None
         counts = None if self.counts is None else self.counts[rows]
-        return self._derived(
+        subset = self._derived(
             names, self._stored.subset(rows), counts, context_matrix=context_matrix, contexts=contexts
         )
+        subset.phrases = phrases_among(self.phrases, names)
+        return subset
 
     def compact(self, *, dtype: str = "float32") -> "Vectors":
         """A model to ship: without context vectors, and with "float32", "float16" or "int8" rows."""
@@ -235,12 +250,13 @@ class Vectors(WordModel):
         """A model whose rows are word + context vectors (Pennington, Socher and Manning, 2014)."""
         if self.context_matrix is None or self.contexts is not self.words:
             raise DataError("with_context needs a context vector for each word, and this model has none")
+        require_intact(self._stored.values, self.context_matrix)
         summed = self._derived(self.words, handed_over(self.matrix + self.context_matrix), self.counts)
         summed.options["with_context"], summed.singular_values = True, None
         return summed
 
-    def save(self, path: PathLike) -> None:
-        write_container(path, "vectors", *saved_parts(self))
+    def _saved_contents(self) -> SavedContents:
+        return SavedContents(self.saved_kind, *saved_parts(self))
 
 
 def vectors_of(lexicon: Lexicon, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None) -> Vectors:
@@ -265,10 +281,21 @@ def with_ngrams(vectors: Vectors, table: NgramTable | None) -> Vectors:
     return vectors
 
 
+def _has_two_sides_named_alike(counts: Cooccurrence) -> bool:
+    """As where users and items are both numbered from 1 to 50. Symmetric counts have one side."""
+    if counts.contexts is not counts.words or counts.word_counts is not None:
+        return False
+    matrix = counts.matrix
+    probe = np.random.default_rng(0).random(len(counts.words))
+    return not np.allclose(matrix @ probe, probe @ matrix, rtol=1e-4, atol=0)
+
+
 def with_context_totals(vectors: Vectors, counts: Cooccurrence, threads: int) -> Vectors:
     """Gives vectors that have just been made of these counts what `recommend` needs, if they lack it."""
     if vectors.contexts and (vectors.counts is None or vectors.contexts is not vectors.words):
         places = positions_in(counts.contexts, vectors.contexts)
+        if _has_two_sides_named_alike(counts):
+            vectors.options["two_sides"] = True
         vectors._context_totals = cells_of(counts).marginals(threads=threads)[1][places] * (places >= 0)
     return vectors
 
@@ -318,8 +345,10 @@ def read_saved_vectors(file: Container) -> Vectors:
     file.check(vectors.dim, "its matrix is empty")
     vectors._ngrams = NgramTable.read(file, vectors.dim)
     contexts = file.words("contexts") if "contexts.bytes" in file else vectors.words
-    vectors.context_matrix = file.optional("context_matrix", np.float32, len(contexts), vectors.dim)
-    vectors.contexts = None if vectors.context_matrix is None else contexts
+    vectors.context_matrix = vectors.contexts = None
+    if "context_matrix" in file:
+        vectors.context_matrix = file.large_tensor("context_matrix", np.float32, len(contexts), vectors.dim)
+        vectors.contexts = contexts
     vectors._context_totals = totals = file.optional("contexts.totals", np.float64, len(contexts))
     file.check(
         totals is None or (totals.min() >= 0 and 0 < totals.sum() < np.inf), "its totals are not counts"
@@ -330,5 +359,8 @@ def read_saved_vectors(file: Container) -> Vectors:
 
 
 def require_dense(vectors: object, user: str) -> None:
+    """For those who read all of a model, so the checksums of its file are tested too."""
     if not isinstance(vectors, Vectors):
         raise ArgumentTypeError(f"{user} needs dense Vectors (see fastemb.load), not {vectors!r:.60}")
+    ngram_rows = vectors._ngrams.rows.values if vectors._ngrams else None
+    require_intact(vectors._stored.values, vectors.context_matrix, ngram_rows)

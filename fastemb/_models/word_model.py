@@ -19,8 +19,19 @@ from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import SearchResult, nearest_rows, top_k
 from fastemb._models.rows import Rows
-from fastemb._models.terms import Term, Terms, Word, as_word, as_words, is_several, weighted_terms
-from fastemb._saved.container import Container, Tensors, word_tensors
+from fastemb._models.terms import (
+    Term,
+    Terms,
+    Word,
+    as_word,
+    as_words,
+    is_several,
+    spelled_as_in_text,
+    weighted_terms,
+)
+from fastemb._saved.container import Container, word_tensors
+from fastemb._saved.layout import Tensors
+from fastemb._saved.saveable import Saveable
 from fastemb._tokens.characters import fold
 from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
 
@@ -42,7 +53,7 @@ def _spelling_hint(word: str, words: Sequence[str]) -> str:
     return f"; did you mean {', '.join(map(repr, dict.fromkeys(matches)))}?" if matches else ""
 
 
-class WordModel:
+class WordModel(Saveable):
     """Words with one row each. Similarity is the cosine, and a zero row has cosine 0 with everything."""
 
     words: list[str]
@@ -68,11 +79,15 @@ class WordModel:
         return self._find(word) is not None
 
     def __getitem__(self, words: Word | Iterable[Word]) -> NDArray[np.float32]:
-        """A word's vector, or a row for each of several words."""
+        """A word's vector, or a row for each of several words.
+
+        A word that the vocabulary lacks is first spelled as the model's tokenizer and phrases would.
+        """
         if is_several(words):
-            return self._vectors([as_word(word) for word in words])
-        vector = self._vectors([as_word(words)])[0]
-        if words not in self and not vector.any():
+            return self._vectors([as_in_model(self, word) for word in words])
+        word = as_in_model(self, words)
+        vector = self._vectors([word])[0]
+        if word not in self and not vector.any():
             raise UnknownWordError(f"{words!r} is not in the vocabulary, and none of its n-grams is known")
         return vector
 
@@ -132,7 +147,7 @@ class WordModel:
     def _neighbors(
         self, blocks: Iterable[NDArray[np.float32]], terms: Iterable[Term], k: int
     ) -> list[Neighbor]:
-        excluded = {self._find(term) for term in terms} - {None}
+        excluded = {self._find(as_in_model(self, term)) for term in terms} - {None}
         best = top_k(blocks, 1, whole("k", k) + len(excluded))
         ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
         return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]
@@ -153,10 +168,11 @@ class WordModel:
     ) -> list[Neighbor]:
         """The words nearest to a word, a vector, or a signed sum of them, less the words given.
 
-        In a list, a pair such as ("king", 2) weights its term. `max_vocab` searches only the first words.
+        In a list, a pair such as ("king", 2) weights its term. Integers in a list are ids, so a vector
+        is an array or a list of floats. `max_vocab` searches only the first words.
         """
         signed = ((query, 1), (positive, 1), (negative, -1))
-        terms = [term for given, sign in signed for term in weighted_terms(given, self, self.dim, sign)]
+        terms = [term for given, sign in signed for term in weighted_terms(given, self.dim, sign)]
         if not terms:
             raise OptionError("most_similar needs a word or a vector")
         target = unit_rows(
@@ -200,6 +216,14 @@ class WordModel:
         searched = self._searched(max_vocab)
         dense = queries.toarray() if hasattr(queries, "toarray") else queries
         return nearest_rows(self._stored, finite_floats(dense, "queries", 2, self.dim), k, searched, threads)
+
+
+def as_in_model(model: WordModel, term: Any) -> Any:
+    """A word that the model lacks gets the treatment that the model's text got. Anything else stays."""
+    word = as_word(term)
+    if not isinstance(term, str) or word in model:
+        return word
+    return spelled_as_in_text(word, model.tokenizer, model.phrases)
 
 
 def rows_of(model: WordModel) -> Rows:

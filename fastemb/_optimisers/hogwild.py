@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.cached import cached
 from fastemb._kernels.training.records import Rows, View
 from fastemb._optimisers.copies import Marks, copy_of, marks_of
 from fastemb._optimisers.optimiser import Optimiser, Supervisor
@@ -42,7 +42,7 @@ class Hogwild(Optimiser):
         ids = np.flatnonzero(traffic >= least)
         return ids[np.argsort(-traffic[ids])[: most * (self.threads > 1)]]
 
-    @cached_property
+    @cached
     def _private(self) -> list[Marks]:
         most, traffic = min(_MOST_PRIVATE_ROWS, _PRIVATE_ROWS_PER_THREAD * self.threads), self.source.traffic
         inputs = most if self.source.step.bags is None else _MOST_PRIVATE_ROWS  # a bag moves some twenty rows

@@ -1,9 +1,7 @@
 """What an optimiser asks of a model. It decides only when a step is taken, and on which copy of the rows."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.interrupts import Crew, followed_by
 from fastemb._kernels.training.records import Bags, Plan, Rows, View
 from fastemb._optimisers.copies import Marks, no_marks
 from fastemb._optimisers.schedule import Schedule
@@ -96,23 +95,17 @@ class Supervisor:
 
     def run(self, work: Callable[[], None], threads: int, keep_going: Callable[[], bool]) -> None:
         """Run `work` on each thread, and ask `keep_going` ten times a second."""
-        all_known = threading.Event()
+        crew = Crew(work)
 
-        def start() -> None:
-            all_known.wait()  # the pool does not wait for a thread whose start was interrupted
-            work()
+        def ask() -> None:
+            self.is_stopping = self.is_stopping or not keep_going()
 
-        with ThreadPoolExecutor(threads, thread_name_prefix="fastemb") as pool:
-            try:
-                workers = [pool.submit(start) for _ in range(threads)]
-                all_known.set()
-                while True:
-                    done, running = wait(workers, 0.1, FIRST_EXCEPTION)
-                    for worker in done:
-                        worker.result()
-                    if not running:
-                        return
-                    self.is_stopping = self.is_stopping or not keep_going()
-            finally:
-                self.is_stopping = self.is_urgent = True
-                all_known.set()
+        def supervise() -> None:
+            crew.start(threads)
+            crew.wait(ask)
+
+        def stop() -> None:
+            self.is_stopping = self.is_urgent = True
+            crew.dismiss()
+
+        followed_by(supervise, stop)

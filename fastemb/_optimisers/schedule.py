@@ -23,9 +23,9 @@ class Schedule:
     def rate(self, epochs_done: float) -> float:
         return self.first_rate + (self.last_rate - self.first_rate) * epochs_done / self.epochs
 
-    def diverged(self) -> DivergenceError:
+    def diverged(self, how: str = "") -> DivergenceError:
         return DivergenceError(
-            f"training diverged; lower {OPTION.learning_rate}, which was {self.first_rate:g}"
+            f"training diverged{how}; lower {OPTION.learning_rate}, which was {self.first_rate:g}"
         )
 
 
@@ -58,9 +58,17 @@ class Position:
         """The totals of the next batch."""
         if self.batch == batches:
             self.close_epoch()
-        self.batch, self.loss_sum, self.pairs = self.batch + 1, self.loss_sum + loss_sum, self.pairs + pairs
-        self.summed_loss, self.summed_pairs = self.summed_loss + loss_sum, self.summed_pairs + pairs
+        self._move(
+            batch=self.batch + 1,
+            loss_sum=self.loss_sum + loss_sum,
+            pairs=self.pairs + pairs,
+            summed_loss=self.summed_loss + loss_sum,
+            summed_pairs=self.summed_pairs + pairs,
+        )
 
     def close_epoch(self) -> None:
-        loss, self.batch, self.loss_sum, self.pairs = self.loss, 0, 0.0, 0
-        self.losses.append(loss or 0.0)
+        self._move(losses=[*self.losses, self.loss or 0.0], batch=0, loss_sum=0.0, pairs=0)
+
+    def _move(self, **values: object) -> None:
+        """In one step, which Ctrl-C cannot cut in two."""
+        vars(self).update(values)

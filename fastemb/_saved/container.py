@@ -1,41 +1,49 @@
-"""The saved file: the safetensors layout, written in a stream and memory-mapped on load."""
+"""Our saved file: its metadata, versions and checksums, and opening it."""
 
 import json
 import math
-import mmap
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from zlib_ng import zlib_ng
 
-from fastemb._base.atomic import PathLike, atomic_file
+from fastemb._base.atomic import IS_WINDOWS, PathLike
 from fastemb._base.errors import DataError, file_errors
-from fastemb._base.machine import require_disk
 from fastemb._base.version import VERSION
 from fastemb._base.words import pack_words, unpack_words
 from fastemb._bytes.archives import first_bytes
 from fastemb._bytes.decoding import looks_like_container
+from fastemb._saved.layout import (
+    ALIGNMENT,
+    DTYPES,
+    LENGTH_BYTES,
+    Tensors,
+    checksum_of,
+    header_of,
+    write_safetensors,
+)
+from fastemb._saved.mapping import MappedFile, Stretch, require_intact
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # A file gets the lowest version that reads it rightly. These fields mark what an earlier one cannot.
 _VERSION_OF_FIELD = dict.fromkeys(("subwords", "dtype", "phrases", "unknown_length", "ids"), 2)
 _VERSION_OF_FIELD |= dict.fromkeys(("with_context", "is_empty"), 3)
+_VERSION_OF_FIELD |= {"encoder_version": 4}
 _MAX_HEADER_BYTES = 100_000_000
-_BYTES_PER_WRITE = 1 << 24
-_DTYPES: dict[str, np.dtype[Any]] = {
-    "F64": np.dtype("<f8"),
-    "I64": np.dtype("<i8"),
-    "F32": np.dtype("<f4"),
-    "I32": np.dtype("<i4"),
-    "F16": np.dtype("<f2"),
-    "I8": np.dtype("i1"),
-    "U8": np.dtype("u1"),
-}
-_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+# A file up to this size is read whole, and a larger one is mapped.
+SMALL_FILE_BYTES = 64_000_000
+_BLANK_CHECKSUM = "00000000"
 
-Tensors = Mapping[str, NDArray[Any] | None]
+
+class SavedContents(NamedTuple):
+    """What a file is written from. `fields` become JSON in its metadata."""
+
+    kind: str
+    tensors: Tensors
+    fields: Mapping[str, Any]
 
 
 def word_tensors(name: str, words: Sequence[str]) -> Tensors:
@@ -43,68 +51,70 @@ def word_tensors(name: str, words: Sequence[str]) -> Tensors:
     return {f"{name}.bytes": data, f"{name}.offsets": offsets}
 
 
-def write_safetensors(path: PathLike, tensors: Tensors, metadata: Mapping[str, str]) -> None:
-    # Widest types first keeps every tensor aligned; the layout allows no gaps.
-    present = [(name, array) for name, array in tensors.items() if array is not None]
-    present.sort(key=lambda item: (-item[1].itemsize, item[0]))
-    header: dict[str, Any] = {"__metadata__": metadata}
-    size = 0
-    for name, array in present:
-        span = [size, size + array.nbytes]
-        header[name] = {"dtype": _DTYPE_NAMES[array.dtype], "shape": array.shape, "data_offsets": span}
-        size += array.nbytes
-    encoded = json.dumps(header, separators=(",", ":")).encode()
-    encoded += b" " * (-(len(encoded) + 8) % 64)
-    with atomic_file(path) as file:
-        require_disk(size, os.path.dirname(file.name), os.fspath(path), "free some or write elsewhere")
-        file.write(len(encoded).to_bytes(8, "little") + encoded)
-        for _, array in present:
-            rows = max(1, _BYTES_PER_WRITE * len(array) // max(1, array.nbytes))
-            for start in range(0, len(array), rows):
-                file.write(np.ascontiguousarray(array[start : start + rows]).data)
+def _with_header_checksum(header: bytes, old: str, new: str) -> bytes:
+    entry = '"header_checksum":"{}"'
+    return header.replace(entry.format(old).encode(errors="replace"), entry.format(new).encode(), 1)
 
 
-def write_container(path: PathLike, kind: str, tensors: Tensors, fields: Mapping[str, Any]) -> None:
-    version = max((_VERSION_OF_FIELD.get(name, 1) for name in fields), default=1)
-    metadata = {"format": "fastemb", "format_version": str(version), "kind": kind}
-    metadata["written_by"] = f"fastemb {VERSION}"
+def _header_checksum(blank_header: bytes) -> str:
+    return f"{zlib_ng.crc32(blank_header):08x}"
+
+
+def write_container(path: PathLike, contents: SavedContents) -> bytes:
+    """Returns the header that it wrote."""
+    kind, tensors, fields = contents
+    require_intact(*tensors.values())  # or the damage would get a checksum that fits it
+    checksums = {name: checksum_of(array) for name, array in tensors.items() if array is not None}
+    metadata = {
+        "format": "fastemb",
+        "format_version": str(max((_VERSION_OF_FIELD.get(name, 1) for name in fields), default=1)),
+        "kind": kind,
+        "written_by": f"fastemb {VERSION}",
+        "header_checksum": _BLANK_CHECKSUM,
+        "checksums": json.dumps(checksums, sort_keys=True),
+    }
     metadata |= {name: json.dumps(value, sort_keys=True) for name, value in fields.items()}
-    write_safetensors(path, tensors, metadata)
+    header = header_of(tensors, metadata)
+    header = _with_header_checksum(header, _BLANK_CHECKSUM, _header_checksum(header))
+    write_safetensors(path, header, tensors)
+    return header
 
 
 def is_container(path: PathLike) -> bool:
     return looks_like_container(first_bytes(path))
 
 
-class Container:
-    """An open saved file. Every accessor validates, because kernels do not check bounds."""
+class Header:
+    """What a saved file says of itself. `raw` is all that comes before its first tensor."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = os.fspath(path)
         with file_errors("read", path), open(path, "rb") as file:
-            if not looks_like_container(file.read(10)):
-                raise DataError(f"{self.path} is not a fastemb file")
-            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._start = 8 + int.from_bytes(self._map[:8], "little")
-        self.check(self._start <= min(len(self._map), _MAX_HEADER_BYTES), "its header is cut short")
+            self._read(file)
+
+    def _read(self, file: BinaryIO) -> None:
+        head = file.read(10)
+        if not looks_like_container(head):
+            raise DataError(f"{self.path} is not a fastemb file")
+        self._size = file.seek(0, os.SEEK_END)
+        length = LENGTH_BYTES + int.from_bytes(head[:LENGTH_BYTES], "little")
+        self.check(length <= min(self._size, _MAX_HEADER_BYTES), "its header is cut short")
+        file.seek(0)
+        self.raw = file.read(length)
         try:
-            self._header = json.loads(self._map[8 : self._start])
+            self._entries = json.loads(self.raw[LENGTH_BYTES:])
         except (ValueError, RecursionError):
             raise self.damaged("its header is not JSON") from None
-        self._metadata = self._header.pop("__metadata__", None)
+        self._metadata = self._entries.pop("__metadata__", None)
         if not isinstance(self._metadata, dict) or self._metadata.get("format") != "fastemb":
             raise DataError(f"{self.path} is a safetensors file, but not one that fastemb saved")
-        version = self.field("format_version", int)
-        if version > FORMAT_VERSION:
-            raise DataError(
-                f"{self.path} has format version {version} and this fastemb ({VERSION}) reads up to "
-                f"version {FORMAT_VERSION}; upgrade fastemb"
-            )
         self.kind = str(self._metadata.get("kind"))
-        self._check_layout()
-
-    def __contains__(self, tensor: str) -> bool:
-        return tensor in self._header
+        # Files of releases before 0.3 have neither.
+        self.has_checksums = "header_checksum" in self._metadata or "checksums" in self._metadata
+        if self.has_checksums:
+            stated = str(self._metadata.get("header_checksum"))
+            blank = _with_header_checksum(self.raw, stated, _BLANK_CHECKSUM)
+            self.check(stated == _header_checksum(blank), "its header does not match its checksum")
 
     def damaged(self, reason: str) -> DataError:
         return DataError(f"{self.path} is damaged: {reason}")
@@ -112,26 +122,6 @@ class Container:
     def check(self, condition: object, reason: str) -> None:
         if not condition:
             raise self.damaged(reason)
-
-    def _check_layout(self) -> None:
-        spans = []
-        for name, entry in self._header.items():
-            try:
-                (start, stop), shape = entry["data_offsets"], entry["shape"]
-                sound = all(type(number) is int and 0 <= number < 2**56 for number in (start, stop, *shape))
-                itemsize = _DTYPES[entry["dtype"]].itemsize
-            except (KeyError, TypeError, ValueError):
-                sound = False
-            self.check(sound and stop - start == math.prod(shape) * itemsize, f"{name} is described wrongly")
-            self.check((self._start + start) % itemsize == 0, f"{name} is not aligned")
-            spans.append((start, stop))
-        end = 0
-        for start, stop in sorted(spans):
-            self.check(start == end, "its tensors overlap or leave a gap")
-            end = stop
-        expected = self._start + end
-        self.check(expected <= len(self._map), f"it is cut short ({len(self._map):,} of {expected:,} bytes)")
-        self.check(expected == len(self._map), "it has bytes after its last tensor")
 
     def field(self, name: str, kind: Any) -> Any:
         try:
@@ -144,28 +134,119 @@ class Container:
     def optional_field(self, name: str, kind: Any, default: object = None) -> Any:
         return self.field(name, kind) if name in self._metadata else default
 
-    def tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
-        """A read-only view of the file. None in `shape` stands for any length."""
+
+class Container(Header):
+    """An open saved file. Every accessor validates, because kernels do not check bounds.
+
+    With `to_be_replaced`, the file will be saved over while this is in use.
+    """
+
+    def __init__(self, path: PathLike, *, to_be_replaced: bool = False) -> None:
+        self._to_be_replaced = to_be_replaced
+        super().__init__(path)
+
+    def _read(self, file: BinaryIO) -> None:
+        super()._read(file)
+        self._check_version()
+        self._check_layout()
+        stretches = self._stretches() if self.has_checksums else []
+        # Windows cannot replace a mapped file, and an index is loaded to be changed and saved.
+        must_be_free = IS_WINDOWS and (self._to_be_replaced or self.kind == "sentence_index")
+        self._data: MappedFile | memoryview
+        if self._size > SMALL_FILE_BYTES and not must_be_free:
+            self._data = MappedFile(file, self.path, stretches)
+            return
+        self._data = self._whole(file)
+        for stretch in stretches:
+            stretch.verify(self._data, self.path)
+
+    def _whole(self, file: Any) -> memoryview:
+        room = np.empty(self._size + ALIGNMENT, np.uint8)
+        data = room[-room.ctypes.data % ALIGNMENT :][: self._size].data
+        file.seek(0)
+        self.check(file.readinto(data) == self._size, "it changed while it was being read")
+        return data.toreadonly()
+
+    def __contains__(self, tensor: str) -> bool:
+        return tensor in self._entries
+
+    def _check_version(self) -> None:
+        version = self.field("format_version", int)
+        if version > FORMAT_VERSION:
+            raise DataError(
+                f"{self.path} has format version {version} and this fastemb ({VERSION}) reads up to "
+                f"version {FORMAT_VERSION}; upgrade fastemb"
+            )
+
+    def _span(self, name: str) -> tuple[int, int]:
+        start, stop = self._entries[name]["data_offsets"]
+        return len(self.raw) + start, len(self.raw) + stop
+
+    def _check_layout(self) -> None:
+        for name, entry in self._entries.items():
+            try:
+                start, stop = entry["data_offsets"]
+                shape = entry["shape"]
+                sound = all(type(number) is int and 0 <= number < 2**56 for number in (start, stop, *shape))
+                itemsize = DTYPES[entry["dtype"]].itemsize
+            except (KeyError, TypeError, ValueError):
+                sound = False
+            self.check(sound and stop - start == math.prod(shape) * itemsize, f"{name} is described wrongly")
+            self.check(self._span(name)[0] % itemsize == 0, f"{name} is not aligned")
+        end = len(self.raw)
+        for start, stop in sorted(map(self._span, self._entries)):
+            self.check(start == end, "its tensors overlap or leave a gap")
+            end = stop
+        self.check(end <= self._size, f"it is cut short ({self._size:,} of {end:,} bytes)")
+        self.check(end == self._size, "it has bytes after its last tensor")
+
+    def _stretches(self) -> list[Stretch]:
+        checksums = self.field("checksums", dict)
+        tensors = [Stretch(name, *self._span(name), checksums.get(name)) for name in self._entries]
+        return [Stretch("its header", 0, len(self.raw), zlib_ng.crc32(self.raw)), *tensors]
+
+    def verify(self) -> None:
+        """Test every checksum. Those of a small file were tested when it was opened."""
+        if isinstance(self._data, MappedFile):
+            self._data.verify(0, self._size)
+
+    def large_tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+        """A read-only view of the file, of which nothing is read yet. None in `shape` stands for any length.
+
+        Whoever reads it calls `require_unchanged` or `require_intact` first.
+        """
         self.check(name in self, f"it has no {name}")
-        entry = self._header[name]
+        entry = self._entries[name]
         found = entry["shape"]
-        self.check(_DTYPES[entry["dtype"]] == dtype, f"{name} has the wrong type")
+        self.check(DTYPES[entry["dtype"]] == dtype, f"{name} has the wrong type")
         fits = len(found) == len(shape) and all(a in (None, b) for a, b in zip(shape, found, strict=True))
         self.check(fits, f"{name} has the wrong shape")
-        offset = self._start + entry["data_offsets"][0]
-        return np.frombuffer(self._map, dtype, math.prod(found), offset).reshape(found)
+        return np.frombuffer(self._data, dtype, math.prod(found), self._span(name)[0]).reshape(found)
+
+    def tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+        """A read-only array that has passed its checksum, and no longer depends on the file."""
+        array = self.large_tensor(name, dtype, *shape)
+        if isinstance(self._data, MappedFile):
+            require_intact(array)
+            array = array.copy()
+            array.flags.writeable = False
+        return array
 
     def optional(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any] | None:
         return self.tensor(name, dtype, *shape) if name in self else None
 
-    def offsets(self, name: str, end: int, rows: int | None = None) -> NDArray[np.int64]:
-        offsets = self.tensor(name, np.int64, None if rows is None else rows + 1)
-        sound = (
-            len(offsets) and offsets[0] == 0 and offsets[-1] == end and (offsets[1:] >= offsets[:-1]).all()
-        )
-        self.check(sound, f"{name} is out of order")
+    def _check_offsets(self, name: str, offsets: NDArray[np.int64], end: int) -> None:
+        spans_all = len(offsets) and offsets[0] == 0 and offsets[-1] == end
+        self.check(spans_all and (offsets[1:] >= offsets[:-1]).all(), f"{name} is out of order")
+
+    def offsets(self, name: str, end: int, rows: int) -> NDArray[np.int64]:
+        offsets = self.tensor(name, np.int64, rows + 1)
+        self._check_offsets(name, offsets, end)
         return offsets
 
     def words(self, name: str) -> list[str]:
-        data = self.tensor(f"{name}.bytes", np.uint8, None)
-        return unpack_words(data, self.offsets(f"{name}.offsets", len(data)))
+        data = self.large_tensor(f"{name}.bytes", np.uint8, None)
+        offsets = self.large_tensor(f"{name}.offsets", np.int64, None)
+        require_intact(data, offsets)
+        self._check_offsets(f"{name}.offsets", offsets, len(data))
+        return unpack_words(data, offsets)

@@ -1,5 +1,6 @@
 """All pairs of unit rows whose cosine reaches a threshold, found a block at a time."""
 
+import threading
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -28,7 +29,22 @@ def close_pairs(
     floor, dim = max(threshold - _ROUNDING, 1e-30), rows.shape[1]
     kept, blocks = max(31, int(5 * (1 - threshold) * dim)), spans(len(rows), _ROWS_PER_BLOCK)
 
+    # A thread counts its pairs before it builds them, or each thread could hold a million too many.
+    total = 0
+    counting = threading.Lock()
+
+    def count(pairs: int) -> None:
+        nonlocal total
+        with counting:
+            total += pairs
+        if total > most:
+            raise DataError(
+                f"more than {most:,} pairs reach {threshold:g}; raise {OPTION.threshold} or "
+                f"{OPTION.max_pairs}, or drop the texts that are exactly equal first"
+            )
+
     def search(pair: tuple[tuple[int, int], tuple[int, int]]) -> NDArray[np.void]:
+        count(0)  # another thread may have found too many
         (top, bottom), (left, right) = pair
         upper, lower, live = rows[top:bottom], rows[left:right], np.arange(bottom - top)
         if 2 * kept <= dim and top != left:
@@ -37,25 +53,25 @@ def close_pairs(
             upper = upper[live]
         cosines = upper @ lower.T
         hits = np.flatnonzero(cosines.max(axis=1) >= floor)
-        first, second = np.nonzero(cosines[hits] >= floor)
+        is_close = (cosines >= floor)[hits]
+        if top == left:
+            is_close &= hits[:, None] < np.arange(right - left)
+        count(int(np.count_nonzero(is_close)))
+        first, second = np.nonzero(is_close)
         found = np.empty(len(first), _PAIR)
         found["first"], found["second"] = top + live[hits[first]], left + second
         found["score"] = np.clip(cosines[hits[first], second], threshold, 1)
-        return found[found["first"] < found["second"]]
+        return found
 
-    parts, total = [np.empty(0, _PAIR)], 0
+    parts = [np.empty(0, _PAIR)]
     with (
         blas_threads(1),
         Stage(progress, "comparing", "blocks", len(blocks) * (len(blocks) + 1) // 2) as stage,
         ordered_map(search, combinations_with_replacement(blocks, 2), threads) as results,
     ):
         for found in results:
-            if (total := total + len(found)) > most:
-                raise DataError(
-                    f"more than {most:,} pairs reach {threshold:g}; raise {OPTION.threshold} or "
-                    f"{OPTION.max_pairs}, or drop the texts that are exactly equal first"
-                )
-            parts += [found] * bool(len(found))
+            if len(found):
+                parts.append(found)
             stage.advance(1)
     pairs = np.concatenate(parts)
     return pairs[np.lexsort((pairs["second"], pairs["first"], -pairs["score"]))]

@@ -8,37 +8,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.arrays import all_finite
-from fastemb._base.atomic import PathLike, require_apart
-from fastemb._base.errors import OPTION, OptionError
+from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import stated
 from fastemb._base.options import whole
+from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.threads import thread_count
 from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense
-from fastemb._saved.container import Container, write_container
+from fastemb._saved.container import Container, SavedContents
+from fastemb._saved.saveable import Saveable
 from fastemb._sentences import weighting
-from fastemb._sentences.encoder_options import UNKNOWN, EncoderOptions
+from fastemb._sentences.encoder_options import ENCODER_VERSION, UNKNOWN, EncoderOptions
 from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
 from fastemb._sentences.fitted import Fitted, encoder_parts
 from fastemb._sentences.fitting import fit_pooler
 from fastemb._sentences.index import GivenIds, SentenceIndex, build_index
 from fastemb._sentences.matching import CASES, Matcher
-from fastemb._sentences.npy import write_rows
+from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source, refuse_file_names
 from fastemb._tokens.tokenizer import in_version_of, saved_tokenizer
 
 
-class SentenceEncoder(Fitted):
+class SentenceEncoder(Fitted, Saveable):
     """Turns texts into vectors. Make one with `SentenceEncoder.fit` or `fastemb.load`.
 
     `vectors` are those that it pools, so after `whiten` the whitened ones. `weights` has one entry for
     each of their words, and `components` one row for each direction that is removed.
     """
+
+    saved_kind = "sentence_encoder"
 
     @staticmethod
     @answers_gensims_keywords
@@ -51,7 +54,7 @@ class SentenceEncoder(Fitted):
         components: int | None = None,
         frequencies: weighting.Frequencies = None,
         whiten: bool = False,
-        unknown: str = EncoderOptions.unknown,
+        unknown: str | None = None,
         normalize: bool = False,
         tokenizer: str | None = None,
         case: str | None = None,
@@ -68,19 +71,18 @@ class SentenceEncoder(Fitted):
     ) -> "SentenceEncoder":
         """Fit "sif", "usif", "mean", "tfidf" or "subsample" on a sample of the sentences to come.
 
-        `a` is 1e-3 unless given. `components` is 1 for sif, 5 for usif and 0 for the baselines.
+        `a` is 1e-3 unless given. `components` is 1 for sif, 5 for usif and 0 for the baselines, but at
+        most one for every ten different sentences.
         `frequencies` is a mapping, a `word count` file, or "rank"; without it the model's counts serve.
-        `whiten` whitens the word vectors first. An `unknown` token is left out with "skip", made of its
-        n-grams with "subwords", and given a fixed random direction with "hash".
+        `whiten` whitens the word vectors first. An `unknown` token is made of its n-grams with "subwords",
+        which is the default if the model has them. Otherwise "hash" gives it a fixed random direction.
+        "skip" leaves it out.
         """
         arguments = stated(SentenceEncoder.fit, locals())
         require_dense(vectors, "a SentenceEncoder")
         chosen, resources = EncoderOptions().updated(arguments), Resources.among(arguments)
         chosen.component_count(vectors.dim)  # checks it before any text is read
-        if chosen.unknown == "subwords" and vectors.subwords is None:
-            raise OptionError(
-                f"these vectors have no subwords; train them with subwords, or set {OPTION.unknown} to 'hash'"
-            )
+        chosen = replace(chosen, unknown=chosen.way_for_unknown(vectors))
         tokenizer = in_version_of(vectors.tokenizer, chosen.tokenizer or vectors.tokenizer or "words")
         if tokenizer != "words":
             chosen.refuse_given("the whitespace tokenizer changes nothing", ["case"])
@@ -88,9 +90,11 @@ class SentenceEncoder(Fitted):
             texts = [Path(texts)]
         stream = open_texts({**arguments, "texts": refuse_file_names(texts)})
 
-        matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases)
+        matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, ENCODER_VERSION)
         vectors, pooler, options = fit_pooler(vectors, stream, matcher, tokenizer, chosen, resources)
-        encoder = SentenceEncoder(_vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options)
+        encoder = SentenceEncoder(
+            _vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options, _version=ENCODER_VERSION
+        )
         encoder._encoding = Encoding(matcher, pooler, tokenizer)
         return encoder
 
@@ -110,7 +114,7 @@ class SentenceEncoder(Fitted):
     ) -> NDArray[np.float32]:
         """One float32 row for each string, token list or line, or with `per_file` for each file.
 
-        A text with no word that has a vector gives zeros.
+        A text without tokens gives zeros. With unknown="skip", so does one without a known word.
         """
         is_plain = (
             per_file is field is delimiter is header is encoding is errors is None and progress is False
@@ -127,6 +131,7 @@ class SentenceEncoder(Fitted):
         texts: Source,
         path: PathLike,
         *,
+        overwrite: bool = False,
         per_file: bool | None = None,
         field: Field = None,
         delimiter: str | None = None,
@@ -136,9 +141,13 @@ class SentenceEncoder(Fitted):
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> int:
-        """Stream the rows of `encode` to a .npy file, and return their number."""
+        """Stream the rows of `encode` to a .npy file, and return their number.
+
+        Replacing a file of another kind takes `overwrite=True`.
+        """
         stream = open_texts(arguments := locals())
         require_apart([path], stream.files)
+        require_replaceable([Output(path, NPY_ARRAY)], overwrite=overwrite)
         with self._encoding.blocks(stream, arguments) as encoded:
             return write_rows(path, (rows for _, rows in encoded), self.dim)
 
@@ -199,21 +208,29 @@ class SentenceEncoder(Fitted):
         return build_index(self, locals())
 
     def warm_up(self) -> None:
-        """Compile or load every kernel that a text can need, here or in an index, so that no query waits."""
+        """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
+
+        It also tests the checksums of a large file, which encoding alone never reads whole.
+        """
+        require_dense(self.vectors, "a SentenceEncoder")
         self._encoding.warm_up()
 
     def compact(self, *, dtype: str = "float32") -> "SentenceEncoder":
         """The same encoder on `vectors.compact(dtype=dtype)`."""
         vectors, unknown = self.vectors.compact(dtype=dtype), self._pooler.unknown
-        unknown = unknown and Unknown.of(self.options["unknown"], unknown.length, vectors)
+        unknown = unknown and Unknown.of(self.options["unknown"], unknown.length, vectors, self._version)
         pooler = replace(self._pooler, rows=dense_rows_of(vectors), unknown=unknown)
         return SentenceEncoder(
-            _vectors=vectors, _pooler=pooler, _tokenizer=self.tokenizer, _options=dict(self.options)
+            _vectors=vectors,
+            _pooler=pooler,
+            _tokenizer=self.tokenizer,
+            _options=dict(self.options),
+            _version=self._version,
         )
 
-    def save(self, path: PathLike) -> None:
+    def _saved_contents(self) -> SavedContents:
         """The file holds the word vectors too, without their context vectors."""
-        write_container(path, "sentence_encoder", *encoder_parts(self))
+        return SavedContents(self.saved_kind, *encoder_parts(self))
 
 
 def read_encoder(file: Container) -> SentenceEncoder:
@@ -229,6 +246,9 @@ def read_encoder(file: Container) -> SentenceEncoder:
     is_sound = options.get("case") in CASES and isinstance(options.get("normalize"), bool) and way in UNKNOWN
     if tokenizer is None or not is_sound or (way == "subwords" and vectors.subwords is None):
         raise file.damaged("its options are incomplete")
-    unknown = Unknown.of(way, length, vectors)
+    version = file.optional_field("encoder_version", int, 1)
+    unknown = Unknown.of(way, length, vectors, version)
     pooler = Pooler(dense_rows_of(vectors), weights, components, strengths, options["normalize"], unknown)
-    return SentenceEncoder(_vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options)
+    return SentenceEncoder(
+        _vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options, _version=version
+    )

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 
+from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, positive, switch, unchecked, whole
+from fastemb._models.vectors import Vectors
 from fastemb._sentences.matching import CASES
 from fastemb._sentences.weighting import DEFAULT_COMPONENTS, Frequencies
 from fastemb._tokens.tokenizer import TOKENIZERS
 
 UNKNOWN = ("skip", "subwords", "hash")
+# From the second version on, a token that is missed as written is looked up as the word tokenizer would split
+# it, and n-grams that cannot tell a token from others get a random direction too. Saved encoders keep theirs.
+ENCODER_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,14 +23,17 @@ class PoolingOptions(Options):
     method: str = option("sif", "how words are weighted in a sentence", choice, tuple(DEFAULT_COMPONENTS))
     a: float = option(1e-3, "sif, subsample: the smaller, the less frequent words weigh", positive)
     components: int | None = option(
-        None, "common directions to remove (default 1 for sif, 5 for usif, else 0)", whole, 0
+        None, "common directions to remove (default, with enough sentences: 1 for sif, 5 for usif)", whole, 0
     )
     frequencies: Frequencies = option(
         None, "a `word count` file, or 'rank' to estimate them (default: the model's counts)", unchecked
     )
     whiten: bool = option(False, "whiten the word vectors first, weighted by their frequencies", switch)
-    unknown: str = option(
-        "skip", "an unknown token is left out, made of its n-grams, or made random", choice, UNKNOWN
+    unknown: str | None = option(
+        None,
+        "an unknown token is left out, made of its n-grams, or made random (default: subwords or hash)",
+        choice,
+        UNKNOWN,
     )
 
     def __post_init__(self) -> None:
@@ -38,6 +46,13 @@ class PoolingOptions(Options):
     @property
     def uses_frequencies(self) -> bool:
         return self.whiten or self.method not in ("mean", "tfidf")
+
+    def way_for_unknown(self, vectors: Vectors) -> str:
+        if self.unknown == "subwords" and vectors.subwords is None:
+            raise OptionError(
+                f"these vectors have no subwords; train them with subwords, or set {OPTION.unknown} to 'hash'"
+            )
+        return self.unknown or ("hash" if vectors.subwords is None else "subwords")
 
     def component_count(self, dim: int) -> int:
         if self.components is None:

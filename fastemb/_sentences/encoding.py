@@ -56,9 +56,7 @@ class Encoding(NamedTuple):
 
     def _warn_if_mostly_unknown(self, tokens: int, known: int) -> None:
         if 2 * known < tokens and (self.pooler.unknown is None or self.pooler.unknown.ngrams is None):
-            unfolded = self.tokenizer != "words"
-            hint = "; it changes neither case nor punctuation, so prepare them as its training text was"
-            warn(f"the model knows only {known:,} of the {tokens:,} tokens{hint * unfolded}")
+            warn(f"the model knows only {known:,} of the {tokens:,} tokens; is the text like its own?")
 
     def few(self, texts: object) -> Rows | None:
         """Without the cost of a stream. None unless these are a few short strings that are sound."""
@@ -133,7 +131,8 @@ class Encoding(NamedTuple):
         def pool(block: Block, found: Matched) -> None:
             self.pooler.pool_all(found, self.pooler.empty(block.lines))
 
-        for texts in (["cafe\u0301"], np.zeros((1, 1), np.int64)):  # a mark to compose, and numbers as tokens
+        # A mark to compose, a token to look up a second time, and numbers as tokens.
+        for texts in (["cafe\u0301"], [["Cafe\u0301?"]], np.zeros((1, 1), np.int64)):
             [*self._each_block(open_source(texts), {"threads": 1}, pool)]
 
     def coverage(self, stream: Stream, arguments: Arguments) -> NDArray[np.float64]:

@@ -1,13 +1,12 @@
 """What fitting leaves in an encoder, which is all that its index needs of it."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.cached import cached
 from fastemb._base.option_records import SavedOptions
 from fastemb._models.vectors import Vectors, saved_parts
-from fastemb._saved.container import Tensors
+from fastemb._saved.layout import Tensors
 from fastemb._sentences.encoding import Encoding
 from fastemb._sentences.matching import Matcher
 from fastemb._sentences.pooler import Pooler
@@ -16,12 +15,14 @@ from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer
 
 class Fitted:
     tokenizer = TokenizerAttribute()
+    _version = 1  # that of a pickle which has none
 
     def __init__(
-        self, *, _vectors: Vectors, _pooler: Pooler, _tokenizer: str, _options: SavedOptions
+        self, *, _vectors: Vectors, _pooler: Pooler, _tokenizer: str, _options: SavedOptions, _version: int
     ) -> None:
         self.vectors, self.tokenizer, self.options = _vectors, _tokenizer, _options
         self._pooler = _pooler
+        self._version = _version
 
     @property
     def dim(self) -> int:
@@ -35,9 +36,11 @@ class Fitted:
     def components(self) -> NDArray[np.float32]:
         return self._pooler.components
 
-    @cached_property
+    @cached
     def _encoding(self) -> Encoding:
-        matcher = Matcher(self.vectors.words, self.tokenizer, self.options["case"], self.vectors.phrases)
+        matcher = Matcher(
+            self.vectors.words, self.tokenizer, self.options["case"], self.vectors.phrases, self._version
+        )
         return Encoding(matcher, self._pooler, self.tokenizer)
 
     def __repr__(self) -> str:
@@ -56,4 +59,8 @@ def encoder_parts(encoder: Fitted) -> tuple[Tensors, SavedOptions]:
     (tensors, fields), pooler = saved_parts(encoder.vectors, contexts=False), encoder._pooler
     own = {"weights": pooler.weights, "components": pooler.components, "strengths": pooler.strengths}
     fields |= {"encoder_options": encoder.options, "encoder_tokenizer": describe_tokenizer(encoder.tokenizer)}
-    return {**tensors, **own}, fields | ({"unknown_length": pooler.unknown.length} if pooler.unknown else {})
+    if pooler.unknown:
+        fields["unknown_length"] = pooler.unknown.length
+    if encoder._version > 1:
+        fields["encoder_version"] = encoder._version
+    return {**tensors, **own}, fields

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.option_records import SavedOptions
-from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import blas_threads, ordered_map
 from fastemb._corpus.pieces import IDS_SHARE
 from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._sentences import weighting
-from fastemb._sentences.encoder_options import EncoderOptions
+from fastemb._sentences.encoder_options import ENCODER_VERSION, EncoderOptions
 from fastemb._sentences.matching import Matcher, tokens_per_line
 from fastemb._sentences.pooler import Block, Pooler, Unknown, sentence_blocks
 from fastemb._sentences.whitening import whitened
@@ -78,23 +78,34 @@ def leading_components(
     to_ids: Callable[[Item], NDArray[np.int32]],
     pooler: Pooler,
     count: int,
-    threads: int,
-    progress: ProgressOption,
+    is_asked_for: bool,
+    resources: Resources,
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """The first singular vectors of the uncentred sentence matrix, and their squared singular values."""
+    """The first singular vectors of the uncentred sentence matrix, and their squared singular values.
+
+    Those of a few sentences hold their meaning rather than what all sentences share, and removing them would
+    push these apart. So there are fewer than `count` then, unless the caller has asked for so many.
+    """
+    enough = _SENTENCES_PER_COMPONENT * count
+    different: set[bytes] = set()
 
     def gram_of(item: Item) -> tuple[NDArray[np.float32], int]:
         ids = to_ids(item)
         rows = pooler.empty(int(np.count_nonzero(ids == -1)))
         sentences = pooler.pool(ids, rows)
+        for row in rows:
+            if len(different) >= enough:
+                break
+            if row.any():
+                different.add(row.tobytes())
         return rows.T @ rows, sentences
 
     dim, total = pooler.rows.shape[1], 0
     gram = np.zeros((dim, dim))
     with (
         blas_threads(1),
-        Stage(progress, "fitting", "sentences") as stage,
-        ordered_map(gram_of, items, threads) as parts,
+        Stage(resources.progress, "fitting", "sentences") as stage,
+        ordered_map(gram_of, items, resources.threads) as parts,
     ):
         for part, sentences in parts:
             gram += part
@@ -104,20 +115,22 @@ def leading_components(
         raise no_sentences()
     if not np.isfinite(gram).all():
         raise DataError("the word vectors hold NaN, infinity or values too large to square")
-    if total <= count:
+    if not is_asked_for:
+        count = min(count, len(different) // _SENTENCES_PER_COMPONENT)
+    elif total <= count:
         raise DataError(
             f"removing {count} component(s) fitted on {total} sentence(s) would leave nothing of them; "
             f"fit on more sentences or set {OPTION.components} to 0"
         )
-    if total < _SENTENCES_PER_COMPONENT * count:
+    elif total < enough:
         warn(
             f"components fitted on only {total} sentences hold their meaning rather than what all sentences "
             f"share, and removing them pushes these apart; fit on more or set {OPTION.components} to 0"
         )
     squares, directions = np.linalg.eigh(gram)
-    components = directions.T[: -count - 1 : -1]
+    components = directions.T[::-1][:count]
     components *= np.where(components.max(axis=1) >= -components.min(axis=1), 1, -1)[:, None]
-    return np.ascontiguousarray(components, np.float32), np.maximum(squares[: -count - 1 : -1], 1e-300)
+    return np.ascontiguousarray(components, np.float32), np.maximum(squares[::-1][:count], 1e-300)
 
 
 def fit_pooler(
@@ -130,7 +143,7 @@ def fit_pooler(
 ) -> tuple[Vectors, Pooler, SavedOptions]:
     """The vectors that are pooled, and how. Weights and components come from the known words alone."""
     method, components, threads = chosen.method, chosen.component_count(vectors.dim), resources.threads
-    options = chosen.saved(("method", "normalize", "case", "whiten", "unknown")) | {"components": components}
+    options = chosen.saved(("method", "normalize", "case", "whiten", "unknown"))
     rule = splitting_rule(stream, tokenizer)
     language = weighting.unigrams(vectors, chosen.frequencies, tokenizer) if chosen.uses_frequencies else None
     if language and chosen.whiten:
@@ -153,14 +166,16 @@ def fit_pooler(
     else:
         weights, options["a"] = weighting.frequency_weights(method, language.of_words, chosen.a), chosen.a
 
-    directions, strengths = np.empty((0, vectors.dim), np.float32), np.ones(components, np.float32)
-    pooler = Pooler(dense_rows_of(vectors), weights.astype(np.float32), directions, strengths, False)
+    directions = np.empty((0, vectors.dim), np.float32)
+    squares = np.empty(0)
+    pooler = Pooler(
+        dense_rows_of(vectors), weights.astype(np.float32), directions, np.empty(0, np.float32), False
+    )
     if components:
-        directions, squares = leading_components(
-            items, to_ids, pooler, components, threads, resources.progress
-        )
-        if method == "usif":
-            strengths = (squares / squares.sum()).astype(np.float32)
-    unknown = Unknown.of(chosen.unknown, unknown_length, vectors)
+        is_asked_for = chosen.components is not None
+        directions, squares = leading_components(items, to_ids, pooler, components, is_asked_for, resources)
+    strengths = (squares / squares.sum() if method == "usif" else np.ones(len(squares))).astype(np.float32)
+    options["components"] = len(directions)
+    unknown = Unknown.of(chosen.unknown, unknown_length, vectors, ENCODER_VERSION)
     pooler = Pooler(pooler.rows, pooler.weights, directions, strengths, chosen.normalize, unknown)
     return vectors, pooler, options

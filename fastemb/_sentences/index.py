@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.arrays import finite_floats
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError, warn
+from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.option_records import Arguments
 from fastemb._base.options import positive, real, whole
@@ -21,7 +21,9 @@ from fastemb._base.threads import ForkSafeLock, thread_count
 from fastemb._base.words import word_list
 from fastemb._models.lengths import unit_rows
 from fastemb._models.terms import is_several
-from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.mapping import require_intact, require_unchanged
+from fastemb._saved.saveable import Saveable
 from fastemb._sentences.duplicates import close_pairs
 from fastemb._sentences.encoding import open_texts
 from fastemb._sentences.fitted import Fitted, encoder_parts, encoding_of
@@ -46,12 +48,15 @@ class Duplicate(NamedTuple):
     score: float
 
 
-class SentenceIndex(Generic[Encoder]):
+class SentenceIndex(Saveable, Generic[Encoder]):
     """Make one with `SentenceEncoder.index` or `fastemb.load`.
 
     Row i of `matrix` belongs to ids[i]. It has length 1, or 0 for a text with no word that has a vector,
     which is never found.
     """
+
+    saved_kind = "sentence_index"
+    _can_change = True
 
     def __init__(self, *, _encoder: Encoder, _contents: Contents) -> None:
         self.encoder, self._contents = _encoder, _contents
@@ -59,7 +64,9 @@ class SentenceIndex(Generic[Encoder]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_contents" not in state:  # pickled before an index could change
             state["_contents"] = _contents_of(state["_rows"].values, state["_ids"])
-        self.encoder, self._contents = state["encoder"], state["_contents"]
+        self.encoder = state["encoder"]
+        self._contents = state["_contents"]
+        self._origin = state.get("_origin")
 
     def __len__(self) -> int:
         return sum(part.size for part in self._contents.parts)
@@ -69,7 +76,9 @@ class SentenceIndex(Generic[Encoder]):
 
     @property
     def matrix(self) -> NDArray[np.float32]:
-        return self._contents.whole.rows.values
+        matrix = self._contents.whole.rows.values
+        require_unchanged(matrix)
+        return matrix
 
     @property
     def ids(self) -> list[Any]:
@@ -161,7 +170,9 @@ class SentenceIndex(Generic[Encoder]):
             and queries.shape[1:] == (self.encoder.dim,)
             and queries.dtype == np.int8
         ):
-            warn("rows of integers are read as tokens; to search with vectors, convert them to floats")
+            raise ArgumentTypeError(
+                "these rows of int8 may be vectors or ids; convert vectors to floats, and ids to int64"
+            )
         return encoding.all(queries, {"threads": threads})
 
     def duplicates(
@@ -175,14 +186,15 @@ class SentenceIndex(Generic[Encoder]):
         """Every pair whose cosine is at least `threshold`, best first. More than `max_pairs` is an error."""
         threshold = real("threshold", positive("threshold", threshold), 0, 1)
         every = self._contents.as_one_part()
-        every.rows.inverse_lengths()  # refuses a damaged file
+        require_intact(every.rows.values)
+        every.rows.inverse_lengths()  # refuses NaN
         pairs = close_pairs(
             every.rows.values, threshold, whole("max_pairs", max_pairs), thread_count(threads), progress
         )
         first, second = (every.ids.at(pairs[side]).tolist() for side in ("first", "second"))
         return list(map(Duplicate, first, second, pairs["score"].tolist()))
 
-    def save(self, path: PathLike) -> None:
+    def _saved_contents(self) -> SavedContents:
         """The file holds the encoder too."""
         (tensors, fields), contents = encoder_parts(self.encoder), self._contents
         every = contents.as_one_part()
@@ -197,8 +209,8 @@ class SentenceIndex(Generic[Encoder]):
             kind, own = "numbers", {"ids": ids}
             fields |= {} if contents.next_number is None else {"next_number": contents.next_number}
         fields |= {} if every.size else {"is_empty": True}
-        write_container(
-            path, "sentence_index", {**tensors, **own, "rows": every.rows.values}, fields | {"ids": kind}
+        return SavedContents(
+            self.saved_kind, {**tensors, **own, "rows": every.rows.values}, fields | {"ids": kind}
         )
 
 
@@ -263,7 +275,7 @@ def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder
 
 def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
     kind = file.field("ids", str)
-    rows = file.tensor("rows", np.float32, None, encoder.dim)
+    rows = file.large_tensor("rows", np.float32, None, encoder.dim)
     has_its_rows = len(rows) or file.optional_field("is_empty", bool, False)
     file.check(has_its_rows and kind in ("places", "strings", "numbers"), "it has no rows or no ids")
     ids: list[str] | IdArray | Places | None

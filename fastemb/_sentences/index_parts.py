@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.cached import cached
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import spans
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ranking import nearest_rows
+from fastemb._saved.mapping import require_intact
 from fastemb._tokens.places import Places
 
 # Integers, or strings as objects.
@@ -33,7 +34,7 @@ class Ids:
             return np.array(self.values.labels(rows.tolist()), object)
         return self.values[rows]
 
-    @cached_property
+    @cached
     def _sorted(self) -> tuple[IdArray, NDArray[np.intp]]:
         every = self.at(np.arange(self.values.rows)) if isinstance(self.values, Places) else self.values
         return every[order := np.argsort(every, kind="stable")], order
@@ -56,11 +57,11 @@ class Part:
     def of(cls, matrix: NDArray[np.float32], ids: IdArray | Places) -> "Part":
         return cls(DenseRows(matrix), Ids(ids), np.zeros(len(matrix), bool))
 
-    @cached_property
+    @cached
     def size(self) -> int:
         return len(self.removed) - int(np.count_nonzero(self.removed))
 
-    @cached_property
+    @cached
     def _hidden(self) -> NDArray[np.bool_]:
         return self.removed | (self.rows.inverse_lengths() == 0)
 
@@ -102,6 +103,7 @@ def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
     size, filled = sum(part.size for part in parts), 0
     matrix = budget.allocate(size * dim, np.float32, "the index").reshape(size, dim)
     for part in parts:
+        require_intact(part.rows.values)
         for span in spans(len(part.rows), 4096):
             kept = part.rows.values[slice(*span)][~part.removed[slice(*span)]]
             matrix[filled : (filled := filled + len(kept))] = kept
@@ -130,11 +132,11 @@ class Contents:
     dim: int
     next_number: int | None
 
-    @cached_property
+    @cached
     def whole(self) -> Part:
         return self.as_one_part()
 
-    @cached_property
+    @cached
     def ids(self) -> list[Any]:
         return [*chain.from_iterable(part.kept_ids().tolist() for part in self.parts)]
 
@@ -142,4 +144,7 @@ class Contents:
         return joined(self.parts, self.dim, Budget.parse(DEFAULT_MEMORY, None))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Contents, (self.parts, self.dim, self.next_number)
+        """A pickle holds nothing of the texts that were removed."""
+        budget = Budget.parse(DEFAULT_MEMORY, None)
+        parts = tuple(joined([part], self.dim, budget) for part in self.parts)
+        return Contents, (parts, self.dim, self.next_number)

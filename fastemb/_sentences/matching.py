@@ -1,17 +1,18 @@
 """Matching the tokens of a text to the rows of a model, whose words may be cased."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.cached import cached
 from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, joiners, words_of
 from fastemb._tokens.characters import fold
 from fastemb._tokens.tokenizer import Tokens, tokenize
-from fastemb._tokens.word_table import WordTable
+from fastemb._tokens.word_table import WordTable, picked
 
 CASES = ("match", "fold")
 
@@ -42,6 +43,27 @@ def tokens_per_line(ids: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[n
     return np.diff(np.cumsum(ids >= 0)[ends], prepend=0), np.diff(ends, prepend=-1) - 1
 
 
+class _Caseless:
+    """Finds the row of a word by its lower-case form."""
+
+    def __init__(self, words: Sequence[str], exact: WordTable, tokenizer: str) -> None:
+        joined = "\n".join(words)
+        self.is_cased = joined != fold(joined, tokenizer)
+        self.has_variants = False
+        self._table = exact
+        if self.is_cased:
+            rows = folded_rows(words, tokenizer)
+            self.has_variants = len(rows) < len(words)
+            self._table = WordTable(list(rows))
+            # The two entries at the end let LINE_END and MISSING index themselves.
+            self._rows = np.array([*rows.values(), -2, -1], np.int32)
+
+    def look_up(self, tokens: Tokens) -> tuple[NDArray[np.int32], int]:
+        """The ids of lower-case tokens, and how many are MISSING."""
+        _, ids, missing, _ = self._table.look_up(tokens)
+        return self._rows[ids] if self.is_cased else ids, missing
+
+
 class Matcher:
     """With the "words" tokenizer a token finds its word in any case.
 
@@ -49,50 +71,97 @@ class Matcher:
     which opens a sentence says nothing. "fold" always takes the lower case.
     """
 
-    def __init__(self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None) -> None:
+    def __init__(
+        self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None, version: int
+    ) -> None:
         # A phrase's parts may be missing from the model, and so may the phrase.
         self._size = len(words)
-        words = words if phrases is None else [*dict.fromkeys([*words, *words_of(phrases)])]
-        self._exact, self._extras = WordTable(words), pack_words(words[self._size :])
+        self._words = words if phrases is None else [*dict.fromkeys([*words, *words_of(phrases)])]
+        self._exact = WordTable(self._words)
+        self._extras = pack_words(self._words[self._size :])
         self._joiners = [] if phrases is None else joiners(phrases, self._exact)
-        self._folded: WordTable | None = None
-        self.tells_cases_apart = False
-        if tokenizer != "words" or (joined := "\n".join(words)) == fold(joined, tokenizer):
-            return
-        rows = folded_rows(words, tokenizer)
-        self._folded = WordTable(list(rows))
-        # The two entries at the end let LINE_END and MISSING index themselves.
-        self._folded_rows = np.array([*rows.values(), -2, -1], np.int32)
-        self._is_capitalised = np.array([*(word.istitle() for word in words), False, False])
-        self.tells_cases_apart = case == "match" and len(rows) < len(words)
+        self._is_of_words = tokenizer == "words"
+        self._word_tokenizer = tokenizer if self._is_of_words else "words"
+        self.looks_twice = version > 1
+        self.tells_cases_apart = self._is_of_words and case == "match" and self._caseless.has_variants
+        if self.tells_cases_apart:
+            self._is_capitalised = np.array([*(word.istitle() for word in self._words), False, False])
+
+    @cached
+    def _caseless(self) -> _Caseless:
+        return _Caseless(self._words, self._exact, self._word_tokenizer)
 
     def match(self, block: bytes, rule: str) -> Matched:
         """Of whole lines."""
         tokens = tokenize(block, rule)
         ids, count = self._single_words(tokens, block, rule)
-        starts, stops = tokens.offsets[:-1], tokens.offsets[1:]
-        if not self._joiners:
-            return Matched(ids, tokens.text, starts, stops, count)
+        found = Matched(ids, tokens.text, tokens.offsets[:-1], tokens.offsets[1:], count)
+        if count and self.looks_twice and rule != "words":
+            found = self._looked_up_again(found, tokens)
+        return self._joined(found) if self._joiners else found
+
+    def _looked_up_again(self, found: Matched, tokens: Tokens) -> Matched:
+        """Each MISSING token gives way to the pieces that the word tokenizer makes of it.
+
+        If that is not the model's tokenizer, a piece must be a known word and the token must have a letter,
+        so that the id -5 does not become 5.
+        """
+        places = np.flatnonzero(found.ids == _kernels.word_table.MISSING)
+        text, offsets = picked(tokens, places, gap=1)
+        lines = text[: offsets[-1]]
+        lines[lines == ord("\n")] = ord(" ")
+        lines[offsets[1:] - 1] = ord("\n")
+        pieces = tokenize(lines.tobytes().decode(errors="replace").encode(), self._word_tokenizer)
+        piece_ids = self._caseless.look_up(pieces)[0]
+        known, lengths = tokens_per_line(piece_ids)
+        gives_way = np.ones(len(places), np.bool_)
+        if not self._is_of_words:
+            gives_way = (known > 0) & np.logical_or.reduceat(lines >= ord("A"), offsets[:-1])
+        repeats = np.ones(len(found.ids), np.intp)
+        repeats[places[gives_way]] = lengths[gives_way]
+        is_replaced = np.zeros(len(found.ids), np.bool_)
+        is_replaced[places[gives_way]] = True
+        targets = np.repeat(is_replaced, repeats)
+        sources = np.repeat(gives_way, lengths + 1) & (piece_ids != -1)
+
+        def spliced(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+            result = np.repeat(old, repeats)
+            result[targets] = new[sources]
+            return result
+
+        # The pieces are spelled after the text.
+        end = tokens.offsets[-1]
+        ids = spliced(found.ids, piece_ids)
+        return Matched(
+            ids,
+            np.concatenate([tokens.text[:end], pieces.text]),
+            spliced(found.starts, end + pieces.offsets[:-1]),
+            spliced(found.stops, end + pieces.offsets[1:]),
+            int(np.count_nonzero(ids == _kernels.word_table.MISSING)),
+        )
+
+    def _joined(self, found: Matched) -> Matched:
+        ids, text, starts, stops, count = found
         missing = _kernels.word_table.MISSING
         strangers = ids == missing
         for joiner in self._joiners:
             ids = joiner.join(ids)
         # The parts and phrases that the model lacks are spelled as the table has them, after the text.
-        (extra_text, extra_offsets), end = self._extras, tokens.offsets[-1]
+        extra_text, extra_offsets = self._extras
+        end = stops.max(initial=0)
         spans, are_extra = np.zeros((2, len(ids)), np.int64), ids >= self._size
         spans[:, ids == missing] = starts[strangers], stops[strangers]
         spans[:, are_extra] = end + extra_offsets[ids[are_extra] - self._size + np.arange(2)[:, None]]
-        text = np.append(tokens.text[:end], extra_text) if are_extra.any() else tokens.text
+        text = np.append(text[:end], extra_text) if are_extra.any() else text
         return Matched(
             np.where(are_extra, missing, ids), text, spans[0], spans[1], count + int(are_extra.sum())
         )
 
     def _single_words(self, tokens: Tokens, block: bytes, rule: str) -> tuple[NDArray[np.int32], int]:
         """And how many are MISSING."""
-        if self._folded is None or rule != "words":
+        if rule != "words":
             return self._exact.look_up(tokens)[1:3]
-        _, places, missing, _ = self._folded.look_up(tokens)
-        folded = self._folded_rows[places]
+        folded, missing = self._caseless.look_up(tokens)
         if not self.tells_cases_apart:
             return folded, missing
         exact = self._exact.look_up(tokenize(block, rule, lower=False)).ids

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.lib.format import write_array_header_1_0
+from numpy.lib.format import MAGIC_PREFIX, write_array_header_1_0
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, atomic_file
+from fastemb._base.outputs import FileKind
+from fastemb._bytes.archives import first_bytes
+
+NPY_ARRAY = FileKind("a .npy array", lambda path: first_bytes(path).startswith(MAGIC_PREFIX))
 
 
 def write_rows(path: PathLike, blocks: Iterable[NDArray[np.float32]], dim: int) -> int:

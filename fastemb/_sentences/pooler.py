@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.cached import cached
 from fastemb._bytes.decoding import whole_lines
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
 from fastemb._optimisers.copies import marks_of, no_marks
+from fastemb._saved.mapping import require_unchanged
 from fastemb._sentences.matching import Matched
 from fastemb._tokens.files import MAX_TEXT_BYTES
 from fastemb._tokens.sources import Stream
@@ -49,15 +50,18 @@ class Unknown:
 
     length: float
     ngrams: NgramTable | None
+    adds_hash: bool = False  # where n-grams cannot tell a token from others
 
     @classmethod
-    def of(cls, way: str, length: float, vectors: Vectors) -> Self | None:
-        return None if way == "skip" else cls(length, ngrams_of(vectors) if way == "subwords" else None)
+    def of(cls, way: str | None, length: float, vectors: Vectors, version: int) -> Self | None:
+        if way == "skip":
+            return None
+        return cls(length, ngrams_of(vectors) if way == "subwords" else None, adds_hash=version > 1)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"length": self.length, "ngrams": self.ngrams}
+        return {"length": self.length, "ngrams": self.ngrams, "adds_hash": self.adds_hash}
 
-    @cached_property
+    @cached
     def for_kernel(self) -> Any:
         no_scales = np.empty(0, np.float32)
         if (table := self.ngrams) is None:
@@ -83,21 +87,23 @@ class Pooler:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_for_kernel"}
 
-    @cached_property
+    @cached
     def _for_kernel(self) -> tuple[Any, Any]:
         weights = self.weights if self.rows.scales is None else self.weights * self.rows.scales
         return (self.rows.as_bytes, weights), (self.components, self.strengths, self.normalize)
 
     def pool(self, ids: NDArray[np.int32], out: NDArray[np.float32]) -> int:
         """Fill a row of `out` for each line from its known words, and return how many lines had one."""
+        require_unchanged(self.rows.values)
         return _kernels.pooling.pool(ids, *self._for_kernel, out)
 
     def pool_all(self, found: Matched, out: NDArray[np.float32]) -> int:
         if self.unknown is None:
             return self.pool(found.ids, out)
+        require_unchanged(self.rows.values)
         tokens, unknown = (*found[1:4], MAX_TOKEN_BYTES), self.unknown
         return _kernels.pooling.pool_with_unknown(
-            found.ids, *self._for_kernel, out, tokens, unknown.length, unknown.for_kernel
+            found.ids, *self._for_kernel, out, tokens, unknown.length, unknown.for_kernel, unknown.adds_hash
         )
 
     def empty(self, lines: int) -> NDArray[np.float32]:

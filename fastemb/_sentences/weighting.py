@@ -1,6 +1,5 @@
 """The weight of each word in a sentence's average."""
 
-import math
 import numbers
 import os
 from collections import Counter
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
+from fastemb._base.options import is_finite
 from fastemb._models.terms import as_word
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import rows_of
@@ -49,7 +49,7 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
         )
     counts: dict[str, float] = {}
     for key, count in frequencies.items():
-        is_count = isinstance(count, numbers.Real) and 0 <= float(count) < math.inf
+        is_count = isinstance(count, numbers.Real) and is_finite(count) and not count < 0
         if not isinstance(word := as_word(key), str) or not is_count:
             raise DataError(f"frequencies maps {word!r} to {count!r}; expected words and counts of 0 or more")
         counts[word] = counts.get(word, 0) + float(count)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import DataError, warn
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.threads import spans
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_rows
@@ -25,9 +25,11 @@ def whitened(vectors: Vectors, probabilities: NDArray[np.float64]) -> Vectors:
     variances, directions = np.linalg.eigh(sum(block.T @ block for block in weighted))
     if not variances[-1] > _SMALLEST_VARIANCE**2 * (mean @ mean):
         raise DataError("whiten needs words with frequencies whose vectors differ")
-    if (counted := np.count_nonzero(shares)) <= vectors.dim + 1:
-        warn(
-            f"whiten makes {counted} words in {vectors.dim} dimensions all unrelated; it needs far more words"
+    counted = np.count_nonzero(shares)
+    if counted <= vectors.dim + 1:
+        raise DataError(
+            f"{OPTION.whiten} would make {counted} words in {vectors.dim} dimensions all unrelated; it needs "
+            "far more words than dimensions"
         )
     kept = variances > _SMALLEST_VARIANCE * variances[-1]
     inverse_root = directions[:, kept] / np.sqrt(variances[kept]) @ directions[:, kept].T

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.decoding import text_lines
-from fastemb._tables.cells import filled
+from fastemb._tables.cells import filled, picked
 from fastemb._tables.counted_tables import MAX_ROW_BYTES, Part, named_places, names_all, parts_of
 from fastemb._tables.file_options import Columns, TableOptions
 from fastemb._tables.header import INDEX_NAME, header_place
@@ -27,9 +29,19 @@ def roles_among(names: Sequence[str], columns: Columns) -> Sequence[str]:
     return ROLES[: len(columns) if columns else max(2, len(names) - has_index)]
 
 
-def warn_unless_a_weight(name: str, owner: object) -> None:
+def require_a_weight(name: str, owner: object) -> None:
     if not _LIKE_A_WEIGHT.search(name):
-        warn(f"the column {name!r:.40} of {owner} is taken as the weight; set {OPTION.columns} to settle it")
+        raise DataError(
+            f"the third column of {owner}, {name!r:.40}, may not be a weight; set {OPTION.columns} to the "
+            "two nodes' columns, or to all three if it is"
+        )
+
+
+class EdgeTable(NamedTuple):
+    parts: Iterator[Part]
+    node_headings: list[str]  # empty without a header
+    may_have_header: bool  # its first row is read as an edge, though it might be a header
+    says_bipartite: bool  # as KONECT's first line does
 
 
 def _without_comments(lines: Iterator[str], path: PathLike) -> Iterator[str]:
@@ -37,15 +49,17 @@ def _without_comments(lines: Iterator[str], path: PathLike) -> Iterator[str]:
     for line in lines:
         if line.startswith("%%MatrixMarket"):
             raise DataError(f"{path} is a Matrix Market file; pass what scipy.io.mmread makes of it")
-        yield "" if (is_comment := re.match(r"[#%]+( |$)", line)) else line
+        yield "" if (is_comment := re.match(r"[#%]+( |$)|%+bip\b", line)) else line
         if not is_comment:
             break
     yield from lines
 
 
-def edge_columns(path: PathLike, options: TableOptions, columns: Columns) -> tuple[Iterator[Part], bool]:
-    """The rows, and whether the first is read as an edge though it might be a header."""
-    lines = _without_comments(text_lines(path, options.decoding, MAX_ROW_BYTES), path)
+def read_edge_table(path: PathLike, options: TableOptions, columns: Columns) -> EdgeTable:
+    lines = text_lines(path, options.decoding, MAX_ROW_BYTES)
+    head = list(islice(lines, 1))
+    says_bipartite = any(re.match(r"%+ *bip\b", line, re.IGNORECASE) for line in head)
+    lines = _without_comments(chain(head, lines), path)
     table = table_of_numbers(lines, path, options, 2, MAX_ROW_BYTES)
     if not table.is_stated and any(table.sample) and all(map(_DECIMAL_COMMA.fullmatch, table.sample)):
         raise table.doubt("both spaces and ',' part its rows evenly")
@@ -58,6 +72,9 @@ def edge_columns(path: PathLike, options: TableOptions, columns: Columns) -> tup
     numeric = places[2:] or [place for place in places if place not in texts]
     has_header = header_place(table, numeric, columns, lambda cells: names_all(cells, ROLES[:2])) is not None
     if has_header and not columns and len(roles) == 3 <= len(names):
-        warn_unless_a_weight(names[places[2]], path)
+        require_a_weight(names[places[2]], path)
     may_be_header = not has_header and table.header is None and len(roles) == 2 and not numeric
-    return parts_of(table, roles, named, table.start + has_header), may_be_header
+    headings = picked(names, places[:2]) if has_header else []
+    return EdgeTable(
+        parts_of(table, roles, named, table.start + has_header), headings, may_be_header, says_bipartite
+    )

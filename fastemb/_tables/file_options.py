@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
-from fastemb._base.options import choice, switch, whole
+from fastemb._base.options import choice, switch, whole, yes_or_no
 from fastemb._bytes.decoding import Decoding
 
 Field = str | int | None
@@ -22,12 +22,6 @@ def checked_columns(columns: Columns, meaning: str, *sizes: int) -> Columns:
     if columns is not None and (isinstance(columns, str) or len(columns) not in sizes):
         raise OptionError(f"columns must be the names or numbers of {meaning}")
     return columns if columns is None else [name_or_number("columns", column) for column in columns]
-
-
-def yes_or_no(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise OptionError(f"{OPTION[name]} must be True or False, not {value!r}")
-    return value
 
 
 def _text_encoding(name: str, value: str) -> str:

@@ -59,4 +59,6 @@ def table_of_numbers(
         return Table(lines, name, dialect, needs, has_numbers=True, longest=longest)
     dialect.refuse_given(f"{name} is JSON", ["delimiter", "header"])
     rows, stated = _as_csv(objects_of(lines, name)), Dialect(delimiter=",", header=True)
-    return Table(rows, name, stated, needs, has_numbers=True, longest=2 * longest, first_line=0)
+    table = Table(rows, name, stated, needs, has_numbers=True, longest=2 * longest, first_line=0)
+    table.is_json = True
+    return table

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice, pairwise
 from operator import itemgetter
 
-from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.archives import plain_suffix
 from fastemb._tables.cells import Row, filled
 from fastemb._tables.file_options import Field, FileOptions
@@ -140,7 +140,8 @@ def table_texts(lines: Iterator[str], name: str, options: FileOptions) -> Record
         if options.field is None and table.width > 1:
             raise _no_field(name, first, None)
         if table.header is None and _find(first[column:field], None) is not None:
-            warn(f"{name}: the first row, {listed(first)}, is read as text; set {OPTION.header} to settle it")
+            problem = f"the first row, {listed(first)}, may be the header or data"
+            raise DataError(f"{name}: {problem}; set {OPTION.header} to settle it")
     elif table.header is False:
         raise DataError(
             f"{name} has no header to find {field!r} in; set {OPTION.field} to the column's number"

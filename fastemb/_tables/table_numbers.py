@@ -14,6 +14,8 @@ from fastemb._tables.tables import Table
 
 _GROUPED = r" *[+-]?[1-9]\d{0,2}[.,]\d{3} *"
 _TOTAL = re.compile(r"\W*((grand |sub)?totals?|sum|all|average|mean)\W*", re.IGNORECASE)
+TOTAL_ADVICE = "delete it, or move it up if it is data"
+_ROWS_TO_RULE_OUT_CHANCE = 20
 
 
 def _is_plain(text: str) -> bool:
@@ -54,7 +56,8 @@ class NumberColumn:
     def __init__(self, table: Table, what: str) -> None:
         self._table, self._what = table, what
         self._marks: dict[str, tuple[int, str]] = {}
-        self._may_be_grouped, self._has_whole = True, table.delimiter == ";"
+        self._may_be_grouped = not table.is_json
+        self._has_whole = table.delimiter == ";"
         self._parts: list[NDArray[np.float64]] = []
 
     def read(self, lines: Sequence[int], cells: Sequence[str]) -> NDArray[np.float64]:
@@ -76,15 +79,20 @@ class NumberColumn:
         return numbers
 
     def finish(self, last: Row, *, lacks_a_name: bool = False) -> None:
-        """Warns of what only the whole column can show."""
+        """Refuses what only the whole column can show."""
         if "." in self._marks and self._may_be_grouped and self._has_whole:
             line, cell = self._marks["."]
-            read = f"is read as {float(cell):g}, but may mean {cell.strip().replace('.', '')}"
-            warn(f"{self._table.name}, line {line}: the {self._what} {cell!r} {read}")
+            meanings = f"{float(cell):g} or {cell.strip().replace('.', '')}"
+            advice = "write numbers without thousands separators, or all of them with a decimal point"
+            raise self._table.error(line, f"the {self._what} {cell!r} may mean {meanings}; {advice}")
         numbers, is_named = np.concatenate(self._parts), any(map(_TOTAL.fullmatch, last[1]))
         with np.errstate(over="ignore"):
             others = numbers[:-1].sum()
         is_sum = math.isclose(numbers[-1], others, rel_tol=1e-4) and others > 0
         is_large = len(numbers) > 2 and (is_sum or numbers[-1] > others)
-        if (is_named and (is_large or lacks_a_name)) or (is_sum and (len(numbers) > 5 or lacks_a_name)):
-            warn(f"{self._table.name}, line {last[0]}: this last row looks like a total, but is read as data")
+        problem = "this last row looks like a total"
+        is_evident = is_sum and (len(numbers) > _ROWS_TO_RULE_OUT_CHANCE or lacks_a_name)
+        if is_evident or (is_named and (is_large or lacks_a_name)):
+            raise self._table.error(last[0], f"{problem}; {TOTAL_ADVICE}")
+        if is_sum and len(numbers) > 5:
+            warn(f"{self._table.name}, line {last[0]}: {problem}, but is read as data")

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import chain, islice, pairwise
 
 from fastemb._base.atomic import PathLike
+from fastemb._base.cached import cached
 from fastemb._base.errors import OPTION, DataError
 from fastemb._bytes.archives import plain_suffix
 from fastemb._bytes.decoding import MAX_RECORD_BYTES
@@ -26,6 +26,8 @@ class Table(CellReader):
 
     `dialect` is None where the caller has no options to offer.
     """
+
+    is_json = False  # whose numbers leave no doubt
 
     def __init__(
         self,
@@ -84,7 +86,7 @@ class Table(CellReader):
         advice = f"set {OPTION.delimiter} to the one that is meant" if self.dialect else "save it with tabs"
         return DataError(f"{self.name}: {problem}; {advice}")
 
-    @cached_property
+    @cached
     def top(self) -> list[Row]:
         """The rows of the sample."""
         return list(self.next_rows(len(self.sample) + 1))
@@ -110,7 +112,7 @@ class Table(CellReader):
             is_short &= not all(picked(cells, range(1, self.width)))
         return is_remark or is_prose or is_short or len(filled(cells)) < self.width >= 2 * len(shown)
 
-    @cached_property
+    @cached
     def start(self) -> int:
         """The place in `top` of the first row that is no title."""
         rows = [cells for _, cells in self.top[: MAX_TITLE_ROWS + 1]]

@@ -35,6 +35,7 @@ class Stream:
     chunks: Iterator[bytes]
     tokenized: bool = False
     files: Sequence[Path] = ()
+    has_ids: bool = False  # its tokens are integers
 
     @property
     def line_break(self) -> bytes:
@@ -80,15 +81,17 @@ def open_source(
         files = data_files(items, options)
         name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
         if are_token_lists(files, options):
-            return Stream(name, token_list_chunks(token_lists_of(files, options, places)), True, files)
+            chunks, has_ids = token_list_chunks(token_lists_of(files, options, places))
+            return Stream(name, chunks, tokenized=True, files=files, has_ids=has_ids)
         return Stream(
             name, chain.from_iterable(file_chunks(path, options, places) for path in files), files=files
         )
     options.refuse_given("the source is not a file", _OPTIONS_OF_FILES)
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iufb":
-        return Stream("the source", array_chunks(source), tokenized=True)
+        return Stream("the source", array_chunks(source), tokenized=True, has_ids=True)
     if first is not _NOTHING and not isinstance(first, str):
-        return Stream("the source", token_list_chunks(items), tokenized=True)
+        chunks, has_ids = token_list_chunks(items)
+        return Stream("the source", chunks, tokenized=True, has_ids=has_ids)
     if isinstance(source, list | tuple):  # slices spare a Python step for each string
         batches: Iterable[Sequence[Any]] = (
             source[start : start + 4096] for start in range(0, len(source), 4096)

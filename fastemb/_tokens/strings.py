@@ -12,7 +12,7 @@ from fastemb._bytes.archives import CHUNK_BYTES
 _DIVISION = re.compile("\xad\r?\n")
 
 
-def _is_missing(item: object) -> bool:
+def is_missing(item: object) -> bool:
     """As a column of pandas marks it."""
     return (
         item is None or (isinstance(item, numbers.Real) and item != item) or type(item).__name__ == "NAType"
@@ -23,9 +23,9 @@ def without_gaps(items: Iterable[Any]) -> Iterator[Any]:
     """Each missing value becomes an empty string, or an empty list among token lists."""
     remaining, gaps = iter(items), 0
     for first in remaining:
-        if not _is_missing(first):
+        if not is_missing(first):
             empty = "" if isinstance(first, str) else ()
-            rest = (item if type(item) is str or not _is_missing(item) else empty for item in remaining)
+            rest = (item if type(item) is str or not is_missing(item) else empty for item in remaining)
             return chain(repeat(empty, gaps), [first], rest)
         gaps += 1
     return repeat("", gaps)
@@ -50,7 +50,7 @@ def string_chunks(batches: Iterable[Sequence[Any]], name: str) -> Iterator[bytes
         try:
             text = "\n".join(batch)
         except TypeError:
-            batch = ["" if _is_missing(item) else item for item in batch]
+            batch = ["" if is_missing(item) else item for item in batch]
             for position, item in enumerate(batch, done):
                 if not isinstance(item, str):
                     raise ArgumentTypeError(

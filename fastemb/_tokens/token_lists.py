@@ -3,7 +3,7 @@
 import numbers
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -105,17 +105,22 @@ def _numbered(token_lists: Iterable[Any]) -> Numbered:
         yield position, tokens
 
 
-def token_list_chunks(token_lists: Iterable[Any]) -> Iterator[bytes]:
-    """The first token tells whether they are strings or integers."""
+def token_list_chunks(token_lists: Iterable[Any]) -> tuple[Iterator[bytes], bool]:
+    """The chunks, and whether the tokens are integers. The first token tells that."""
     numbered = _numbered(token_lists)
+    empty_lists = 0
     for position, tokens in numbered:
         remaining = iter(tokens)
-        if not (first := list(islice(remaining, 1))):
-            yield TOKEN_LIST_BREAK
+        first = list(islice(remaining, 1))
+        if not first:
+            empty_lists += 1
             continue
         whole = chain(first, remaining) if remaining is tokens else tokens
-        chunks = _integer_chunks if isinstance(first[0], numbers.Integral) else _string_chunks
-        yield from chunks(chain([(position, whole)], numbered))
+        are_ids = isinstance(first[0], numbers.Integral)
+        chunks_of = _integer_chunks if are_ids else _string_chunks
+        chunks = chunks_of(chain([(position, whole)], numbered))
+        return chain(repeat(TOKEN_LIST_BREAK, empty_lists), chunks), are_ids
+    return repeat(TOKEN_LIST_BREAK, empty_lists), False
 
 
 def array_chunks(ids: NDArray[Any]) -> Iterator[bytes]:

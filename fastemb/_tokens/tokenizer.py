@@ -10,7 +10,7 @@ from fastemb import _kernels
 from fastemb._base.errors import DataError
 from fastemb._base.words import unpack_words
 from fastemb._bytes.archives import CHUNK_BYTES
-from fastemb._saved.container import Container
+from fastemb._saved.container import Header
 from fastemb._tokens.characters import WORDS_VERSIONS, character_table, normalised, parts_words, version_of
 from fastemb._tokens.sources import Stream, open_source
 from fastemb._tokens.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
@@ -59,7 +59,7 @@ def describe_tokenizer(name: str | None) -> dict[str, Any] | None:
     return None if name is None else {"name": name, "version": min(version_of(name), len(_VERSIONS[name]))}
 
 
-def saved_tokenizer(file: Container, field: str = "tokenizer") -> str | None:
+def saved_tokenizer(file: Header, field: str = "tokenizer") -> str | None:
     described = file.field(field, dict | None)
     if described is None:
         return None

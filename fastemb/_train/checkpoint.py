@@ -3,7 +3,8 @@
 import os
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,8 @@ from fastemb._base.threads import spans
 from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, with_phrases
 from fastemb._optimisers.schedule import Position
-from fastemb._saved.container import Container, word_tensors, write_container
+from fastemb._saved.container import Container, Header, SavedContents, word_tensors, write_container
+from fastemb._saved.locking import locked
 from fastemb._tokens.characters import version_of
 from fastemb._tokens.tokenizer import describe_tokenizer, in_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
@@ -65,31 +67,59 @@ class CheckpointOptions(Options):
 class Checkpoint:
     def __init__(self, path: PathLike, options: CheckpointOptions) -> None:
         """Checks the path, before any work is done."""
-        self._path, self._interval, self._resume = path, options.checkpoint_interval, options.resume
+        self._path = path
+        self._interval = options.checkpoint_interval
+        self._resume = options.resume
         self._saved_at = time.monotonic()
         if descriptor_of(path) is not None:
             raise OptionError(f"checkpoint must name a file, not {path}")
         require_writable(path)
+        self._require_replaceable()
+
+    def _require_replaceable(self) -> None:
         if self.exists() and not self._resume and not self._is_finished():
             raise OptionError(
-                f"{path} exists and is not the checkpoint of a finished run; "
+                f"{self._path} exists and is not the checkpoint of a finished run; "
                 f"set {OPTION.resume} to go on from it, or delete it to start again"
             )
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """For the length of a run, as a second one could start before the first has saved anything."""
+        refusal = f"another run is using the checkpoint {self._path}; set {OPTION.checkpoint} to another name"
+        with locked(self._path, refusal=refusal):
+            self._require_replaceable()
+            yield
 
     def exists(self) -> bool:
         return os.path.exists(self._path) and os.path.getsize(self._path) > 0
 
     def _is_finished(self) -> bool:
         try:
-            file = Container(self._path)
+            file = Header(self._path)
             epochs = file.field("options", dict).get("epochs")
             return file.kind == "checkpoint" and len(_position(file).losses) == epochs
         except FastembError:
             return False
 
+    def _to_resume(self) -> Header | None:
+        if not (self._resume and self.exists()):
+            return None
+        file = Header(self._path)
+        return file if file.kind == "checkpoint" else None
+
+    def options(self) -> SavedOptions:
+        """Those of the run to resume, if there is one."""
+        file = self._to_resume()
+        return file.field("options", dict) if file else {}
+
+    def words(self) -> list[str]:
+        return Container(self._path).words("words") if self._to_resume() else []
+
     def tokenizer(self) -> str | None:
         """That of the run to resume. A file that states no version has the first."""
-        if not (self._resume and self.exists()) or (file := Container(self._path)).kind != "checkpoint":
+        file = self._to_resume()
+        if file is None:
             return None
         if file.optional_field("tokenizer", dict | None):
             return saved_tokenizer(file)
@@ -107,10 +137,11 @@ class Checkpoint:
             "batches_per_epoch": identity.batches_per_epoch,
             "position": {name: getattr(position, name) for name in ("losses", "batch", "loss_sum", "pairs")},
         }
+        contents = SavedContents(
+            "checkpoint", *with_phrases(tensors, fields | identity.layout, identity.phrases)
+        )
         try:
-            write_container(
-                self._path, "checkpoint", *with_phrases(tensors, fields | identity.layout, identity.phrases)
-            )
+            write_container(self._path, contents)
         except (OSError, MemoryError) as error:  # a checkpoint is never worth a run
             warn(f"the checkpoint was not saved, and any earlier one stays: {str(error) or 'out of memory'}")
         self._saved_at = time.monotonic()
@@ -145,8 +176,9 @@ class Checkpoint:
             if version_of(self.tokenizer()) != version_of(given["tokenizer"]):
                 problem += ", or its tokenizer's version splits the text otherwise; pass the text itself"
             raise DataError(f"cannot resume from {self._path}: {problem}")
+        file.verify()
         for name, matrix in _matrices(parameters).items():
-            matrix[:] = file.tensor(name, np.float32, *matrix.shape)
+            matrix[:] = file.large_tensor(name, np.float32, *matrix.shape)
         position, batches = _position(file), file.field("batches_per_epoch", int)
         file.check(
             position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong"
@@ -161,7 +193,7 @@ def _matrices(parameters: Parameters) -> dict[str, NDArray[np.float32]]:
     return vectors | {name: state for name, state in states if state.size}
 
 
-def _position(file: Container) -> Position:
+def _position(file: Header) -> Position:
     saved = file.field("position", dict)
     try:
         losses = [float(loss) for loss in saved["losses"]]

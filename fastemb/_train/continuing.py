@@ -81,4 +81,7 @@ def reading_like(init: Vectors | None, resumed_tokenizer: str | None, options: T
         options = replace(options, tokenizer=in_version_of(init.tokenizer, named))
     if init is not None and init.phrases is not None and (options.phrases is None or options.phrases is True):
         options = replace(options, phrases=init.phrases)
-    return replace(options, tokenizer=in_version_of(resumed_tokenizer, options.tokenizer))
+    if resumed_tokenizer is None:
+        return options
+    tokenizer = in_version_of(resumed_tokenizer, options.tokenizer)
+    return replace(options, tokenizer=tokenizer, inherited=options.inherited | {"tokenizer"})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from fastemb._base.errors import DivergenceError
+from fastemb._base.interrupts import followed_by
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._models.vectors import Vectors
 from fastemb._optimisers.optimiser import Workload
@@ -43,6 +44,8 @@ class Engine(Protocol):
 
 
 class Loop:
+    """A run that ends with a loss above `worst_loss` has diverged."""
+
     def __init__(
         self,
         engine: Engine,
@@ -50,60 +53,81 @@ class Loop:
         schedule: Schedule,
         parameters: Parameters,
         position: Position,
+        saving: tuple[Checkpoint, Identity] | None,
+        worst_loss: float,
     ) -> None:
-        self._engine, self._workload, self._schedule = engine, workload, schedule
-        self._parameters, self.position = parameters, position
+        self._engine = engine
+        self._workload = workload
+        self._schedule = schedule
+        self._parameters = parameters
+        self._position = position
+        self._saving = saving
+        self._worst_loss = worst_loss
         self._largest_sane = _LARGEST_SANE_VALUE * max(1.0, parameters.largest())
+        self._needs_last_save = saving is not None
 
     def settle(self) -> None:
         """Make the matrices current, and sure to be sound."""
         self._engine.sync()
         if not self._parameters.largest() <= self._largest_sane:
             raise self._schedule.diverged()
+        losses = self._position.losses
+        if len(losses) == self._schedule.epochs and losses[-1] > self._worst_loss:
+            untrained = self._workload.untrained_loss
+            raise self._schedule.diverged(
+                f" to a loss of {losses[-1]:.2f}, where untrained vectors have {untrained:.2f}"
+            )
 
     def _units_done(self) -> int:
         batches = self._workload.batches_per_epoch
-        return self.position.done(batches) * self._workload.units_per_epoch // batches
+        return self._position.done(batches) * self._workload.units_per_epoch // batches
 
-    def finish(
-        self,
-        saving: tuple[Checkpoint, Identity] | None,
-        after_epoch: Callable[[], None] | None,
-        progress: ProgressOption,
-        name: str,
-    ) -> None:
-        position, batches = self.position, self._workload.batches_per_epoch
+    def _is_due(self) -> bool:
+        return self._saving is not None and self._saving[0].due()
 
-        def save() -> None:
-            if saving:
-                self.settle()
-                saving[0].save(saving[1], position, self._parameters)
+    def _save(self) -> None:
+        assert self._saving
+        checkpoint, identity = self._saving
+        self.settle()
+        checkpoint.save(identity, self._position, self._parameters)
 
-        def is_due() -> bool:
-            return saving is not None and saving[0].due()
+    def _train(self, stage: Stage, after_epoch: Callable[[], None] | None) -> None:
+        position = self._position
+        batches = self._workload.batches_per_epoch
 
         def keep_going() -> bool:
             stage.reach(self._units_done(), position.loss)
-            return not is_due()
+            return not self._is_due()
 
-        total = self._schedule.epochs * self._workload.units_per_epoch
-        with Stage(progress, name, self._workload.unit, total, self._units_done()) as stage:
+        while position.epoch < self._schedule.epochs:
+            # Threads wait for each other only where they stop.
+            last = position.epoch + 1 if after_epoch else self._schedule.epochs
+            self._engine.advance(position, last * batches, keep_going)
+            is_epoch_done = position.batch == batches
+            if is_epoch_done:
+                position.close_epoch()
+                stage.reach(self._units_done(), position.losses[-1])
+            if self._is_due():
+                self._save()
+            if is_epoch_done and after_epoch:
+                after_epoch()
+        self.settle()
+
+    def finish(self, after_epoch: Callable[[], None] | None, progress: ProgressOption, name: str) -> None:
+        """The checkpoint is saved at the end, and after Ctrl-C or a callback's error."""
+
+        def train() -> None:
+            total = self._schedule.epochs * self._workload.units_per_epoch
             try:
-                while position.epoch < self._schedule.epochs:
-                    # Threads wait for each other only where they stop.
-                    last = position.epoch + 1 if after_epoch else self._schedule.epochs
-                    self._engine.advance(position, last * batches, keep_going)
-                    if finished := position.batch == batches:
-                        position.close_epoch()
-                        stage.reach(self._units_done(), position.losses[-1])
-                    if is_due():
-                        save()
-                    if finished and after_epoch:
-                        after_epoch()
-                self.settle()
-                save()
+                with Stage(progress, name, self._workload.unit, total, self._units_done()) as stage:
+                    self._train(stage, after_epoch)
             except (DivergenceError, MemoryError):
+                self._needs_last_save = False  # the matrices may be unsound
                 raise
-            except BaseException:  # Ctrl-C, or a callback's error: the matrices are sound
-                save()
-                raise
+
+        def save_at_the_end() -> None:
+            if self._needs_last_save:
+                self._save()
+                self._needs_last_save = False
+
+        followed_by(train, save_at_the_end)

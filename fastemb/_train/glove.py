@@ -23,6 +23,7 @@ from fastemb._counts.windows import CountOptions
 from fastemb._kernels.training.records import BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
 from fastemb._models.vectors import Vectors, with_context_totals
 from fastemb._optimisers.tiles import TileOptimiser, Tiles
+from fastemb._saved.planned import ModelSize
 from fastemb._tables.file_options import Field
 from fastemb._tokens.sources import Source
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
@@ -30,6 +31,7 @@ from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
+from fastemb._train.untrained import words_without_cells
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,10 @@ class GloveLayout(Layout):
         super().__init__(lexicon)
         self._sums = lexicon.contexts is lexicon.words
         self.saved = {"with_context": True} if self._sums else {}
+
+    def size(self, dim: int) -> ModelSize:
+        size = super().size(dim)
+        return size._replace(contexts=0) if self._sums else size
 
     def start(self, parameters: Parameters, seed: int, init: Vectors | None) -> None:
         words, contexts = parameters.words, parameters.contexts
@@ -78,9 +84,9 @@ def train_glove(
     source: Cooccurrence | Corpus | Source,
     *,
     dim: int | None = None,
-    x_max: float = GloveOptions.x_max,
-    epochs: int = _RUN.epochs,
-    learning_rate: float = _RUN.learning_rate,
+    x_max: float | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
     runs: int = 1,
     deterministic: bool = False,
     init: Vectors | None = None,
@@ -111,14 +117,24 @@ def train_glove(
 
     `matrix` is w + c; if the contexts are not the words, it is w, and `context_matrix` is c. Text or a
     `Corpus` is counted first, with window 10, harmonic weights and no subsampling. A run gives the same
-    bytes at any `threads`; `deterministic` extends that to the average of several `runs`.
+    bytes at any `threads`; `deterministic` extends that to the average of several `runs`. Unless given,
+    `x_max` is 10, `epochs` is 15 and `learning_rate` is 0.15.
     """
     arguments = stated(train_glove, locals())
-    options, resources = GloveOptions().updated(arguments), Resources.among(arguments)
-    run = Run.among(arguments, _RUN)
-    counts = as_counts(source, run.reading(arguments), _COUNT.updated(arguments), resources)
+    options = GloveOptions().updated(arguments)
+    resources = Resources.among(arguments)
+    run = Run.among(arguments, _RUN, "glove")
+    counting = _COUNT.updated(arguments).inheriting(run.inherited)
+    with run.holding_checkpoint():
+        counts = as_counts(source, run.reading(arguments), counting, resources)
+        return _fit(counts, run, options.inheriting(run.inherited), resources)
+
+
+def _fit(counts: Cooccurrence, run: Run, options: GloveOptions, resources: Resources) -> Vectors:
     require_cells(counts)
-    cells, layout = cells_of(counts).part(0, len(counts.words)), GloveLayout(lexicon_of(counts))
+    cells = cells_of(counts).part(0, len(counts.words))
+    layout = GloveLayout(lexicon_of(counts))
+    layout.untrained = words_without_cells(counts)
 
     def method_for(seed: int) -> Method:
         tiles = Tiles(cells, sum(layout.row_counts), run.dim, options.x_max, seed, resources.share(0.5))

@@ -5,22 +5,36 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import OptionError
 from fastemb._base.option_records import SavedOptions
+from fastemb._base.threads import spans
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._kernels.training.records import Bags
 from fastemb._models.vectors import Vectors, vectors_of, warn_if_ngrams_are_lost
+from fastemb._saved.planned import ModelSize
 from fastemb._train.continuing import copy_known_contexts, copy_known_words, with_old_words
 from fastemb._train.parameters import Parameters
 
 
+def _closed_up(rows: NDArray[np.float32], kept: NDArray[np.intp]) -> NDArray[np.float32]:
+    """In place, since a second matrix may not fit."""
+    for start, stop in spans(len(kept), 4096):
+        rows[start:stop] = rows[kept[start:stop]]
+    return rows[: len(kept)]
+
+
 class Layout:
-    """A row for each word, and one for each context."""
+    """A row for each word, and one for each context. The words that are `untrained` stay out of the model."""
 
     bags: Bags | None = None
+    untrained: NDArray[np.bool_] | None = None
     state_floats = 0  # that the optimiser keeps before each vector
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon, self.row_counts = lexicon, (len(lexicon.words), len(lexicon.contexts))
         self.saved: SavedOptions = {}  # what it takes, beside the words, to lay the rows out again
+
+    def size(self, dim: int) -> ModelSize:
+        words = self.lexicon.words
+        return ModelSize(len(words), sum(map(len, words)), dim, len(self.lexicon.contexts))
 
     def require_like(self, init: Vectors) -> None:
         if self.lexicon.tokenizer is None:
@@ -45,5 +59,12 @@ class Layout:
     def model(
         self, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None, init: Vectors | None
     ) -> Vectors:
-        vectors = vectors_of(self.lexicon, rows, contexts)
+        lexicon = self.lexicon
+        if self.untrained is not None and self.untrained.any():
+            kept = np.flatnonzero(~self.untrained)
+            lexicon = lexicon.of_rows(kept)
+            rows = _closed_up(rows, kept)
+            if contexts is not None and lexicon.contexts is lexicon.words:
+                contexts = _closed_up(contexts, kept)
+        vectors = vectors_of(lexicon, rows, contexts)
         return vectors if init is None else with_old_words(vectors, init)

@@ -1,14 +1,16 @@
 """One training run, whatever the method: the start, the identity, the epochs and the result."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import OPTION, DataError, DivergenceError, OptionError, warn
+from fastemb._base.errors import OPTION, DataError, DivergenceError, OptionError
 from fastemb._base.keys import random_key
 from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.option_records import Arguments, Options, SavedOptions, SizeOptions, option
@@ -23,19 +25,30 @@ from fastemb._optimisers.hogwild import Hogwild
 from fastemb._optimisers.optimiser import PairSource, Workload
 from fastemb._optimisers.rounds import Rounds
 from fastemb._optimisers.schedule import Position, Schedule
+from fastemb._saved.planned import require_room_for
 from fastemb._train.checkpoint import Checkpoint, CheckpointOptions, Identity
 from fastemb._train.continuing import describe_init, reading_like
 from fastemb._train.epochs import Engine, Epoch, EpochCallback, Loop
+from fastemb._train.inheriting import (
+    RATE_FOR_TRAINING_ON,
+    options_of_checkpoint,
+    options_of_init,
+    require_trained_by_steps,
+)
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 
-_WORSE_THAN_UNTRAINED = 1.01
+# Of the loss of untrained vectors. A trained model starts above that on a text that is new to it.
+_WORST_LOSS_RATIO = 1.1
+_WORST_LOSS_RATIO_AFTER_INIT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(SizeOptions):
-    epochs: int = option(5, "passes over the data", whole)
-    learning_rate: float = option(0.075, "the rate at the start", positive)
+    epochs: int = option(5, "passes over the data; on little data, cbow and weighted take more", whole)
+    learning_rate: float = option(
+        0.075, f"the rate at the start; with init, {RATE_FOR_TRAINING_ON}", positive
+    )
     deterministic: bool = option(False, "give the same bytes at any number of threads", switch)
 
 
@@ -76,35 +89,64 @@ class Run:
     threads: int = 1
     deterministic: bool = False
     number: int = 1  # among the runs
+    inherited: SavedOptions = field(default_factory=dict)  # from `init` or the checkpoint
+    has_open_epochs: bool = False
 
     @classmethod
-    def among(cls, arguments: Arguments, defaults: RunOptions) -> Self:
+    def among(cls, arguments: Arguments, defaults: RunOptions, method: str) -> Self:
         """Checks the arguments that all trainers share, before any work is done."""
-        options, saving = defaults.updated(arguments), CheckpointOptions().updated(arguments)
-        init, on_epoch = arguments.get("init"), arguments.get("on_epoch")
+        options = defaults.updated(arguments)
+        saving = CheckpointOptions().updated(arguments)
+        runs = RepeatOptions().updated(arguments).runs
+        if runs > 1:
+            saving.refuse_given("several runs cannot share a checkpoint", ["checkpoint"])
+        on_epoch = arguments.get("on_epoch")
+        if on_epoch is not None and not callable(on_epoch):
+            raise OptionError(f"on_epoch must be a function, not {on_epoch!r}")
+        checkpoint = None if saving.checkpoint is None else Checkpoint(saving.checkpoint, saving)
+        resumed = checkpoint.options() if checkpoint else {}
+        # A checkpoint of another method is refused later, by name.
+        is_same_method = str(resumed.get("method")).removeprefix("distributed ") == method
+        inherited = options_of_checkpoint(resumed) if is_same_method else {}
+        init = arguments.get("init")
         if init is not None:
             require_dense(init, "init")
             if "dim" in options.given and options.dim != init.dim:
                 raise OptionError(f"dim is {options.dim}, but init has dim {init.dim}")
-        if (runs := RepeatOptions().updated(arguments).runs) > 1:
-            saving.refuse_given("several runs cannot share a checkpoint", ["checkpoint"])
-        if on_epoch is not None and not callable(on_epoch):
-            raise OptionError(f"on_epoch must be a function, not {on_epoch!r}")
+            if options.inheriting(inherited).is_open("learning_rate"):
+                require_trained_by_steps(init)
+            options = replace(options, dim=init.dim)
+            inherited = {"learning_rate": RATE_FOR_TRAINING_ON} | options_of_init(init, method) | inherited
+        options = options.inheriting(inherited)
         return cls(
-            options.dim if init is None else init.dim,
-            Schedule(options.epochs, options.learning_rate),
-            init,
-            None if saving.checkpoint is None else Checkpoint(saving.checkpoint, saving),
-            on_epoch,
-            arguments.get("progress"),
-            runs,
-            thread_count(arguments.get("threads")),
-            options.deterministic,
+            dim=options.dim,
+            schedule=Schedule(options.epochs, options.learning_rate),
+            init=init,
+            checkpoint=checkpoint,
+            on_epoch=on_epoch,
+            progress=arguments.get("progress"),
+            runs=runs,
+            threads=thread_count(arguments.get("threads")),
+            deterministic=options.deterministic,
+            inherited=inherited,
+            has_open_epochs=init is None and options.is_open("epochs"),
         )
+
+    def holding_checkpoint(self) -> AbstractContextManager[None]:
+        """A trainer does all its work within this."""
+        return self.checkpoint.held() if self.checkpoint else nullcontext()
+
+    def with_epochs_for(self, wanted: float, most: int) -> Self:
+        """Little data needs more than the default epochs, to give each row enough updates."""
+        if not self.has_open_epochs:
+            return self
+        epochs = min(most, max(self.schedule.epochs, round(wanted)))
+        return replace(self, schedule=replace(self.schedule, epochs=epochs))
 
     def reading(self, arguments: Arguments) -> TextOptions:
         resumed = self.checkpoint.tokenizer() if self.checkpoint else None
-        return reading_like(self.init, resumed, TextOptions().updated(arguments))
+        options = TextOptions().updated(arguments).inheriting(self.inherited)
+        return reading_like(self.init, resumed, options)
 
     def optimiser(self, source: PairSource, matrices: Sequence[NDArray[np.float32]]) -> Engine:
         """Takes the padded matrices of the inputs and of the outputs."""
@@ -127,6 +169,7 @@ class Run:
         layout, init = method.layout, self.init
         if init is not None:
             layout.require_like(init)
+        require_room_for(layout.size(self.dim))
         if self.runs > 1:
             size = 2 * 4 * self.dim * sum(layout.row_counts)
             require_memory(size, "a run and the mean of the runs", f"train once, or {SMALLER_MODEL}")
@@ -136,16 +179,12 @@ class Run:
             layout.start(parameters, method.options["seed"], init)
             method.refine_start(parameters)
 
-        losses = self._epochs(method, parameters, start).losses
+        ratio = _WORST_LOSS_RATIO if init is None else _WORST_LOSS_RATIO_AFTER_INIT
+        losses = self._epochs(method, parameters, start, ratio * method.workload.untrained_loss).losses
         if not any(losses):
             raise DataError(
                 "there was nothing to train on: no line kept two words. Put a sentence or paragraph on each "
                 f"line, and for a very short text lower {OPTION.min_count} and set {OPTION.subsample} to 0"
-            )
-        if losses[-1] > _WORSE_THAN_UNTRAINED * method.workload.untrained_loss:
-            warn(
-                f"training ended with a loss of {losses[-1]:.2f}, and untrained vectors have "
-                f"{method.workload.untrained_loss:.2f}; lower {OPTION.learning_rate}"
             )
         return self._model(method, *parameters.release(), losses)
 
@@ -162,7 +201,7 @@ class Run:
         for own, rows in parts:
             rows[:] = own
         try:
-            return self._epochs(method, parameters, lambda: None)
+            return self._epochs(method, parameters, lambda: None, math.inf)
         except DivergenceError:
             parts = []
             raise
@@ -189,13 +228,15 @@ class Run:
         data = (method.data_name, method.fingerprint())
         return Identity(lexicon.words, lexicon.phrases, method.layout.saved, *data, batches, options)
 
-    def _epochs(self, method: Method, parameters: Parameters, start: Callable[[], None]) -> Position:
+    def _epochs(
+        self, method: Method, parameters: Parameters, start: Callable[[], None], worst_loss: float
+    ) -> Position:
         saving = (self.checkpoint, self._identity(method)) if self.checkpoint else None
         if (resumed := saving[0].restore(saving[1], parameters) if saving else None) is None:
             start()
         position = resumed or Position()
         engine = method.engine(self, parameters, position)
-        loop = Loop(engine, method.workload, self.schedule, parameters, position)
+        loop = Loop(engine, method.workload, self.schedule, parameters, position, saving, worst_loss)
 
         def snapshot() -> Vectors:
             loop.settle()
@@ -206,5 +247,5 @@ class Run:
             self.on_epoch(Epoch(position.epoch, position.losses[-1], snapshot, self.number))
 
         name = "training" if self.runs == 1 else f"run {self.number} of {self.runs}"
-        loop.finish(saving, after_epoch if self.on_epoch else None, self.progress, name)
+        loop.finish(after_epoch if self.on_epoch else None, self.progress, name)
         return position

@@ -13,6 +13,7 @@ from fastemb._kernels.training.records import Bags
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
+from fastemb._saved.planned import ModelSize
 from fastemb._tokens.ngrams import NgramScheme, SubwordOptions
 from fastemb._train.continuing import copy_known_contexts
 from fastemb._train.layout import Layout
@@ -44,6 +45,9 @@ class SubwordLayout(Layout):
         self.scheme, self._classes = scheme, RowClasses(*scheme.of(lexicon.words), scheme.buckets)
         self.bags: Bags = self._classes.bags
         self.row_counts, self.saved = (len(self._classes), len(lexicon.words)), scheme.saved()
+
+    def size(self, dim: int) -> ModelSize:
+        return super().size(dim)._replace(ngrams=len(self._classes), buckets=self.scheme.buckets)
 
     def _old_table(self, init: Vectors) -> NgramTable:
         nothing = np.empty((0, init.dim), np.float32)

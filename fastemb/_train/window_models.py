@@ -18,7 +18,7 @@ from fastemb._corpus.reading import ids_of
 from fastemb._models.vectors import Vectors
 from fastemb._optimisers.optimiser import PairSource
 from fastemb._tables.file_options import Field
-from fastemb._tokens.ngrams import SubwordOptions, Subwords
+from fastemb._tokens.ngrams import NgramScheme, SubwordOptions, Subwords
 from fastemb._tokens.sources import Source
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.epochs import EpochCallback
@@ -27,7 +27,10 @@ from fastemb._train.mixtures import mixture_of
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
+from fastemb._train.untrained import ids_alone_on_a_line
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
+
+_MOST_DEFAULT_EPOCHS = 20
 
 
 def method_of(
@@ -50,6 +53,7 @@ class WindowModel(NamedTuple):
     pairs: PairOptions
     run: RunOptions
     run_with_subwords: RunOptions
+    tokens_to_learn: int = 0  # in all epochs; a shorter text gets more of them
 
     @property
     def defaults(self) -> tuple[Options, ...]:
@@ -60,13 +64,13 @@ class WindowModel(NamedTuple):
         source: Corpus | Source,
         *,
         dim: int | None = None,
-        window: int = PairOptions.window,
-        weighting: str = PairOptions.weighting,
-        negatives: int = PairOptions.negatives,
-        epochs: int = RunOptions.epochs,
+        window: int | None = None,
+        weighting: str | None = None,
+        negatives: int | None = None,
+        epochs: int | None = None,
         subsample: float | None = None,
         learning_rate: float | None = None,
-        noise_exponent: float = PairOptions.noise_exponent,
+        noise_exponent: float | None = None,
         update: str = PairOptions.update,
         subwords: Subwords = None,
         buckets: int | None = None,
@@ -93,36 +97,53 @@ class WindowModel(NamedTuple):
         seed: int = PairOptions.seed,
     ) -> Vectors:
         arguments = stated(self.train, locals())
-        options, resources = self.pairs.updated(arguments), Resources.among(arguments)
+        options = self.pairs.updated(arguments)
+        resources = Resources.among(arguments)
         ngrams = choose_scheme(SubwordOptions().updated(arguments), init)
-        run = Run.among(arguments, self.run_with_subwords if ngrams else self.run)
-        reading = run.reading(arguments)
-        corpus = as_corpus(source, reading, resources, run.init.words if run.init else ())
-        options = options.for_counts(corpus.counts)
+        run = self.run_among(arguments, ngrams)
+        with run.holding_checkpoint():
+            corpus = as_corpus(source, run.reading(arguments), resources, init.words if init else ())
+            return self.train_on(corpus, run, options, ngrams)
+
+    def run_among(self, arguments: Arguments, ngrams: NgramScheme | None) -> Run:
+        return Run.among(arguments, self.run_with_subwords if ngrams else self.run, self.name)
+
+    def sized_for(self, run: Run, tokens: int) -> Run:
+        return run.with_epochs_for(self.tokens_to_learn / tokens, _MOST_DEFAULT_EPOCHS)
+
+    def train_on(self, corpus: Corpus, run: Run, options: PairOptions, ngrams: NgramScheme | None) -> Vectors:
+        options = options.inheriting(run.inherited).for_counts(corpus.counts)
         text = WindowText.of(ids_of(corpus), corpus.counts, options)
         layout = layout_to_train(lexicon_of_text(corpus), ngrams)
+        layout.untrained = ids_alone_on_a_line(text.ids, len(corpus.words), run.threads) == corpus.counts
 
         def method_for(seed: int) -> Method:
             seeded = replace(options, seed=seed)
             method = method_of(self.name, self.source(text, seeded, layout.bags), seeded, layout, text.ids)
             return replace(method, options=method.options | corpus.options)
 
-        return run.train_all(method_for, options.seed)
+        return self.sized_for(run, corpus.token_count).train_all(method_for, options.seed)
 
 
 def train_on_tree(model: WindowModel, corpus: Corpus, arguments: Arguments, has_noise: bool) -> Vectors:
     """With hierarchical softmax. The result has no context vectors."""
-    options, run = model.pairs.updated(arguments), Run.among(arguments, model.run)
+    options, run = model.pairs.updated(arguments), model.run_among(arguments, None)
     text, words = WindowText.of(ids_of(corpus), corpus.counts, options), len(corpus.words)
     tree = huffman_tree(corpus.counts, words * has_noise)
     pairs = mixture_of([(model.source, text)], options, has_noise=has_noise, tree=tree)
     layout = TreeLayout(lexicon_of_text(corpus), words * (1 + has_noise))
+    layout.untrained = ids_alone_on_a_line(text.ids, words, run.threads) == corpus.counts
     return run.train(method_of(model.name, pairs, options, layout, text.ids))
 
 
 SGNS = WindowModel("sgns", WindowPairs, PairOptions(), RunOptions(), RunOptions(learning_rate=0.06))
 CBOW = WindowModel(
-    "cbow", WindowMeans, PairOptions(), RunOptions(learning_rate=0.05), RunOptions(learning_rate=0.05)
+    "cbow",
+    WindowMeans,
+    PairOptions(),
+    RunOptions(learning_rate=0.05),
+    RunOptions(learning_rate=0.05),
+    tokens_to_learn=30_000_000,
 )
 
 
@@ -132,8 +153,11 @@ train_sgns = published(
     "train_sgns",
     """Train skip-gram with negative sampling on a `Corpus`, or on anything that `Corpus.build` reads.
 
-    `dim` is 100, or that of `init`, a model to train on from. `update="shared"` draws one set of
-    negatives for each window and `"classic"` one for each pair. `on_epoch` is called with an `Epoch`.
+    Unless given, `dim` is 100, `window`, `negatives` and `epochs` are 5, and `noise_exponent` is 0.75.
+    `init` is a model to train on from: its options then take the place of these defaults, and
+    `learning_rate` is 0.02. `update="shared"` draws one set of negatives for each window and `"classic"`
+    one for each pair. `on_epoch` is called with an `Epoch`.
+
     `subsample` is 1e-4, or 100 / tokens if that is more. The same seed gives the same bytes with one thread,
     or with any number if `deterministic`. With `weighting="uniform"`, every window has its full reach.
 
@@ -149,6 +173,7 @@ train_cbow = published(
     """Train CBOW, in which the mean of a window predicts its centre. The options are those of `train_sgns`.
 
     `update="shared"` draws one set of negatives for eight neighbouring windows, and `"classic"` one for each.
-    `learning_rate` is 0.05 unless given.
+    Unless given, `learning_rate` is 0.05, and `epochs` follows the text: 5 from six million words on, and up
+    to 20 for fewer.
     """,
 )

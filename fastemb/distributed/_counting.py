@@ -99,4 +99,9 @@ def count(
                 result.place(cells := future.result())()
                 stage.advance(len(cells.lengths))
         rows = SparseRows(*result.finish(1), len(words))
-    return Cooccurrence(_lexicon=corpus.lexicon, _rows=rows, _options=text.of_vocabulary() | options.saved())
+    return Cooccurrence(
+        _lexicon=corpus.lexicon,
+        _rows=rows,
+        _options=text.of_vocabulary() | options.saved(),
+        _is_pruned=corpus.is_pruned,
+    )

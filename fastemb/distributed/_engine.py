@@ -34,16 +34,22 @@ class ClusterEngine:
         self._words = cluster.submit(0, _rounds.describe_words, job, corpus.joint)
         self._model = [whole_matrix(matrix) for matrix in rows.padded]
         # Each of these counts rounds from the start of the run.
-        self._synced = self._held = self._wanted = position.done(job.rounds)
+        self._synced = self._held = position.done(job.rounds)
+        self._position = position
         self._blocks: list[Any] = []
         self._last_totals = (0.0, 0)
 
+    @property
+    def _wanted(self) -> int:
+        return self._position.done(self._job.rounds)
+
     def _upload(self) -> None:
-        count, self._blocks = len(self._shards), []
+        count = len(self._shards)
+        blocks = []
         for block in range(count):
             marks = [marks_of(np.arange(block, rows, count), rows) for rows in self._job.row_counts]
-            self._blocks.append(self._cluster.scatter(block, _rounds.take_rows(self._model, marks)))
-        self._held = self._synced
+            blocks.append(self._cluster.scatter(block, _rounds.take_rows(self._model, marks)))
+        self._blocks, self._held = blocks, self._synced
 
     def _round(self) -> None:
         submit, job, results = self._cluster.submit, self._job, []
@@ -80,7 +86,6 @@ class ClusterEngine:
         while self._wanted < stop:
             self._reach(self._wanted + 1)
             position.add(*self._last_totals, self._job.rounds)
-            self._wanted += 1
             if not keep_going():
                 return
 

@@ -19,7 +19,7 @@ from fastemb._base.spill import Budget
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import join_phrases
 from fastemb._corpus.reading import Reading, read_blocks
-from fastemb._corpus.suspicions import Sampled, warn_about_text
+from fastemb._corpus.suspicions import Sampled, require_splittable, warn_about_text
 from fastemb._corpus.text_options import TextOptions
 from fastemb._tables.file_options import FileOptions
 from fastemb._tokens.files import data_files, file_chunks
@@ -59,6 +59,7 @@ class Vocabulary:
     counts: NDArray[np.int64]
     sampled: Sampled
     too_long: int
+    is_pruned: bool = False
 
     def __sizeof__(self) -> int:
         return sum(map(sys.getsizeof, self.words)) + self.counts.nbytes
@@ -72,6 +73,7 @@ class ShardedCorpus(NamedTuple):
     lengths: list[int]
     checksum: int
     lexicon: Lexicon
+    is_pruned: bool
 
 
 def _sized_files(paths: list[str], options: FileOptions) -> list[tuple[Path, int]]:
@@ -118,9 +120,14 @@ def _joint_vocabulary(name: str, text: TextOptions, exempt: frozenset[str], *par
     words = [word for word, count in totals.items() if count and (count >= text.min_count or word in exempt)]
     if not words:
         require_words(counts, text.min_count, name)
+    found = np.count_nonzero(counts)
     words, counts = in_vocabulary_order(words, np.array([totals[w] for w in words], np.int64), text.max_vocab)
     return Vocabulary(
-        words, counts, np.sum([p.sampled for p in parts], axis=0), sum(p.too_long for p in parts)
+        words,
+        counts,
+        np.sum([p.sampled for p in parts], axis=0),
+        sum(p.too_long for p in parts),
+        bool(len(words) < found),
     )
 
 
@@ -161,6 +168,7 @@ def read_shards(
     joint = cluster.submit(0, _joint_vocabulary, name, text, frozenset(known_words), *own)
     shards = [cluster.submit(home, _final_ids, reading, joint) for home, reading in enumerate(readings)]
     vocabulary = joint.result()
+    require_splittable(name, vocabulary.sampled, text.splitter, text)
     warn_about_text(name, vocabulary.sampled, vocabulary.too_long)
     described = cluster.client.gather(
         [cluster.submit(home, _describe, ids) for home, ids in enumerate(shards)]
@@ -169,4 +177,6 @@ def read_shards(
     lexicon = Lexicon(
         vocabulary.words, vocabulary.words, vocabulary.counts, text.splitter, text.known_phrases
     )
-    return ShardedCorpus(shards, joint, [length for length, _ in described], checksum, lexicon)
+    return ShardedCorpus(
+        shards, joint, [length for length, _ in described], checksum, lexicon, vocabulary.is_pruned
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.foreign_keywords import published
@@ -12,19 +13,19 @@ from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus.phrases import Phrases
-from fastemb._corpus.text_options import TextOptions
 from fastemb._models.vectors import Vectors
 from fastemb._tables.file_options import Field
 from fastemb._tokens.ngrams import SubwordOptions, Subwords
 from fastemb._train.epochs import EpochCallback
-from fastemb._train.run import ClusterOptions, Method, Run, RunOptions
+from fastemb._train.run import ClusterOptions, Method
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
+from fastemb._train.untrained import ids_alone_on_a_line
 from fastemb._train.window_models import CBOW, SGNS, WindowModel
 from fastemb._train.window_pairs import PairOptions
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._engine import ClusterEngine
 from fastemb.distributed._rounds import Job
-from fastemb.distributed._shards import read_shards
+from fastemb.distributed._shards import ShardedCorpus, read_shards
 
 
 @dataclass
@@ -37,6 +38,15 @@ class _Rounds:
     unit: str = "words"
 
 
+def _ids_alone_on_a_line(cluster: Cluster, corpus: ShardedCorpus) -> NDArray[np.int64]:
+    words = len(corpus.lexicon.words)
+    futures = [
+        cluster.submit(home, ids_alone_on_a_line, ids, words, cluster.threads)
+        for home, ids in enumerate(corpus.shards)
+    ]
+    return np.sum(cluster.client.gather(futures), axis=0)
+
+
 class _OnCluster(NamedTuple):
     model: WindowModel
 
@@ -46,13 +56,13 @@ class _OnCluster(NamedTuple):
         *,
         client: Any,
         dim: int | None = None,
-        window: int = PairOptions.window,
-        weighting: str = PairOptions.weighting,
-        negatives: int = PairOptions.negatives,
-        epochs: int = RunOptions.epochs,
+        window: int | None = None,
+        weighting: str | None = None,
+        negatives: int | None = None,
+        epochs: int | None = None,
         subsample: float | None = None,
         learning_rate: float | None = None,
-        noise_exponent: float = PairOptions.noise_exponent,
+        noise_exponent: float | None = None,
         update: str = PairOptions.update,
         rounds: int = ClusterOptions.rounds,
         shards: int | None = None,
@@ -64,7 +74,7 @@ class _OnCluster(NamedTuple):
         resume: bool = False,
         on_epoch: EpochCallback = None,
         tokenizer: str | None = None,
-        min_count: int = TextOptions.min_count,
+        min_count: int | None = None,
         max_vocab: int | None = None,
         phrases: Phrases | bool | None = None,
         field: Field = None,
@@ -82,27 +92,40 @@ class _OnCluster(NamedTuple):
         options, spread = model.pairs.updated(arguments), ClusterOptions().updated(arguments)
         ngrams = choose_scheme(SubwordOptions().updated(arguments), init)
         budget = Resources.among(arguments).budget
-        run = Run.among(arguments, model.run_with_subwords if ngrams else model.run)
-        cluster, text = Cluster(client, threads), run.reading(arguments)
+        run = model.run_among(arguments, ngrams)
+        cluster = Cluster(client, threads)
+        text = run.reading(arguments)
         shards = spread.shards or len(cluster)
-        corpus = read_shards(cluster, paths, shards, text, budget, init.words if init else [])
-        layout, counts = layout_to_train(corpus.lexicon, ngrams), np.asarray(corpus.lexicon.counts)
-        options = options.for_counts(counts)
-        threads = cluster.threads
-        job = Job(
-            model.source, options, ngrams, layout.row_counts, run.dim, run.schedule, spread.rounds, threads
-        )
-        saved = options.saved() | text.of_vocabulary() | spread.saved() | {"shards": shards}
-        method = Method(
-            name=f"distributed {model.name}",
-            options={"method": model.name} | saved,
-            layout=layout,
-            workload=_Rounds(int(counts.sum()), spread.rounds, options.untrained_loss),
-            engine=lambda _, parameters, position: ClusterEngine(cluster, corpus, job, parameters, position),
-            data_name="corpus",
-            fingerprint=lambda: corpus.checksum,
-        )
-        return run.train(method)
+        with run.holding_checkpoint():
+            corpus = read_shards(cluster, paths, shards, text, budget, init.words if init else [])
+            counts = np.asarray(corpus.lexicon.counts)
+            layout = layout_to_train(corpus.lexicon, ngrams)
+            layout.untrained = _ids_alone_on_a_line(cluster, corpus) == counts
+            options = options.inheriting(run.inherited).for_counts(counts)
+            run = model.sized_for(run, int(counts.sum()))
+            job = Job(
+                model.source,
+                options,
+                ngrams,
+                layout.row_counts,
+                run.dim,
+                run.schedule,
+                spread.rounds,
+                cluster.threads,
+            )
+            saved = options.saved() | text.of_vocabulary() | spread.saved() | {"shards": shards}
+            method = Method(
+                name=f"distributed {model.name}",
+                options={"method": model.name} | saved,
+                layout=layout,
+                workload=_Rounds(int(counts.sum()), spread.rounds, options.untrained_loss),
+                engine=lambda _, parameters, position: ClusterEngine(
+                    cluster, corpus, job, parameters, position
+                ),
+                data_name="corpus",
+                fingerprint=lambda: corpus.checksum,
+            )
+            return run.train(method)
 
 
 train_sgns = published(

@@ -33,11 +33,15 @@ def _texts(column: Any) -> list[Any]:
 class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The parameters are those of `SentenceEncoder.fit`, and the fitted encoder is `encoder_`.
 
+    `normalize` is on, as TfidfVectorizer's is: a classifier's default penalty suits rows of unit length.
+
     `vectors` is a `Vectors` or a path, which is cheaper for `n_jobs` since each process maps the file.
     With None, `fit` trains SGNS on its own texts, with `train_options`.
     """
 
-    whiten, unknown = False, "skip"  # for pickles that lack them
+    # For pickles that lack them:
+    whiten = False
+    unknown: str | None = "skip"
 
     def __init__(
         self,
@@ -48,8 +52,8 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         components: int | None = None,
         frequencies: Frequencies = None,
         whiten: bool = False,
-        unknown: str = "skip",
-        normalize: bool = False,
+        unknown: str | None = None,
+        normalize: bool = True,
         tokenizer: str | None = None,
         case: str | None = None,
         train_options: dict[str, Any] | None = None,

@@ -22,6 +22,7 @@ from fastemb._kernels.sampling import LINE_END, random_bits
 from fastemb._kernels.training.marks import place_among
 
 _WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
+_DIGITS_OF_A_NUMBER = 3
 Words = tuple[ByteRows, Floats]  # their stored rows, and their weights
 Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and whether to normalise
 Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
@@ -111,22 +112,44 @@ def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> 
             out[0, first + d] = 1 if bits >> np.uint64(d) & np.uint64(1) else -1
 
 
+@helper
+def _is_numbered(text: Bytes, start: int, stop: int) -> bool:
+    """As an order number is. Two of those differ in n-grams that a model does not have."""
+    digits = 0
+    for i in range(start, stop):
+        digits += ord("0") <= text[i] <= ord("9")
+    return digits >= _DIGITS_OF_A_NUMBER
+
+
 @allocating_kernel
 def pool_with_unknown(
-    ids: Ints, model: Words, finish: Finish, out: OutFloatRows, tokens: Spelled, length: float, table: Ngrams
+    ids: Ints,
+    model: Words,
+    finish: Finish,
+    out: OutFloatRows,
+    tokens: Spelled,
+    length: float,
+    table: Ngrams,
+    adds_hash: bool,
 ) -> int:
     """`pool`, where a MISSING token counts too, with a vector of this `length`.
 
-    Its direction is that of its n-grams' sum, or a random one if the table has no buckets.
+    Its direction is that of its n-grams' sum, or a random one if the table has no buckets. With `adds_hash`,
+    it is random too if no n-gram is known, and halfway between the two for a number.
     """
-    (text, starts, stops, most_bytes), (scheme, in_use, places, ngrams, ngram_scales) = tokens, table
-    words, part = _sum_known(ids, model, out), empty((1, out.shape[1]), np.float32)
+    text, starts, stops, most_bytes = tokens
+    scheme, in_use, places, ngrams, ngram_scales = table
+    words = _sum_known(ids, model, out)
+    part = empty((1, out.shape[1]), np.float32)
+    signs = empty((1, out.shape[1]), np.float32)
     rows = empty((least(most_bytes, len(text)) + 2) * (scheme[1] - scheme[0] + 1), np.int32)
-    weights, line = empty(len(rows), np.float32), 0
+    weights = empty(len(rows), np.float32)
+    line = 0
     for i in range(len(ids)):
         line += ids[i] == LINE_END
         if ids[i] != MISSING or stops[i] - starts[i] > most_bytes:
             continue
+        squared = np.float32(0)
         if scheme[2]:
             used = 0
             for j in range(list_buckets(text, starts[i], stops[i], scheme, rows, 0)):
@@ -137,8 +160,12 @@ def pool_with_unknown(
             for j in range(used):
                 weights[j] = ngram_scales[rows[j]] if len(ngram_scales) else 1
             weighted_sum(rows, weights, (0, used), used - 1, ngrams, part, 0)
-        else:
+            squared = _dot(part, 0, part, 0)
+        if not scheme[2] or (adds_hash and squared == 0):
             _random_direction(text, starts[i], stops[i], part)
+        elif adds_hash and _is_numbered(text, starts[i], stops[i]):
+            _random_direction(text, starts[i], stops[i], signs)
+            _add(part, 0, np.sqrt(squared / np.float32(out.shape[1])), signs, 0)
         squared = _dot(part, 0, part, 0)
         if squared > 0:
             _add(out, line, np.float32(length) / np.sqrt(squared), part, 0)

@@ -1,0 +1,48 @@
+"""Whether the two ends of the edges are the same kind of thing, or two kinds such as users and items."""
+
+import re
+from collections.abc import Sequence
+
+from fastemb._base.errors import OPTION, DataError
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+# Words of a heading that tell which end a column is, or that it holds names.
+_SAYS_NO_KIND = re.compile(
+    r"ids?|no|nr|num|number|key|idx|index|name|node|vertex|[a-z]|from|to|source|target|src|dst|dest|destination"
+    r"|origin|start|end|head|tail|left|right|first|second|in|out|other|prev|previous|next"
+)
+# One thing's role towards another of its kind.
+_RELATION = re.compile(
+    r"friend|follow|cit(e|ing|ation)|refer|parent|child|manag|boss|send|receiv|recipient|call|trust|link|neighbo"
+    r"|partner|peer|contact|pay[ee]|predec|success|depend|similar|related"
+)
+
+
+def _kind(heading: str) -> str:
+    words = [word.lower() for word in _WORD.findall(heading)]
+    return "".join(word for word in words if not _SAYS_NO_KIND.fullmatch(word)).removesuffix("id")
+
+
+def name_two_kinds(headings: Sequence[str]) -> bool:
+    """As user_id and item_id do. Neither from_user and to_user nor user and friend do."""
+    kinds = {_kind(heading) for heading in headings} - {""}
+    return len(kinds) == 2 and not any(map(_RELATION.search, kinds))
+
+
+def require_one_numbering(sources: Sequence[str], targets: Sequence[str], reason: str) -> None:
+    """For ends that seem to be of two kinds. The same name is one thing, but the same number need not be."""
+    numbers = {name for name in sources if name.isdigit()}
+    shared = next((name for name in targets if name in numbers), None)
+    if shared is not None:
+        raise DataError(
+            f"{reason}, and both ends of the edges have the number {shared:.40}; set {OPTION.bipartite} to "
+            "True if they number different things, or to False if they are the same nodes"
+        )
+
+
+def prefixes(headings: Sequence[str]) -> tuple[str, str]:
+    """Of the nodes' names on the two sides of a bipartite graph."""
+    names = [heading.strip() for heading in headings]
+    if len({name for name in names if name and not name.isdigit()}) < 2:
+        names = ["source", "target"]
+    return f"{names[0]}:", f"{names[1]}:"

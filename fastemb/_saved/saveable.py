@@ -1,0 +1,82 @@
+"""`save`, for every object that has it, and what it may replace."""
+
+import zlib
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
+
+from fastemb._base.atomic import PathLike, descriptor_of, target_of
+from fastemb._base.errors import OPTION, OccupiedFileError
+from fastemb._base.outputs import FileKind, Output, require_replaceable
+from fastemb._saved.container import Header, SavedContents, write_container
+from fastemb._saved.locking import locked
+
+# Dense and sparse vectors have one name, so either may replace the other.
+_NAMES_OF_KINDS = {
+    "corpus": "a saved corpus",
+    "cooccurrence": "a file of saved counts",
+    "phrases": "a file of saved phrases",
+    "vectors": "a model in fastemb's format",
+    "sparse_vectors": "a model in fastemb's format",
+    "sentence_encoder": "a saved sentence encoder",
+    "sentence_index": "a saved index",
+}
+
+
+def kind_of_saved(kind: str) -> FileKind:
+    name = _NAMES_OF_KINDS[kind]
+    return FileKind(name, lambda path: _NAMES_OF_KINDS.get(Header(path).kind) == name)
+
+
+class Origin(NamedTuple):
+    """A file as an object last saw it. Its header tells its whole content, as it holds the checksums."""
+
+    path: str
+    header_checksum: int
+
+    @classmethod
+    def of(cls, path: PathLike, header: bytes) -> Self:
+        return cls(str(target_of(path)), zlib.crc32(header))
+
+    def is_outdated(self) -> bool:
+        path = Path(self.path)
+        return path.exists() and path.stat().st_size > 0 and self != self.of(path, Header(path).raw)
+
+
+class Saveable(ABC):
+    saved_kind: ClassVar[str]  # as its file's metadata has it
+    _origin: Origin | None = None
+    _can_change = False
+
+    @abstractmethod
+    def _saved_contents(self) -> SavedContents: ...
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one file, which `fastemb.load` opens.
+
+        It replaces an empty file or one of the same kind. Any other takes `overwrite=True`, and so does the
+        file that this was loaded from, if something else has been saved there since.
+        """
+        require_replaceable([Output(path, kind_of_saved(self.saved_kind))], overwrite=overwrite)
+        if self._origin is None or self._origin.path != str(target_of(path)):
+            header = write_container(path, self._saved_contents())
+            if self._can_change and self._origin is None and descriptor_of(path) is None:
+                self._origin = Origin.of(path, header)
+            return
+        with locked(path):
+            if not overwrite and self._origin.is_outdated():
+                raise OccupiedFileError(
+                    f"{path} has changed since it was loaded, and saving would undo that; load it again, "
+                    f"choose another name, or set {OPTION.overwrite}"
+                )
+            self._origin = Origin.of(path, write_container(path, self._saved_contents()))
+
+
+def remember_origin(item: Saveable, file: Header) -> None:
+    item._origin = Origin.of(file.path, file.raw)
+
+
+def share_origin(update: Saveable, original: object) -> None:
+    """For a model that was trained on from a loaded one, and may be saved in its place."""
+    if isinstance(original, Saveable):
+        update._origin = original._origin
