@@ -77,3 +77,9 @@ def test_the_command(run, vectors, svd):
     )
     assert "combined" in run("info both.fe").out
     assert "svd.fe" in run("combine model.fe svd.fe -o svd.fe", 2).err
+
+
+@pytest.mark.parametrize("weight", [1e-50, 1e50])
+def test_weights_that_float32_cannot_hold(vectors, weight):
+    with pytest.raises(fe.FastembError, match="only their ratios matter"):
+        fe.combine([vectors, vectors], weights=[weight, weight])

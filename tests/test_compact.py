@@ -82,5 +82,5 @@ def test_convert(vectors, counts, tmp_path):
     assert main(["convert", small, str(tmp_path / "v.bin")]) == 0
     assert np.array_equal(fe.load(tmp_path / "v.bin").matrix, fe.load(small).matrix)
     assert main(["convert", full, str(tmp_path / "v.bin"), "--dtype", "int8"]) == 2
-    counts.save(full)
+    counts.save(full, overwrite=True)
     assert main(["convert", full, small, "--dtype", "int8"]) == 2

@@ -110,6 +110,10 @@ def test_two_swapped_words_lead_the_changes_and_rare_words_do_not():
     )
     found = fe.compare(before, after)
     assert len(found.changed) > 1500 and {word for word, _ in found.changed[:2]} == swap.keys()
+    assert found.changed[1].score > 8 and sum(score > 4 for _, score in found.changed) < 0.02 * len(
+        found.changed
+    )
+    assert abs(fe.compare(before, turned(before, slice(None))).changed[0].score) < 0.1
     assert [{word[:3] for word in side} for side in found.neighbors["t1w1"]] == [{"t1w"}, {"t2w"}]
 
 
@@ -168,7 +172,7 @@ def test_a_zero_row_is_an_absent_word(vectors):
     np.testing.assert_allclose(found[vectors.words], expected[vectors.words], atol=1e-5)
 
 
-def test_an_old_matplotlib_gets_a_warning_for_right_to_left_words(monkeypatch):
+def test_an_old_matplotlib_is_refused_for_right_to_left_words(monkeypatch):
     monkeypatch.setattr("matplotlib.__version_info__", (3, 10, 0))
-    with pytest.warns(fe.FastembWarning, match="backwards"):
+    with pytest.raises(fe.FastembError, match="backwards"):
         fe.plot(fe.Vectors(["\u05e9\u05dc\u05d5\u05dd", "b", "c"], np.eye(3)))

@@ -177,8 +177,8 @@ def test_unusable_sources(text_file):
     "text",
     ["我们今天去公园散步，天气非常好。", "今日は公園へ散歩に行きました。", "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน"],
 )
-def test_unsegmented_text_warns(text):
-    with pytest.warns(fe.FastembWarning, match="segment"):
+def test_unsegmented_text_is_refused(text):
+    with pytest.raises(fe.FastembError, match="segment"):
         fe.Corpus.build([text] * 9)
     assert fe.Corpus.build([" ".join(text)] * 9).words
 

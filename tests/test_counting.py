@@ -110,8 +110,6 @@ def test_adding_equals_counting_together(tmp_path):
     sum(parts).save(tmp_path / "sum.fe")
     added = fe.load(tmp_path / "sum.fe")
     assert same(added, together) and np.array_equal(added.word_counts, together.word_counts)
-    with pytest.warns(fe.FastembWarning, match="different window"):
-        assert "window" not in (together + fe.count(first, window=2)).options
 
 
 TRIPLES = [

@@ -70,6 +70,7 @@ def test_commands(client, text_file, tmp_path):
                     str(text_file),
                     "-o",
                     str(tmp_path / "out.fe"),
+                    "--overwrite",
                     "--scheduler",
                     client.scheduler.address,
                 ]

@@ -1,4 +1,6 @@
+import json
 import math
+from itertools import combinations
 
 import naive
 import numpy as np
@@ -170,7 +172,7 @@ def test_the_encoders_options_reach_it(subword_vectors, lines, write):
         "sts.tsv",
         "".join(f"{a}x\t{b}\t{i % 5}\n" for i, (a, b) in enumerate(zip(texts[:30], texts[30:], strict=True))),
     )
-    options = {"whiten": True, "unknown": "subwords"}
+    options = {"whiten": True, "unknown": "hash"}
     encoder = fe.SentenceEncoder.fit(subword_vectors, [f"{a}x" for a in texts[:30]] + texts[30:], **options)
     found = fe.evaluate(subword_vectors, path, **options).scores
     assert (
@@ -198,3 +200,27 @@ def test_sentences_without_spaces_get_the_warning_to_segment(subword_vectors, wr
     path = write("a.csv", "我喜欢猫,我爱猫,4.5\n他在看书,今天下雨,0.5\n她很高兴,她很开心,4\n")
     with pytest.warns(fe.FastembWarning, match="segment it first"):
         fe.evaluate(subword_vectors, path)
+
+
+def test_a_model_gains_nothing_by_lacking_the_hard_words(run, vectors, write):
+    """The small model knows just the three pairs that it ranks rightly."""
+    vectors.subset(["cat0", "cat1", "sea1", "the"]).save("small.fe")
+    pairs = [(f"{topic}{i}", f"{topic}{i + 1}", 9) for topic in ("law", "art") for i in range(9)]
+    pairs += [(f"law{i}", f"art{i}", 1) for i in range(9)]
+    pairs += [(a, b, 5 + 4 * vectors.similarity(a, b)) for a, b in combinations(["cat0", "cat1", "sea1"], 2)]
+    path = write("hard.txt", "".join(f"{a} {b} {score:.3f}\n" for a, b, score in pairs))
+    alone = fe.evaluate(fe.load("small.fe"), path)
+    cosines = [vectors.similarity(a, b) if a.startswith("cat") else 0 for a, b, _ in pairs]
+    of_all = stats.spearmanr(cosines, [score for *_, score in pairs]).statistic
+    assert (alone.scores["spearman"], alone.scores_of_all["spearman"]) == pytest.approx((1, of_all))
+    row = run("eval small.fe hard.txt").out.splitlines()[1]
+    assert "1.000" in row and f"{of_all:.3f}" in row
+    full, small = json.loads(run("eval model.fe hard.txt --compare small.fe --json").out)
+    assert full["scores"]["spearman"] > small["scores"]["spearman"] == pytest.approx(of_all)
+    assert "1.000 [" not in run("eval model.fe hard.txt --compare small.fe").out
+
+
+def test_an_analogy_with_an_unknown_word_counts_against_the_model(write):
+    model = fe.Vectors([*"abcd"], [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 1]])
+    found = fe.evaluate(model, write("analogies.txt", ": one\na b c d\na b c z\n"))
+    assert (found.scores["3cosadd"], found.scores_of_all["3cosadd"]) == (1, 0.5)

@@ -233,7 +233,7 @@ TEXTS = [
 def exported(request, vectors, lines, tmp_path):
     special = ["οδος", "Café", "new_york", "first", "\u0d28\u0d4d\u200d"]
     renamed = fe.Vectors([*vectors.words[:-5], *special], vectors.matrix, vectors.counts)
-    encoder = fe.SentenceEncoder.fit(renamed, lines, **request.param)
+    encoder = fe.SentenceEncoder.fit(renamed, lines, unknown="skip", **request.param)
     fe.export(encoder, tmp_path / "folder", format="model2vec")
     return encoder, str(tmp_path / "folder")
 
@@ -285,8 +285,8 @@ def test_vectors_in_a_table(write, content):
     assert_same(fe.load(write("vectors.csv", content)), ["cat"], [[0.5, 0.25]])
 
 
-def test_a_total_below_vectors_gets_a_warning(write):
-    with pytest.warns(fe.FastembWarning, match="'Total', looks like a total"):
+def test_a_total_below_vectors_is_refused(write):
+    with pytest.raises(fe.FastembError, match="'Total', looks like a total"):
         fe.load(write("vectors.csv", "word,x,y\nking,1,2\nwar,3,4\nTotal,4,6\n"))
 
 

@@ -80,13 +80,17 @@ def test_files_as_people_save_them(write, content, edges):
     ("content", "message"),
     [
         ("person,friend\n" + rows("{0},{1}"), "neither name occurs again; set header"),
-        ("person,friend\n1,2\n2,3\n", "taken as the header"),
-        ("source,target,year\n" + rows("{0},{1},{2}"), "'year' .* is taken as the weight"),
+        ("source,target,year\n" + rows("{0},{1},{2}"), "'year', may not be a weight; set columns"),
     ],
 )
-def test_a_doubtful_header_gets_a_warning(write, content, message):
-    with pytest.warns(fe.FastembWarning, match=message):
+def test_a_doubtful_header_is_refused(write, content, message):
+    with pytest.raises(fe.FastembError, match=message):
         fe.walks(write("edges.csv", content))
+
+
+def test_an_unusual_header_above_numbers_gets_a_warning(write):
+    with pytest.warns(fe.FastembWarning, match="taken as the header"):
+        assert len(fe.walks(write("edges.csv", "person,friend\n1,2\n2,3\n")).words) == 3
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -109,16 +113,16 @@ def test_a_walk_ends_at_a_dead_end():
 
 
 @pytest.mark.parametrize(
-    ("edge", "message", "is_kept"),
+    ("edge", "message"),
     [
-        (("a", "x", 0), "have no edge", False),
-        (("a", "x", 1e-12), "no walk", False),
-        (("x", "x"), "themselves", True),
+        (("a", "x", 0), "have no edge"),
+        (("a", "x", 1e-12), "no walk"),
+        (("x", "x"), "no edge to another"),
     ],
 )
-def test_no_node_is_lost_in_silence(edge, message, is_kept):
+def test_no_node_is_lost_in_silence(edge, message):
     with pytest.warns(fe.FastembWarning, match=f"such as 'x', .*{message}"):
-        assert ("x" in fe.walks([("a", "b"), edge], directed=True).words) == is_kept
+        assert "x" not in fe.walks([("a", "b"), edge], directed=True).words
 
 
 @pytest.mark.parametrize(
@@ -159,3 +163,70 @@ def test_the_command(run, write):
     expected = fe.train_graph(PAIRS, directed=True, q=2, dim=8, threads=1)
     assert np.array_equal(fe.load("nodes.fe").matrix, expected.matrix) and expected.options["q"] == 2
     assert "also an input" in run(f"graph edges.csv -o {path.name}", 2).err
+
+
+RATINGS = "1,3\n2,3\n3,1\n3,2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "sides"),
+    [
+        ("user_id,item_id\n" + RATINGS, ("user_id", "item_id")),
+        ("userId,movieId,rating\n" + RATINGS.replace("\n", ",4\n"), ("userId", "movieId")),
+        ("Customer;Product\n" + RATINGS.replace(",", ";"), ("Customer", "Product")),
+        ("% bip unweighted\n% 4 3 3\n" + RATINGS.replace(",", " "), ("source", "target")),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*taken as the header")
+def test_two_columns_that_number_different_things(write, text, sides):
+    path = write("ratings.csv", text)
+    with pytest.raises(fe.FastembError, match="set bipartite"):
+        fe.train_graph(path)
+    assert sorted(fe.walks(path, bipartite=False).words) == ["1", "2", "3"]
+    nodes = fe.train_graph(path, bipartite=True, dim=2).words
+    assert sorted(nodes) == sorted(f"{side}:{number}" for side in sides for number in (1, 2, 3))
+
+
+def test_two_kinds_in_a_frame_and_a_matrix():
+    frame = pd.DataFrame({"user": [1, 2, 3, 3], "item": [3, 3, 1, 2]})
+    with pytest.raises(fe.FastembError, match="set bipartite"):
+        fe.walks(frame)
+    assert len(fe.walks(frame, bipartite=True).words) == 6
+    assert len(fe.walks(frame.assign(item=frame["item"] + 10)).words) == 6
+    assert len(fe.walks(sparse.csr_array(np.ones((2, 3))), bipartite=True).words) == 5
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["source,target", "user1,user2", "from_user,to_user", "user_id,friend_id", "FromNodeId,ToNodeId", "u,v"],
+)
+@pytest.mark.filterwarnings("ignore:.*taken as the header")
+def test_two_columns_of_one_kind(write, header):
+    assert sorted(fe.walks(write("edges.csv", f"{header}\n{RATINGS}")).words) == ["1", "2", "3"]
+
+
+def test_a_directed_graph_keeps_its_direction():
+    ring = nx.cycle_graph(5, nx.DiGraph)
+    assert text_of(fe.walks(ring)) == text_of(fe.walks([*ring.edges], directed=True))
+    assert text_of(fe.walks(ring, directed=False)) == text_of(fe.walks([*ring.edges]))
+
+
+def test_a_node_with_only_a_self_loop_is_left_out():
+    edges = [("a", "b"), ("b", "b"), ("z", "z")]
+    with pytest.warns(fe.FastembWarning, match="such as 'z', have no edge to another node"):
+        assert sorted(fe.walks(edges).words) == sorted(fe.train_graph(edges, dim=2).words) == ["a", "b"]
+
+
+def test_a_matrix_that_is_symmetric_up_to_rounding():
+    exact = np.array([[2.0, 1, 3], [1, 5, 1], [3, 1, 0]])
+    rounded = exact.copy()
+    rounded[0, 1] = np.nextafter(1, 0)
+    assert text_of(fe.walks(sparse.csr_array(rounded))) == text_of(fe.walks(sparse.csr_array(exact)))
+
+
+@pytest.mark.parametrize("read", [fe.walks, fe.Cooccurrence.from_triples])
+def test_numbers_beyond_all_bounds(read):
+    with pytest.raises(fe.FastembError, match="limit of a side is 1,000,000"):
+        read(sparse.coo_array(([1.0], ([0], [1])), shape=(10**9, 10**9)))
+    with pytest.raises(fe.FastembError, match="must be finite"):
+        read([("a", "b", 10**400)])

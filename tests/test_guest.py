@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -119,3 +120,48 @@ def test_the_default_budget_fits_a_container(tmp_path, monkeypatch, name):
     monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     assert Resources.among({}).budget.size == 128_000_000
     assert Resources.among({"memory": "300MB"}).budget.size == 300_000_000
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_while_another_thread_changes_an_index(encoder, tmp_path):
+    """The other thread is held within the first cached property that it computes."""
+    encoder.index(["cat1", "sea1"]).save(tmp_path / "index.fe")
+    code = """
+import os, signal, sys, threading, fastemb as fe
+index = fe.load(sys.argv[1])
+fe.load(sys.argv[1]).add(["law1"])
+is_within, may_go_on = threading.Event(), threading.Event()
+def hold(frame, event, argument):
+    if frame.f_back.f_code.co_name == "__get__" and not is_within.is_set():
+        is_within.set()
+        may_go_on.wait()
+threading.settrace(hold)
+threading.Thread(target=index.add, args=(["law1"],)).start()
+assert is_within.wait(60)
+if not os.fork():
+    signal.alarm(60)
+    index.add(["art1"])
+    os._exit(index.search(["art1"], k=1)[0][0].id)
+may_go_on.set()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(code, tmp_path / "index.fe").stdout == "2\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of mapped memory")
+def test_under_a_limit_on_the_address_space(tmp_path):
+    code = """
+import resource, numpy as np, scipy.sparse, fastemb as fe
+generator = np.random.default_rng(0)
+pairs = generator.integers(6000, size=(2, 200_000))
+counts = fe.Cooccurrence.from_triples(scipy.sparse.coo_array((np.full(200_000, 3), pairs)))
+wide = fe.Vectors([*map(str, range(2000))], generator.random((2000, 4000), np.float32))
+fe.train_glove(counts, dim=4, epochs=1, threads=2), fe.train_svd(counts, dim=4, threads=2)
+mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (mapped + 500_000_000,) * 2)
+print(fe.train_glove(counts, dim=4, epochs=1, threads=64).dim)
+for call in (lambda: fe.train_svd(counts, dim=4000), lambda: fe.combine([wide, wide], dim=9)):
+    try: call()
+    except fe.FastembError as error: print("lower dim" in str(error))
+"""
+    assert run_python(code, OPENBLAS_NUM_THREADS="1").stdout.split() == ["4", "True", "True"]

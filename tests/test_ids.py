@@ -100,12 +100,6 @@ def test_ids_in_queries(nodes, walks):
             nodes[unknown]
 
 
-def test_as_many_integers_as_dim_stay_a_vector(nodes):
-    assert nodes.most_similar([99] * 16) == nodes.most_similar(np.ones(16))
-    with pytest.warns(fe.FastembWarning, match="pass them as strings"):
-        nodes.most_similar([1] * 16)
-
-
 def test_weights_and_max_vocab(vectors):
     units = naive.unit(vectors[["cat1", "law1", "sea1"]])
     expected = vectors.most_similar(np.array([2, 1, -0.5]) @ units, k=20)

@@ -192,9 +192,8 @@ def test_vectors_as_queries(encoder, lines):
     for queries in (vectors, vectors.astype(float), vectors.tolist(), [*vectors]):
         assert index.search(queries) == index.search([*lines[:2], ""])
     assert index.search(vectors[:0]) == []
-    with pytest.warns(fe.FastembWarning, match="read as tokens|knows only") as caught:
+    with pytest.raises(fe.FastembError, match="may be vectors or ids"):
         index.search(vectors.astype(np.int8))
-    assert "read as tokens" in str(caught[0].message)
     for queries, message in ((vectors[0], "shape"), (vectors[:, 1:], "shape"), (vectors * np.nan, "NaN")):
         with pytest.raises(fe.FastembError, match=message):
             index.search(queries)
@@ -228,3 +227,18 @@ def test_a_refused_change_changes_nothing(encoder, lines):
         with pytest.raises(error, match=message):
             change()
     assert index.ids == [5, 6, 7] and index.remove([]) == 0 and index.search(lines[:1], among=[]) == [[]]
+
+
+def test_many_threads_do_not_pile_up_too_many_pairs(encoder, monkeypatch):
+    def nonzero(mask):
+        built.append(np.count_nonzero(mask))
+        return real_nonzero(mask)
+
+    index = encoder.index(["cat1"] * 3000)
+    built = []
+    real_nonzero = np.nonzero
+    monkeypatch.setattr(duplicates, "_ROWS_PER_BLOCK", 100)
+    monkeypatch.setattr(np, "nonzero", nonzero)
+    with pytest.raises(fe.FastembError, match="more than 30,000 pairs"):
+        index.duplicates(max_pairs=30_000, threads=64)
+    assert 0 < sum(built) <= 30_000

@@ -52,7 +52,7 @@ def test_sklearn_grid_search(vectors, lines, tmp_path, by_path):
 
 
 def test_sklearn_conventions(vectors, lines, encoder):
-    transformer = clone(SentenceVectorizer(vectors))
+    transformer = clone(SentenceVectorizer(vectors, normalize=False))
     with pytest.raises(NotFittedError):
         transformer.transform(lines)
     np.testing.assert_allclose(transformer.fit_transform(iter(lines)), encoder.encode(lines), atol=1e-6)

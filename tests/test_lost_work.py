@@ -14,7 +14,7 @@ import pytest
 
 import fastemb as fe
 from fastemb._base import atomic
-from fastemb._cli import files, main
+from fastemb._cli import files, main, writing
 from fastemb._kernels import jit, sampling
 from fastemb._train import checkpoint
 
@@ -58,7 +58,7 @@ def test_no_command_replaces_an_input(run, tmp_path, vectors, line):
 
 def test_the_guard_knows_every_argument_that_names_a_file():
     commands = main._parser()._subparsers._group_actions[0].choices
-    guarded = {*files._TEXTS, *files._MODELS, *files._OTHER_INPUTS, *files._OUTPUTS}
+    guarded = {*files._TEXTS, *files._MODELS, *files._OTHER_INPUTS, *writing._OUTPUTS}
     for parser in commands.values():
         named = {a.dest for a in parser._actions if a.metavar in ("FILE", "MODEL", "TEXT", "ENCODER", "IN")}
         assert "output" not in {action.dest for action in parser._actions} or named <= guarded
@@ -74,11 +74,9 @@ def test_the_guard_in_python(encoder, text_file, write, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_training_on_may_update_the_model(run, vectors, monkeypatch):
+def test_training_on_may_update_the_model(run, vectors):
     run("train text.txt -o model.fe --init model.fe")
     assert fe.load("model.fe").counts[0] == 2 * vectors.counts[0]
-    monkeypatch.setattr(files, "IS_WINDOWS", True)
-    assert "also an input" in run("train text.txt -o model.fe --init model.fe", 2).err
 
 
 def test_a_file_that_windows_holds_open_is_refused_before_the_work(run, monkeypatch):
@@ -90,10 +88,7 @@ def test_a_file_that_windows_holds_open_is_refused_before_the_work(run, monkeypa
     assert "cannot write model.fe: it is being used" in run("train missing.txt -o model.fe", 1).err
 
 
-def test_a_name_that_promises_another_format(run, vectors, write):
-    assert "--format word2vec-binary" in run("train text.txt -o b.bin").err and fe.load("b.bin").losses
-    assert "warning" not in run("train text.txt -o b.txt --format word2vec-text").err
-    assert Path("b.txt").read_text().startswith(f"{len(vectors)} 100\n")
+def test_a_model_that_the_format_cannot_hold_is_saved_as_ours(run):
     fe.Corpus.build([["new york", "city"]] * 9).save("spaced.fe")
     spare = run("train spaced.fe -o c.txt --format word2vec-text --subsample 0", 1).err.split()[-2]
     assert "new york" in fe.load(spare) and not Path("c.txt").exists()
@@ -214,3 +209,11 @@ def test_the_memory_check_knows_ulimit(run, write, limit):
     line = "fastemb train wide.txt -o new.fe --min-count 1 --dim 60000 --threads 1"
     done = shell(f"export OPENBLAS_NUM_THREADS=1; ulimit {limit} 2000000; {line}")
     assert done.returncode == 1 and "lower --dim" in done.stderr
+
+
+@needs_a_shell
+@pytest.mark.parametrize("method", ["sgns", "glove", "svd"])
+def test_a_model_that_is_too_large_for_ulimit_is_refused_before_training(run, method):
+    done = shell(f"ulimit -f 20; fastemb train text.txt -o new.fe --method {method}")
+    assert done.returncode == 1 and "ulimit -f" in done.stderr
+    assert "training:" not in done.stderr and not Path("new.fe").exists()

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import sqlite3
+import tarfile
 import tempfile
 import threading
 import time
@@ -132,9 +133,15 @@ def test_a_bad_file_leaves_no_thread_and_no_open_file(write):
 
 
 def test_a_warning_from_a_thread_points_at_the_caller(write):
-    files = [write(f"{i}.csv", "id,text\n" + "1,a b\n" * 9) for i in range(3)]
-    with pytest.warns(fe.FastembWarning, match="first row") as caught:
-        fe.Corpus.build(files, field=2, threads=2)
+    files = [write(f"{i}.tar", b"") for i in range(3)]
+    for path in files:
+        with tarfile.open(path, "w") as archive:
+            archive.add(write("text.txt", "a b\n" * 9), "text.txt")
+            link = tarfile.TarInfo("link")
+            link.type = tarfile.SYMTYPE
+            archive.addfile(link)
+    with pytest.warns(fe.FastembWarning, match="is a link") as caught:
+        fe.Corpus.build(files, threads=2)
     assert [warning.filename for warning in caught] == [__file__] * 3
 
 

@@ -111,7 +111,9 @@ def test_whatever_is_made_keeps_its_phrases(city_lines, phrases, tmp_path, train
 
 def test_an_encoder_joins_as_training_did(city_lines, phrases, tmp_path):
     vectors = fe.train_svd(city_lines, dim=8, phrases=phrases)
-    fe.SentenceEncoder.fit(vectors, city_lines, method="mean").compact().save(tmp_path / "encoder.fe")
+    fe.SentenceEncoder.fit(vectors, city_lines, method="mean", unknown="skip").compact().save(
+        tmp_path / "encoder.fe"
+    )
     encoder = fe.load(tmp_path / "encoder.fe")
     expected = [
         vectors["new_york"],
@@ -185,5 +187,5 @@ def test_commands(city_lines, write, tmp_path, capsys):
     assert main(["train", text, "-o", model, "--method", "cbow", "--phrases-from", saved, "-q"]) == 0
     assert main(["similar", model, "New York", "-k", "1"]) == 0 and capsys.readouterr().out.startswith("sea")
     assert main(["similar", model, "cat1++"]) == 1
-    assert main(["info", saved]) == 0 and main(["count", text, "-o", model, "--phrases"]) == 0
+    assert main(["info", saved]) == 0 and main(["count", text, "-o", model, "--phrases", "--overwrite"]) == 0
     assert main([*learn, "-o", text]) == 2

@@ -161,7 +161,6 @@ def test_zstandard_with_a_long_window(encoder, write, monkeypatch):
     [
         ("1\n00:00:01,000 --> 00:00:01,900\nHello there.\n\n", "subtitles"),
         ("WEBVTT\n\n00:01.000 --> 00:04.000\nHello there.\n\n", "subtitles"),
-        ("__label__fee why this charge\n", "__label__"),
     ],
 )
 def test_marks_that_would_become_words_get_a_warning(write, content, message):

@@ -217,7 +217,7 @@ def test_warned(message):
         ("count text.txt -o new.fe --triples --scheduler x", 2, "--triples cannot be used"),
         ("count text.txt -o new.fe --scheduler no://where", 2, "is not an address"),
         ("similar model.fe cat0 --contexts", 2, "--method sppmi"),
-        ("train text.txt -o new.bin --method sppmi --format glove", 2, "cannot hold sparse"),
+        ("train text.txt -o new.bin --method sppmi --format glove", 2, "cannot hold a SparseVectors"),
         ("train text.txt -o new.fe --method svd --scheduler x", 2, "trains sgns and cbow alone"),
         ("train text.txt -o new.fe --method svd --deterministic", 2, "--deterministic cannot be used"),
         (f"train {SAVED / 'cooccurrence-1.fe'} -o new.fe", 2, "needs running text"),
@@ -239,7 +239,7 @@ def test_rarer_outputs_of_commands(run, encoder):
     assert [
         (pair["first"], pair["second"]) for pair in json.loads(run("duplicates index.fe --json").out)
     ] == [(0, 1)]
-    assert "knows no word" in run("search index.fe zzz", 1).err
+    assert "knows no word" in run("search index.fe ?", 1).err
     SQUARE.save("counts.fe")
     run("convert counts.fe counts.bin")
     assert fe.load("counts.bin").word_counts.tolist() == [2, 2]

@@ -154,7 +154,7 @@ def test_a_different_run_is_refused_by_name(lines, vectors, tmp_path):
     with pytest.raises(fe.FastembError, match="method was 'sgns'"):
         fe.train_weighted(lines, checkpoint=path, resume=True)
     assert path.read_bytes() == before
-    vectors.save(path)
+    vectors.save(path, overwrite=True)
     with pytest.raises(fe.FastembError, match="use init"):
         fe.train_sgns(lines, checkpoint=path, resume=True)
 

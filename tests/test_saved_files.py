@@ -67,7 +67,7 @@ def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
     item = request.getfixturevalue(kind)
     item.save(tmp_path / "item.fe")
     with safe_open(tmp_path / "item.fe", "numpy") as file:
-        assert file.metadata()["format_version"] == "1"
+        assert file.metadata()["format_version"] == ("4" if kind == "encoder" else "1")
         assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 3}
         assert file.get_tensor("words.bytes").tobytes().startswith(b"theofand")
 
@@ -75,7 +75,7 @@ def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format_version":"1"', b'"format_version":"4"', "format version 4"),
+        (b'"format_version":"1"', b'"format_version":"5"', "format version 5"),
         (b'version\\": 1', b'version\\": 7', "tokenizer"),
     ],
 )
@@ -106,8 +106,8 @@ def test_pickles_of_version_0_2(tmp_path):
     old = pickle.loads(path.read_bytes())
     assert all(found is getattr(fe, name) for name, found in old.pop("functions").items())
     for name, item in old.items():
-        item.save(tmp_path / "old.fe")
-        fe.load(SAVED / f"{name}.fe").save(tmp_path / "new.fe")
+        item.save(tmp_path / "old.fe", overwrite=True)
+        fe.load(SAVED / f"{name}.fe").save(tmp_path / "new.fe", overwrite=True)
         assert (tmp_path / "old.fe").read_bytes() == (tmp_path / "new.fe").read_bytes(), name
     assert old["index-2"].search(["b x7"], k=1)[0][0].id == "notes.txt:3"
     assert old["phrases-2"].join("a of é") == ["a_of_é"]
@@ -195,7 +195,7 @@ def test_the_model2vec_export_follows_the_tokenizer(tmp_path):
     texts = [SPLIT, "İyi \u200cb", "a\u200db \u0301c❤\ufe0f", "c e\xad\u0301"]
     latest = fe.Vectors(["ab", "iyi", "a\u200db", "c", "b", "é"], np.eye(6), tokenizer="words")
     for vectors in (fe.load(SAVED / "vectors-1.fe"), latest):
-        encoder = fe.SentenceEncoder.fit(vectors, [], method="mean")
+        encoder = fe.SentenceEncoder.fit(vectors, [], method="mean", unknown="skip")
         fe.export(encoder, tmp_path / "folder", format="model2vec")
         theirs = StaticModel.from_pretrained(str(tmp_path / "folder")).encode(texts)
         np.testing.assert_allclose(theirs, encoder.encode(texts), atol=1e-6)
@@ -217,3 +217,23 @@ def test_what_the_second_tokenizer_made_keeps_it(tmp_path):
     pickled = pickle.loads((SAVED / "objects-0.2.pickle").read_bytes())["subwords-2"]
     for model in (old, fe.load(tmp_path / "again.fe"), pickle.loads(pickle.dumps(old)), pickled):
         assert {"\ufb01", "fi"} <= {*fe.train_sgns(text, init=model, **options).words}
+
+
+@pytest.mark.filterwarnings("ignore:the model knows only")
+def test_an_older_encoder_keeps_its_rules_for_tokens(tmp_path):
+    fe.load(SAVED / "encoder-1.fe").compact().save(tmp_path / "again.fe")
+    pickled = pickle.loads((SAVED / "objects-0.1.pickle").read_bytes())["encoder"]
+    for encoder in (fe.load(SAVED / "encoder-1.fe"), fe.load(tmp_path / "again.fe"), pickled):
+        assert np.array_equal(*encoder.encode(["a x7", "a"]))
+        assert np.array_equal(*encoder.encode([["a", "B"], ["a"]]))
+    with safe_open(tmp_path / "again.fe", "numpy") as file:
+        assert file.metadata()["format_version"] == "1"
+
+
+@pytest.mark.parametrize("name", ["encoder-4.fe", "index-4.fe"])
+def test_an_encoder_that_looks_tokens_up_again(name):
+    """It has the rows of vectors-1.fe, and takes their plain mean."""
+    loaded = fe.load(SAVED / name)
+    encoder = getattr(loaded, "encoder", loaded)
+    np.testing.assert_allclose(encoder.encode([["A", "É."]]), [[1.5, 1.75, 2]])
+    assert np.sign(encoder.encode(["a x7"])[0]) == pytest.approx(naive.random_signs("x7", 3))

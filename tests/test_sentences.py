@@ -43,7 +43,7 @@ def test_matches_numpy(vectors, lines, method, dim, components):
 
 
 def test_empty_and_unknown_sentences_keep_their_place(vectors, lines):
-    encoder = fit(vectors, lines, normalize=True)
+    encoder = fit(vectors, lines, normalize=True, unknown="skip")
     with pytest.warns(fe.FastembWarning, match="only 1 of the 4 tokens"):
         rows = encoder.encode(["", "cat1\nunknown", "unknown words", "?"])
     assert rows.dtype == np.float32 and np.linalg.norm(rows, axis=1) == pytest.approx([0, 1, 0, 0])
@@ -80,9 +80,9 @@ def test_a_failed_encoding_leaves_no_file(encoder, lines, tmp_path):
 
 def test_too_few_sentences(vectors):
     with pytest.raises(fe.FastembError, match="1 sentence"):
-        fit(vectors, ["cat1", ""])
+        fit(vectors, ["cat1", ""], components=1)
     with pytest.warns(fe.FastembWarning, match="only 2 sentences"):
-        fit(vectors, ["cat1", "sea1"])
+        fit(vectors, ["cat1", "sea1"], components=1)
     with pytest.raises(fe.FastembError, match="no sentence"):
         fit(vectors, ["unknown"])
 
@@ -106,7 +106,7 @@ def test_cased_vectors_match_ordinary_text():
     cased = fe.Vectors(["The", "the", "Berlin", "Apple", "apple", "US", "us"], np.eye(7))
 
     def matched(text, **options):
-        row = fit(cased, [], method="mean", **options).encode([text])[0]
+        row = fit(cased, [], method="mean", unknown="skip", **options).encode([text])[0]
         return {cased.words[i] for i in np.flatnonzero(row)}
 
     assert matched("The Apple of BERLIN, berlin.") == {"the", "Apple", "Berlin"}
@@ -136,7 +136,7 @@ def test_nearest(encoder, lines):
     assert [match.score for match in found] == pytest.approx(np.sort(scores)[::-1][:9], abs=1e-5)
     assert all(texts[row] == text and "sea" in text for row, text, _ in found)
     with pytest.raises(fe.FastembError, match="no word of the query"):
-        encoder.nearest("unknown", texts)
+        encoder.nearest("?", texts)
 
 
 def test_sif_recovers_the_discourse_vector_better_than_the_mean():
@@ -162,7 +162,7 @@ def test_sif_recovers_the_discourse_vector_better_than_the_mean():
 def test_mostly_unknown_tokens_warn():
     vectors = fe.train_sgns([["lost", "card", "fee"]] * 9, subsample=0)
     with pytest.warns(fe.FastembWarning, match="only 0 of the 2 tokens"):
-        fit(vectors, [], components=0).encode(["Lost CARD?"])
+        fit(vectors, [], components=0).encode(["Forgotten PIN?"])
 
 
 def test_several_queries_are_refused(encoder, lines):
@@ -184,9 +184,11 @@ def test_whitening_matches_numpy(vectors, lines, method):
 
 
 def test_whitening_a_model_of_low_rank():
-    vectors = fe.Vectors(list("abcd"), [[1, 0, 0], [3, 0, 0], [0, 0, 0], [2, 1, 0]], [1, 1, 1, 1])
-    with pytest.warns(fe.FastembWarning, match="3 words in 3 dimensions"):
-        rows = fit(vectors, [], whiten=True, method="mean").encode(list("abcd"))
+    matrix = [[1, 0, 0], [3, 0, 0], [0, 0, 0], [2, 1, 0], [5, 4, 0], [1, 7, 0]]
+    vectors = fe.Vectors(list("abcdef"), matrix, [1] * 6)
+    with pytest.raises(fe.FastembError, match="3 words in 3 dimensions"):
+        fit(vectors.subset(list("abcd")), [], whiten=True, method="mean")
+    rows = fit(vectors, [], whiten=True, method="mean").encode(list("abcd"))
     assert np.linalg.norm(rows, axis=1) == pytest.approx([1, 1, 0, 1]) and not rows[:, 2].any()
     with pytest.raises(fe.FastembError, match="vectors differ"):
         fit(fe.Vectors(["a", "b"], np.ones((2, 2)), [1, 2]), [], whiten=True, components=0)
@@ -204,10 +206,15 @@ def test_unknown_tokens_from_their_ngrams(subword_vectors, lines, tmp_path, dtyp
     length = np.median(np.linalg.norm(model.matrix[len(model) * 9 // 10 :], axis=1))
     composed = length * naive.unit(model[["catt1", "морее2"]])
     mean = (encoder.weights[model.index("law1")] * model["law1"] + composed.sum(axis=0)) / 3
-    texts = ["Catt1 law1, МОРЕЕ2 " + "x" * 5000, "ъ", ""]
+    texts = ["Catt1 law1, МОРЕЕ2 " + "x" * 5000, ""]
     for rows in (encoder.encode(texts), encoder.encode(iter(texts))):
         np.testing.assert_allclose(rows[0], mean - mean @ direction * direction, atol=0.01 * length)
-        assert not rows[1:].any()
+        assert not rows[1].any()
+    signs = length * naive.unit(np.array([naive.random_signs(token, 24) for token in ("ъ", "cat123")]))
+    numbered = length * naive.unit(signs[1:] + length * naive.unit(model[["cat123"]]))
+    for text, row in (("ъ", signs[0]), ("cat123", numbered[0])):
+        expected = row - row @ direction * direction
+        np.testing.assert_allclose(encoder.encode([text])[0], expected, atol=0.01 * length)
     assert encoder.nearest("catt1", ["law1 law2", "cat1 cat2"])[0].row == 1
 
 
@@ -236,8 +243,6 @@ def test_coverage(encoder, write):
         assert encoder.coverage(source).tolist() == [0.75, 0, 0, 0]
 
 
-def test_what_unknown_cannot_do(vectors, lines, tmp_path):
+def test_what_unknown_cannot_do(vectors, lines):
     with pytest.raises(fe.FastembError, match="no subwords"):
         fit(vectors, lines, unknown="subwords")
-    with pytest.raises(fe.FastembError, match="unknown='hash'"):
-        fe.export(fit(vectors, lines, unknown="hash"), tmp_path / "folder", format="model2vec")

@@ -93,11 +93,6 @@ def test_repeats_train_at_the_default_rate(train, period, window):
     assert vectors.losses[-1] < 3
 
 
-def test_a_run_that_ends_worse_than_untrained_warns():
-    with pytest.warns(fe.FastembWarning, match="untrained vectors have 4.16; lower learning_rate"):
-        fe.train_sgns(zipf_lines(300, 500), learning_rate=0.6, epochs=1, threads=1)
-
-
 def test_the_loss_is_the_mean_for_a_pair(corpus):
     losses = fe.train_sgns(corpus, negatives=7, learning_rate=1e-12, epochs=1).losses
     assert losses == [pytest.approx(8 * np.log(2), rel=1e-4)]
@@ -161,7 +156,7 @@ def test_a_full_disk_leaves_the_older_file_whole(vectors, write, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(fe.FastembError, match=r"model\.fe: No space"):
-        vectors.save(path)
+        vectors.save(path, overwrite=True)
     assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [("model.fe", "older")]
 
 

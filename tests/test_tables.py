@@ -102,9 +102,11 @@ def test_doubt_is_refused(write, name, content, options, message):
         texts(write(name, content), **options)
 
 
-def test_a_header_that_is_read_as_text_warns(write):
-    with pytest.warns(fe.FastembWarning, match="set header"):
-        assert texts(write("a.csv", "id,text\n1,a\n"), field=2) == ["text", "a"]
+def test_a_first_row_that_may_be_a_header_is_refused(write):
+    path = write("a.csv", "id,text\n1,a\n")
+    with pytest.raises(fe.FastembError, match="set header"):
+        texts(path, field=2)
+    assert texts(path, field=2, header=False) == ["text", "a"]
 
 
 CELL = st.lists(st.sampled_from([*"ab1,;|\t \n\"'#:é", "text", ", ", "\r\n"]), max_size=5).map("".join)
@@ -173,14 +175,26 @@ def test_triples_come_back_as_written_or_are_refused(write):
 @pytest.mark.parametrize(
     ("content", "message", "expected"),
     [
-        ("user;item;n\nann;tea;1.200\nbob;tea;3\n", "line 2.*may mean 1200", [1.2, 3]),
         ("a b ten\nc d 3\n", "'a', 'b', 'ten' is taken as the header", [3]),
-        ("a,b,2\nc,d,3\nTotal,all,5\n", "line 3.*total", [2, 3, 5]),
+        ("a,b,1\nb,c,1\nc,d,1\nd,e,1\ne,f,1\nf,g,5\n", "line 6.*total", [1, 1, 1, 1, 1, 5]),
     ],
 )
 def test_doubtful_triples_warn(write, content, message, expected):
     with pytest.warns(fe.FastembWarning, match=message):
         assert sorted(cells(write("triples.csv", content)).values()) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("user;item;n\nann;tea;1.200\nbob;tea;3\n", "line 2.*may mean 1.2 or 1200"),
+        ("a,b,2\nc,d,3\nTotal,all,5\n", "line 3.*total"),
+        ("".join(f"u{i},tea,2\n" for i in range(30)) + "Summe,alle,60\n", "line 31.*total"),
+    ],
+)
+def test_triples_that_would_be_misread_are_refused(write, content, message):
+    with pytest.raises(fe.FastembError, match=message):
+        cells(write("triples.csv", content))
 
 
 def test_triples_settled_by_hand(write):
@@ -213,7 +227,7 @@ def test_word_counts(write):
     }
     assert read_word_counts(write("a.csv", "the;2,5\nof;1,5\n")) == {"the": 2.5, "of": 1.5}
     assert read_word_counts(write("a.txt", "# top 10000 words\nthe 5\nof 3\n")) == {"the": 5, "of": 3}
-    with pytest.warns(fe.FastembWarning, match="line 3.*total"):
+    with pytest.raises(fe.FastembError, match=r"line 3.*total"):
         read_word_counts(write("a.txt", "the 9\nof 4\nTOTAL 13\n"))
 
 
@@ -230,7 +244,7 @@ def test_evaluation_sets(write):
             dataset(write("sts.csv", content))
     with pytest.raises(fe.FastembError, match="set columns"):
         dataset(write("sts.csv", "1\ta b\tc d\t2/5\n2\te f\tg h\t3/5\n3\ti j\tk l\t1/5\n"))
-    with pytest.warns(fe.FastembWarning, match="total"):
+    with pytest.raises(fe.FastembError, match="total"):
         dataset(write("sts.csv", sts([3.5, 1, 2] * 4, "Total\t\t\t\t26\n")))
     header = "word1 word2 POS SimLex999 conc(w1) conc(w2) concQ Assoc(USF) SimAssoc333 SD(SimLex)\n"
     simlex = header + "old new A 1.5 2.7 2.8 2 7.2 1 0.4\nbig huge A 9.2 1.7 2.4 1 7.1 1 0.6\n"

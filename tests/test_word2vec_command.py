@@ -20,7 +20,7 @@ def word2vec(flags):
 def test_its_defaults(text_file, tmp_path, flags, train, rate):
     assert word2vec(f"-train {text_file} -output {tmp_path / 'v.txt'} -threads 1 {flags}") == 0
     keyed = KeyedVectors.load_word2vec_format(tmp_path / "v.txt")
-    expected = train(text_file, subsample=1e-3, learning_rate=rate, threads=1)
+    expected = train(text_file, subsample=1e-3, learning_rate=rate, epochs=5, threads=1)
     assert keyed.index_to_key == ["</s>", *expected.words] and np.array_equal(
         keyed.vectors[1:], expected.matrix
     )

@@ -67,7 +67,7 @@ def run(bench: Bench) -> Section:
         (f"#{i}", item, 1) for i, basket in enumerate(train) for item in basket
     )
     models = {
-        "`train_weighted`, as above": fe.train_weighted(triples, epochs=50, threads=bench.threads),
+        "`train_weighted`, as above": fe.train_weighted(triples, threads=bench.threads),
         "`train_sgns` with its defaults": fe.train_sgns(train, threads=bench.threads),
     }
     rankings = {f"`recommend` after {name}": recommended(model, tests) for name, model in models.items()}

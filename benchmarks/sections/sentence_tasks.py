@@ -73,7 +73,7 @@ def _retrieval(bench: Bench, vectors: fe.Vectors, paths: list[Path]) -> list[lis
     dense = cosines(adapted, frequencies=dict(zip(own.words, own.counts.tolist(), strict=True)), **BEST)
     found = {
         "BM25": lexical,
-        "SIF": cosines(vectors),
+        "SIF": cosines(vectors, unknown="skip"),
         "SIF, whitened, with unknown tokens": cosines(vectors, **BEST),
         "the same, trained on with `init` and with the abstracts' frequencies": dense,
         "that and BM25, as the sum of their standard scores": standard(dense) + standard(lexical),
@@ -96,7 +96,7 @@ def run(bench: Bench) -> Section:
         fe.train_sgns(bench.tokens, dim=300, subwords=s, threads=bench.threads) for s in (False, True)
     )
     recipes: dict[str, tuple[fe.Vectors, dict[str, Any]]] = {
-        "SIF": (plain, {}),
+        "SIF": (plain, {"unknown": "skip"}),
         '`whiten=True, unknown="hash"`': (plain, {"whiten": True, "unknown": "hash"}),
         'subwords, `unknown="subwords"`': (composing, {"unknown": "subwords"}),
         '**subwords, `whiten=True, unknown="subwords"`**': (composing, BEST),

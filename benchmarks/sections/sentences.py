@@ -85,7 +85,7 @@ def speed(bench: Bench) -> Section:
     text.write_text("\n".join(sample), encoding="utf-8")
     vectors = fe.train_sgns(bench.tokens, dim=300, epochs=1, subwords=True)
     encoder = fe.SentenceEncoder.fit(
-        fe.Vectors(vectors.words, vectors.matrix, vectors.counts), sample, whiten=True
+        fe.Vectors(vectors.words, vectors.matrix, vectors.counts), sample, whiten=True, unknown="skip"
     )
     encoder.save(model)
     fe.export(encoder, folder, format="model2vec")
@@ -158,7 +158,7 @@ def quality(bench: Bench) -> Section:
     vectors = fe.train_sgns(bench.tokens, threads=bench.threads)
 
     def pearson(model: fe.Vectors, path: Any, **options: Any) -> str:
-        return f"{100 * fe.evaluate(model, path, **options).scores['pearson']:.1f}"
+        return f"{100 * fe.evaluate(model, path, unknown='skip', **options).scores['pearson']:.1f}"
 
     variants: dict[str, dict[str, Any]] = {
         "`mean`": {"method": "mean"},
@@ -175,7 +175,7 @@ def quality(bench: Bench) -> Section:
     sweep = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1)
     method = (
         "Pearson × 100 with default SGNS vectors. Components are fitted on the "
-        "evaluated file, both sides together."
+        "evaluated file, both sides together, and unknown words are skipped."
     )
     rows = [
         [name, *(pearson(vectors, path, **options) for path in files)] for name, options in variants.items()
@@ -199,7 +199,10 @@ def quality(bench: Bench) -> Section:
             ["`sif`", "72.2", *(pearson(model, path, frequencies=counts) for path in sick)],
             ["`mean`", "65.9", *(pearson(model, path, method="mean") for path in sick)],
         ]
-        method = "Pearson × 100 on SICK, with GloVe's Common Crawl vectors and the paper's Wikipedia counts."
+        method = (
+            "Pearson × 100 on SICK, with GloVe's Common Crawl vectors, the paper's Wikipedia counts as "
+            '`frequencies`, and `unknown="skip"`.'
+        )
         tables.append(
             Table(
                 "The paper's result",

@@ -33,10 +33,10 @@ def run(arguments: argparse.Namespace) -> None:
         return print_json({"overlap": found.overlap, "words": len(found.changed), "changed": listed})
     words = f"{len(found.changed):,} frequent words"
     print_line(f"The models share {found.overlap:.0%} of the nearest neighbours of {words}.")
-    print_line("A change is how much further a word moved than chance explains; near 0 or below, it is none.")
+    print_line("A change is in standard deviations. Chance gives about one word in a thousand more than 4.")
     print_line("")
     rows = [
-        [word, f"{score:.2f}", *(", ".join(side[:_NEIGHBORS_SHOWN]) for side in sides)]
+        [word, f"{score:.1f}", *(", ".join(side[:_NEIGHBORS_SHOWN]) for side in sides)]
         for word, score, *sides in changes
     ]
     print_table([["word", "change", f"in {arguments.model}", f"in {arguments.other}"], *rows])

@@ -40,7 +40,7 @@ def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[Path]:
 
 def updates_init(arguments: argparse.Namespace) -> bool:
     """Training on may replace the model that it started from, if both are in our format."""
-    return is_container(getattr(arguments, "init", "")) and arguments.format == OUR_FORMAT
+    return is_container(getattr(arguments, "init", "")) and arguments.format in (None, OUR_FORMAT)
 
 
 def files_read(arguments: argparse.Namespace) -> list[Path]:

@@ -75,12 +75,14 @@ def guard_outputs(arguments: argparse.Namespace) -> None:
     for name in _OUTPUTS:
         if getattr(arguments, name, None) == "-":
             setattr(arguments, name, STANDARD_OUTPUT.as_posix())
+    named = [getattr(arguments, name) for name in _OUTPUTS if getattr(arguments, name, None)]
+    require_apart(named, files_read(arguments))
     outputs = arguments.outputs(arguments)
     checkpoints = [arguments.checkpoint] if hasattr(arguments, "checkpoint") else []
     paths = [*(output.path for output in outputs), *checkpoints]
     for path in paths:
         require_writable(path)
-    require_apart(paths, files_read(arguments))
+    require_apart(paths, files_read(arguments))  # with the files of a folder, now that the format is known
     if updates_init(arguments):
         require_apart(checkpoints, [Path(arguments.init)])
     require_replaceable(outputs, overwrite=arguments.overwrite)

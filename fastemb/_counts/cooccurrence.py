@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.option_records import SavedOptions, stated
 from fastemb._base.options import refuse
+from fastemb._base.threads import spans
 from fastemb._base.words import index_words, positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
@@ -177,6 +179,16 @@ def lexicon_of(counts: Cooccurrence) -> Lexicon:
 
 def is_symmetric(counts: Cooccurrence) -> bool:
     return counts.contexts is counts.words and counts.options.get("side") == "both"
+
+
+def words_without_cells(counts: Cooccurrence) -> NDArray[np.bool_]:
+    """Where the contexts are the words, a cell in its column trains a word too."""
+    cells = cells_of(counts)
+    is_empty = np.diff(cells.offsets) == 0
+    if counts.contexts is counts.words and not is_symmetric(counts) and is_empty.any():
+        for start, stop in spans(len(cells.columns), 1 << 22):
+            is_empty[cells.columns[start:stop]] = False
+    return is_empty
 
 
 def require_cells(counts: Cooccurrence) -> None:

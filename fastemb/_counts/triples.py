@@ -26,7 +26,8 @@ from fastemb._tokens.word_table import WordTable
 Labelled = tuple[list[str], list[str], SparseRows]
 Numbered = tuple[list[str], NDArray[np.int32]]  # the distinct names, and a column as places among them
 _BYTES_AT_ONCE = 1 << 18
-_MOST_UNUSED_NAMES = 10_000_000
+MAX_UNNAMED_SIDE = 1_000_000
+UNNAMED_SIDE_FOR_A_CELL = 16
 
 
 def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -> SparseRows:
@@ -146,18 +147,18 @@ def _labels(given: Iterable[str] | None, length: int, name: str) -> list[str]:
 
 def require_mostly_used(matrix: Any) -> None:
     """Each row and column gets a name, so a huge shape around a few cells would fill the memory."""
-    side = max(matrix.shape)
-    if side - 2 * matrix.nnz > _MOST_UNUSED_NAMES:
+    if max(matrix.shape) > max(MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL * matrix.nnz):
         raise DataError(
-            f"the matrix has a side of {side:,} and only {matrix.nnz:,} cell(s), and the limit is "
-            f"{_MOST_UNUSED_NAMES:,} unused rows or columns; pass its cells as triples"
+            f"the matrix has the shape {matrix.shape} and only {matrix.nnz:,} cell(s); the limit of a side "
+            f"is {MAX_UNNAMED_SIDE:,}, or {UNNAMED_SIDE_FOR_A_CELL} for each cell. Pass its cells as triples"
         )
 
 
 def from_matrix(matrix: Any, words: Iterable[str] | None, contexts: Iterable[str] | None) -> Labelled:
     if matrix.ndim != 2 or 0 in matrix.shape or matrix.dtype.kind not in "fiub":
         raise DataError(f"expected a matrix of real counts, not {matrix.dtype} of shape {matrix.shape}")
-    require_mostly_used(matrix)
+    if words is None or (contexts is None and matrix.shape[0] != matrix.shape[1]):
+        require_mostly_used(matrix)
     cells = matrix.tocoo()
     if len(bad := np.flatnonzero(~(np.isfinite(cells.data) & (cells.data >= 0)))):
         raise DataError(

@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError
 from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.options import whole
-from fastemb._base.threads import blas_threads
-from fastemb._models.aligning import common_rows, rotation
+from fastemb._models.aligning import common_rows
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import nearest_rows
 from fastemb._models.vectors import Vectors, dense_rows_of
 
+Matrix = NDArray[np.float32]
 _WORDS_PER_BAND = 200
-_FEWEST_ANCHORS = 5000  # a rotation that is fitted to few words absorbs their changes
+_FEWEST_ANCHORS = 5000  # among few words, a word has no close neighbours to lose
+_NEIGHBORS_OF_A_SCORE = 50  # or a tenth of the words; fewer are noisier
+_DEVIATIONS_OF_A_MEDIAN_DEVIATION = 1.4826  # for a normal distribution
+_LEAST_SPREAD = 0.01  # so that rounding is no change between models that are almost equal
 
 
 class Change(NamedTuple):
@@ -44,15 +47,33 @@ def _nearest_others(rows: NDArray[np.float32], k: int, threads: int | None) -> N
     return np.take_along_axis(found, np.argsort(is_self, axis=1, kind="stable"), 1)[:, :-1]
 
 
-def _change_scores(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The cosine distance after aligning, less twice the median of words that are about as frequent.
+def _loss_of_neighbors(own: Matrix, other: Matrix, threads: int | None) -> Matrix:
+    """For each word, how much its mean cosine to its `own` neighbours falls in the `other` model."""
+    count = min(_NEIGHBORS_OF_A_SCORE, max(1, len(own) // 10))
+    losses = np.zeros(len(own), np.float32)
+    for neighbors in _nearest_others(own, count, threads).T:
+        losses += np.einsum("ij,ij->i", own, own[neighbors])
+        losses -= np.einsum("ij,ij->i", other, other[neighbors])
+    losses /= count
+    return losses
 
-    Chance moves a rare word further. The rows are centred first, as all vectors share one direction.
+
+def _standard_scores(values: Matrix) -> Matrix:
+    """By medians, which the few words that did change leave alone."""
+    deviations = values - np.median(values)
+    spread = _DEVIATIONS_OF_A_MEDIAN_DEVIATION * np.median(np.abs(deviations))
+    return deviations / max(spread, _LEAST_SPREAD)
+
+
+def _change_scores(first: Matrix, second: Matrix, threads: int | None) -> Matrix:
+    """Chance moves a rare word further, so each is set against words that are about as frequent.
+
+    The rows are centred first, as all vectors share one direction.
     """
     first, second = (unit_rows(rows - rows.mean(axis=0)) for rows in map(unit_rows, (first, second)))
-    distances = 1 - np.einsum("ij,ij->i", first @ rotation(first, second), second)
-    bands = np.array_split(distances, max(1, len(distances) // _WORDS_PER_BAND))
-    return np.concatenate([band - 2 * np.median(band) for band in bands])
+    losses = _loss_of_neighbors(first, second, threads) + _loss_of_neighbors(second, first, threads)
+    bands = np.array_split(losses, max(1, len(losses) // _WORDS_PER_BAND))
+    return np.concatenate([_standard_scores(band) for band in bands])
 
 
 @answers_gensims_keywords
@@ -61,7 +82,8 @@ def compare(
 ) -> Comparison:
     """Compare two models on the `max_vocab` words that are most frequent in both, with `k` neighbours each.
 
-    A word's score is how much further it moved than chance explains, so one below 0 means no change.
+    A word's score tells how much more it lost of its neighbours than words that are about as frequent, in
+    standard deviations. Chance gives about one word in a thousand a score above 4.
     """
     k, max_vocab = whole("k", k), whole("max_vocab", max_vocab, 2)
     rows, others = (found[: max(max_vocab, _FEWEST_ANCHORS)] for found in common_rows(a, b))
@@ -75,7 +97,6 @@ def compare(
         for word, first, second in zip(words, *nearest, strict=True)
     }
     overlap = np.mean([len({*first} & {*second}) / len(first) for first, second in neighbors.values()])
-    with blas_threads(threads):
-        scores = _change_scores(*sides)[:max_vocab]
+    scores = _change_scores(*sides, threads)[:max_vocab]
     changed = [Change(words[row], float(scores[row])) for row in np.argsort(-scores, kind="stable")]
     return Comparison(float(overlap), changed, neighbors)

@@ -55,6 +55,11 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
 
 
 def warn_of_unknown_tokens(encoder: SentenceEncoder) -> None:
+    if encoder.tokenizer != "words" and encoding_of(encoder).matcher.looks_twice:
+        warn(
+            "the model2vec format drops tokens that this encoder finds in another case or without their "
+            f"punctuation; fit it with {OPTION.tokenizer} set to 'whitespace' to get the same vectors"
+        )
     if encoding_of(encoder).pooler.unknown:
         warn(
             "the model2vec format drops unknown tokens, to which this encoder gives a vector "

@@ -18,10 +18,10 @@ from fastemb._base.errors import DataError, FastembError
 from fastemb._base.machine import require_memory
 from fastemb._bytes.archives import first_bytes
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of
+from fastemb._counts.triples import MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 
-_MAX_UNNAMED_SIDE = 1_000_000
 _SCIPY_MEMBERS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords")
 MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
@@ -45,7 +45,7 @@ def _sparse(arrays: dict[str, NDArray[Any]]) -> Any:
 
     layout, shape = arrays["format"].astype(str).item(), tuple(arrays["shape"].tolist())
     named = max(arrays[name].size for name in ("data", "words", "contexts", "indptr") if name in arrays)
-    if max(shape) > max(_MAX_UNNAMED_SIDE, 16 * named):
+    if max(shape) > max(MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL * named):
         raise ValueError(f"its shape {shape} is out of all proportion to its content")
     if layout == "coo":
         coordinates = tuple(arrays["coords"]) if "coords" in arrays else (arrays["row"], arrays["col"])

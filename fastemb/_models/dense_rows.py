@@ -75,7 +75,7 @@ class DenseRows(Rows):
         return out
 
     def subset(self, rows: NDArray[np.intp]) -> "DenseRows":
-        require_unchanged(self.values)
+        require_intact(self.values)  # or the copy would pass damage on
         return DenseRows(self.values[rows], None if self.scales is None else self.scales[rows])
 
     def mapped(

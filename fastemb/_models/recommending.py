@@ -13,6 +13,7 @@ from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._models.dense_rows import DenseRows
+from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import top_k
 from fastemb._models.terms import Word, as_word, is_several, spelled_as_in_text
 from fastemb._models.word_model import Neighbor
@@ -21,6 +22,7 @@ from fastemb._tokens.strings import is_missing
 Matrix = NDArray[np.float32]
 SIDES = ("items", "users")
 _SCORES_AT_ONCE = 1 << 23
+_LOGIT_OF_A_COSINE = 10  # 5 and 20 complete baskets almost as well
 
 
 def _softmax(logits: Matrix) -> Matrix:
@@ -153,3 +155,18 @@ class Recommender:
             for places, best in zip(found.ids.tolist(), found.scores.tolist(), strict=True):
                 ranked = zip(places, best, strict=True)
                 yield [Neighbor(self._items[offered[place]], score) for place, score in ranked if score >= 0]
+
+
+class CosineRecommender(Recommender):
+    """For the SVD. Its w·c are so small that every basket would get the most popular items."""
+
+    def __init__(
+        self, lexicon: Lexicon, has_two_sides: bool, rows: DenseRows, item_rows: Matrix, log_noise: Matrix
+    ) -> None:
+        super().__init__(lexicon, has_two_sides, rows, unit_rows(item_rows), log_noise)
+
+    def _vectors(self, keys: NDArray[np.intp]) -> Matrix:
+        is_item = keys < len(self._items)
+        vectors = unit_rows(self._rows.take(np.where(is_item, 0, keys - len(self._items))))
+        vectors[is_item] = self._item_rows[keys[is_item]]
+        return _LOGIT_OF_A_COSINE * vectors

@@ -13,7 +13,6 @@ from fastemb._base.options import real
 from fastemb._base.words import word_list
 from fastemb._corpus.phrases import Phrases
 from fastemb._tokens.characters import fold
-from fastemb._tokens.tokenizer import split_text
 
 Word = str | int
 Term = Word | ArrayLike
@@ -42,12 +41,12 @@ def as_words(words: Iterable[Word]) -> list[str]:
 
 
 def spelled_as_in_text(word: str, tokenizer: str | None, phrases: Phrases | None) -> str:
-    """The one token that the training text would have for this, or else the word in that text's case."""
+    """In the training text's case, and joined if it is a phrase. Punctuation stays, as C++ is not C."""
     folded = fold(word, tokenizer) if tokenizer == "words" else word
-    if tokenizer is None or folded.isalnum() or _SURROGATE.search(word):
+    if phrases is None or folded.isalnum() or _SURROGATE.search(word):
         return folded
-    tokens = split_text(word, tokenizer) if phrases is None else phrases.join(word)
-    return tokens[0] if len(tokens) == 1 else folded
+    tokens = phrases.join(word)
+    return tokens[0] if len(tokens) == 1 and tokens[0] in phrases.scores else folded
 
 
 def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:

@@ -20,7 +20,7 @@ from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
-from fastemb._models.recommending import Recommender
+from fastemb._models.recommending import CosineRecommender, Recommender
 from fastemb._models.terms import Word, as_words, is_several
 from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
 from fastemb._saved.container import Container, SavedContents, word_tensors
@@ -214,9 +214,13 @@ class Vectors(WordModel):
         if self.context_matrix is None or self.contexts is None or totals is None:
             problem = "a context vector and a count for each item, and this model lacks them"
             raise DataError(f"recommend needs {problem}; use a model as it was trained, or train it again")
+        method = self.options.get("method")
+        if method == "glove":
+            raise DataError("GloVe's vectors give no probabilities; for recommend, use train_weighted")
         lexicon = Lexicon(self.words, self.contexts, None, self.tokenizer, self.phrases)
         has_two_sides = self.contexts is not self.words or bool(self.options.get("two_sides"))
-        return Recommender(lexicon, has_two_sides, self._stored, self.context_matrix, self._log_noise(totals))
+        kind = CosineRecommender if method == "svd" else Recommender
+        return kind(lexicon, has_two_sides, self._stored, self.context_matrix, self._log_noise(totals))
 
     def _derived(self, words: list[str], rows: Any, counts: Any, **parts: Any) -> "Vectors":
         derived = Vectors(words, rows, counts, tokenizer=self.tokenizer, **parts)

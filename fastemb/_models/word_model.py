@@ -84,10 +84,9 @@ class WordModel(Saveable):
         A word that the vocabulary lacks is first spelled as the model's tokenizer and phrases would.
         """
         if is_several(words):
-            return self._vectors([as_in_model(self, word) for word in words])
-        word = as_in_model(self, words)
-        vector = self._vectors([word])[0]
-        if word not in self and not vector.any():
+            return self._vectors([*words])
+        vector = self._vectors([words])[0]
+        if not vector.any() and as_in_model(self, words) not in self:
             raise UnknownWordError(f"{words!r} is not in the vocabulary, and none of its n-grams is known")
         return vector
 
@@ -96,14 +95,25 @@ class WordModel(Saveable):
         return None
 
     def _vectors(self, words: list[Any]) -> NDArray[np.float32]:
-        rows = np.array([-1 if (row := self._find(word)) is None else row for word in words], np.intp)
+        rows = np.array([self._row_or_missing(word) for word in words], np.intp)
         vectors = self._stored.take(np.maximum(rows, 0))
-        if unknown := [word for word, row in zip(words, rows, strict=True) if row < 0]:
-            odd = [word for word in unknown if not isinstance(word, str)]
-            if odd or (composed := self._composed(unknown)) is None:
-                raise self._unknown((odd or unknown)[0])
+        unknown = [as_word(word) for word, row in zip(words, rows, strict=True) if row < 0]
+        for word in unknown:
+            if not isinstance(word, str):
+                raise self._unknown(word)
+        if unknown:
+            composed = self._composed([as_in_model(self, word) for word in unknown])
+            if composed is None:
+                raise self._unknown(unknown[0])
             vectors[rows < 0] = composed
         return vectors
+
+    def _row_or_missing(self, term: object) -> int:
+        """Or −1."""
+        row = self._find(term)
+        if row is None and isinstance(term, str):
+            row = self._find(spelled_as_in_text(term, self.tokenizer, self.phrases))
+        return -1 if row is None else row
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} words, dim {self.dim:,}>"
@@ -147,7 +157,7 @@ class WordModel(Saveable):
     def _neighbors(
         self, blocks: Iterable[NDArray[np.float32]], terms: Iterable[Term], k: int
     ) -> list[Neighbor]:
-        excluded = {self._find(as_in_model(self, term)) for term in terms} - {None}
+        excluded = {self._row_or_missing(term) for term in terms} - {-1}
         best = top_k(blocks, 1, whole("k", k) + len(excluded))
         ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
         return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import mmap
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
@@ -16,15 +17,7 @@ from fastemb._base.version import VERSION
 from fastemb._base.words import pack_words, unpack_words
 from fastemb._bytes.archives import first_bytes
 from fastemb._bytes.decoding import looks_like_container
-from fastemb._saved.layout import (
-    ALIGNMENT,
-    DTYPES,
-    LENGTH_BYTES,
-    Tensors,
-    checksum_of,
-    header_of,
-    write_safetensors,
-)
+from fastemb._saved.layout import DTYPES, LENGTH_BYTES, Tensors, checksum_of, header_of, write_safetensors
 from fastemb._saved.mapping import MappedFile, Stretch, require_intact
 
 FORMAT_VERSION = 4
@@ -34,7 +27,7 @@ _VERSION_OF_FIELD |= dict.fromkeys(("with_context", "is_empty"), 3)
 _VERSION_OF_FIELD |= {"encoder_version": 4}
 _MAX_HEADER_BYTES = 100_000_000
 # A file up to this size is read whole, and a larger one is mapped.
-SMALL_FILE_BYTES = 64_000_000
+SMALL_FILE_BYTES = 32_000_000
 _BLANK_CHECKSUM = "00000000"
 
 
@@ -161,8 +154,7 @@ class Container(Header):
             stretch.verify(self._data, self.path)
 
     def _whole(self, file: Any) -> memoryview:
-        room = np.empty(self._size + ALIGNMENT, np.uint8)
-        data = room[-room.ctypes.data % ALIGNMENT :][: self._size].data
+        data = memoryview(mmap.mmap(-1, self._size))  # plain memory, aligned as a mapped file is
         file.seek(0)
         self.check(file.readinto(data) == self._size, "it changed while it was being read")
         return data.toreadonly()

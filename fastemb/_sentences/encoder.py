@@ -90,8 +90,10 @@ class SentenceEncoder(Fitted, Saveable):
             texts = [Path(texts)]
         stream = open_texts({**arguments, "texts": refuse_file_names(texts)})
 
-        matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, ENCODER_VERSION)
+        is_exact = chosen.tokenizer == "whitespace"  # who asks for it has prepared the tokens
+        matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, looks_twice=not is_exact)
         vectors, pooler, options = fit_pooler(vectors, stream, matcher, tokenizer, chosen, resources)
+        options["exact_tokens"] = is_exact
         encoder = SentenceEncoder(
             _vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options, _version=ENCODER_VERSION
         )

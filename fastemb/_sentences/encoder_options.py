@@ -11,8 +11,7 @@ from fastemb._sentences.weighting import DEFAULT_COMPONENTS, Frequencies
 from fastemb._tokens.tokenizer import TOKENIZERS
 
 UNKNOWN = ("skip", "subwords", "hash")
-# From the second version on, a token that is missed as written is looked up as the word tokenizer would split
-# it, and n-grams that cannot tell a token from others get a random direction too. Saved encoders keep theirs.
+# Version 1 looks a token up once, and adds no random direction to n-grams. Saved encoders keep theirs.
 ENCODER_VERSION = 2
 
 

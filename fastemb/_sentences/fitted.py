@@ -38,6 +38,7 @@ class Fitted:
 
     @cached
     def _encoding(self) -> Encoding:
+        looks_twice = not self.options.get("exact_tokens", True)
         matcher = Matcher(
             self.vectors.words, self.tokenizer, self.options["case"], self.vectors.phrases, self._version
         )

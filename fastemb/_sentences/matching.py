@@ -69,10 +69,12 @@ class Matcher:
 
     Where the model has several cases of a word, "match" prefers the token's own, except that a capital
     which opens a sentence says nothing. "fold" always takes the lower case.
+
+    With `looks_twice`, a token that the word tokenizer did not make gets a second try as that would split it.
     """
 
     def __init__(
-        self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None, version: int
+        self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None, *, looks_twice: bool
     ) -> None:
         # A phrase's parts may be missing from the model, and so may the phrase.
         self._size = len(words)
@@ -82,7 +84,7 @@ class Matcher:
         self._joiners = [] if phrases is None else joiners(phrases, self._exact)
         self._is_of_words = tokenizer == "words"
         self._word_tokenizer = tokenizer if self._is_of_words else "words"
-        self.looks_twice = version > 1
+        self.looks_twice = looks_twice
         self.tells_cases_apart = self._is_of_words and case == "match" and self._caseless.has_variants
         if self.tells_cases_apart:
             self._is_capitalised = np.array([*(word.istitle() for word in self._words), False, False])

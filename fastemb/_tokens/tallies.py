@@ -38,6 +38,21 @@ def occurrences(ids: NDArray[np.int32], words: int, threads: int = 1) -> NDArray
     return _run_down(_tallies(ids, words, threads)[1], threads)
 
 
+def ids_alone_on_a_line(ids: NDArray[np.int32], words: int, threads: int) -> NDArray[np.int64]:
+    """How often each word is the only one of its line."""
+    counts = np.zeros(words, np.int64)
+
+    def find(span: tuple[int, int]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        start, stop = span
+        ends = start + np.flatnonzero(ids[start:stop] < 0)
+        # The text's last entry ends a line, so index −1 serves the first line too.
+        return np.unique(ids[ends[ids[ends - 2] < 0] - 1], return_counts=True)
+
+    for found, times in run_all(find, spans(len(ids), _IDS_PER_CALL), threads):
+        counts[found] += times
+    return counts
+
+
 def sort_positions(
     ids: NDArray[np.int32], words: int, positions: NDArray[np.int32], threads: int
 ) -> NDArray[np.int64]:

@@ -17,7 +17,13 @@ from fastemb._base.words import positions_in
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import Phrases
-from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of, require_cells
+from fastemb._counts.cooccurrence import (
+    Cooccurrence,
+    cells_of,
+    lexicon_of,
+    require_cells,
+    words_without_cells,
+)
 from fastemb._counts.counting import as_counts
 from fastemb._counts.windows import CountOptions
 from fastemb._kernels.training.records import BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
@@ -31,7 +37,6 @@ from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
-from fastemb._train.untrained import words_without_cells
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from fastemb._train.window_pairs import PairOptions
 # The rate of a fresh start would undo much of what a model has learned.
 RATE_FOR_TRAINING_ON = 0.02
 _OF_PAIRS = ("window", "weighting", "side", "negatives", "noise_exponent", "subsample", "objective", "x_max")
-# Those whose default depends on the data, on `init` or on the release.
-_OF_A_RESUMED_RUN = (*_OF_PAIRS, "epochs", "learning_rate", "min_count", "directed")
+# Those whose default depends on the data or on the release.
+_OF_A_RESUMED_RUN = ("epochs", "learning_rate", "min_count", "directed")
 _NOT_TRAINED_BY_STEPS = {"svd": "the SVD", "combined": "combining models"}
 
 
@@ -36,7 +36,8 @@ def options_of_init(init: Vectors, method: str) -> SavedOptions:
 
 
 def options_of_checkpoint(saved: SavedOptions) -> SavedOptions:
-    return {name: saved[name] for name in _OF_A_RESUMED_RUN if name in saved}
+    names = _OF_A_RESUMED_RUN + (_OF_PAIRS if saved.get("init") else ())
+    return {name: saved[name] for name in names if name in saved}
 
 
 def require_trained_by_steps(init: Vectors) -> None:

@@ -22,7 +22,10 @@ def _closed_up(rows: NDArray[np.float32], kept: NDArray[np.intp]) -> NDArray[np.
 
 
 class Layout:
-    """A row for each word, and one for each context. The words that are `untrained` stay out of the model."""
+    """A row for each word, and one for each context.
+
+    Training never moves the rows of the words that are `untrained`, so the model leaves those out.
+    """
 
     bags: Bags | None = None
     untrained: NDArray[np.bool_] | None = None
@@ -56,12 +59,30 @@ class Layout:
         copy_known_words(parameters, self.lexicon.words, init)
         copy_known_contexts(parameters, self.lexicon.contexts, init)
 
+    def clear_untrained(self, parameters: Parameters, init: Vectors | None) -> None:
+        """A row of zeros stands for no vector, wherever one of these words remains."""
+        words = self.lexicon.words
+        untrained = [] if self.untrained is None else np.flatnonzero(self.untrained).tolist()
+        rows = [row for row in untrained if init is None or words[row] not in init]
+        parameters.words[rows] = 0
+        if self.lexicon.contexts is words:
+            parameters.contexts[rows] = 0
+
+    def _kept_rows(self) -> NDArray[np.intp]:
+        """A phrase stays in any case, since the model goes on joining it."""
+        words, phrases = self.lexicon.words, self.lexicon.phrases
+        is_kept = np.ones(len(words), np.bool_) if self.untrained is None else ~self.untrained
+        if phrases is not None:
+            for row in np.flatnonzero(~is_kept):
+                is_kept[row] = words[row] in phrases.scores
+        return np.flatnonzero(is_kept)
+
     def model(
         self, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None, init: Vectors | None
     ) -> Vectors:
         lexicon = self.lexicon
-        if self.untrained is not None and self.untrained.any():
-            kept = np.flatnonzero(~self.untrained)
+        kept = self._kept_rows()
+        if len(kept) < len(lexicon.words):
             lexicon = lexicon.of_rows(kept)
             rows = _closed_up(rows, kept)
             if contexts is not None and lexicon.contexts is lexicon.words:

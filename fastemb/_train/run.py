@@ -178,6 +178,7 @@ class Run:
         def start() -> None:
             layout.start(parameters, method.options["seed"], init)
             method.refine_start(parameters)
+            layout.clear_untrained(parameters, init)
 
         ratio = _WORST_LOSS_RATIO if init is None else _WORST_LOSS_RATIO_AFTER_INIT
         losses = self._epochs(method, parameters, start, ratio * method.workload.untrained_loss).losses

@@ -15,7 +15,13 @@ from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import ShiftOptions, associate
-from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of, require_cells
+from fastemb._counts.cooccurrence import (
+    Cooccurrence,
+    cells_of,
+    lexicon_of,
+    require_cells,
+    words_without_cells,
+)
 from fastemb._counts.counting import as_counts
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import truncated_svd
@@ -28,7 +34,6 @@ from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
-from fastemb._train.untrained import words_without_cells
 
 _RUN = RunOptions(learning_rate=0.065)
 WEIGHTED_DEFAULTS = (_RUN, CountOptions(), CellOptions(), RepeatOptions(), CheckpointOptions())

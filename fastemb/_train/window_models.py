@@ -20,6 +20,7 @@ from fastemb._optimisers.optimiser import PairSource
 from fastemb._tables.file_options import Field
 from fastemb._tokens.ngrams import NgramScheme, SubwordOptions, Subwords
 from fastemb._tokens.sources import Source
+from fastemb._tokens.tallies import ids_alone_on_a_line
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
@@ -27,7 +28,6 @@ from fastemb._train.mixtures import mixture_of
 from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
-from fastemb._train.untrained import ids_alone_on_a_line
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
 
 _MOST_DEFAULT_EPOCHS = 20

@@ -16,10 +16,10 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._models.vectors import Vectors
 from fastemb._tables.file_options import Field
 from fastemb._tokens.ngrams import SubwordOptions, Subwords
+from fastemb._tokens.tallies import ids_alone_on_a_line
 from fastemb._train.epochs import EpochCallback
 from fastemb._train.run import ClusterOptions, Method
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
-from fastemb._train.untrained import ids_alone_on_a_line
 from fastemb._train.window_models import CBOW, SGNS, WindowModel
 from fastemb._train.window_pairs import PairOptions
 from fastemb.distributed._cluster import Cluster
