@@ -110,9 +110,8 @@ def test_two_swapped_words_lead_the_changes_and_rare_words_do_not():
     )
     found = fe.compare(before, after)
     assert len(found.changed) > 1500 and {word for word, _ in found.changed[:2]} == swap.keys()
-    assert found.changed[1].score > 8 and sum(score > 4 for _, score in found.changed) < 0.02 * len(
-        found.changed
-    )
+    unrelated = [score for word, score in found.changed if not word.startswith(("t1w", "t2w"))]
+    assert found.changed[1].score > 8 and np.mean(np.array(unrelated) > 4) < 0.01
     assert abs(fe.compare(before, turned(before, slice(None))).changed[0].score) < 0.1
     assert [{word[:3] for word in side} for side in found.neighbors["t1w1"]] == [{"t1w"}, {"t2w"}]
 

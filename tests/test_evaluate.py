@@ -221,6 +221,6 @@ def test_a_model_gains_nothing_by_lacking_the_hard_words(run, vectors, write):
 
 
 def test_an_analogy_with_an_unknown_word_counts_against_the_model(write):
-    model = fe.Vectors([*"abcd"], [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 1]])
-    found = fe.evaluate(model, write("analogies.txt", ": one\na b c d\na b c z\n"))
+    model = fe.Vectors([*"pqrs"], [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 1, 1]])
+    found = fe.evaluate(model, write("analogies.txt", "p q r s\np q r z\n"))
     assert (found.scores["3cosadd"], found.scores_of_all["3cosadd"]) == (1, 0.5)

@@ -40,7 +40,11 @@ class Fitted:
     def _encoding(self) -> Encoding:
         looks_twice = not self.options.get("exact_tokens", True)
         matcher = Matcher(
-            self.vectors.words, self.tokenizer, self.options["case"], self.vectors.phrases, self._version
+            self.vectors.words,
+            self.tokenizer,
+            self.options["case"],
+            self.vectors.phrases,
+            looks_twice=looks_twice,
         )
         return Encoding(matcher, self._pooler, self.tokenizer)
 
