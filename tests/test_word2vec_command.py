@@ -74,3 +74,11 @@ def test_read_vocab(text_file, write, tmp_path):
 def test_refusals_name_the_flag(text_file, tmp_path, capsys, flags):
     assert word2vec(f"-train {text_file} -output {tmp_path / 'v'} {flags}") == 2
     assert f"error: {flags.split()[0]} " in capsys.readouterr().err and not (tmp_path / "v").exists()
+
+
+@pytest.mark.parametrize("flags", ["", "-hs 1"])
+def test_a_word_without_neighbours_has_a_row_of_zeros(write, lines, tmp_path, flags):
+    text = write("text.txt", "\n".join(lines + ["hermit"] * 400))
+    assert word2vec(f"-train {text} -output {tmp_path / 'v.txt'} -iter 1 {flags}") == 0
+    model = fe.load(tmp_path / "v.txt")
+    assert [word for word in model.words if not model[word].any()] == ["hermit"]

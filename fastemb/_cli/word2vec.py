@@ -12,7 +12,7 @@ from fastemb._base.machine import usable_cores
 from fastemb._base.options import whole
 from fastemb._base.outputs import Output
 from fastemb._base.resources import Resources
-from fastemb._base.words import word_bytes
+from fastemb._base.words import positions_in, word_bytes
 from fastemb._bytes.archives import raw_chunks
 from fastemb._bytes.decoding import ANY_BYTES, text_chunks
 from fastemb._cli.files import text_paths
@@ -135,8 +135,10 @@ def _train(arguments: argparse.Namespace) -> None:
             else:
                 trained = model.train(corpus, **keywords)
         # Readers of word2vec.c's files expect its first row, which is never trained.
-        first = (np.random.default_rng(0).random((1, trained.dim), np.float32) - 0.5) / trained.dim
-        vectors = Vectors(words, np.vstack([first, trained.matrix]))
+        matrix = np.zeros((len(words), trained.dim), np.float32)
+        matrix[0] = (np.random.default_rng(0).random(trained.dim, np.float32) - 0.5) / trained.dim
+        matrix[positions_in(words, trained.words)] = trained.matrix  # a word without neighbours keeps zeros
+        vectors = Vectors(words, matrix)
         if arguments.classes:
             _write_numbers(arguments.output, words, _classes(vectors.matrix, arguments.classes))
         else:
