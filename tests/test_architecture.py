@@ -13,6 +13,7 @@ from fastemb._cli.main import main
 from fastemb._cli.train import _METHODS
 
 PACKAGE = Path(fe.__file__).parent
+INTERNALS = PACKAGE / "_kernels" / "internals"
 OTHER_LIBRARIES = {"_asdict", "_replace", "_get_next_alpha", "_log_epoch_end"}
 LAYERS = [
     "_base",
@@ -69,20 +70,21 @@ def test_no_folder_is_a_drawer():
     assert [folder for folder, files in sizes.items() if files > 20] == ["_cli"]
 
 
-def test_numbas_internals_are_used_in_one_file():
-    public = ("numba", "numba.types", "numba.extending.intrinsic", "llvmlite.ir")
+def test_numbas_internals_are_used_in_one_folder():
+    public = ("numba", "numba.types", "numba.extending.intrinsic", "llvmlite", "llvmlite.ir")
     users = {
-        path.name
+        path.parent
         for path in PACKAGE.rglob("*.py")
         for name in imported_modules(path)
         if name.startswith(("numba", "llvmlite")) and name not in public
     }
-    assert users == {"internals.py"}
+    users |= {path.parent for path in PACKAGE.rglob("*.py") if "numba.core" in path.read_text("utf-8")}
+    assert users == {INTERNALS}
 
 
 def test_no_module_reaches_into_anothers_private_attributes():
     reach_ins = []
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "_kernels" / "internals.py"}:
+    for path in set(PACKAGE.rglob("*.py")) - set(INTERNALS.glob("*.py")):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         private = [n for n in nodes if isinstance(n, ast.Attribute) and n.attr[0] == "_" != n.attr[1]]
         own = {n.attr for n in private if getattr(n.value, "id", None) == "self"} | OTHER_LIBRARIES

@@ -7,10 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from numba.core.dispatcher import Dispatcher
 from samples import run_python
 
 import fastemb as fe
+from fastemb import _kernels
 from fastemb._base import progress
 from fastemb._kernels import jit
 
@@ -115,13 +118,13 @@ def test_a_bar_tells_of_compiling_and_leaves_its_time_out(capsys, monkeypatch, t
         return 42
 
     def after_an_hour(*arguments):
-        compile_only(*arguments)
+        compile_now(*arguments)
         late.append(3600)
 
-    late, now, compile_only = [], time.time, jit.internals.compile_only
+    late, now, compile_now = [], time.time, Dispatcher.compile
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(jit, "_dispatchers", {})
-    monkeypatch.setattr(jit.internals, "compile_only", after_an_hour)
+    monkeypatch.setattr(Dispatcher, "compile", after_an_hour)
     for name in ("time.time", "tqdm.std.time"):
         monkeypatch.setattr(name, lambda: now() + sum(late))
     with progress.Stage(True, "training", "words", 42) as stage:
@@ -131,12 +134,12 @@ def test_a_bar_tells_of_compiling_and_leaves_its_time_out(capsys, monkeypatch, t
     assert gc.isenabled()
 
 
-def test_a_damaged_kernel_cache_is_filled_again(tmp_path):
-    for pattern, kept in (("*.none", 0), ("*.nbi", 0), ("*.nbc", 100)):
-        for path in tmp_path.rglob(pattern):
-            path.write_bytes(path.read_bytes()[:kept])
-        assert run_python(TALLY, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "compiling\n[3]\n"
-    assert run_python(TALLY, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "[3]\n"
+def test_one_signature_serves_every_call():
+    counts = np.zeros(1, np.int64)
+    _kernels.cooccurrence.tally(np.zeros(3, np.int32), counts)
+    assert counts[0] == 3
+    with pytest.raises(TypeError, match="No matching definition"):
+        _kernels.cooccurrence.tally(np.zeros(3), counts)
 
 
 def test_an_edit_renames_only_the_kernels_that_use_it(tmp_path):
@@ -144,9 +147,12 @@ def test_an_edit_renames_only_the_kernels_that_use_it(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "fastemb", ignore=shutil.ignore_patterns("__pycache__"))
     code = """
 import sys; sys.path.insert(0, sys.argv[1]); sys.dont_write_bytecode = True
-from fastemb._kernels import internals, jit
-internals.cache_by_name, internals.compile_only = lambda _, name: print(name), lambda *_: None
-jit.load(*jit.every_kernel())
+from contextlib import suppress
+from fastemb._kernels import cache, jit
+cache._read_if_sound = lambda path: sys.exit(print(path.stem))
+for kernel in jit.every_kernel():
+    with suppress(SystemExit):
+        jit.load(kernel)
 """
     before = set(run_python(code, tmp_path).stdout.split())
     for file, old, new, users in [
@@ -156,7 +162,12 @@ jit.load(*jit.every_kernel())
             "light, heavy, scale = 1 - 1 + size * 0,",
             ["fill_alias_tables"],
         ),
-        ("sampling.py", "stop - start)", "stop - start + 0)", ["draw_noise", "pair_tags", "plan_windows"]),
+        (
+            "sampling.py",
+            "stop - start)",
+            "stop - start + 0)",
+            ["_fill_outputs", "_fill_tag_pairs", "draw_noise"],
+        ),
         ("sampling.py", "import numpy as np", "# every line moves\nimport numpy as np", []),
         ("emitter.py", '"nontemporal"', '"other"', None),
         (
@@ -169,7 +180,7 @@ jit.load(*jit.every_kernel())
             "training/sigmoid.py",
             "np.exp2, 4",
             "np.exp2, 5",
-            ["apply_mean_steps"] + ["apply_pair_steps"] * 3 + ["apply_steps"] * 5 + ["infer"],
+            ["_fill_tag", "apply_mean_steps"] + ["apply_pair_steps"] * 3 + ["apply_steps"] * 5,
         ),
     ]:
         path = tmp_path / "fastemb" / "_kernels" / file

@@ -1,4 +1,4 @@
-"""If one of these fails, a new Numba or llvmlite has changed what fastemb/_kernels/internals.py relies on."""
+"""If one of these fails, a new Numba or llvmlite has changed what fastemb/_kernels/internals/ relies on."""
 
 import numba
 import numpy as np
@@ -6,68 +6,50 @@ import pytest
 from llvmlite import ir
 from samples import run_python
 
-from fastemb._kernels import internals
 from fastemb._kernels.emitter import LONG, Emitter
+from fastemb._kernels.internals import machine_code, settings, shortcuts
 from fastemb._kernels.intrinsics import Address, Count, address, emitted, empty, greatest, least, zeros
 
 
 def test_cpu_features_follow_numbas_setting():
-    code = "from fastemb._kernels.internals import cpu_features; print(cpu_features())"
+    code = "from fastemb._kernels.internals.settings import cpu_features; print(cpu_features())"
     assert run_python(code, NUMBA_CPU_FEATURES="+avx2,-avx512f").stdout == "+avx2,-avx512f\n"
-    assert all(feature[0] in "+-" for feature in internals.cpu_features().split(",") if feature)
+    assert all(feature[0] in "+-" for feature in settings.cpu_features().split(",") if feature)
 
 
-def test_the_cache_goes_by_the_name_alone(tmp_path):
-    code = """
-import sys, numba
-from fastemb._kernels import internals
-compiled = numba.njit(lambda: 1)
-internals.cache_by_name(compiled, sys.argv[1])
-with internals.on_compiling(compiled, lambda: print("compiled")):
-    compiled()
-"""
-    runs = [
-        run_python("\n" * i + code, name, NUMBA_CACHE_DIR=str(tmp_path)).stdout
-        for i, name in enumerate("aab")
-    ]
-    assert runs == ["compiled\n", "", "compiled\n"]
+def test_machine_code_is_restored_without_compiling():
+    original = numba.njit("int64(int64)")(lambda n: n + 1)
+    restored = numba.njit(lambda n: n + 2)
+    machine_code.restore(restored, machine_code.serialised(original))
+    assert restored(1) == 2
+
+
+def test_code_that_holds_an_address_is_not_serialised():
+    large = np.arange(1_000_000)
+    with pytest.raises(ValueError, match="in this process alone"):
+        machine_code.serialised(numba.njit("int64(int64)")(lambda n: large[n]))
 
 
 def test_the_definition_of_a_helper_and_of_an_intrinsic():
     def nothing(typing_context):
         pass
 
-    function, options = internals.definition_of(numba.njit(nogil=True)(nothing))
+    function, options = machine_code.definition_of(numba.njit(nogil=True)(nothing))
     assert function is nothing and options["nogil"]
-    assert internals.definition_of(numba.extending.intrinsic(nothing)) is nothing
-
-
-def test_compiling_is_reported_for_the_one_dispatcher():
-    watched, other, notices = numba.njit(lambda: 1), numba.njit(lambda: 2), []
-    with internals.on_compiling(watched, lambda: notices.append(1)):
-        assert other() == 2 and not notices
-        assert watched() == 1 and notices == [1]
-
-
-def test_one_signature_serves_every_call():
-    first = numba.njit(lambda values: values[0])
-    internals.compile_only(first, (numba.types.Array(numba.int64, 1, "C", readonly=True),))
-    assert first(np.array([7])) == 7 and len(first.signatures) == 1
-    with pytest.raises(TypeError):
-        first(np.array([7.5]))
+    assert machine_code.definition_of(numba.extending.intrinsic(nothing)) is nothing
 
 
 def test_a_borrowing_function_cannot_allocate():
     with pytest.raises(numba.NumbaError, match="NRT"):
-        numba.njit(**internals.BORROWING_OPTIONS)(lambda: np.ones(3))()
+        numba.njit(**shortcuts.BORROWING_OPTIONS)(lambda: np.ones(3))()
 
 
 @pytest.mark.parametrize("inlined", [False, True])
 def test_a_helper_is_typed_once_and_assembled_only_in_its_callers(inlined):
-    helper = internals.for_kernels_alone(lambda value, times: value * times, {"forceinline": inlined})
+    helper = shortcuts.for_kernels_alone(lambda value, times: value * times, {"forceinline": inlined})
     callers = [
-        internals.entry_point(lambda value: helper(value, 2) + helper(value, 3), {}),
-        internals.entry_point(lambda value: helper(value, 7), {}),
+        shortcuts.entry_point(lambda value: helper(value, 2) + helper(value, 3), {}),
+        shortcuts.entry_point(lambda value: helper(value, 7), {}),
     ]
     assert [caller(10) for caller in callers] == [50, 70] and len(helper.signatures) == 1
     own_code = helper.inspect_llvm(helper.signatures[0])
@@ -80,7 +62,7 @@ def test_a_kernel_skips_the_passes_that_none_needs():
         (timings,) = compiled.get_metadata(compiled.signatures[0])["pipeline_times"].values()
         return {name.split("_", 1)[1] for name in timings}
 
-    usual, ours = passes(numba.njit(lambda n: n + 1)), passes(internals.entry_point(lambda n: n + 1, {}))
+    usual, ours = passes(numba.njit(lambda n: n + 1)), passes(shortcuts.entry_point(lambda n: n + 1, {}))
     assert usual - ours == {"inline_closure_likes", "nopython_rewrites"}
 
 
@@ -128,12 +110,3 @@ def test_variables_declared_functions_and_loops_that_stay_rolled():
     with Emitter(builder).loop(LONG(4)):
         pass
     assert '!0 = !{ !"llvm.loop.unroll.disable" }' in str(module) and "!1 = !{ !1, !0 }" in str(module)
-
-
-def test_a_dispatcher_names_its_cache_folder():
-    def nothing():
-        pass
-
-    assert internals.cache_folder(numba.njit(cache=True)(nothing)) and not internals.cache_folder(
-        numba.njit(nothing)
-    )

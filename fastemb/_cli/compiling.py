@@ -47,12 +47,12 @@ def _folders(kernels: int, workers: int) -> Generator[set[str | None], None, Non
         raise OutOfMemoryError(f"a process that compiled was killed; lower {OPTION.threads}") from None
     finally:
         for worker in {*multiprocessing.active_children()} - others:
-            worker.kill()  # a kernel's files are written whole or not at all
+            worker.kill()  # a kernel's file is written whole or not at all
         pool.shutdown(cancel_futures=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if _kernels.internals.has_a_name_but_no_features():
+    if _kernels.settings.has_a_name_but_no_features():
         warn("NUMBA_CPU_NAME is set without NUMBA_CPU_FEATURES, so the cache serves this kind of CPU alone")
     started, kernels = time.perf_counter(), len(_kernels.jit.every_kernel())
     room = max(1, usable_memory() / _BYTES_PER_PROCESS)

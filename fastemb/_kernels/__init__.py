@@ -1,4 +1,4 @@
-"""Numba kernels, in a folder for each stage: arrays and scalars in, arrays out. Nothing here checks bounds.
+"""Numba kernels, in a folder for each stage: arrays and scalars in, scalars out. Nothing here checks bounds.
 
 Other packages write `_kernels.module.kernel(...)`, without the stage, so Numba is imported at the first call.
 """
@@ -8,9 +8,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from fastemb._kernels.interrupts import uninterrupted
+from fastemb._kernels.versions import needs_a_known_numba
+
 if TYPE_CHECKING:
-    from fastemb._kernels import internals, jit, key_table, sampling  # noqa: F401
+    from fastemb._kernels import jit, key_table, sampling  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, sparse  # noqa: F401
+    from fastemb._kernels.internals import settings  # noqa: F401
     from fastemb._kernels.queries import analogies, pooling, row_sums  # noqa: F401
     from fastemb._kernels.reading import (  # noqa: F401
         decimals,
@@ -37,9 +41,17 @@ if TYPE_CHECKING:
     )
 
 
+def _imported(name: str) -> ModuleType:
+    with needs_a_known_numba():
+        return import_module(name)
+
+
 def __getattr__(name: str) -> ModuleType:
     folder = Path(__file__).parent
-    for path in () if name.startswith("_") else folder.rglob(f"{name}.py"):
-        globals()[name] = import_module(".".join([__name__, *path.relative_to(folder).with_suffix("").parts]))
-        return globals()[name]
-    raise AttributeError(name)
+    path = None if name.startswith("_") else next(folder.rglob(f"{name}.py"), None)
+    if path is None:
+        raise AttributeError(name)
+    full_name = ".".join([__name__, *path.relative_to(folder).with_suffix("").parts])
+    module = uninterrupted(lambda: _imported(full_name))
+    globals()[name] = module
+    return module

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastemb._kernels import internals
+from fastemb._kernels.internals import machine_code
 
 
 def _codes(code: CodeType) -> list[CodeType]:
@@ -30,7 +30,7 @@ def _used_by(function: FunctionType) -> list[Any]:
 
 
 def _described(value: Any, seen: set[object]) -> Iterator[str]:
-    value = internals.definition_of(value)
+    value = machine_code.definition_of(value)
     if isinstance(value, dict):
         value = sorted(value.items(), key=lambda item: item[0])
     if isinstance(value, set | frozenset):

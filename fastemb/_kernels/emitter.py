@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from fastemb._kernels import internals
+from fastemb._kernels.internals import lowering, settings
 
 Value = Any
 FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -19,7 +19,7 @@ FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 def _lanes() -> int:
     if forced := os.environ.get("FASTEMB_LANES"):
         return 16 if forced == "16" else 8
-    return 16 if "+avx512f" in internals.cpu_features() else 8
+    return 16 if "+avx512f" in settings.cpu_features() else 8
 
 
 LANES = _lanes()
@@ -70,7 +70,7 @@ class Emitter:
 
     def call(self, name: str, result: Any, *arguments: Value) -> Value:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.ir.call(internals.declared_function(self.ir.module, name, signature), arguments)
+        return self.ir.call(lowering.declared_function(self.ir.module, name, signature), arguments)
 
     def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
         return self.ir.shuffle_vector(first, second, ir.VectorType(INT, len(lanes))(list(lanes)))
@@ -115,7 +115,7 @@ class Emitter:
         return self.ir.fadd(self.shuffle(a, b, left), self.shuffle(a, b, right))
 
     def variable(self, initial: Value) -> Value:
-        return internals.variable(self.ir, initial)
+        return lowering.variable(self.ir, initial)
 
     def accumulators(self, count: int) -> list[Value]:
         """Zeroed vector variables, which LLVM keeps in registers."""
@@ -138,7 +138,7 @@ class Emitter:
         after = self.ir.append_basic_block("after")
         branch = self.ir.cbranch(self.ir.icmp_signed("<", following, stop), body, after)
         # These loops are short, so unrolling them only adds branches to mispredict.
-        internals.forbid_unrolling(self.ir.module, branch)
+        lowering.forbid_unrolling(self.ir.module, branch)
         self.ir.position_at_end(after)
 
     def cases(self, value: Value, options: Sequence[int]) -> Iterator[int]:

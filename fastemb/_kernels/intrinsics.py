@@ -9,8 +9,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from fastemb._kernels import internals
 from fastemb._kernels.emitter import LONG, Emitter, Value
+from fastemb._kernels.internals import lowering
 
 # The types in the signature of an emitted function.
 Address = Annotated[Value, types.int64]
@@ -32,7 +32,7 @@ def emitted(emit: Callable[..., Value], **settings: object) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Value:
         value = emit(Emitter(builder), *values, **settings)
-        return internals.no_value(context) if result == types.void else value
+        return lowering.no_value(context) if result == types.void else value
 
     def typed(*_: Any, **__: Any) -> Any:
         return result(*parameters), generate
@@ -46,7 +46,7 @@ def address(typing_context: Any, array: Any) -> Any:
     """Where an array starts. Numba frees a local array after its last use, so pass arguments only."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Value:
-        return builder.ptrtoint(internals.array_pointer(context, builder, array, values[0]), LONG)
+        return builder.ptrtoint(lowering.array_pointer(context, builder, array, values[0]), LONG)
 
     return types.int64(array), generate
 
@@ -60,7 +60,7 @@ def _allocator(*, zeroed: bool) -> Any:
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Value:
             lengths = [builder.extract_value(values[0], i) for i in range(ndim)] if ndim > 1 else [values[0]]
-            return internals.new_array(context, builder, result, lengths, zeroed=zeroed)
+            return lowering.new_array(context, builder, result, lengths, zeroed=zeroed)
 
         return result(types.UniTuple(types.int64, ndim) if ndim > 1 else types.int64, dtype), generate
 

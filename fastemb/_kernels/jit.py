@@ -8,25 +8,33 @@ import logging
 import os
 import pkgutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar, cast, get_args, get_origin
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
 
-from fastemb._base.errors import OptionError
+from fastemb._base.errors import OptionError, warn
 from fastemb._base.progress import bars_paused
 from fastemb._base.threads import ForkSafeLock
-from fastemb._base.version import VERSION
-from fastemb._kernels import internals
-from fastemb._kernels.digest import digest_of
+from fastemb._kernels import cache
+from fastemb._kernels.internals import calling, settings, shortcuts
+from fastemb._kernels.interrupts import uninterrupted
+from fastemb._kernels.versions import needs_a_known_numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Compiled(NamedTuple):
+    dispatcher: Any
+    cache_folder: str | None
+    cache_obstacle: str | None
+
 
 # Without nnan and ninf, so that a diverged run still shows as NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "boundscheck": False}
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_dispatchers: dict[Callable[..., Any], Callable[[], Any]] = {}
+_dispatchers: dict[Callable[..., Any], Callable[[], _Compiled]] = {}
 _compile_lock = ForkSafeLock()
 _log = logging.getLogger("fastemb.compile")
 
@@ -42,36 +50,32 @@ def _numba_type(annotation: Any) -> Any:
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C", readonly=not writable)
 
 
-def _compile(function: Any, options: dict[str, Any]) -> Any:
-    if internals.is_jit_disabled():
-        raise OptionError("fastemb's kernels cannot run as plain Python; unset NUMBA_DISABLE_JIT")
+def _is_boxed_in_c(result: Any) -> bool:
+    """To hand an array or a named tuple to Python, Numba runs Python code, and crashes if Ctrl-C stops it."""
+    if isinstance(result, numba.types.BaseAnonymousTuple):
+        return all(map(_is_boxed_in_c, result))
+    return isinstance(result, numba.types.Number | numba.types.Boolean | numba.types.NoneType)
+
+
+def _compile(function: Any, options: dict[str, Any]) -> _Compiled:
+    """Or load it from the cache."""
     parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-    name = f"{function.__name__}_{digest_of(function, signature, options, VERSION)}"
-
-    def compiled(choose_cache: Callable[[Any], object]) -> Any:
-        choose_cache(dispatcher := internals.entry_point(function, options))
-
-        def announce() -> None:
+    with needs_a_known_numba():
+        if settings.is_jit_disabled():
+            raise OptionError("fastemb's kernels cannot run as plain Python; unset NUMBA_DISABLE_JIT")
+        signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+        dispatcher = shortcuts.entry_point(function, options)
+        entry = cache.Entry(function, signature, options)
+        if not entry.load_into(dispatcher):
             _log.info("compiling the kernel %s", function.__name__)
-            until_done.enter_context(bars_paused("compiling"))
-
-        with ExitStack() as until_done, internals.on_compiling(dispatcher, announce):
-            internals.compile_only(dispatcher, signature)
-        return dispatcher
-
-    def emptied_cache(dispatcher: Any) -> None:
-        internals.cache_by_name(dispatcher, name)
-        dispatcher.recompile()
-
-    for choose_cache in (
-        lambda dispatcher: internals.read_only_cache(dispatcher, name, signature),
-        lambda dispatcher: internals.cache_by_name(dispatcher, name),
-        emptied_cache,
-    ):
-        with suppress(Exception):  # unpickling a damaged file can raise anything, and a disk may be full
-            return compiled(choose_cache)
-    return compiled(lambda _: None)
+            with bars_paused("compiling"):
+                dispatcher.compile(signature)
+            entry.save_from(dispatcher)
+        calling.fix_signature(dispatcher)
+        result = dispatcher.nopython_signatures[0].return_type
+    if not _is_boxed_in_c(result):
+        raise TypeError(f"the kernel {function.__name__} may return only numbers, and not {result}")
+    return _Compiled(dispatcher, entry.folder, entry.obstacle)
 
 
 @contextmanager
@@ -86,26 +90,41 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _lazily_compiled(function: Function, options: dict[str, Any]) -> Function:
-    compiled = None
+@functools.cache
+def _warn_once(message: str) -> None:
+    warn(message)
 
-    def dispatcher() -> Any:
+
+def _lazily_compiled(function: Function, options: dict[str, Any]) -> Function:
+    compiled: _Compiled | None = None
+
+    def compile_once() -> _Compiled:
         nonlocal compiled
         with _compile_lock, _without_collecting():
-            compiled = compiled or _compile(function, options)
+            if compiled is None:
+                compiled = _compile(function, options)
         return compiled
+
+    def loader() -> _Compiled:
+        loaded = compiled or uninterrupted(compile_once)
+        if loaded.cache_obstacle:
+            _warn_once(f"each process compiles the kernels anew, as {loaded.cache_obstacle}")
+        return loaded
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return (dispatcher() if compiled is None else compiled)(*arguments)
+        return (compiled or loader()).dispatcher(*arguments)
 
-    _dispatchers[call] = dispatcher
+    _dispatchers[call] = loader
     return cast(Function, call)
 
 
 def kernel(function: Function) -> Function:
-    """An entry point, compiled at its first call for the types in its annotations, and cached."""
-    return _lazily_compiled(function, internals.BORROWING_OPTIONS | _OPTIONS)
+    """An entry point, compiled at its first call for the types in its annotations, and cached.
+
+    It returns nothing, a number or a tuple of numbers, and fills any arrays that its caller hands it.
+    """
+    return _lazily_compiled(function, shortcuts.BORROWING_OPTIONS | _OPTIONS)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -113,29 +132,34 @@ def allocating_kernel(function: Function) -> Function:
     return _lazily_compiled(function, _OPTIONS)
 
 
+def _import_every_module() -> None:
+    with needs_a_known_numba():
+        for module in pkgutil.walk_packages([os.path.dirname(__file__)], f"{__package__}."):
+            importlib.import_module(module.name)
+
+
 def every_kernel() -> list[Callable[..., Any]]:
-    for module in pkgutil.walk_packages([os.path.dirname(__file__)], f"{__package__}."):
-        importlib.import_module(module.name)
+    uninterrupted(_import_every_module)
     return [*_dispatchers]
 
 
 def load(*kernels: Callable[..., Any]) -> set[str | None]:
     """Without calling them. Returns the folders where they are cached, or None for one that is not."""
-    return {internals.cache_folder(_dispatchers[kernel]()) for kernel in kernels}
+    return {_dispatchers[kernel]().cache_folder for kernel in kernels}
 
 
 def _helper(function: Function, **options: Any) -> Function:
-    return cast(Function, internals.for_kernels_alone(function, _OPTIONS | options))
+    return cast(Function, shortcuts.for_kernels_alone(function, _OPTIONS | options))
 
 
 def helper(function: Function) -> Function:
     """A function for kernels to call. It borrows its arrays, so it cannot allocate any."""
-    return _helper(function, forceinline=True, **internals.BORROWING_OPTIONS)
+    return _helper(function, forceinline=True, **shortcuts.BORROWING_OPTIONS)
 
 
 def large_helper(function: Function) -> Function:
     """A helper that need not be inlined, and so is compiled once for all its calls."""
-    return _helper(function, forceinline=False, **internals.BORROWING_OPTIONS)
+    return _helper(function, forceinline=False, **shortcuts.BORROWING_OPTIONS)
 
 
 def allocating_helper(function: Function) -> Function:
@@ -146,5 +170,5 @@ def allocating_helper(function: Function) -> Function:
 def summing_helper(function: Function) -> Function:
     """A helper whose sums may be reordered, so that they vectorise."""
     return _helper(
-        function, forceinline=True, fastmath={"contract", "reassoc"}, **internals.BORROWING_OPTIONS
+        function, forceinline=True, fastmath={"contract", "reassoc"}, **shortcuts.BORROWING_OPTIONS
     )

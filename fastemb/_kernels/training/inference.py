@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastemb._kernels.arrays import FloatRows, Ints, Longs
+from fastemb._kernels.arrays import FloatRows, Ints, Longs, OutFloats
 from fastemb._kernels.emitter import LANES
 from fastemb._kernels.intrinsics import address, emitted, empty, greatest, least, zeros
 from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
@@ -22,6 +22,7 @@ _ROWS_AHEAD = 24
 _write_mean = emitted(means.write_mean, ahead=_ROWS_AHEAD)
 Matrices = tuple[FloatRows, FloatRows, FloatRows]  # of the words, of the contexts and of the tree's nodes
 Paths = tuple[Longs, Ints, Ints]  # for each word of the text, where its nodes and their codes start
+Text = tuple[Ints, Ints, Paths]  # the ids, their thresholds and their paths
 _TAG, _HIDDEN, _CHANGE, _MASK, _TAILS = range(5)  # the rows of the scratch
 
 
@@ -66,7 +67,7 @@ def _draw(cumulative: Ints, key: int, count: int, drawn: np.ndarray) -> None:
 
 @helper
 def _plan(
-    text: tuple[Ints, Ints, Paths],
+    text: Text,
     matrices: Matrices,
     cumulative: Ints,
     negatives: int,
@@ -174,10 +175,9 @@ def _allocate(words: int, nodes: int, options: Inference) -> _Epoch:
 
 
 @allocating_kernel
-def infer(
-    text: tuple[Ints, Ints, Paths], matrices: Matrices, cumulative: Ints, options: Inference, key: int
-) -> np.ndarray:
-    """The tag's row. `text` has the ids and their thresholds, and `cumulative` the noise's running sum."""
+def _fill_tag(
+    text: Text, matrices: Matrices, cumulative: Ints, options: Inference, key: int, tag: OutFloats
+) -> None:
     dim, epoch = matrices[0].shape[1], _allocate(len(text[0]), len(text[2][1]), options)
     scratch = zeros((_TAILS + 3, (dim // LANES + 4) * LANES), np.float32)
     for d in range(dim):
@@ -194,4 +194,12 @@ def infer(
             1, options.epochs - 1
         )
         _train(text[0], kept, matrices[0], options, own_key, rate, scratch, epoch)
-    return scratch[_TAG, :dim].copy()
+    for d in range(dim):
+        tag[d] = scratch[_TAG, d]
+
+
+def infer(text: Text, matrices: Matrices, cumulative: Ints, options: Inference, key: int) -> OutFloats:
+    """The tag's row. `cumulative` is the noise's running sum."""
+    tag = np.empty(matrices[0].shape[1], np.float32)
+    _fill_tag(text, matrices, cumulative, options, key, tag)
+    return tag

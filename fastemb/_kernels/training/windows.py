@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastemb._kernels.arrays import IntRows, Ints, Longs, OutIntRows, OutInts
-from fastemb._kernels.intrinsics import address, empty, greatest, least, prefetch, zeros
-from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
+from fastemb._kernels.intrinsics import address, greatest, least, prefetch
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import LINE_END, below, is_kept, random_bits, subkey
 from fastemb._kernels.training.pairs import Noise, Planned, fill_noise, write_step
 from fastemb._kernels.training.records import COUNT, FIRST, SKIPPED, TAG_COUNT, TAGS, UPCOMING, Windows
@@ -101,30 +101,27 @@ def _centre(steps: IntRows, inputs: Ints, step: int) -> int:
     return inputs[np.uint64(steps[step, FIRST] + steps[step, SKIPPED])]
 
 
-@allocating_helper
-def _centres_as_outputs(steps: IntRows, inputs: Ints, shape: Windows) -> np.ndarray:
-    """With spare columns for the noise."""
-    rows, row, column = -(-len(steps) // shape.centres), 0, 0
-    if shape.by_pair:
-        rows = _column_sum(steps, COUNT)
-    outputs = zeros((rows, shape.centres + shape.draws), np.int32)
+@kernel
+def _fill_outputs(
+    steps: IntRows, inputs: Ints, noise: Noise, shape: Windows, key: int, batch: int, outputs: OutIntRows
+) -> None:
+    """The steps' centres, and then the noise."""
+    row = column = 0
     for step in range(len(steps)):
         for _ in range(steps[step, COUNT] if shape.by_pair else 1):
             outputs[np.uint64(row), np.uint64(column)] = _centre(steps, inputs, step)
             row, column = (row + 1, 0) if column + 1 == shape.centres else (row, column + 1)
-    return outputs
+    fill_noise(noise, subkey(~key, ~batch), shape.centres, outputs)
 
 
-@allocating_kernel
-def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
-    """A step for each window whose centre is in one of the batch's pieces, and survives the subsampling.
-
-    `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
-    """
-    (ids, _, line_ends, tags), pieces = text, -(-len(text[0]) // shape.piece)
+@kernel
+def _fill_windows(
+    text: Text, shape: Windows, key: int, batch: int, steps: OutIntRows, inputs: OutInts
+) -> tuple[int, int, int]:
+    """Returns the numbers of steps, of inputs and of rows of outputs."""
+    ids, _, line_ends, tags = text
+    pieces = -(-len(ids) // shape.piece)
     taken = least(shape.pieces_per_batch, pieces - batch * shape.pieces_per_batch)
-    steps = empty((taken * shape.piece + 1, TAG_COUNT + 1 if len(tags) else TAGS), np.int32)
-    inputs = empty(taken * (shape.piece + 2 * shape.window) + 1, np.int32)
     step_count = input_count = 0
     piece = (key % pieces + batch * shape.pieces_per_batch * shape.stride) % pieces
     for _turn in range(taken):
@@ -140,15 +137,36 @@ def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int)
         input_count = bounds[-1]
     for i in range(input_count):
         inputs[i] = greatest(inputs[i], 0)  # no step uses a line end, but every input must name a row
-    outputs = _centres_as_outputs(steps[:step_count], inputs, shape)
-    fill_noise(noise, subkey(~key, ~batch), shape.centres, outputs)
-    return steps[:step_count], inputs[:input_count], outputs
+    if shape.by_pair:
+        return step_count, input_count, _column_sum(steps[:step_count], COUNT)
+    return step_count, input_count, -(-step_count // shape.centres)
 
 
-@allocating_kernel
-def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
-    """The inputs and then the steps' tags, at which the steps now point."""
-    joined, last = empty(len(inputs) + _column_sum(steps, TAG_COUNT), np.int32), -1
+def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
+    """A step for each window whose centre is in one of the batch's pieces, and survives the subsampling.
+
+    `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
+    """
+    ids, _, _, tags = text
+    pieces = min(shape.pieces_per_batch, -(-len(ids) // shape.piece))
+    steps = np.empty((pieces * shape.piece + 1, TAG_COUNT + 1 if len(tags) else TAGS), np.int32)
+    inputs = np.empty(pieces * (shape.piece + 2 * shape.window) + 1, np.int32)
+    step_count, input_count, output_rows = _fill_windows(text, shape, key, batch, steps, inputs)
+    steps = steps[:step_count]
+    inputs = inputs[:input_count]
+    outputs = np.zeros((output_rows, shape.centres + shape.draws), np.int32)
+    _fill_outputs(steps, inputs, noise, shape, key, batch, outputs)
+    return steps, inputs, outputs
+
+
+@kernel
+def _count_tags(steps: IntRows) -> int:
+    return _column_sum(steps, TAG_COUNT)
+
+
+@kernel
+def _join_tags(steps: OutIntRows, inputs: Ints, tags: Ints, joined: OutInts) -> int:
+    last = -1
     for i, word in enumerate(inputs):
         joined[i] = word
     count = len(inputs)
@@ -158,18 +176,24 @@ def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
             for j in range(steps[step, TAG_COUNT]):
                 joined[count], count = tags[last + j], count + 1
         steps[step, TAGS] = count - steps[step, TAG_COUNT]
+    return count
+
+
+def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
+    """The inputs and then the steps' tags, at which the steps now point."""
+    joined = np.empty(len(inputs) + _count_tags(steps), np.int32)
+    count = _join_tags(steps, inputs, tags, joined)
     return joined[:count]
 
 
-@allocating_kernel
-def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Windows, key: int) -> Planned:
-    """A step for each tag of each window, with that tag as its one input.
-
-    The steps that share a row of outputs are taken from far apart, so that they are of different lines.
-    """
-    count, size = _column_sum(windows, TAG_COUNT), shape.centres
-    steps, inputs = empty((count, TAGS), np.int32), empty(count, np.int32)
-    outputs, row, column = zeros((-(-count // size), size + shape.draws), np.int32), 0, 0
+@kernel
+def _fill_tag_pairs(
+    windows: IntRows, words: Ints, tags: Ints, noise: Noise, size: int, key: int, out: Planned
+) -> None:
+    """`size` steps share a row of outputs."""
+    steps, inputs, outputs = out
+    count = len(steps)
+    row = column = 0
     for window in range(len(windows)):
         for j in range(windows[window, TAG_COUNT]):
             step = row * size + column
@@ -180,4 +204,16 @@ def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Wi
             write_step(steps, step, step, 1, 1, step)
             row, column = (row + 1, column) if step + size < count else (0, column + 1)
     fill_noise(noise, key, size, outputs)
+
+
+def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Windows, key: int) -> Planned:
+    """A step for each tag of each window, with that tag as its one input.
+
+    The steps that share a row of outputs are taken from far apart, so that they are of different lines.
+    """
+    count = _count_tags(windows)
+    steps = np.empty((count, TAGS), np.int32)
+    inputs = np.empty(count, np.int32)
+    outputs = np.zeros((-(-count // shape.centres), shape.centres + shape.draws), np.int32)
+    _fill_tag_pairs(windows, words, tags, noise, shape.centres, key, (steps, inputs, outputs))
     return steps, inputs, outputs
