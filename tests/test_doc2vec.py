@@ -1,6 +1,7 @@
 """gensim's Doc2Vec, trained and inferring on our kernels."""
 
 import copy
+import io
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -93,6 +94,49 @@ def test_a_files_tags_are_its_line_numbers(documents, write, ending):
     assert np.array_equal(from_file.dv.vectors, listed.dv.vectors) and from_file.corpus_count == 200
 
 
+@pytest.mark.parametrize("form", ["open file", "bytes in memory", "URL"])
+def test_a_file_that_is_no_path_is_counted_as_in_gensim(text_file, form):
+    def counted():
+        model = Doc2Vec(**SMALL)
+        with open(text_file, encoding="utf-8") as file:
+            sources = {
+                "open file": file,
+                "bytes in memory": io.BytesIO(text_file.read_bytes()),
+                "URL": f"file://{text_file.as_posix()}",
+            }
+            model.build_vocab(corpus_file=sources[form])
+        return model.wv.key_to_index, model.dv.index_to_key, model.corpus_total_words
+
+    assert counted() == unpatched(counted)
+
+
+def test_gensims_code_gets_no_file_whose_tags_would_slip(write):
+    options = SMALL | {"dm_concat": 1, "min_count": 1, "epochs": 1}
+    with pytest.raises(fe.FastembError, match="after a blank line; pass TaggedLineDocument"):
+        Doc2Vec(corpus_file=str(write("gap.txt", "a b\n \nc d\n")), **options)
+    with pytest.warns(fe.FastembWarning, match="dm_concat"):
+        Doc2Vec(corpus_file=str(write("end.txt", "a b\nc d\n\n")), **options)
+
+
+@pytest.mark.parametrize("options", [{"dm": 0}, {"dm": 1}, {"dm_concat": 1}], ids=str)
+@pytest.mark.parametrize(("old", "new"), [(0, 5000), ("old", "new")])
+def test_more_tags_than_rows_are_refused(options, old, new):
+    model = Doc2Vec(min_count=1, **SMALL | options)
+    model.build_vocab([TaggedDocument(["a", "b"], [old])])
+    more = [TaggedDocument(["b", "c"], [new])]
+    model.build_vocab(more, update=True)
+    with pytest.raises(fe.FastembError, match="more tags than rows"):
+        model.train(more, total_examples=1, epochs=1)
+
+
+def test_a_tag_that_points_past_the_rows_is_refused():
+    documents = [TaggedDocument(["a", "b"], ["tag"])]
+    model = Doc2Vec(documents, min_count=1, **SMALL)
+    model.dv.key_to_index["tag"] = 1
+    with pytest.raises(fe.FastembError, match="more tags than rows"):
+        model.train(documents, total_examples=1, epochs=1)
+
+
 def test_a_callback_may_retag_the_documents(batches):
     class Retag(CallbackAny2Vec):
         def on_epoch_end(self, model):
@@ -128,6 +172,31 @@ print(gensim.models.Doc2Vec.load(sys.argv[1], mmap="r").infer_vector(sys.argv[2:
     assert run_python(code, tmp_path / "model", *words).stdout == f"{found[0].tolist()}\n"
     with pytest.raises(TypeError, match="not a single string"):
         model.infer_vector("the cat")
+
+
+def test_documents_of_unknown_words_get_vectors_of_their_own(documents):
+    model = Doc2Vec(documents, epochs=1, **SMALL)
+    unknown = [["zzz"], ["qqq"], ["zzz", "qqq"], ["\ud83d"], []]
+    vectors = [model.infer_vector(words).tobytes() for words in unknown * 2]
+    assert len(set(vectors)) == len(unknown)
+
+
+@pytest.mark.parametrize("words", [[1, 2], ["the", None], [b"the"], [["the"]]], ids=repr)
+def test_inferring_from_tokens_that_are_no_strings_gives_gensims_error(documents, words):
+    def message():
+        with pytest.raises(TypeError) as caught:
+            model.infer_vector(words)
+        return str(caught.value)
+
+    model = Doc2Vec(documents, epochs=1, **SMALL)
+    assert message() == unpatched(message)
+
+
+def test_inferring_from_matrices_of_another_type_is_refused(documents):
+    model = Doc2Vec(documents, epochs=1, **SMALL)
+    model.wv.vectors = model.wv.vectors.astype(np.float16)
+    with pytest.raises(fe.FastembError, match="array of float32"):
+        model.infer_vector(["the"])
 
 
 def test_inferring_copies_nothing_of_the_model():

@@ -73,6 +73,17 @@ def test_a_file_is_counted_as_gensim_counts_it(write):
     assert (ours.corpus_count, ours.corpus_total_words) == (theirs.corpus_count, theirs.corpus_total_words)
 
 
+@pytest.mark.parametrize("kind", [Word2Vec, Doc2Vec])
+def test_a_files_long_tokens_are_kept(write, batches, kind):
+    long = "é" * 3000
+    path = str(write("text.txt", f"a {long}\r\n\nb\t{long} a"))
+    model = kind(corpus_file=path, min_count=1, epochs=1, **SMALL)
+    assert sum(np.count_nonzero(plan.inputs == model.wv.get_index(long)) for plan, _ in batches) >= 2
+    theirs = unpatched(lambda: kind(corpus_file=path, min_count=1, epochs=1, **SMALL))
+    assert model.wv.key_to_index == theirs.wv.key_to_index
+    assert (model.corpus_count, model.corpus_total_words) == (theirs.corpus_count, theirs.corpus_total_words)
+
+
 def test_rates_windows_noise_and_subsampling(batches, monkeypatch):
     monkeypatch.setattr("fastemb.integrations.gensim._training._FEWEST_WORDS_TO_SHARE", 0)
     text = zipf_lines(300, 3000)
@@ -172,6 +183,49 @@ def test_what_we_cannot_do_goes_to_gensim_with_one_warning(sentences, batches, m
     with pytest.warns(fe.FastembWarning, match=reason) as warnings:
         assert np.array_equal(train(), expected)
     assert len(warnings) == 1 and not batches
+
+
+@pytest.mark.parametrize(
+    ("rates", "named"),
+    [((-0.011, -0.011), "alpha"), ((-0.011, 0.0001), "alpha"), ((0.025, -0.011), "min_alpha")],
+)
+def test_a_rate_below_zero_gives_gensims_result(sentences, rates, named):
+    def train():
+        model = copy.deepcopy(trained)
+        model.alpha, model.min_alpha = rates
+        model.train(sentences, total_examples=len(sentences), epochs=1)
+        return model.wv.vectors
+
+    trained = Word2Vec(sentences, **SMALL)
+    with pytest.warns(fe.FastembWarning, match=f"its {named} is below 0"):
+        assert np.array_equal(train(), unpatched(train))
+
+
+def test_a_run_that_diverges_names_gensims_option(sentences):
+    with pytest.raises(fe.FastembError, match="diverged; lower alpha, which was 50"):
+        Word2Vec(sentences, alpha=50, **SMALL)
+
+
+DEFECTS = {
+    "workers must be at least 1": lambda model: setattr(model, "workers", -1),
+    "negative must be at least 1": lambda model: setattr(model, "negative", -1),
+    "window must be at least 1": lambda model: setattr(model, "window", 0),
+    "array of float32": lambda model: setattr(model.wv, "vectors", model.wv.vectors.astype(float)),
+    "not a contiguous array": lambda model: setattr(model, "syn1neg", np.asfortranarray(model.syn1neg)),
+    "the model's width": lambda model: setattr(model.wv, "vectors", model.wv.vectors[:, :8].copy()),
+    "matrices is missing": lambda model: delattr(model, "syn1neg"),
+    "read-only": lambda model: model.syn1neg.setflags(write=False),
+    "cum_table does not fit": lambda model: setattr(model, "cum_table", model.cum_table.repeat(2)),
+}
+
+
+@pytest.mark.parametrize("message", DEFECTS)
+def test_what_gensim_cannot_train_either_is_refused(sentences, message):
+    model = Word2Vec(**SMALL)
+    model.build_vocab(sentences)
+    DEFECTS[message](model)
+    with pytest.raises(fe.FastembError, match=message):
+        model.train(sentences, total_examples=len(sentences), epochs=1)
 
 
 def test_fasttexts_words_are_composed_as_gensim_does(sentences):
@@ -300,6 +354,18 @@ def test_added_vectors_stay_as_they_are(sentences, batches, hs):
     assert batches and (model.wv["<pad>"] == 1).all() and model.wv.similarity("cat1", "cat2") > 0.8
 
 
+@pytest.mark.filterwarnings("ignore:Adding single vectors")
+def test_added_words_never_reach_gensims_code(batches):
+    model = Word2Vec([[f"w{i}" for i in range(10_000)]], min_count=1, epochs=1, **SMALL)
+    model.wv.add_vectors(["<pad>"], np.ones((1, 16), np.float32))
+    batches.clear()
+    model.train([["w1", "<pad>", "w3"]], total_examples=1, epochs=1)
+    assert centres(model, batches) == [["w1", "w3"]]
+    model.wv.vectors_lockf[:] = 0
+    with pytest.raises(fe.FastembError, match="add them after training"):
+        model.train([["w1", "<pad>", "w3"]], total_examples=1, epochs=1)
+
+
 def test_the_noise_follows_the_models_own_table(batches):
     class TenWords(Word2Vec):
         def make_cum_table(self, domain=2**31 - 1):
@@ -360,14 +426,30 @@ def test_deterministic_gives_the_same_bytes_for_any_workers(sentences, kind, opt
         )
 
 
-def test_deterministic_never_falls_back_in_silence(sentences, batches):
+def test_deterministic_takes_even_a_few_sentences(batches):
     patch(deterministic=True)
     model = Word2Vec([[f"w{i}" for i in range(10_000)]], min_count=1, vector_size=4, epochs=1, workers=2)
     batches.clear()
     model.train([["w1", "w2", "w3"]], total_examples=1, epochs=1)
     assert batches
-    with pytest.warns(fe.FastembWarning, match="differs from run to run: fastemb does not concatenate"):
-        Doc2Vec([TaggedDocument(words, [0]) for words in sentences], dm_concat=1, epochs=1, workers=2)
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_deterministic_holds_where_gensims_code_trains(sentences, text_file, in_file):
+    documents = [TaggedDocument(words, [i]) for i, words in enumerate(sentences)]
+    source = {"corpus_file": str(text_file)} if in_file else {"documents": documents}
+    options = SMALL | source | {"dm_concat": 1, "epochs": 2, "batch_words": 100}
+    expected = unpatched(lambda: Doc2Vec(**options))
+    patch(deterministic=True)
+    with pytest.warns(fe.FastembWarning, match="on one thread so that the run repeats: fastemb does not"):
+        model = Doc2Vec(**options | {"workers": 4})
+    assert np.array_equal(model.dv.vectors, expected.dv.vectors) and model.workers == 4
+
+
+def test_deterministic_is_refused_for_another_gensim(monkeypatch):
+    monkeypatch.setattr(gensim, "__version__", "9.0.0")
+    with pytest.raises(fe.FastembError, match="deterministic=True needs our kernels"):
+        patch(deterministic=True)
 
 
 def test_a_few_sentences_on_a_large_model_are_left_to_gensim(batches):

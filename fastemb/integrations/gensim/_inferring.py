@@ -1,7 +1,7 @@
 """`Doc2Vec.infer_vector` on our kernel. It only reads the model, and keeps nothing between calls."""
 
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
@@ -17,10 +17,9 @@ from fastemb.integrations.gensim._training import paths_of
 _NONE = np.empty(0, np.int32)
 
 
-def infer(
-    model: Any, words: Iterable[Hashable], rates: tuple[float, float], epochs: int
-) -> NDArray[np.float32]:
-    """The known words and the model's `seed` decide all that is random."""
+def infer(model: Any, words: Sequence[str], rates: tuple[float, float], epochs: int) -> NDArray[np.float32]:
+    """The model's `seed` and the known words decide all that is random. If none is known, the others do."""
+    text = " ".join(words)  # as in gensim, this raises a TypeError for a token that is no string
     size, rows = trained_words(model), model.wv.vectors
     ids = np.fromiter(map(model.wv.key_to_index.get, words, repeat(size)), np.int32)
     ids = ids[ids.view(np.uint32) < size]
@@ -33,7 +32,8 @@ def infer(
         not model.sg and not model.cbow_mean,
     )
     options = Inference(*windows, int(model.negative), int(epochs), float(rates[0]), float(rates[1]))
-    key = zlib.crc32(ids.data) << 31 | zlib.crc32(repr(model.seed).encode()) >> 1
+    content = ids.tobytes() if len(ids) else text.encode(errors="surrogatepass")
+    key = zlib.crc32(content) << 31 | zlib.crc32(repr(model.seed).encode()) >> 1
     return _kernels.inference.infer(
         (ids, thresholds_of(model, ids), paths), matrices, cumulative, options, key
     )

@@ -4,9 +4,11 @@ All around them stays gensim's own, so nothing of ours is ever stored on a model
 """
 
 import functools
+import os
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -15,16 +17,25 @@ from typing import Any, cast
 from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.fasttext import FastTextKeyedVectors
 
-from fastemb._base.errors import warn
+from fastemb._base.errors import DivergenceError, OptionError, spelled, warn
+from fastemb._base.options import switch
 from fastemb._base.resources import Resources
 from fastemb._base.threads import ForkSafeLock
 from fastemb._corpus.text_options import MAX_WINDOW
 from fastemb._optimisers.schedule import Schedule
 from fastemb._train.run import Run
+from fastemb.integrations.gensim._defects import (
+    has_plain_matrices,
+    require_readable,
+    require_safe_in_gensim,
+    require_trainable,
+)
 from fastemb.integrations.gensim._inferring import infer
 from fastemb.integrations.gensim._scanning import Scan, documents_without_words, scan_file, scan_iterable
 from fastemb.integrations.gensim._support import (
+    has_added_words,
     inference_obstacle,
+    overridden_training,
     overrides,
     training_obstacle,
     version_obstacle,
@@ -72,8 +83,13 @@ def _resources(model: Any) -> Resources:
 
 def _scan(model: Any, corpus: Any, is_file: bool, may_change: bool = False) -> Scan:
     if is_file:
-        return scan_file(corpus, isinstance(model, Doc2Vec), _resources(model))
+        return scan_file(os.fsdecode(corpus), isinstance(model, Doc2Vec), _resources(model))
     return scan_iterable(corpus, isinstance(model, Doc2Vec), _resources(model), may_change)
+
+
+def _is_local_file(source: Any) -> bool:
+    """gensim also counts the words of an open file, of a pipe and of a URL."""
+    return isinstance(source, str | os.PathLike) and os.path.isfile(source)
 
 
 def _scan_vocab(
@@ -84,12 +100,14 @@ def _scan_vocab(
     *more: Any,
     **rest: Any,
 ) -> Any:
-    if version_obstacle() or overrides(model, "_scan_vocab"):
+    is_file = corpus_file is not None
+    if version_obstacle() or overrides(model, "_scan_vocab") or (is_file and not _is_local_file(corpus_file)):
         return original(model, corpus_iterable, corpus_file, *more, **rest)
     if model.max_vocab_size:
         warn("gensim's own code counts the words, as fastemb does not prune while it counts (max_vocab_size)")
         return original(model, corpus_iterable, corpus_file, *more, **rest)
-    is_file, corpus, call = bool(corpus_file), corpus_file or corpus_iterable, _call_of(model)
+    corpus = corpus_file if is_file else corpus_iterable
+    call = _call_of(model)
     if not is_file:
         first = list(islice(remaining := iter(corpus), 1))
         corpus = corpus if type(corpus) in (list, tuple) else chain(first, remaining)
@@ -111,16 +129,34 @@ def _scan_vocab(
     return sum(model.raw_vocab.values()), scan.examples
 
 
-def _falls_back(call: _Call, longest_reach: int = 0) -> bool:
-    if (reason := training_obstacle(call.model, longest_reach)) and not call.warned:
-        call.warned, varies = True, _deterministic and call.model.workers > 1
-        warn(f"gensim's own code trains this model{', so it differs from run to run' * varies}: {reason}")
+def _falls_back(call: _Call, corpus: Any, is_file: bool, longest_reach: int = 0) -> bool:
+    reason = training_obstacle(call.model, longest_reach)
+    if reason and not call.warned:
+        if not overridden_training(call.model):
+            require_safe_in_gensim(call.model, corpus, is_file, reason)
+        call.warned = True
+        how = ", on one thread so that the run repeats" if _deterministic and call.model.workers > 1 else ""
+        warn(f"gensim's own code trains this model{how}: {reason}")
     return bool(reason)
+
+
+@contextmanager
+def _repeatable_if_asked(model: Any) -> Iterator[None]:
+    """gensim's own code gives the same bytes only with one worker."""
+    workers = model.workers
+    if _deterministic:
+        model.workers = 1
+    try:
+        yield
+    finally:
+        model.workers = workers
 
 
 def _is_too_short(model: Any, corpus: Any) -> bool:
     rows = len(model.wv) + len(getattr(model, "dv", ()))
     if _deterministic or type(corpus) not in (list, tuple) or rows < _LARGE_VOCABULARY:
+        return False
+    if has_added_words(model):  # gensim could write past its output rows
         return False
     lists = (item.words for item in corpus) if isinstance(model, Doc2Vec) else corpus
     return sum(map(len, lists)) * _ROWS_PER_TOKEN_WORTH_COPYING < rows
@@ -148,21 +184,32 @@ def _epoch(
     is_file: bool,
     **rest: Any,
 ) -> Any:
+    def in_gensim() -> Any:
+        with _repeatable_if_asked(model):
+            return original(model, corpus, cur_epoch, total_examples, total_words, **rest)
+
     call, started = _call_of(model), time.perf_counter()
-    if (
-        _falls_back(call) or _is_too_short(model, corpus) or (is_file and not total_words)
-    ):  # it refuses the last
-        return original(model, corpus, cur_epoch, total_examples, total_words, **rest)
+    if not overridden_training(model):  # a subclass's own code may have other needs
+        require_trainable(model)
+    if is_file and not total_words:
+        return in_gensim()  # which refuses it
+    if _falls_back(call, corpus, is_file) or _is_too_short(model, corpus):
+        return in_gensim()
     if model.window > MAX_WINDOW and not is_file and iter(corpus) is corpus:
         corpus = list(corpus)  # gensim may have to read it too
     text = _text(call, corpus, is_file, bool(rest.get("callbacks")))
-    if _falls_back(call, text.longest_reach) or not (text.examples or is_file):  # it warns of the latter
-        return original(model, corpus, cur_epoch, total_examples, total_words, **rest)
+    if _falls_back(call, corpus, is_file, text.longest_reach):
+        return in_gensim()
+    if not (text.examples or is_file):
+        return in_gensim()  # which warns of it
     share = text.examples / total_examples if total_examples else text.tokens / (total_words or 1)
     rates = (model._get_next_alpha(0.0, cur_epoch), model._get_next_alpha(share, cur_epoch))
     schedule = Schedule(1, *rates, cur_epoch, max(0, model.epochs - cur_epoch - 1))
     run = Run(model.wv.vector_size, schedule, threads=model.workers, deterministic=_deterministic)
-    kept, loss = call.trainer.train_epoch(model, text, run)
+    try:
+        kept, loss = call.trainer.train_epoch(model, text, run)
+    except DivergenceError as error:
+        raise DivergenceError(spelled(error, {"learning_rate": "alpha"})) from None
     if model.compute_loss and not isinstance(model, FastText | Doc2Vec):
         model.running_training_loss += loss
     seconds = time.perf_counter() - started
@@ -176,9 +223,11 @@ def _epoch(
 def _adjust_vectors(original: Callable[..., Any], keyed: Any) -> None:
     call = _current.get()
     is_ours = call is not None and getattr(call.model, "wv", None) is keyed
-    if call and is_ours and keyed.bucket and len(keyed) and not training_obstacle(call.model):
-        return compose_words(keyed)
-    return original(keyed)
+    if not (call and is_ours and keyed.bucket and len(keyed)):
+        return original(keyed)
+    if not has_plain_matrices(call.model) or training_obstacle(call.model):
+        return original(keyed)
+    return compose_words(keyed)
 
 
 def _infer_vector(
@@ -189,13 +238,15 @@ def _infer_vector(
     min_alpha: float | None = None,
     epochs: int | None = None,
 ) -> Any:
-    if reason := inference_obstacle(model):
+    if isinstance(doc_words, str):
+        return original(model, doc_words, alpha, min_alpha, epochs)  # which refuses it
+    require_readable(model)
+    words = list(doc_words)
+    reason = inference_obstacle(model)
+    if reason:
         warn(f"gensim's own code infers vectors from this model, so they differ from call to call: {reason}")
-    if reason or isinstance(doc_words, str):  # it refuses the latter
-        return original(model, doc_words, alpha, min_alpha, epochs)
-    return infer(
-        model, doc_words, (alpha or model.alpha, min_alpha or model.min_alpha), epochs or model.epochs
-    )
+        return original(model, words, alpha, min_alpha, epochs)
+    return infer(model, words, (alpha or model.alpha, min_alpha or model.min_alpha), epochs or model.epochs)
 
 
 _REPLACEMENTS: dict[tuple[type, str], Callable[..., Any]] = {
@@ -224,10 +275,14 @@ def patch(*, deterministic: bool = False) -> None:
     With `deterministic`, a model's `seed` fixes its bytes at any number of `workers`. The last call decides.
     """
     global _deterministic
-    if reason := version_obstacle():
+    deterministic = switch("deterministic", deterministic)
+    reason = version_obstacle()
+    if reason and deterministic:
+        raise OptionError(f"deterministic=True needs our kernels, but {reason}")
+    if reason:
         return warn(f"gensim stays as it is: {reason}")
     with _lock:
-        _deterministic = bool(deterministic)
+        _deterministic = deterministic
         for owner, name in _REPLACEMENTS.keys() - _originals.keys():
             original = _originals[owner, name] = vars(owner)[name]
             setattr(owner, name, _method(_REPLACEMENTS[owner, name], original))

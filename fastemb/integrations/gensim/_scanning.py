@@ -5,8 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
+import gensim.utils
 import numpy as np
 from gensim.models.doc2vec import TaggedDocument
 from numpy.typing import NDArray
@@ -20,7 +21,6 @@ from fastemb._bytes.archives import raw_chunks
 from fastemb._bytes.decoding import text_lines
 from fastemb._corpus.pieces import IDS_SHARE
 from fastemb._corpus.reading import read_blocks, renumbered
-from fastemb._corpus.suspicions import sample_of, warn_about_text
 from fastemb._tokens.sources import Stream
 from fastemb._tokens.tallies import occurrences
 from fastemb._tokens.tokenizer import token_blocks
@@ -100,7 +100,7 @@ def scan_iterable(corpus: Iterable[Any], are_documents: bool, resources: Resourc
 
 
 def _state_of(path: PathLike) -> Hashable:
-    return os.fspath(path), os.stat(path).st_mtime_ns, os.stat(path).st_size
+    return os.fsdecode(path), os.stat(path).st_mtime_ns, os.stat(path).st_size
 
 
 def _by_first_occurrence(ids: NDArray[np.int32], words: int) -> NDArray[np.intp]:
@@ -119,22 +119,43 @@ def _whole_lines(path: PathLike) -> Iterator[bytes]:
         yield b"\n"
 
 
+class _FileWords(NamedTuple):
+    """The first fields of a `Scan`."""
+
+    keys: list[Any]
+    ids: NDArray[np.int32]
+    counts: NDArray[np.int64]
+
+
+def _read_in_python(path: PathLike, resources: Resources) -> _FileWords:
+    with gensim.utils.open(path, "rb") as file:
+        lines = ([token.decode(errors="surrogateescape") for token in line.split()] for line in file)
+        scan = scan_iterable(lines, False, resources, False)
+    return _FileWords(scan.keys, scan.ids, scan.counts)
+
+
+def _read(path: PathLike, resources: Resources) -> _FileWords:
+    stream = Stream(str(path), _whole_lines(path))
+    reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
+    if reading.table.too_long:  # our table leaves out such tokens, and gensim keeps them
+        return _read_in_python(path, resources)
+    order = _by_first_occurrence(reading.ids, reading.table.size)
+    ids = renumbered(reading.pieces, np.argsort(order).astype(np.int32), resources, keeps_empty_lines=True)
+    return _FileWords([*reading.table.words(order)], ids, reading.table.counts[order])
+
+
 def scan_file(path: PathLike, are_documents: bool, resources: Resources) -> Scan:
     """A document's tag is its line's number."""
-    state, stream = _state_of(path), Stream(str(path), _whole_lines(path))
-    reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
-    warn_about_text(str(path), sample_of(b""), reading.table.too_long)
-    lengths = np.diff(line_ends_of(reading.ids), prepend=-1) - 1
-    order = _by_first_occurrence(reading.ids, reading.table.size)
-    words, counts = reading.table.words(order), reading.table.counts[order]
+    state = _state_of(path)
+    words, ids, counts = _read(path, resources)
     try:
         "".join(words).encode()
     except UnicodeEncodeError:
         deque(text_lines(path), 0)  # raises the error, with its line
-    ids = renumbered(reading.pieces, np.argsort(order).astype(np.int32), resources, keeps_empty_lines=True)
+    lengths = np.diff(line_ends_of(ids), prepend=-1) - 1
     examples = len(lengths) if are_documents else int(np.ceil(lengths / _TOKENS_PER_EXAMPLE).sum())
     tags = range(len(lengths) * are_documents)
-    return Scan([*words], ids, counts, examples, tags, [1] * len(tags), lambda now: _state_of(now) == state)
+    return Scan(words, ids, counts, examples, tags, [1] * len(tags), lambda now: _state_of(now) == state)
 
 
 class _Uncounted(list[Hashable]):

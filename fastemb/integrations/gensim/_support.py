@@ -33,11 +33,15 @@ def overrides(model: Any, method: str) -> bool:
     return method in vars(model) or getattr(type(model), method) is not getattr(plain, method)
 
 
+def overridden_training(model: Any) -> list[str]:
+    return [method for method in _TRAINING_METHODS if overrides(model, method)]
+
+
 def word_rows(model: Any) -> Any:
     return model.wv.vectors_vocab if isinstance(model, FastText) else model.wv.vectors
 
 
-def _outputs(model: Any) -> list[Any]:
+def output_matrices(model: Any) -> list[Any]:
     return [
         getattr(model, name, None) for name, used in (("syn1neg", model.negative), ("syn1", model.hs)) if used
     ]
@@ -45,7 +49,20 @@ def _outputs(model: Any) -> list[Any]:
 
 def trained_words(model: Any) -> int:
     """Those that `add_vectors` brought have no output row."""
-    return min(len(model.wv), *map(len, [word_rows(model), *_outputs(model)]))
+    return min(len(model.wv), *map(len, [word_rows(model), *output_matrices(model)]))
+
+
+def has_added_words(model: Any) -> bool:
+    return trained_words(model) < len(model.wv)
+
+
+def uses_windows(model: Any) -> bool:
+    """Plain DBOW does not."""
+    return not (isinstance(model, Doc2Vec) and model.sg and not model.dbow_words)
+
+
+def concatenates(model: Any) -> bool:
+    return bool(getattr(model, "dm_concat", 0) and not model.sg)
 
 
 def _has_locked_rows(model: Any) -> bool:
@@ -56,51 +73,31 @@ def _has_locked_rows(model: Any) -> bool:
     return any(np.any(getattr(owner, name, 1) != 1) for owner in owners for name in names)
 
 
-def _is_usual(array: Any, dtype: type, *shape: int) -> bool:
-    """`shape` is that of a row."""
-    return isinstance(array, np.ndarray) and (array.dtype, array.shape[1:], array.flags.c_contiguous) == (
-        dtype,
-        shape,
-        True,
-    )
-
-
 def inference_obstacle(model: Any) -> str | None:
-    """Why our kernels cannot even read this model, if so. This takes microseconds."""
-    matrices = [
-        word_rows(model),
-        *_outputs(model),
-        *([model.dv.vectors] if isinstance(model, Doc2Vec) else []),
-    ]
-    if getattr(model, "dm_concat", 0) and not model.sg:
+    """Why our kernels cannot even read this model, if so. It has no defect. This takes microseconds."""
+    if concatenates(model):
         return "fastemb does not concatenate (dm_concat=1)"
-    if not 0 <= model.negative <= MAX_NEGATIVES or not (model.negative or model.hs):
+    if not 0 <= model.negative <= MAX_NEGATIVES:
         return f"fastemb takes a negative of up to {MAX_NEGATIVES:,}"
-    if model.window < 1 and not (isinstance(model, Doc2Vec) and model.sg and not model.dbow_words):
+    if model.window < 1 and uses_windows(model):
         return "fastemb takes a window of at least 1"
-    if not all(_is_usual(matrix, np.float32, model.layer1_size) for matrix in matrices):
-        return "its matrices are not plain arrays of float32 with the same width"
-    if model.negative and not (
-        _is_usual(table := model.cum_table, np.uint32)
-        and 0 < len(table) <= trained_words(model)
-        and 0 < table[-1] < 2**31
-    ):
-        return "its cum_table does not fit its words"
+    if model.negative and model.cum_table[-1] >= 2**31:
+        return "fastemb takes a cum_table that ends below 2**31"
     return version_obstacle()
 
 
 def training_obstacle(model: Any, longest_reach: int = 0) -> str | None:
     """Why gensim's own code must train this model, if it must."""
-    if reason := inference_obstacle(model):
-        return reason
-    overridden = [method for method in _TRAINING_METHODS if overrides(model, method)]
-    obstacles = {
-        "fastemb cannot train with locked rows (lockf)": _has_locked_rows(model),
-        f"{type(model).__name__} overrides {', '.join(overridden)}": overridden,
-        "its cum_table is not in order": model.negative
-        and (model.cum_table[1:] < model.cum_table[:-1]).any(),
-        f"fastemb's windows reach {MAX_WINDOW:,} words at most": min(model.window, longest_reach)
-        > MAX_WINDOW,
-        "fastemb needs at least one of workers": model.workers < 1,
-    }
-    return next((reason for reason, holds in obstacles.items() if holds), None)
+    overridden = overridden_training(model)
+    if overridden:
+        return f"{type(model).__name__} overrides {', '.join(overridden)}"
+    for rate in ("alpha", "min_alpha"):
+        if getattr(model, rate) < 0:
+            return f"its {rate} is below 0; instead of lowering it in a loop, call train once with all epochs"
+    if _has_locked_rows(model):
+        return "fastemb cannot train with locked rows (lockf)"
+    if model.negative and (model.cum_table[1:] < model.cum_table[:-1]).any():
+        return "its cum_table is not in order"
+    if min(model.window, longest_reach) > MAX_WINDOW:
+        return f"fastemb's windows reach {MAX_WINDOW:,} words at most"
+    return inference_obstacle(model)

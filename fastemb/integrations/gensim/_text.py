@@ -13,6 +13,7 @@ from fastemb._counts.sparse_rows import offsets_of
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._tokens.tallies import occurrences
 from fastemb._train.window_pairs import NO_TAGS, Tags, WindowText
+from fastemb.integrations.gensim._defects import require_rows_for_tags
 from fastemb.integrations.gensim._scanning import Scan, line_ends_of
 from fastemb.integrations.gensim._support import trained_words
 
@@ -50,6 +51,7 @@ class Text:
         self.longest_reach, self._tags = int(np.diff(line_ends, prepend=-1).max(initial=3)) - 2, NO_TAGS
         if isinstance(model, Doc2Vec):
             rows = np.fromiter(map(model.dv.get_index, scan.tags, repeat(-1)), np.int32)
+            require_rows_for_tags(model, int(rows.max(initial=-1)) + 1)
             starts = offsets_of(rows >= 0)[offsets_of(np.array(scan.tag_counts, np.int64))]
             self._tags = Tags(line_ends, starts.astype(np.int32), size + rows[rows >= 0])
 
