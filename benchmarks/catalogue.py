@@ -118,5 +118,3 @@ LONG = {
 SECTIONS = SPEED | LONG
 QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
 # Names that older commands may give.
-FORMER_NAMES = {"sgns-programs": "sgns", "subwords-fasttext": "subwords"}
-FORMER_NAMES |= {"deepwalk": "node2vec", "graph-advice": "graph-defaults"}

@@ -18,7 +18,7 @@ import psutil
 
 import fastemb as fe
 from benchmarks.peer_scores import PeerScores
-from fastemb._corpus.reading import ids_of
+from fastemb._corpus.corpus import ids_of
 from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -20,7 +20,7 @@ import psutil
 
 import fastemb as fe
 from benchmarks import report
-from benchmarks.catalogue import FORMER_NAMES, LONG, QUICK, SECTIONS, SPEED
+from benchmarks.catalogue import LONG, QUICK, SECTIONS, SPEED
 from benchmarks.harness import ROOT, Bench, commit_of, write_tokens
 from benchmarks.peer_scores import PeerScores
 from benchmarks.sections import baseline
@@ -61,9 +61,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument(
         "--long", action="store_true", help="the long runs, for scores, and not the speed tables"
     )
-    parser.add_argument(
-        "--sections", nargs="+", choices=[*SECTIONS, *FORMER_NAMES, "baseline"], help="run these alone"
-    )
+    parser.add_argument("--sections", nargs="+", choices=[*SECTIONS, "baseline"], help="run these alone")
     parser.add_argument(
         "--changed", action="store_true", help="leave out the sections whose code is as published"
     )
@@ -93,7 +91,7 @@ def _chosen(arguments: argparse.Namespace) -> list[str]:
         )
 
     usual = () if arguments.baseline else QUICK if arguments.quick else LONG if arguments.long else SPEED
-    names = dict.fromkeys(FORMER_NAMES.get(name, name) for name in arguments.sections or usual)
+    names = dict.fromkeys(arguments.sections or usual)
     return [name for name in names if name != "baseline" and not (arguments.changed and is_current(name))]
 
 

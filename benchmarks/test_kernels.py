@@ -84,7 +84,7 @@ def test_update(benchmark: Benchmark, corpus: fe.Corpus, dim: int, window: int, 
 
 
 def test_alias_tables_and_plan_cells(benchmark: Benchmark, counts: fe.Cooccurrence) -> None:
-    arguments = (counts, CellOptions(), 10**7, Resources.among({"threads": 1}))
+    arguments = (counts, CellOptions(), 10**7, Resources.of({"threads": 1}))
     assert len(benchmark(lambda: CellPairs(*arguments).plan(0, 0)).steps)
 
 

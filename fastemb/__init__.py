@@ -1,5 +1,6 @@
 """Fast word and sentence vectors from raw text on multicore CPUs."""
 
+from fastemb import _pickles
 from fastemb._base.errors import FastembError, FastembWarning
 from fastemb._base.progress import Progress
 from fastemb._base.version import VERSION as __version__
@@ -13,7 +14,6 @@ from fastemb._evaluate.evaluation import Evaluation, evaluate
 from fastemb._evaluate.objective import Objective, objective
 from fastemb._evaluate.plotting import plot
 from fastemb._explicit.trainers import train_sppmi, train_svd
-from fastemb._formats import old_pickles as _old_pickles  # noqa: F401
 from fastemb._formats.exporting import export
 from fastemb._formats.loading import load
 from fastemb._graphs.training import train_graph
@@ -66,6 +66,10 @@ __all__ = [
     "train_weighted",
     "walks",
 ]
+
+_stored = _pickles.STORED
+_pickles.pickle_under_fastemb([globals()[name] for name in __all__])
+_pickles.keep_old_pickles_opening()
 
 
 def __getattr__(name: str) -> object:

@@ -290,3 +290,14 @@ def glove_step(word, context, log, weight, rate):
         row[3:] -= rate * gradient / np.sqrt(row[1])
         row[0] -= rate * weight * error / np.sqrt(row[2])
     return weight * error**2 / 2
+
+
+def quoted_cells(text):
+    """The start, the opening quote and the closing quote of each quoted cell of a CSV file."""
+    cells = re.finditer(r'(?:\A|(?<=[,\n])) *(")(?:[^"]|"")*+("|\Z)', text)
+    return [[cell.start(), cell.start(1), cell.start(2)] for cell in cells]
+
+
+def as_lines(texts):
+    """A CR after a soft hyphen tells the tokenizer that a word was divided."""
+    return "".join(re.sub("(\xad\r?)\n", "\\1\r", text).replace("\n", " ") + "\n" for text in texts)

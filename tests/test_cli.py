@@ -36,13 +36,10 @@ def test_counts_flow_into_training_and_evaluation(run, write):
         records[0]["coverage"] == 0.8
         and records[1]["deviation"] == fe.objective(fe.load("model.fe"), fe.load("counts.fe")).deviation
     )
-    table = run("eval model.fe sparse.fe pairs.txt counts.fe")
-    assert (
-        "sparse.fe" in table.out
-        and "80.0%" in table.out
-        and "deviation" in table.out
-        and "warning" in table.err
-    )
+    table = run("eval model.fe pairs.txt counts.fe --compare sparse.fe")
+    assert "sparse.fe" in table.out
+    assert "80.0%" in table.out
+    assert "deviation" in table.out
     write("triples.tsv", "a\tx\t2\nb\ty\t1\n")
     run("count --triples triples.tsv -o triples.fe")
     assert fe.load("triples.fe").contexts == ["x", "y"]

@@ -10,8 +10,10 @@ from samples import text_of, zipf_lines
 
 import fastemb as fe
 from fastemb import _kernels
-from fastemb._bytes import archives
+from fastemb._input import archives
 from fastemb._tokens import word_table
+from fastemb._tokens.characters import WORDS
+from fastemb._tokens.tokenizer import tokenize
 
 CLEAN = 'Café au lait\nthe naïve, "quoted" café\nlast line\n'
 TOKENS = [["café", "au", "lait"], ["the", "naïve", "quoted", "café"], ["last", "line"]]
@@ -28,7 +30,6 @@ def read(source, **options):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         b"\xfe\xff" + CLEAN.encode("utf-16-be"),
-        CLEAN.encode("utf-32"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
@@ -43,6 +44,13 @@ def read(source, **options):
 def test_ways_to_save_a_file(write, monkeypatch, content, chunk):
     monkeypatch.setattr(archives, "CHUNK_BYTES", chunk)
     assert read(write("any.name", content)) == TOKENS
+
+
+def test_utf32_needs_its_name(write):
+    path = write("a.txt", CLEAN.encode("utf-32"))
+    with pytest.raises(fe.FastembError, match="UTF-32, set encoding"):
+        read(path)
+    assert read(path, encoding="utf-32") == TOKENS
 
 
 @pytest.mark.parametrize("module", archives.COMPRESSORS.values())
@@ -194,9 +202,7 @@ def test_stated_limits(monkeypatch):
 def test_counts_go_past_32_bits():
     table = word_table.WordTable(["a"])
     table.counts[0] = 2**32 - 1
-    from fastemb._tokens.tokenizer import tokenize
-
-    table.add(table.look_up(tokenize(b"a a\n", "words")))
+    table.add(table.look_up(tokenize(b"a a\n", WORDS)))
     assert table.counts.tolist() == [2**32 + 1]
     assert table.ids(["b"])[0] == _kernels.word_table.MISSING
 

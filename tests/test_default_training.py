@@ -11,6 +11,7 @@ from samples import topical_lines, zipf_lines
 import fastemb as fe
 from fastemb._tokens import tallies
 from fastemb._train import weighted
+from fastemb._train.run import Run
 from fastemb._train.window_models import CBOW
 
 OLD_RUNS = Path(__file__).parent / "saved" / "unfinished-0.2"
@@ -21,7 +22,7 @@ def test_the_epochs_of_cbow_follow_the_text(corpus):
     assert len(fe.train_cbow(corpus, dim=4).losses) == 20
     assert len(fe.train_cbow(corpus, dim=4, epochs=5).losses) == 5
     assert len(fe.train_sgns(corpus, dim=4).losses) == 5
-    run = CBOW.run_among({}, None)
+    run = Run.of({}, None, CBOW.run, "cbow")
     sizes = (300_000, 3_000_000, 6_000_000, 10**9)
     assert [CBOW.sized_for(run, tokens).schedule.epochs for tokens in sizes] == [20, 10, 5, 5]
 

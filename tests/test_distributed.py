@@ -11,11 +11,13 @@ from samples import knows_the_topics
 import fastemb as fe
 from fastemb import distributed
 from fastemb._base.resources import Resources
-from fastemb._bytes import archives
 from fastemb._cli.main import main
-from fastemb._corpus.reading import read_blocks
+from fastemb._corpus.reading import read_stream
 from fastemb._counts.cooccurrence import cells_of
-from fastemb._tables.file_options import FileOptions
+from fastemb._input import archives
+from fastemb._input.options import FileOptions
+from fastemb._input.sources import open_source
+from fastemb._tokens.characters import WORDS
 from fastemb.distributed._shards import _divide
 
 OPTIONS = {"dim": 16, "subsample": 0, "epochs": 4, "rounds": 2, "shards": 3}
@@ -130,5 +132,5 @@ def test_a_paused_worker_does_not_end_the_run(client, text_file):
 
 
 def test_dask_sees_the_true_size_of_shards(counts):
-    reading = read_blocks([b"some words\n" * 100_000], "words", Resources.among({}))
+    reading = read_stream(open_source(["some words"] * 100_000), WORDS, Resources.of({}))
     assert sizeof(reading) > 1_200_000 and sizeof(cells_of(counts)) > 12 * counts.matrix.nnz

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import fastemb as fe
-from fastemb._bytes import archives
+from fastemb._input import archives
 
 ODD_WORDS = ["</s>", "a\u00a0b", "\u3000", "x\u2028y", "\x85", "1.5", "é", "#"]
 

@@ -22,7 +22,7 @@ def wide_counts():
 
 def tiles_of(counts, dim=10, x_max=10):
     cells = cells_of(counts).part(0, len(counts.words))
-    return Tiles(cells, len(counts.words) + len(counts.contexts), dim, x_max, 0, Resources.among({}))
+    return Tiles(cells, len(counts.words) + len(counts.contexts), dim, x_max, 0, Resources.of({}))
 
 
 def test_each_cell_is_once_in_its_tile(wide_counts):
@@ -92,7 +92,8 @@ def test_users_and_items_keep_both_sides():
     triples = [(f"u{u}", f"i{i}", 20 if u % 2 == i % 2 else 1) for u in range(30) for i in range(8)]
     model = fe.train_glove(fe.Cooccurrence.from_triples(triples), dim=4, epochs=50)
     assert model.context_matrix.shape == (8, 4)
-    assert {item for item, _ in model.recommend([["u1"]], k=4)[0]} == {"i1", "i3", "i5", "i7"}
+    best = np.argsort(-model.context_matrix @ model["u1"])[:4]
+    assert {model.contexts[row] for row in best} == {"i1", "i3", "i5", "i7"}
 
 
 @pytest.mark.parametrize("train", [fe.train_glove, fe.train_weighted])

@@ -118,8 +118,8 @@ def test_the_default_budget_fits_a_container(tmp_path, monkeypatch, name):
     (tmp_path / "memory").mkdir()
     (tmp_path / name).write_text("512000000")
     monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
-    assert Resources.among({}).budget.size == 128_000_000
-    assert Resources.among({"memory": "300MB"}).budget.size == 300_000_000
+    assert Resources.of({}).budget.size == 128_000_000
+    assert Resources.of({"memory": "300MB"}).budget.size == 300_000_000
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -12,7 +12,7 @@ from samples import text_of
 
 import fastemb as fe
 from fastemb._cli.main import main
-from fastemb._tokens import token_lists
+from fastemb._input import token_lists
 
 IDS = st.integers(-(2**63), 2**63 - 1) | st.sampled_from([0, 9, 10, -1, 10**18, -(2**63), 2**63 - 1])
 

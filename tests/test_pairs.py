@@ -184,7 +184,7 @@ def test_cells_are_drawn_in_proportion_to_their_counts(objective, power, width):
         counts,
         CellOptions(objective=objective, negatives=2, count_power=power),
         60_000,
-        Resources.among({"threads": 2}),
+        Resources.of({"threads": 2}),
     )
     expected = (n if objective == "sgns" else n.T) ** power
     found = planned_pairs(source, expected.shape)

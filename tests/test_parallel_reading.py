@@ -22,14 +22,15 @@ import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.interleaving import interleaved_map
 from fastemb._base.threads import run_all
-from fastemb._corpus import ranges, reading
-from fastemb._tables.file_options import FileOptions
+from fastemb._corpus import reading
+from fastemb._input import ranges
+from fastemb._input.sources import open_source
 from fastemb._tokens.word_table import WordTable
 
 
 @pytest.fixture
 def short_ranges(monkeypatch):
-    sizes = {"LARGE_BYTES": 1, "RANGE_BYTES": 41, "CHUNK_BYTES": 13, "_SEARCHED_BYTES": 4, "_HEAD_BYTES": 16}
+    sizes = {"LARGE_BYTES": 1, "RANGE_BYTES": 41, "CHUNK_BYTES": 13, "_SEARCHED_BYTES": 4, "HEAD_BYTES": 16}
     for name, size in sizes.items():
         monkeypatch.setattr(ranges, name, size)
     monkeypatch.setattr(reading, "_IDS_PER_CALL", 7)
@@ -42,7 +43,7 @@ def test_ranges_give_the_whole_text(short_ranges, write, seed):
     pieces = ["a", "bé", "日本", "𝔘", "rare" * 5, "e\u0301", ",", "\t", *" " * 4, "\n", "\r\n", "\r", "\n\n"]
     text = "\ufeff" * (seed % 2) + "".join(generator.choice(pieces, 600))
     plain, packed = write("plain.txt", text.encode()), write("packed.txt", gzip.compress(text.encode()))
-    assert len(list(ranges.parts([plain], FileOptions(), "words"))) > 9
+    assert len(list(open_source(plain).parts)) > 9
     options = {"min_count": 2, "tokenizer": "words" if seed % 3 else "whitespace"}
     expected = fe.Corpus.build([packed, packed], threads=1, **options)
     found = fe.Corpus.build([plain, plain], threads=1 + seed % 5, memory=400 * (1 + seed), **options)

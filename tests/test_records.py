@@ -16,7 +16,7 @@ import scipy.sparse
 from samples import text_of
 
 import fastemb as fe
-from fastemb._bytes import archives
+from fastemb._input import archives
 
 TEXTS = ["the cat0", "the law1"]
 ENCODINGS = ("PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")

@@ -113,6 +113,23 @@ def test_pickles_of_version_0_2(tmp_path):
     assert old["phrases-2"].join("a of é") == ["a_of_é"]
 
 
+def test_pickles_of_the_release_with_format_3():
+    """Each object had been queried, and its answer is stored beside it."""
+    objects, answers = pickle.loads((SAVED / "objects-format-3.pickle").read_bytes())
+    np.testing.assert_allclose(objects["encoder"].encode(["a bc"]), answers["encoder"], atol=1e-6)
+    found = {
+        "vectors": [objects["vectors"].most_similar("ab")],
+        "sparse": [objects["sparse"].most_similar("a")],
+        "index of a file": objects["index of a file"].search(["c d"], k=3),
+        "numbered index": objects["numbered index"].search(["d e"], k=2),
+        "weighted": objects["weighted"].recommend([["a"]], k=2),
+    }
+    for name, (hits,) in found.items():
+        expected = answers[name] if name in ("vectors", "sparse") else answers[name][0]
+        assert dict(hits) == pytest.approx(dict(expected), abs=1e-5), name
+    assert objects["numbered index"].add(["a"]) == [5]
+
+
 @pytest.mark.parametrize("name", ["subwords-2.fe", "float16-2.fe", "int8-encoder-2.fe"])
 def test_subwords_and_compact_rows(name):
     """Bucket b of 8 holds (b, 1, −1) if b is odd, and the n-grams have two characters."""

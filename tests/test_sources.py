@@ -15,7 +15,7 @@ import pytest
 from samples import text_of
 
 import fastemb as fe
-from fastemb._bytes import archives
+from fastemb._input import archives
 
 FILES = {
     "a.txt": b"one two\n",
@@ -139,7 +139,7 @@ def test_markup_warns(write, text):
 
 def test_escapes_that_give_half_a_character(write):
     path = write("a.txt", rb"one \udcf7\udcbf\udcbf\udcbf two")
-    with pytest.raises(fe.FastembError, match="not valid unicode_escape"):
+    with pytest.raises(fe.FastembError, match="not valid unicode-escape"):
         read(path, encoding="unicode_escape")
     assert read(path, encoding="unicode_escape", errors="replace") == TOKENS[:1]
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import fastemb as fe
 from fastemb._evaluate.datasets import read_dataset
-from fastemb._tables.counted_tables import read_word_counts
-from fastemb._tables.file_options import FileOptions, TableOptions
-from fastemb._tokens.sources import open_source
+from fastemb._input.options import FileOptions, TableOptions
+from fastemb._input.sources import open_source
+from fastemb._input.tables.counted import read_word_counts
 
 
 def texts(path, **options):
@@ -92,7 +92,7 @@ def test_texts(write, name, content, options, expected):
         ("a.txt", json.dumps(["one", "two"]), {}, "one JSON object on each line"),
         ("a.jsonl", '{"text": "a"}\n{"text": "nice \\ud83d"}\n', {}, "line 2.*set errors"),
         ("a.jsonl", '{"text": "a"}\n', {"delimiter": ","}, "delimiter cannot be used"),
-        ("a.csv", "text\na\n", {"delimiter": ";;"}, "one character"),
+        ("a.csv", "text\na\n", {"delimiter": "and"}, "must be a mark"),
         ("a.csv", "text\na\n", {"header": 0}, "True or False"),
     ],
     ids=lambda _: "",

@@ -10,7 +10,7 @@ from samples import text_of
 
 import fastemb as fe
 from fastemb._tokens import characters
-from fastemb._tokens.characters import AlsoRetired, Retired
+from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.tokenizer import split_text
 
 AWKWARD = "aZ9_ \t\n\r.-'Σσςİıßẞ\u0301\u0338=é\u212bȺǅ한\u1100\u1161\u11a8\u00a0\u2028\u0958😀𐐀²"
@@ -94,23 +94,23 @@ COMBINING += "\u200d\ufb01\ufb2a\r"
 @given(st.text(st.sampled_from(COMBINING), max_size=14))
 def test_composing_in_the_kernel_agrees_with_unicodedata(text):
     for _ in range(2):  # the first pass may only teach it the characters
-        assert split_text(text, "words") == naive.words(text)
-        assert split_text(text, AlsoRetired.SECOND_WORDS) == naive.second_words(text)
-        assert split_text(text, Retired.FIRST_WORDS) == naive.first_words(text)
+        assert split_text(text, WORDS) == naive.words(text)
+        assert split_text(text, Tokenizer("words", 2)) == naive.second_words(text)
+        assert split_text(text, Tokenizer("words", 1)) == naive.first_words(text)
 
 
 def test_every_decomposed_character():
     decomposed = {unicodedata.normalize("NFD", chr(point)) for point in range(0x80, 0xD800)}
     text = (" " * 300).join(sorted(parts for parts in decomposed if len(parts) > 1))
-    assert split_text(text, "words") == split_text(text, "words") == naive.words(text)
+    assert split_text(text, WORDS) == naive.words(text)
 
 
 @pytest.mark.parametrize("text", ["हिन्दी में लड़का ज़रूर", "tiếng Việt đẹp", "한국어 문장", "ที่นี่ น้ำ", "re\xadad"])
 def test_common_scripts_need_no_python(monkeypatch, text):
     decomposed = unicodedata.normalize("NFD", text)
-    assert split_text(decomposed, "words") == naive.words(text)
+    assert split_text(decomposed, WORDS) == naive.words(text)
     monkeypatch.setattr(characters, "_cleaned", None)
-    assert split_text(decomposed, "words") == naive.words(text)
+    assert split_text(decomposed, WORDS) == naive.words(text)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_common_scripts_need_no_python(monkeypatch, text):
     ],
 )
 def test_invisible_characters(text, tokens):
-    assert split_text(text, "words") == tokens
+    assert split_text(text, WORDS) == tokens
 
 
 def test_long_runs_of_marks_reach_unicodedata_in_order(monkeypatch):

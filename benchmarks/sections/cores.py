@@ -11,7 +11,7 @@ from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import Section, Table
 from fastemb._base.threads import run_all
-from fastemb._bytes.archives import raw_chunks
+from fastemb._input.archives import raw_chunks
 
 FILES = 6
 TURNS = 5

@@ -13,7 +13,7 @@ import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import TIMING, Section, Table, cell, timing_rows
-from fastemb._corpus.reading import ids_of
+from fastemb._corpus.corpus import ids_of
 
 NODE2VEC = {"walks": 10, "length": 40, "dim": 128, "window": 10}
 # The fastest of PecanPy's modes on BlogCatalog, for each p and q.

@@ -10,7 +10,7 @@ from benchmarks.harness import Bench, Job, size_of
 from benchmarks.job import Clock
 from benchmarks.sections.sgns import TOKENS
 from benchmarks.tables import MEMORY, TIMING, Section, Table, timing_rows
-from fastemb._corpus.reading import ids_of
+from fastemb._corpus.corpus import ids_of
 
 
 def _digest(lines: Iterable[Iterable[str]]) -> str:

@@ -22,7 +22,7 @@ from benchmarks.tables import (
 )
 from benchmarks.trainers import job
 from fastemb._evaluate.datasets import read_dataset
-from fastemb._tables.file_options import TableOptions
+from fastemb._input.options import TableOptions
 from fastemb._tokens.characters import fold
 
 FASTTEXT_DEFAULTS = {"subwords": True, "subsample": 1e-4, "learning_rate": 0.05}

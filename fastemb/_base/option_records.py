@@ -1,21 +1,13 @@
 """Records of options. Each option stands once, with its default, its check and its help."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypedDict
 
 from fastemb._base.options import refuse, whole
 
 MAX_DIM = 1 << 16
-Arguments = Mapping[str, Any]
 SavedOptions = dict[str, Any]  # how something was made, as its file's JSON has it
-
-
-def stated(function: Callable[..., object], arguments: Arguments) -> Arguments:
-    """A call's `locals()`, less the arguments left at a default of None, which stands for "not given"."""
-    defaults = inspect.unwrap(function).__kwdefaults__ or {}
-    return {n: value for n, value in arguments.items() if not (value is defaults.get(n, ()) is None)}
 
 
 class Rule(NamedTuple):
@@ -48,10 +40,10 @@ class Options:
             if value is not None or getattr(type(self), name) is not None:
                 object.__setattr__(self, name, rule.check(name, value, *rule.bounds))
 
-    def updated(self, arguments: Arguments) -> Self:
-        """These defaults, overruled by the arguments of the same names."""
-        own = {name: arguments[name] for name in self.rules() if name in arguments}
-        return replace(self, given=self.given.union(own), **own)
+    def updated(self, keywords: Mapping[str, object]) -> Self:
+        """Parses a call's keywords: these defaults, overruled by the keywords of the same names."""
+        own: dict[str, Any] = {name: keywords[name] for name in self.rules() if name in keywords}
+        return replace(self, given=self.given.union(own), **own) if own else self
 
     def inheriting(self, earlier: SavedOptions) -> Self:
         """Where the caller set nothing, the values of an earlier run take the place of the defaults."""
@@ -77,6 +69,10 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Options):
     seed: int = option(0, "fixes the random numbers", whole, 0, 2**63 - 1)
+
+
+class SeedKeywords(TypedDict, total=False):
+    seed: Annotated[int, Seeded.seed]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Mapping
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def whole(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:
     return int(value)
 
 
-def is_finite(value: numbers.Real) -> bool:
+def is_finite(value: SupportsFloat) -> bool:
     try:
         return math.isfinite(value)
     except OverflowError:  # an integer that no float holds

@@ -1,15 +1,35 @@
 """What a long call may use, and how it reports."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self, TypedDict
 
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.option_records import Arguments
 from fastemb._base.progress import ProgressOption, checked_progress
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import thread_count
+
+
+class PaceKeywords(TypedDict, total=False):
+    threads: int | None
+    progress: Annotated[ProgressOption, False]
+
+
+class ResourceKeywords(PaceKeywords, total=False):
+    memory: Annotated[int | str, DEFAULT_MEMORY]
+    temp_dir: PathLike | None
+
+
+class Pace(NamedTuple):
+    """For a call that holds no large arrays of its own."""
+
+    threads: int
+    progress: ProgressOption = False
+
+    @classmethod
+    def of(cls, keywords: PaceKeywords) -> Self:
+        return cls(thread_count(keywords.get("threads")), checked_progress(keywords.get("progress")))
 
 
 @dataclass(frozen=True)
@@ -20,11 +40,13 @@ class Resources:
     outputs: tuple[PathLike, ...] = ()  # the files that it will write
 
     @classmethod
-    def among(cls, arguments: Arguments) -> Self:
-        budget = Budget.parse(arguments.get("memory", DEFAULT_MEMORY), arguments.get("temp_dir"))
-        threads = thread_count(arguments.get("threads"))
-        progress = checked_progress(arguments.get("progress"))
-        return cls(budget, threads, progress, tuple(filter(None, [arguments.get("checkpoint")])))
+    def of(cls, keywords: ResourceKeywords, outputs: tuple[PathLike, ...] = ()) -> Self:
+        budget = Budget.parse(keywords.get("memory", DEFAULT_MEMORY), keywords.get("temp_dir"))
+        return cls(budget, *Pace.of(keywords), outputs)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.threads, self.progress)
 
     def beside(self, array: NDArray[Any]) -> Self:
         return replace(self, budget=self.budget.beside(array))

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     hint = "compare this many frequent words (default 5000)"
     parser.add_argument("--max-vocab", type=whole_number, default=argparse.SUPPRESS, help=hint)
     parser.add_argument(
-        "-k", "--k", type=int, default=argparse.SUPPRESS, help="neighbours of each word (default 10)"
+        "-k", type=int, default=argparse.SUPPRESS, help="neighbours of each word (default 10)"
     )
     parser.add_argument("--show", type=int, default=20, help="how many words to list (default 20)")
     add_json_flag(parser)

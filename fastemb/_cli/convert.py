@@ -20,10 +20,10 @@ from fastemb._formats.formats import (
     require_fitting_name,
 )
 from fastemb._formats.loading import load
+from fastemb._input.options import Dialect
 from fastemb._models.dense_rows import DTYPES
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._tables.file_options import Dialect
 
 _ANY_FILE = FileKind("a file", lambda path: True)
 

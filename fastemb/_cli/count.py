@@ -31,7 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
                 arguments.text, client=client, progress=not arguments.quiet, **keywords
             )
     elif isinstance(counts := open_data(arguments, keywords), Cooccurrence):
-        refuse(keywords, "the input is already counted")
+        refuse(
+            {name: value for name, value in keywords.items() if name != "threads"},
+            "the input is already counted",
+        )
     else:
         counts = count(counts, progress=not arguments.quiet, **keywords)
     write_model(counts, arguments)

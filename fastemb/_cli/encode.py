@@ -7,8 +7,8 @@ from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
 from fastemb._cli.flags import add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._cli.writing import declare_outputs
+from fastemb._input.options import DocumentOptions
 from fastemb._sentences.npy import NPY_ARRAY
-from fastemb._tables.file_options import DocumentOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

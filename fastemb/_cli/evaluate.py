@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from fastemb._base.errors import DataError, OptionError
+from fastemb._base.errors import DataError
 from fastemb._base.option_records import Seeded
 from fastemb._base.options import refuse
 from fastemb._cli.files import load_as
@@ -16,11 +17,11 @@ from fastemb._cli.output import note, print_json, print_table
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._evaluate.evaluation import DatasetOptions, Evaluation, Evaluator
 from fastemb._evaluate.objective import Objective, objective
+from fastemb._input.options import TableOptions
 from fastemb._models.word_model import WordModel
-from fastemb._saved.container import Container, is_container
+from fastemb._saved.container import is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
-from fastemb._tables.file_options import TableOptions
 from fastemb._train.noise import NoiseOptions
 
 _DATASET_FLAGS = (*DatasetOptions.rules(), *TableOptions.rules(), *PoolingOptions.rules())
@@ -30,13 +31,13 @@ Results = dict[str, list[tuple[str, Evaluation | Objective]]]  # for each model,
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    hint = "files or directories; saved counts give the objective, and a saved model is compared"
+    hint = "files or directories; saved counts give the objective"
     parser.add_argument("datasets", nargs="+", metavar="DATASET", help=hint)
     parser.add_argument(
         "--compare", action="append", default=[], metavar="MODEL", help="another model, in any format"
     )
     parser.add_argument("--sections", action="store_true", help="show each section of the analogies")
-    add_columns_flag(parser, ("A", "B", "SCORE"))
+    add_columns_flag(parser, "the two texts and the score", 3)
     add_json_flag(parser)
     add_flags(parser, "data sets", DatasetOptions(), TableOptions())
     add_flags(parser, "sentences, for word vectors", PoolingOptions())
@@ -118,23 +119,19 @@ def _comparable(results: Results) -> Results:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    kinds = {name: Container(name).kind if is_container(name) else None for name in arguments.datasets}
-    paths = [Path(name) for name, kind in kinds.items() if kind is None]
-    counts = {
-        name: load_as(name, Cooccurrence, "counts") for name, kind in kinds.items() if kind == "cooccurrence"
-    }
-    compared = [name for name, kind in kinds.items() if kind not in (None, "cooccurrence")]
-    if not paths and not counts:
-        raise OptionError("name at least one data set or file of counts")
+    paths = [Path(name) for name in arguments.datasets if not is_container(name)]
+    saved = [name for name in arguments.datasets if is_container(name)]
+    counts = {name: load_as(name, Cooccurrence, "counts; to compare models, use --compare") for name in saved}
     shared = given_flags(arguments, "threads", "seed")
     for_objective = given_flags(arguments, *_OBJECTIVE_FLAGS)
     for_datasets = given_flags(arguments, *_DATASET_FLAGS) | {"columns": arguments.columns}
     refuse({} if counts else for_objective, "no counts are given")
     refuse({} if paths else for_datasets, "no data set is given")
-    evaluator = Evaluator(for_datasets | shared)
+    keywords: Any = for_datasets | shared
+    evaluator = Evaluator(keywords)
     datasets = evaluator.read(paths) if paths else []
     results: Results = {}
-    for name in (arguments.model, *compared, *arguments.compare):
+    for name in (arguments.model, *arguments.compare):
         model = load_as(name, WordModel | SentenceEncoder, "a model")
         results[name] = [(str(path), record) for path, record in evaluator.score_all(model, datasets)]
         results[name] += [

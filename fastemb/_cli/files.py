@@ -15,12 +15,12 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.formats import OUR_FORMAT
 from fastemb._formats.loading import files_read_by_load, load, read_saved
+from fastemb._input.files import list_files
+from fastemb._input.options import TableOptions
 from fastemb._models.word_model import WordModel
 from fastemb._saved.container import Container, is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex
-from fastemb._tables.file_options import TableOptions
-from fastemb._tokens.files import list_files
 
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 
@@ -91,7 +91,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, output: str) -> None:
     parser.add_argument("-o", "--output", required=True, metavar=output)
     group = parser.add_argument_group("other sources")
     group.add_argument("--triples", action="store_true", help="TEXT is TSV or CSV of word, context and count")
-    add_columns_flag(group, ("WORD", "CONTEXT", "COUNT"))
+    add_columns_flag(group, "the word, the context and the count", 3)
     group.add_argument("--phrases-from", metavar="FILE", help="join the phrases that `fastemb phrases` saved")
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
@@ -112,6 +112,7 @@ def open_data(arguments: argparse.Namespace, keywords: Keywords) -> Any:
     paths = text_paths(arguments.text)
     if arguments.triples:
         reading = {name: keywords.pop(name) for name in given_flags(arguments, *TableOptions.rules())}
+        reading |= given_flags(arguments, "threads")
         return sum(Cooccurrence.from_triples(path, columns=arguments.columns, **reading) for path in paths)
     if not is_container(paths[0]):
         return paths

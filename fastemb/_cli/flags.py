@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from fastemb._base import options
 from fastemb._base.errors import OptionError, spelled
 from fastemb._base.option_records import Options, Rule
+from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus import phrase_learning, phrases
-from fastemb._tables import file_options
+from fastemb._input import options as file_options
 from fastemb._tokens import ngrams
 
 Keywords = dict[str, Any]
@@ -132,13 +133,13 @@ def add_method_flags(
 
 
 def add_query_flags(parser: argparse.ArgumentParser, k: int) -> None:
-    parser.add_argument("-k", "--k", type=int, default=k, help=f"how many to show (default {k})")
+    parser.add_argument("-k", type=int, default=k, help=f"how many to show (default {k})")
     add_json_flag(parser)
 
 
-def add_columns_flag(parser: Any, names: tuple[str, ...]) -> None:
-    hint = "their names, or numbers from 1"
-    parser.add_argument("--columns", nargs=len(names), type=name_or_number, metavar=names, help=hint)
+def add_columns_flag(parser: Any, meaning: str, number: int | str = "+") -> None:
+    hint = f"the names, or numbers from 1, of {meaning}"
+    parser.add_argument("--columns", nargs=number, type=name_or_number, metavar="COLUMN", help=hint)
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
@@ -148,6 +149,11 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 def given_flags(arguments: argparse.Namespace, *names: str) -> Keywords:
     """The keywords among `names`, or among all, whose flags were given."""
     return {name: value for name, value in vars(arguments).items() if name in (names or arguments.keywords)}
+
+
+def resources_of(arguments: argparse.Namespace) -> Resources:
+    keywords: Any = given_flags(arguments, *RESOURCES) | {"progress": not arguments.quiet}
+    return Resources.of(keywords)
 
 
 def require_applicable(function: Callable[..., Any], keywords: Keywords, what: str) -> None:

@@ -4,12 +4,12 @@ import argparse
 from functools import partial
 
 from fastemb._cli.files import load_init, text_paths
-from fastemb._cli.flags import RESOURCES, add_flags, add_method_flags, given_flags, name_or_number
+from fastemb._cli.flags import RESOURCES, add_columns_flag, add_flags, add_method_flags, given_flags
 from fastemb._cli.writing import add_format_flag, declare_outputs, model_outputs, training_for, write_model
 from fastemb._graphs.training import GRAPH_DEFAULTS, train_graph
+from fastemb._input.options import TableOptions
 from fastemb._models.vectors import Vectors
 from fastemb._saved.saveable import share_origin
-from fastemb._tables.file_options import TableOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
     add_format_flag(parser, Vectors)
     declare_outputs(parser, partial(model_outputs, held=Vectors))
-    hint = "the source's, the target's and any weight's name, or number from 1"
-    parser.add_argument("--columns", nargs="+", type=name_or_number, metavar="COLUMN", help=hint)
+    add_columns_flag(parser, "the source, the target and any weight")
     add_method_flags(parser, {"graph": GRAPH_DEFAULTS}, {})
     add_flags(parser, "training on", "init")
     add_flags(parser, "the table", TableOptions())

@@ -2,13 +2,13 @@
 
 import argparse
 
-from fastemb._bytes.decoding import text_lines
 from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._cli.writing import declare_outputs, saved_output
+from fastemb._input.decoding import text_lines
+from fastemb._input.options import DocumentOptions
 from fastemb._sentences.index import SentenceIndex
-from fastemb._tables.file_options import DocumentOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,12 +4,12 @@ import argparse
 
 from fastemb._base.options import whole
 from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
-from fastemb._cli.flags import add_flags, add_query_flags, given_flags
+from fastemb._cli.flags import add_flags, add_query_flags, given_flags, resources_of
 from fastemb._cli.output import print_json, print_table
+from fastemb._input.options import DocumentOptions
+from fastemb._input.stream import Places
+from fastemb._sentences.encoder import encoding_of
 from fastemb._sentences.encoding import open_texts
-from fastemb._sentences.fitted import encoding_of
-from fastemb._tables.file_options import DocumentOptions
-from fastemb._tokens.places import Places
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,15 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    encoder, keywords = load_encoder(arguments.encoder), given_flags(arguments)
-    keywords |= {"texts": text_paths(arguments.text), "progress": not arguments.quiet}
-    stream = open_texts(keywords, places := Places())
-    matches = encoding_of(encoder).nearest(arguments.query, stream, whole("k", arguments.k), keywords)
+    encoder = load_encoder(arguments.encoder)
+    paths = text_paths(arguments.text)
+    options = DocumentOptions().updated(given_flags(arguments))
+    places = Places()
+    stream = open_texts(paths, options, places)
+    matches = encoding_of(encoder).nearest(
+        arguments.query, stream, whole("k", arguments.k), resources_of(arguments).pace
+    )
     rows = [match.row for match in matches]
     found = list(zip(matches, places.find(rows), places.labels(rows), strict=True))
     if arguments.json:
         print_json([{"file": name, "line": line or 1} | match._asdict() for match, (name, line), _ in found])
     else:
-        is_one_file = places.names == [*map(str, keywords["texts"])][:1] and not keywords.get("per_file")
+        is_one_file = places.names == [str(paths[0])] and not options.per_file
         placed = [(m, f"line {line}" if is_one_file else label) for m, (_, line), label in found]
         print_table([(f"{match.score:.3f}", place, match.text) for match, place in placed])

@@ -10,11 +10,12 @@ from fastemb._base.outputs import Output
 from fastemb._base.threads import spans
 from fastemb._base.words import word_bytes
 from fastemb._cli.files import TEXT_HELP, text_paths
-from fastemb._cli.flags import RESOURCES, add_flags, add_json_flag, given_flags
+from fastemb._cli.flags import RESOURCES, add_flags, add_json_flag, given_flags, resources_of
 from fastemb._cli.output import print_json, print_table, report_saved
 from fastemb._cli.writing import declare_outputs, saved_output
+from fastemb._corpus.corpus import find_phrases
 from fastemb._corpus.phrase_learning import PhraseOptions
-from fastemb._corpus.phrases import Phrases, find_phrases
+from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import Reading, TokenOptions
 from fastemb._formats import kinds
 from fastemb._formats.exporting import output_file
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="JOINED.txt", help="write the tokens, with the phrases joined"
     )
     parser.add_argument("--save", metavar="PHRASES", help="save them for `fastemb train --phrases-from`")
-    parser.add_argument("-k", "--k", type=int, help="list only this many")
+    parser.add_argument("-k", type=int, help="list only this many")
     add_json_flag(parser)
     declare_outputs(parser, _outputs)
     add_flags(parser, "phrases", PhraseOptions())
@@ -59,8 +60,14 @@ def run(arguments: argparse.Namespace) -> None:
             {"-k": arguments.k, "--json": arguments.json or None}, "nothing is listed when a file is written"
         )
     shown = None if arguments.k is None else whole("k", arguments.k)
-    keywords = given_flags(arguments) | {"progress": not arguments.quiet}
-    phrases, reading = find_phrases(text_paths(arguments.text), keywords, join=bool(output))
+    flags = given_flags(arguments)
+    phrases, reading = find_phrases(
+        text_paths(arguments.text),
+        TokenOptions().updated(flags),
+        PhraseOptions().updated(flags),
+        resources_of(arguments),
+        join=bool(output),
+    )
     if output:
         _write_text(reading, output)
         report_saved(f"the text with {len(phrases):,} phrases joined", output, arguments.quiet)

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("words", nargs="*", metavar="WORD")
     parser.add_argument("-o", "--output", required=True, metavar="MAP", help="a .png or .svg file")
     parser.add_argument(
-        "-k", "--k", type=int, help="neighbours of each word (default up to 10), or frequent words (100)"
+        "-k", type=int, help="neighbours of each word (default up to 10), or frequent words (100)"
     )
     declare_outputs(parser, lambda arguments: [Output(arguments.output, kinds.PICTURES[_format(arguments)])])
 

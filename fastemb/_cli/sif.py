@@ -6,9 +6,9 @@ from fastemb._cli.files import TEXT_HELP, load_words, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._cli.writing import declare_outputs, saved_output
+from fastemb._input.options import DocumentOptions
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import EncoderOptions
-from fastemb._tables.file_options import DocumentOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

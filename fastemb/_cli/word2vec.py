@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +14,23 @@ from fastemb._base.options import whole
 from fastemb._base.outputs import Output
 from fastemb._base.resources import Resources
 from fastemb._base.words import positions_in, word_bytes
-from fastemb._bytes.archives import raw_chunks
-from fastemb._bytes.decoding import ANY_BYTES, text_chunks
 from fastemb._cli.files import text_paths
 from fastemb._cli.output import report_saved
 from fastemb._cli.writing import declare_outputs, training_for
 from fastemb._corpus.corpus import Corpus
-from fastemb._corpus.reading import read_blocks
+from fastemb._corpus.reading import read_stream
 from fastemb._corpus.suspicions import warn_about_text
 from fastemb._formats import kinds
 from fastemb._formats.exporting import export, output_file
+from fastemb._input.archives import raw_chunks
+from fastemb._input.decoding import ANY_BYTES, text_chunks
+from fastemb._input.stream import Stream
+from fastemb._input.tables.counted import read_word_counts, whole_counts
 from fastemb._models.vectors import Vectors
-from fastemb._tables.counted_tables import read_word_counts, whole_counts
+from fastemb._tokens.characters import WHITESPACE
 from fastemb._tokens.ngrams import LINE_END_WORD
-from fastemb._tokens.sources import Stream
-from fastemb._tokens.tokenizer import token_blocks
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
+from fastemb._train.run import Run
 from fastemb._train.window_models import CBOW, SGNS, train_on_tree
 
 # Each of these flags sets a keyword of ours.
@@ -80,7 +82,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     listed = read_word_counts(arguments.read_vocab) if arguments.read_vocab else None
     (path,) = text_paths([arguments.train])
     stream = Stream(arguments.train, text_chunks(raw_chunks(path), path, ANY_BYTES))
-    reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
+    reading = read_stream(stream, WHITESPACE, resources)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
     lines = sum(map(len, reading.pieces)) - int(reading.table.counts.sum()) - reading.table.too_long
     if listed is None:
@@ -94,7 +96,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     words, counts = in_vocabulary_order([words[row] for row in kept], counts[kept])
     if not len(ids := reading.renumbered(reading.table.ids(words))):
         raise DataError(f"{stream.name} holds none of the words of {arguments.read_vocab}")
-    return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer="whitespace", _options={}), lines
+    return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer=WHITESPACE, _options={}), lines
 
 
 def _write_numbers(path: str, words: list[str], numbers: Iterable[int]) -> None:
@@ -112,18 +114,24 @@ def _classes(matrix: NDArray[np.float32], count: int) -> NDArray[np.intp]:
     return classes
 
 
-def _train(arguments: argparse.Namespace) -> None:
-    model, quiet = CBOW if arguments.cbow else SGNS, arguments.quiet or arguments.debug < 2
-    keywords = {name: getattr(arguments, name) for name, *_ in _KEYWORDS.values() if name != "min_count"}
-    keywords["learning_rate"] = (
-        (0.05 if arguments.cbow else 0.025) if arguments.alpha is None else arguments.alpha
-    )
-    keywords |= {"threads": min(whole("threads", arguments.threads), usable_cores()), "progress": not quiet}
-    if not (has_noise := bool(arguments.negatives) or not arguments.hs):
+def _flags_as_keywords(arguments: argparse.Namespace, quiet: bool) -> Any:
+    keywords = {name: getattr(arguments, name) for name, *_ in _KEYWORDS.values()}
+    usual_rate = 0.05 if arguments.cbow else 0.025
+    keywords["learning_rate"] = usual_rate if arguments.alpha is None else arguments.alpha
+    keywords["threads"] = min(whole("threads", arguments.threads), usable_cores())
+    keywords["progress"] = not quiet
+    if arguments.hs and not arguments.negatives:
         del keywords["negatives"]
-    for record in model.defaults:
-        record.updated(keywords)  # refuses bad values before the text is read
-    corpus, lines = _read(arguments, Resources.among(keywords))
+    return keywords
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    model = CBOW if arguments.cbow else SGNS
+    quiet = arguments.quiet or arguments.debug < 2
+    keywords = _flags_as_keywords(arguments, quiet)
+    run = Run.of(keywords, None, model.run, model.name)
+    options = model.pairs.updated(keywords)
+    corpus, lines = _read(arguments, Resources.of(keywords))
     words, counts = [LINE_END_WORD, *corpus.words], [lines, *corpus.counts.tolist()]
     if arguments.save_vocab:
         _write_numbers(arguments.save_vocab, words, counts)
@@ -131,9 +139,9 @@ def _train(arguments: argparse.Namespace) -> None:
         format = "word2vec-binary" if arguments.binary else "word2vec-text"
         with nullcontext() if arguments.classes else training_for(arguments.output, format):
             if arguments.hs:
-                trained = train_on_tree(model, corpus, keywords, has_noise)
+                trained = train_on_tree(model, corpus, run, options, has_noise=bool(arguments.negatives))
             else:
-                trained = model.train(corpus, **keywords)
+                trained = model.train_on(corpus, run, options, None)
         # Readers of word2vec.c's files expect its first row, which is never trained.
         matrix = np.zeros((len(words), trained.dim), np.float32)
         matrix[0] = (np.random.default_rng(0).random(trained.dim, np.float32) - 0.5) / trained.dim

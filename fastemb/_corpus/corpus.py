@@ -1,33 +1,43 @@
 """Corpus: a text as integer ids, with its vocabulary."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import SavedOptions, stated
-from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.errors import OptionError
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
+from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import Phrases, join_phrases, learn_phrases, read_phrases, with_phrases
-from fastemb._corpus.reading import Numbered, read_source
-from fastemb._corpus.text_options import TextOptions
+from fastemb._corpus.reading import Reading, TokenOptions, read_source
+from fastemb._corpus.text_options import TextKeywords, TextOptions
+from fastemb._input.sources import Source
 from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.mapping import require_unchanged
 from fastemb._saved.saveable import Saveable
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source
-from fastemb._tokens.tokenizer import describe_tokenizer, saved_tokenizer
+from fastemb._tokens.characters import WORDS, Tokenizer
+from fastemb._tokens.tokenizer import (
+    TokenizerAttribute,
+    describe_tokenizer,
+    saved_tokenizer,
+    tokenizer_named,
+    tokenizer_of,
+)
 from fastemb._tokens.vocabulary import require_words
+from fastemb._tokens.word_table import WordTable
 
 
-class Corpus(Numbered, Saveable):
+class CorpusKeywords(TextKeywords, ResourceKeywords):
+    """Those of every function that reads a text."""
+
+
+class Corpus(Saveable):
     """A tokenised text. Make one with `Corpus.build` or `fastemb.load`.
 
     `words` is ordered by falling count, ties by bytes, and `counts` runs parallel to it. `phrases` holds
@@ -35,6 +45,7 @@ class Corpus(Numbered, Saveable):
     """
 
     saved_kind = "corpus"
+    tokenizer = TokenizerAttribute()
     phrases: Phrases | None = None
     _is_pruned: bool | None = None  # whether any word of the text was left out; older files do not say
 
@@ -44,7 +55,7 @@ class Corpus(Numbered, Saveable):
         _words: list[str],
         _counts: NDArray[np.int64],
         _ids: NDArray[np.int32],
-        _tokenizer: str,
+        _tokenizer: Tokenizer,
         _options: SavedOptions,
         _phrases: Phrases | None = None,
         _is_pruned: bool | None = False,
@@ -56,23 +67,10 @@ class Corpus(Numbered, Saveable):
         self.counts.flags.writeable = False
 
     @staticmethod
-    @answers_gensims_keywords
+    @checks_keywords
     def build(
         source: Source,
-        *,
-        tokenizer: str | None = None,
-        min_count: int | None = None,
-        max_vocab: int | None = None,
-        phrases: Phrases | bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[CorpusKeywords],
     ) -> "Corpus":
         """Read a path, a directory, a list of `Path`s, an iterable of strings or token lists, or integers.
 
@@ -81,8 +79,7 @@ class Corpus(Numbered, Saveable):
         `min_count` is 5, or 1 for integers. `tokenizer` is "words", or that of `phrases`. `phrases=True`
         learns them from this text.
         """
-        arguments = stated(Corpus.build, locals())
-        return build_corpus(source, TextOptions().updated(arguments), Resources.among(arguments))
+        return build_corpus(source, TextOptions().updated(keywords), Resources.of(keywords))
 
     @property
     def token_count(self) -> int:
@@ -94,15 +91,21 @@ class Corpus(Numbered, Saveable):
     def _saved_contents(self) -> SavedContents:
         tensors = {**word_tensors("words", self.words), "counts": self.counts, "ids": self._ids}
         fields = {
-            "tokenizer": describe_tokenizer(self.tokenizer),
+            "tokenizer": describe_tokenizer(tokenizer_of(self)),
             "options": self.options,
             "is_pruned": self._is_pruned,
         }
         return SavedContents(self.saved_kind, *with_phrases(tensors, fields, self.phrases))
 
 
+def ids_of(corpus: Corpus) -> NDArray[np.int32]:
+    """The text as rows of `words`. Every line ends with −1, and none is empty."""
+    require_unchanged(corpus._ids)
+    return corpus._ids
+
+
 def lexicon_of_text(corpus: Corpus) -> Lexicon:
-    return Lexicon(corpus.words, corpus.words, corpus.counts, corpus.tokenizer, corpus.phrases)
+    return Lexicon(corpus.words, corpus.words, corpus.counts, tokenizer_of(corpus), corpus.phrases)
 
 
 def is_pruned(corpus: Corpus) -> bool | None:
@@ -145,6 +148,22 @@ def build_corpus(
         _phrases=phrases,
         _is_pruned=bool(len(kept) < np.count_nonzero(table.counts)),
     )
+
+
+def find_phrases(
+    source: Any, text: TokenOptions, options: PhraseOptions, resources: Resources, *, join: bool = False
+) -> tuple[Phrases, Reading]:
+    """With `join`, the reading is the joined text."""
+    if isinstance(source, Corpus):
+        text.refuse_given("the Corpus is already built")
+        if source.phrases is not None:
+            raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
+        reading = Reading.of_copy(WordTable(source.words), [ids_of(source)], resources)
+        reading.recount()
+        tokenizer = tokenizer_of(source) or WORDS
+    else:
+        reading, _, tokenizer = read_source(source, text, tokenizer_named(text.tokenizer), resources)
+    return learn_phrases(reading, options, tokenizer, resources, join=join), reading
 
 
 def read_corpus(file: Container) -> Corpus:

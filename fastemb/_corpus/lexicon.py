@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._corpus.phrases import Phrases
+from fastemb._tokens.characters import Tokenizer
 
 
 class Lexicon(NamedTuple):
@@ -14,7 +15,7 @@ class Lexicon(NamedTuple):
     words: list[str]
     contexts: list[str]
     counts: NDArray[np.int64] | None = None
-    tokenizer: str | None = None
+    tokenizer: Tokenizer | None = None
     phrases: Phrases | None = None
 
     def of_rows(self, rows: NDArray[np.intp]) -> "Lexicon":

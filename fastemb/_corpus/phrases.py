@@ -2,29 +2,39 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike
 from fastemb._base.cached import cached
 from fastemb._base.errors import OPTION, OptionError
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import Arguments, SavedOptions, stated
-from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
+from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.words import word_list
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.phrase_learning import MAX_PASSES, Pass, PhraseOptions
-from fastemb._corpus.reading import Numbered, Reading, TokenOptions, ids_of, read_source
+from fastemb._corpus.reading import Reading, TokenKeywords, TokenOptions
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
-from fastemb._tables.file_options import Field
-from fastemb._tokens.characters import fold
-from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, split_text
+from fastemb._tokens.characters import WORDS, Tokenizer, fold
+from fastemb._tokens.tokenizer import (
+    TokenizerAttribute,
+    describe_tokenizer,
+    saved_tokenizer,
+    split_text,
+    tokenizer_of,
+)
 from fastemb._tokens.word_table import WordTable
+
+
+class PhraseKeywords(TokenKeywords, ResourceKeywords, total=False):
+    min_count: Annotated[int, PhraseOptions.min_count]
+    threshold: float | None
+    scoring: Annotated[str, PhraseOptions.scoring]
+    connectors: Annotated[Iterable[str], PhraseOptions.connectors]
+    passes: Annotated[int, PhraseOptions.passes]
 
 
 class Phrases(Saveable):
@@ -33,36 +43,24 @@ class Phrases(Saveable):
     saved_kind = "phrases"
     tokenizer = TokenizerAttribute(first_version=2)
 
-    def __init__(self, *, _passes: list[Rules], _tokenizer: str, _options: SavedOptions) -> None:
+    def __init__(self, *, _passes: list[Rules], _tokenizer: Tokenizer | None, _options: SavedOptions) -> None:
         self._passes, self.tokenizer, self.options = _passes, _tokenizer, _options
 
     @staticmethod
-    @answers_gensims_keywords
+    @checks_keywords
     def learn(
         source: Any,
-        *,
-        min_count: int = PhraseOptions.min_count,
-        threshold: float | None = None,
-        scoring: str = PhraseOptions.scoring,
-        connectors: Iterable[str] = (),
-        passes: int = PhraseOptions.passes,
-        tokenizer: str | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[PhraseKeywords],
     ) -> "Phrases":
         """Find the phrases of a `Corpus`, or of anything that `Corpus.build` reads, as gensim does.
 
         `scoring` is "count", with a `threshold` of 10 unless given, or "npmi", with 0.5. `connectors` may
         stand only inside a phrase. Each further pass works on the text as the last one joined it.
         """
-        return find_phrases(source, stated(Phrases.learn, locals()))[0]
+        from fastemb._corpus.corpus import find_phrases  # that module imports this one
+
+        text = TokenOptions().updated(keywords)
+        return find_phrases(source, text, PhraseOptions().updated(keywords), Resources.of(keywords))[0]
 
     @cached
     def scores(self) -> dict[str, float]:
@@ -94,7 +92,11 @@ class Phrases(Saveable):
 
     def join(self, text: str | Iterable[str]) -> list[str]:
         """The tokens of one string or token list, with the phrases joined."""
-        tokens = split_text(text, self.tokenizer) if isinstance(text, str) else word_list(text, "tokens")
+        tokens = (
+            split_text(text, tokenizer_of(self) or WORDS)
+            if isinstance(text, str)
+            else word_list(text, "tokens")
+        )
         words, table, passes = self._own_joiners
         ids = table.ids(tokens)
         others = iter([token for token, found in zip(tokens, ids, strict=True) if found < 0])
@@ -113,10 +115,10 @@ def phrases_or_switch(name: str, value: object) -> Phrases | bool:
 
 
 def learn_phrases(
-    reading: Reading, options: PhraseOptions, tokenizer: str, resources: Resources, *, join: bool
+    reading: Reading, options: PhraseOptions, tokenizer: Tokenizer, resources: Resources, *, join: bool
 ) -> Phrases:
     """With `join`, the reading is left joined. Without, it is left in no state to be used."""
-    if tokenizer == "words":
+    if tokenizer.finds_words:
         options = replace(options, connectors=[fold(word, tokenizer) for word in options.connectors])
     passes = []
     for number in range(1, options.passes + 1):
@@ -126,21 +128,6 @@ def learn_phrases(
     return Phrases(
         _passes=passes, _tokenizer=tokenizer, _options=options.saved() | {"threshold": options.bar}
     )
-
-
-def find_phrases(source: Any, arguments: Arguments, *, join: bool = False) -> tuple[Phrases, Reading]:
-    """Takes the keywords of `Phrases.learn`. With `join`, the reading is the joined text."""
-    options, text = PhraseOptions().updated(arguments), TokenOptions().updated(arguments)
-    resources = Resources.among(arguments)
-    if isinstance(source, Numbered):
-        text.refuse_given("the Corpus is already built")
-        if source.phrases is not None:
-            raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
-        reading = Reading.of_copy(WordTable(source.words), [ids_of(source)], resources)
-        reading.recount()
-        return learn_phrases(reading, options, source.tokenizer, resources, join=join), reading
-    reading, _, tokenizer = read_source(source, text, text.tokenizer, resources)
-    return learn_phrases(reading, options, tokenizer, resources, join=join), reading
 
 
 def join_phrases(reading: Reading, phrases: Phrases) -> None:
@@ -166,7 +153,7 @@ def phrases_among(phrases: Phrases | None, words: Iterable[str]) -> Phrases | No
         wanted.update(passes[0].parts)  # a long phrase is joined from those of earlier passes
     if not any(rules.parts for rules in passes):
         return None
-    return Phrases(_passes=passes, _tokenizer=phrases.tokenizer, _options=dict(phrases.options))
+    return Phrases(_passes=passes, _tokenizer=tokenizer_of(phrases), _options=dict(phrases.options))
 
 
 def joiners(phrases: Phrases, table: WordTable) -> list[Joiner]:
@@ -182,7 +169,7 @@ def with_phrases(
     for number, rules in enumerate(phrases._passes):
         tensors = {**tensors, **word_tensors(f"phrases.{number}.parts", rules.parts)}
         tensors |= {f"phrases.{number}.starts": rules.starts, f"phrases.{number}.scores": rules.scores}
-    own = {"phrases": phrases.options, "phrases_tokenizer": describe_tokenizer(phrases.tokenizer)}
+    own = {"phrases": phrases.options, "phrases_tokenizer": describe_tokenizer(tokenizer_of(phrases))}
     return tensors, fields | own
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.atomic import STANDARD_INPUT
 from fastemb._base.errors import ArgumentTypeError
 from fastemb._base.interleaving import interleaved_map
 from fastemb._base.option_records import option
@@ -22,20 +21,13 @@ from fastemb._base.resources import Resources
 from fastemb._base.threads import by_rows, ordered_map, run_all
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.pieces import IDS_SHARE, Ids, Pieces, cut_up, joined
-from fastemb._corpus.ranges import parts
 from fastemb._corpus.suspicions import Sampled, require_splittable, sample_of, warn_about_text
-from fastemb._saved.mapping import require_unchanged
-from fastemb._tables.file_options import FileOptions
-from fastemb._tokens.sources import Stream, open_source, refuse_file_names
+from fastemb._input.options import FileKeywords, FileOptions
+from fastemb._input.sources import open_source, refuse_file_names
+from fastemb._input.stream import Piece, Stream, bytes_of
+from fastemb._tokens.characters import LISTS, WHITESPACE, Tokenizer
 from fastemb._tokens.tallies import occurrences
-from fastemb._tokens.tokenizer import (
-    TOKENIZERS,
-    TokenizerAttribute,
-    Tokens,
-    splitting_rule,
-    token_blocks,
-    tokenize,
-)
+from fastemb._tokens.tokenizer import TOKENIZERS, Tokens, splitting_rule, token_blocks, tokenize
 from fastemb._tokens.vocabulary import require_words
 from fastemb._tokens.word_table import WordTable, picked
 
@@ -51,19 +43,8 @@ class TokenOptions(FileOptions):
     )
 
 
-class Numbered:
-    """A text that is already read: what phrases need of a `Corpus`."""
-
-    words: list[str]
-    phrases: object
-    tokenizer = TokenizerAttribute()
-    _ids: NDArray[np.int32]
-
-
-def ids_of(corpus: Numbered) -> NDArray[np.int32]:
-    """The text as rows of `words`. Every line ends with −1, and none is empty."""
-    require_unchanged(corpus._ids)
-    return corpus._ids
+class TokenKeywords(FileKeywords, total=False):
+    tokenizer: str | None
 
 
 def renumbered(
@@ -131,7 +112,7 @@ class _Taken(NamedTuple):
 class _Reader:
     """Any thread takes a block from its bytes to a piece of ids. Only new and rare words need the lock."""
 
-    def __init__(self, rule: str, resources: Resources) -> None:
+    def __init__(self, rule: Tokenizer, resources: Resources) -> None:
         self._rule, self._resources = rule, resources
         self.pieces = Pieces(resources.budget.share(IDS_SHARE))
         self._table, self._adding = WordTable(), threading.Lock()
@@ -150,7 +131,8 @@ class _Reader:
             ids[places] = others.ids
         return ids
 
-    def take(self, block: bytes) -> _Taken:
+    def take(self, piece: Piece) -> _Taken:
+        block = bytes_of(piece)
         text, offsets = tokens = tokenize(block, self._rule)
         if threading.get_ident() in self._counts:
             ids = self._ids(tokens)
@@ -159,7 +141,7 @@ class _Reader:
             ids = np.concatenate(
                 [self._ids(Tokens(text, offsets[i : i + _FIRST_TOKENS + 1])) for i in starts]
             )
-        sampled = sample_of(b"" if self._rule == "lists" else block)
+        sampled = sample_of(b"" if self._rule == LISTS else block)
         return _Taken(self.pieces.keep(ids), int(np.count_nonzero(ids >= 0)), sampled)
 
     def collect(self, results: Iterable[tuple[int, _Taken]]) -> Reading:
@@ -179,34 +161,30 @@ class _Reader:
         return Reading(table, in_order, self._resources, sampled)
 
 
-def read_blocks(blocks: Iterable[bytes], rule: str, resources: Resources) -> Reading:
-    """`blocks` is read in the caller's thread."""
+def read_stream(stream: Stream, rule: Tokenizer, resources: Resources) -> Reading:
+    """Threads read a stream's parts. Without parts the caller's thread reads it, as an iterable may need."""
     reader = _Reader(rule, resources)
-    with reader.pieces, ordered_map(reader.take, blocks, resources.threads) as results:
-        return reader.collect((0, taken) for taken in results)
-
-
-def _read_stream(stream: Stream, options: FileOptions, rule: str, resources: Resources) -> Reading:
-    """Threads read files, but neither an iterable, which may not allow it, nor a pipe, which may block."""
-    are_files = stream.files and all(path != STANDARD_INPUT and path.is_file() for path in stream.files)
-    if stream.tokenized or not are_files:
-        return read_blocks(token_blocks(stream, rule), rule, resources)
-    reader, blocks = _Reader(rule, resources), parts(stream.files, options, rule)
-    with reader.pieces, interleaved_map(reader.take, blocks, resources.threads) as results:
-        return reader.collect(results)
+    with reader.pieces:
+        if stream.parts is None:
+            blocks = token_blocks(stream.pieces, stream.name, rule)
+            with ordered_map(reader.take, blocks, resources.threads) as results:
+                return reader.collect((0, taken) for taken in results)
+        parts = (token_blocks(part, stream.name, rule) for part in stream.parts)
+        with interleaved_map(reader.take, parts, resources.threads) as numbered_results:
+            return reader.collect(numbered_results)
 
 
 def read_source(
-    source: Any, options: TokenOptions, tokenizer: str, resources: Resources
-) -> tuple[Reading, Stream, str]:
+    source: Any, options: TokenOptions, tokenizer: Tokenizer, resources: Resources
+) -> tuple[Reading, Stream, Tokenizer]:
     """The reading, the stream that it has used up, and the tokenizer that later strings need."""
-    if type(source).__module__.startswith("fastemb."):
+    if type(source).__module__.partition(".")[0] == "fastemb":
         raise ArgumentTypeError(f"expected text or a Corpus, not {type(source).__name__}")
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)
     rule = splitting_rule(stream, tokenizer)
-    reading = _read_stream(stream, options, rule, resources)
+    reading = read_stream(stream, rule, resources)
     require_splittable(stream.name, reading.sampled, tokenizer, options)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
     require_words(reading.table.counts, 0, stream.name)
-    return reading, stream, "whitespace" if stream.tokenized else tokenizer
+    return reading, stream, WHITESPACE if stream.tokenized else tokenizer

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.option_records import Options
+from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
 
 Sampled = NDArray[np.int64]  # characters in all, in scripts without spaces and in markup; times and labels
@@ -43,9 +44,9 @@ def _labelled(name: str) -> str:
     return f"{name} holds fastText's __label__ tags, which would leak into the vectors; strip them first"
 
 
-def require_splittable(name: str, sampled: Sampled, tokenizer: str, options: Options) -> None:
+def require_splittable(name: str, sampled: Sampled, tokenizer: Tokenizer, options: Options) -> None:
     """The whitespace tokenizer says that the text is prepared. A run that resumes has settled the matter."""
-    if tokenizer != "words" or "tokenizer" in options.inherited:
+    if not tokenizer.finds_words or "tokenizer" in options.inherited:
         return
     total, unspaced, _, _, labels = sampled
     advice = f", or set {OPTION.tokenizer} to 'whitespace' to take it as it is"

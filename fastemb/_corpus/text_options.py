@@ -1,7 +1,7 @@
 """The options of reading a text, and of the windows in it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,9 @@ from fastemb._base.errors import OptionError
 from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import real, whole
 from fastemb._corpus.phrases import Phrases, phrases_or_switch
-from fastemb._corpus.reading import TokenOptions
+from fastemb._corpus.reading import TokenKeywords, TokenOptions
+from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.tokenizer import tokenizer_named, tokenizer_of
 
 MAX_WINDOW = 10_000
 WEIGHTING_HELP = "how a pair's weight falls with distance"
@@ -24,12 +26,13 @@ class TextOptions(TokenOptions):
     phrases: Phrases | bool | None = option(
         None, "learn phrases such as new_york, and join them", phrases_or_switch
     )
+    earlier_tokenizer: Tokenizer | None = None  # of a model or a checkpoint, whose version is kept
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if "tokenizer" in self.given and self.splitter != self.tokenizer:
+        if "tokenizer" in self.given and self.splitter.name != self.tokenizer:
             raise OptionError(
-                f"tokenizer is {self.tokenizer!r}, but the phrases were learned with {self.splitter!r}"
+                f"tokenizer is {self.tokenizer!r}, but the phrases were learned with {self.splitter.name!r}"
             )
 
     @property
@@ -37,9 +40,10 @@ class TextOptions(TokenOptions):
         return self.phrases if isinstance(self.phrases, Phrases) else None
 
     @property
-    def splitter(self) -> str:
+    def splitter(self) -> Tokenizer:
         """The tokenizer to use: that of the phrases, if they are already learned."""
-        return self.phrases.tokenizer if isinstance(self.phrases, Phrases) else self.tokenizer
+        of_phrases = tokenizer_of(self.phrases) if isinstance(self.phrases, Phrases) else None
+        return of_phrases or tokenizer_named(self.tokenizer, self.earlier_tokenizer)
 
     def for_ids(self) -> Self:
         """A rare word is often noise, but each id is a thing that its owner will ask about."""
@@ -59,6 +63,18 @@ class WindowOptions(Options):
         if not self.is_open("subsample") or not self.subsample:
             return self
         return replace(self, subsample=max(self.subsample, subsample_of_a_short_text(counts)))
+
+
+class TextKeywords(TokenKeywords, total=False):
+    min_count: int | None
+    max_vocab: int | None
+    phrases: Phrases | bool | None
+
+
+class WindowKeywords(TypedDict, total=False):
+    window: int | None
+    weighting: str | None
+    subsample: float | None
 
 
 def subsample_of_a_short_text(counts: NDArray[np.int64]) -> float:

@@ -1,19 +1,18 @@
 """PMI and its relatives, from counts."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError, OptionError
-from fastemb._base.option_records import Options, option, stated
-from fastemb._base.options import choice, positive, real, refuse
-from fastemb._base.progress import ProgressOption, Stage
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Options, option
+from fastemb._base.options import choice, positive, real
+from fastemb._base.progress import Stage
+from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.threads import ordered_map, run_all
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric, require_cells
 from fastemb._counts.sparse_rows import SparseRows, allocate_cells, offsets_of
@@ -35,6 +34,15 @@ def require_counts(counts: object) -> None:
 class ShiftOptions(Options):
     shift: float = option(1, "k in max(PMI - log k, 0)", positive)
     smoothing: float = option(0.75, "exponent on the contexts' counts", real, 0, 10)
+
+
+class ShiftKeywords(TypedDict, total=False):
+    shift: Annotated[float, ShiftOptions.shift]
+    smoothing: float | None
+
+
+class _AssociationKeywords(ShiftKeywords, ResourceKeywords):
+    pass
 
 
 def _reciprocal(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -78,27 +86,22 @@ def associate(counts: Cooccurrence, measure: str, options: ShiftOptions, resourc
     return SparseRows(offsets, columns, values, rows.width)
 
 
+@checks_keywords
 def association(
     counts: Cooccurrence,
     *,
     measure: str = "sppmi",
-    shift: float = ShiftOptions.shift,
-    smoothing: float | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
+    **keywords: Unpack[_AssociationKeywords],
 ) -> "csr_array":
     """A float32 matrix of "pmi", "ppmi", "sppmi" or "nce". Unobserved cells are not stored.
 
     `shift` is k in SPPMI = max(PMI − log k, 0) and NCE = log P(w|c) − log k. `smoothing` is the
     exponent on the contexts' totals in PMI, 0.75 unless given.
     """
-    arguments = stated(association, locals())
     require_counts(counts)
+    options = ShiftOptions().updated(keywords)
     if choice("measure", measure, MEASURES) == "nce":
-        refuse({"smoothing": smoothing}, "the nce measure has no context distribution to smooth")
-    options = ShiftOptions().updated(arguments)
-    if measure in ("pmi", "ppmi") and shift != 1:
+        options.refuse_given("the nce measure has no context distribution to smooth", ["smoothing"])
+    if measure in ("pmi", "ppmi") and options.shift != 1:
         raise OptionError(f"shift cannot be used here: {measure} has none; use the measure sppmi")
-    return associate(counts, measure, options, Resources.among(arguments)).to_scipy(writable=True)
+    return associate(counts, measure, options, Resources.of(keywords)).to_scipy(writable=True)

@@ -1,26 +1,26 @@
 """Cooccurrence: a sparse matrix of counts with the names of its rows and columns."""
 
-import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import OPTION, DataError
-from fastemb._base.option_records import SavedOptions, stated
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import refuse
-from fastemb._base.threads import spans
+from fastemb._base.threads import spans, thread_count
 from fastemb._base.words import index_words, positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import from_matrix, from_rows, summed_cells
+from fastemb._input.options import Columns, TableKeywords, TableOptions
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.mapping import require_unchanged
 from fastemb._saved.saveable import Saveable
-from fastemb._tables.file_options import Columns, TableOptions
-from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
 from fastemb._tokens.vocabulary import in_vocabulary_order
 
 if TYPE_CHECKING:
@@ -52,31 +52,30 @@ class Cooccurrence(Saveable):
         self._rows, self.options = _rows, _options or {}
 
     @staticmethod
+    @checks_keywords
     def from_triples(
         triples: Any,
         *,
         words: Iterable[str] | None = None,
         contexts: Iterable[str] | None = None,
         columns: Columns = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
+        threads: int | None = None,
+        **keywords: Unpack[TableKeywords],
     ) -> "Cooccurrence":
-        """From (word, context, count) triples, a TSV or CSV file of them, or a SciPy sparse matrix.
+        """From (word, context, count) triples, a file or a data frame of them, or a SciPy sparse matrix.
 
-        Repeated pairs add up. `words` and `contexts` name the rows and columns of a SciPy matrix.
-        `columns` picks the three, by name or by number from 1, in a wider file or data frame.
+        Repeated pairs add up, and a pair without a count counts 1.
+        `words` and `contexts` name the rows and columns of a SciPy matrix.
+        `columns` picks two or three, by name or by number from 1, in a wider table.
         """
-        options = TableOptions().updated(stated(Cooccurrence.from_triples, locals()))
-        if not isinstance(triples, str | os.PathLike):
-            options.refuse_given("the triples are not in a file")
+        options = TableOptions().updated(keywords)
         if hasattr(triples, "tocoo"):
+            options.refuse_given("the triples are not in a file")
             refuse({"columns": columns}, "the counts are a matrix")
             row_names, column_names, rows = from_matrix(triples, words, contexts)
         else:
             refuse({"words": words, "contexts": contexts}, "triples carry their own names")
-            row_names, column_names, rows = from_rows(triples, columns, options)
+            row_names, column_names, rows = from_rows(triples, columns, options, thread_count(threads))
         return Cooccurrence(_lexicon=Lexicon(row_names, column_names), _rows=rows)
 
     @property
@@ -138,7 +137,7 @@ class Cooccurrence(Saveable):
         is_text = self.tokenizer is not None and other.tokenizer is not None
         lexicon = Lexicon(words, contexts, word_counts)
         if is_text:
-            lexicon = lexicon._replace(tokenizer=self.tokenizer, phrases=self.phrases)
+            lexicon = lexicon._replace(tokenizer=tokenizer_of(self), phrases=self.phrases)
         return Cooccurrence(
             _lexicon=lexicon,
             _rows=SparseRows.from_scipy(first + second),
@@ -161,7 +160,7 @@ class Cooccurrence(Saveable):
         if self.contexts is not self.words:
             tensors |= word_tensors("contexts", self.contexts)
         fields = {
-            "tokenizer": describe_tokenizer(self.tokenizer),
+            "tokenizer": describe_tokenizer(tokenizer_of(self)),
             "options": self.options,
             "is_pruned": self._is_pruned,
         }
@@ -174,7 +173,7 @@ def cells_of(counts: Cooccurrence) -> SparseRows:
 
 
 def lexicon_of(counts: Cooccurrence) -> Lexicon:
-    return Lexicon(counts.words, counts.contexts, counts.word_counts, counts.tokenizer, counts.phrases)
+    return Lexicon(counts.words, counts.contexts, counts.word_counts, tokenizer_of(counts), counts.phrases)
 
 
 def is_symmetric(counts: Cooccurrence) -> bool:

@@ -1,32 +1,31 @@
 """count, and the counting stage of the trainers that take raw text."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import stated
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import ArgumentTypeError
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SeedKeywords
 from fastemb._base.options import refuse
-from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
-from fastemb._corpus.corpus import Corpus, as_corpus, is_pruned, lexicon_of_text
-from fastemb._corpus.phrases import Phrases
-from fastemb._corpus.reading import ids_of
-from fastemb._corpus.text_options import TextOptions
+from fastemb._corpus.corpus import Corpus, CorpusKeywords, as_corpus, ids_of, is_pruned, lexicon_of_text
+from fastemb._corpus.text_options import TextOptions, WindowKeywords
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.windows import CountOptions, count_windows
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source
+from fastemb._input.sources import Source
 
 COUNT = CountOptions(subsample=0)
 
 
-def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: Resources) -> Cooccurrence:
-    """`source` itself if it is counts, else the result of the earlier stages."""
-    if isinstance(source, Cooccurrence):
-        text.refuse_given("the text is already counted")
-        options.refuse_given("the text is already counted", [n for n in options.rules() if n != "seed"])
-        return source
+class CountKeywords(WindowKeywords, CorpusKeywords, SeedKeywords, total=False):
+    """Those of every function that counts a text."""
+
+    side: str | None
+
+
+def _counted(source: Any, text: TextOptions, options: CountOptions, resources: Resources) -> Cooccurrence:
     corpus = as_corpus(source, text, resources)
     options = options.for_counts(corpus.counts)
     rows = count_windows(ids_of(corpus), corpus.counts, options, resources.beside(ids_of(corpus)))
@@ -36,36 +35,41 @@ def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: 
     )
 
 
-@answers_gensims_keywords
+def _may_hold_counts(array: NDArray[Any]) -> bool:
+    """Rows of ids have zeros as padding, at one end, and seldom among their other ids."""
+    if array.shape[0] == array.shape[1]:
+        return True
+    is_zero = array[:1000] == 0
+    changes = np.count_nonzero(np.diff(is_zero, axis=1), axis=1)
+    return bool(is_zero.size and is_zero.mean() > 0.5 and changes.mean() > 1.5)
+
+
+def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: Resources) -> Cooccurrence:
+    """For trainers: `source` itself if it is counts, else the result of the earlier stages."""
+    if isinstance(source, Cooccurrence):
+        text.refuse_given("the text is already counted")
+        options.refuse_given("the text is already counted", [n for n in options.rules() if n != "seed"])
+        return source
+    is_matrix = isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iuf"
+    if is_matrix and _may_hold_counts(source):
+        raise ArgumentTypeError(
+            "this array may hold counts or sequences of ids; for counts, pass "
+            "Cooccurrence.from_triples(scipy.sparse.csr_array(array)), and for ids, Corpus.build(array)"
+        )
+    return _counted(source, text, options, resources)
+
+
+@checks_keywords
 def count(
     source: Corpus | Source,
-    *,
-    window: int = COUNT.window,
-    weighting: str = COUNT.weighting,
-    side: str = COUNT.side,
-    subsample: float = COUNT.subsample,
-    tokenizer: str | None = None,
-    min_count: int | None = None,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = COUNT.seed,
+    **keywords: Unpack[CountKeywords],
 ) -> Cooccurrence:
     """Count the words in each word's window. The result is the same at any `threads` and `memory`.
 
     A pair at distance d counts (window − d + 1) / window with `weighting="linear"`, 1/d with
     "harmonic" and 1 with "uniform". `side="left"` or "right" takes the contexts on that side alone.
+    Unless given, `window` is 5, `weighting` is "linear" and `subsample` is 0.
     """
-    arguments = stated(count, locals())
     if isinstance(source, Cooccurrence):
         refuse({"source": source}, "the text is already counted")
-    text, options = TextOptions().updated(arguments), COUNT.updated(arguments)
-    return as_counts(source, text, options, Resources.among(arguments))
+    return _counted(source, TextOptions().updated(keywords), COUNT.updated(keywords), Resources.of(keywords))

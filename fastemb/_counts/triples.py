@@ -1,31 +1,21 @@
 """(word, context, count) data from Python, SciPy or a file, as sparse rows."""
 
-import numbers
-import os
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, ArgumentTypeError, DataError
-from fastemb._base.options import is_finite, refuse
-from fastemb._base.words import index_words, positions_in, word_list
+from fastemb._base.errors import DataError
+from fastemb._base.threads import run_all
+from fastemb._base.words import index_words, word_list
+from fastemb._counts.named_pairs import NamedPairs, read_pairs
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._tables.counted_tables import Part, counted_columns
-from fastemb._tables.file_options import Columns, TableOptions, checked_columns
-from fastemb._tables.tables import places_of
-from fastemb._tokens.characters import composed
-from fastemb._tokens.token_lists import TOKEN_BREAK
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, tokenize
-from fastemb._tokens.vocabulary import in_vocabulary_order
-from fastemb._tokens.word_table import WordTable
+from fastemb._input.options import Columns, TableOptions, checked_columns
+from fastemb._input.tables.counted import open_triples
 
 Labelled = tuple[list[str], list[str], SparseRows]
-Numbered = tuple[list[str], NDArray[np.int32]]  # the distinct names, and a column as places among them
-_BYTES_AT_ONCE = 1 << 18
 MAX_UNNAMED_SIDE = 1_000_000
 UNNAMED_SIDE_FOR_A_CELL = 16
 
@@ -42,99 +32,29 @@ def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int]) -
     return SparseRows.from_scipy(matrix)
 
 
-def _checked(triples: Iterable[Any]) -> Iterator[tuple[str, str, float]]:
-    for line, triple in enumerate(triples, 1):
-        try:
-            word, context, count = [triple] if isinstance(triple, str) else triple
-        except (TypeError, ValueError):
-            problem = f"line {line} of the triples is {triple!r:.60}, not (word, context, count)"
-            raise DataError(f"{problem}; set {OPTION.columns} for a wider frame") from None
-        if not isinstance(count, numbers.Real) or not is_finite(count) or count < 0:
-            raise DataError(
-                f"line {line} of the triples has the count {count!r:.40}; it must be finite and not negative"
-            )
-        if not isinstance(word, str | numbers.Integral) or not isinstance(context, str | numbers.Integral):
-            raise DataError(
-                f"line {line} of the triples is {triple!r:.60}; names must be strings or integers"
-            )
-        yield str(word), str(context), float(count)
+def _in_order_of_totals(pairs: NamedPairs, side: int) -> NDArray[np.intp]:
+    """The places of a side's names, by falling total and then by bytes."""
+    used = pairs.used_by(side)
+    totals = np.bincount(pairs.sides[side], pairs.values)[used]
+    return used[np.argsort(-totals, kind="stable")]
 
 
-class _FileNames:
-    """A file's column of names. The kernels' table numbers them several times as fast as a dict."""
+def from_rows(triples: Any, columns: Columns, options: TableOptions, threads: int) -> Labelled:
+    columns = checked_columns(columns, "the word, the context and any count", 2, 3)
+    pairs = read_pairs(open_triples(triples, options, columns), threads)
+    orders = run_all(partial(_in_order_of_totals, pairs), (0, 1), threads)
+    is_square = np.array_equal(np.sort(orders[0]), np.sort(orders[1]))
+    if is_square:
+        orders[1] = orders[0]
 
-    def __init__(self, path: PathLike) -> None:
-        self._path, self._table, self._pending, self._ids = path, WordTable(), bytearray(), bytearray()
+    def renumbered(side: int) -> NDArray[np.int32]:
+        places = np.empty(len(pairs.names), np.int32)
+        places[orders[side]] = np.arange(len(orders[side]))
+        return places.take(pairs.sides[side])
 
-    def extend(self, names: Iterable[str]) -> None:
-        text = "\r".join(names) + "\r"  # reading has turned every CR into LF
-        self._pending += text.encode().replace(b"\r", TOKEN_BREAK)
-        if len(self._pending) > _BYTES_AT_ONCE:
-            self._look_up()
-
-    def _look_up(self) -> None:
-        self._table.add(found := self._table.look_up(tokenize(bytes(self._pending), "lists")))
-        if self._table.too_long:
-            raise DataError(f"{self._path} holds a name longer than the limit of {MAX_TOKEN_BYTES:,} bytes")
-        self._ids += found.ids.data
-        self._pending.clear()
-
-    def finish(self) -> Numbered:
-        self._look_up()
-        places: dict[str, int] = {}
-        names = (composed(name.strip(" ")) for name in self._table.words(np.arange(self._table.size)))
-        merged = np.array([places.setdefault(name, len(places)) for name in names], np.int32)
-        return list(places), merged[np.frombuffer(self._ids, np.int32)]
-
-
-def numbered_parts(path: PathLike, parts: Iterable[Part]) -> tuple[Numbered, Numbered, Any]:
-    names, values = (_FileNames(path), _FileNames(path)), []
-    for found, counts in parts:
-        values.append(counts)
-        for kept, column in zip(names, found, strict=True):
-            kept.extend(column)
-    return names[0].finish(), names[1].finish(), np.concatenate(values)
-
-
-def _from_python(triples: Iterable[Any]) -> tuple[Numbered, Numbered, Any]:
-    words: dict[str, int] = {}
-    contexts: dict[str, int] = {}
-    rows, columns, values = array("i"), array("i"), array("d")
-    for word, context, count in _checked(triples):
-        rows.append(words.setdefault(word, len(words)))
-        columns.append(contexts.setdefault(context, len(contexts)))
-        values.append(count)
-    if not values:
-        raise DataError("there are no triples")
-    return (list(words), np.asarray(rows)), (list(contexts), np.asarray(columns)), values
-
-
-def _chosen_columns(triples: Any, columns: Columns) -> Iterable[Any]:
-    if not hasattr(triples, "itertuples"):
-        if not isinstance(triples, Iterable):
-            raise ArgumentTypeError(
-                f"expected triples, a SciPy sparse matrix or a path, not {type(triples).__name__}"
-            )
-        refuse({"columns": columns}, "the triples are neither a file nor a data frame")
-        return triples
-    if columns:
-        triples = triples.iloc[:, places_of(columns, [*map(str, triples.columns)], "the frame")]
-    return triples.itertuples(index=False)
-
-
-def from_rows(triples: Any, columns: Columns, options: TableOptions) -> Labelled:
-    columns = checked_columns(columns, "the word, the context and the count", 3)
-    if isinstance(triples, str | os.PathLike):
-        parts = counted_columns(triples, options.decoding, ("word", "context", "count"), options, columns)
-        (met_words, rows), (met_contexts, cells), values = numbered_parts(triples, parts)
-    else:
-        (met_words, rows), (met_contexts, cells), values = _from_python(_chosen_columns(triples, columns))
-    words = in_vocabulary_order(met_words, np.bincount(rows, values))[0]
-    square = set(met_words) == set(met_contexts)
-    contexts = words if square else in_vocabulary_order(met_contexts, np.bincount(cells, values))[0]
-    rows = positions_in(words, met_words).astype(np.int32)[rows]
-    cells = positions_in(contexts, met_contexts).astype(np.int32)[cells]
-    return words, contexts, summed_cells(rows, cells, values, (len(words), len(contexts)))
+    rows, cells = run_all(renumbered, (0, 1), threads)
+    words, contexts = ([pairs.names[place] for place in order.tolist()] for order in orders)
+    return words, contexts, summed_cells(rows, cells, pairs.values, (len(words), len(contexts)))
 
 
 def _labels(given: Iterable[str] | None, length: int, name: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import DataError
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import whole
 from fastemb._models.aligning import common_rows
 from fastemb._models.dense_rows import DenseRows
@@ -76,7 +76,7 @@ def _change_scores(first: Matrix, second: Matrix, threads: int | None) -> Matrix
     return np.concatenate([_standard_scores(band) for band in bands])
 
 
-@answers_gensims_keywords
+@checks_keywords
 def compare(
     a: Vectors, b: Vectors, *, k: int = 10, max_vocab: int = 5000, threads: int | None = None
 ) -> Comparison:

@@ -4,21 +4,31 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from fastemb._base.errors import OPTION, DataError, warn
-from fastemb._bytes.decoding import MAX_RECORD_BYTES, text_lines
-from fastemb._tables.cells import Row, filled, picked
-from fastemb._tables.file_options import Columns, TableOptions
-from fastemb._tables.header import header_place
-from fastemb._tables.json_lines import table_of_numbers
-from fastemb._tables.table_numbers import NumberColumn, parse_numbers
-from fastemb._tables.tables import NUMBER_LIKE, Table, listed, places_of
+from fastemb._input.options import Columns, TableOptions
+from fastemb._input.tables.arrow import column_of
+from fastemb._input.tables.columns import places_of
+from fastemb._input.tables.header import header_place
+from fastemb._input.tables.numbers import NumberColumn, parse_numbers, require_no_total
+from fastemb._input.tables.opening import TableKind, open_table
+from fastemb._input.tables.table import NUMBER_LIKE, Row, Table, filled, listed, picked
 
+_DATASET = TableKind(
+    "the evaluation items",
+    "(first, second, score)",
+    3,
+    re.compile(rb"(?m)^# .*\n"),
+    has_comments_throughout=True,
+)
 MAX_CELLS, MAX_CHARACTERS = 4_000_000, 150_000_000
 _STS_BENCHMARK = [5, 6, 4]
 _TEXT = r"(word|w|term|sentence|sent|s|text|question)[_ ]?[12ab]"
 _ANALOGY_WORD = r"(word|w|term)?[_ ]?[a-d1-4](\*|_?star)?|expected|answer|target"
+_ANSWERS = ("expected", "answer", "target")
 _SECTION = r"section|category|relation|type"
 _ID = r"|#|unnamed.*|(.*[_ ])?(id|idx|index|no\.?|nr|row|year)"
 _SCORE = r"score|sim(ilarity|lex.?999)?"
@@ -87,7 +97,7 @@ def _pair_places(table: Table, values: list[list[str]], numeric: list[int], head
 
 
 def _is_counting(cells: list[str]) -> bool:
-    numbers = parse_numbers([cell for cell in cells if NUMBER_LIKE.fullmatch(cell)])
+    numbers = parse_numbers(column_of([cell for cell in cells if NUMBER_LIKE.fullmatch(cell)]))
     return bool((numbers[1:] > numbers[:-1]).all())
 
 
@@ -108,52 +118,74 @@ def _pairs(table: Table, rows: list[Row], most: int | None, places: list[int]) -
         rows = [row for row in rows if row[0] not in unscored]
     first, second, cells = map(list, zip(*(picked(cells, places) for _, cells in rows), strict=True))
     scores = NumberColumn(table, "score")
-    pairs = Pairs(first, second, scores.read([line for line, _ in rows], cells).tolist())
+    gold = scores.add(scores.parse(column_of(cells), lambda: np.array([row.line for row in rows])))
+    scores.require_clear_marks()
+    pairs = Pairs(first, second, gold.tolist())
     gaps = [line for (line, _), a, b in zip(rows, first, second, strict=True) if not a or not b]
     if gaps and not pairs.are_sentences:
         raise table.error(gaps[0], "a word is missing")
-    scores.finish(rows[-1], lacks_a_name=rows[-1][0] in gaps)
+    require_no_total(table, gold, rows[-1], lacks_a_name=rows[-1][0] in gaps)
     return pairs
 
 
 def _bounded_rows(table: Table) -> Iterator[Row]:
     cell_count = characters = 0
     for line, cells in table.rows(0):
-        cell_count, characters = cell_count + len(cells), characters + sum(map(len, cells))
+        cells = filled(cells)
+        cell_count += len(cells)
+        characters += sum(map(len, cells))
         if cell_count > MAX_CELLS or characters > MAX_CHARACTERS:
             raise table.error(line, f"past the limit of {MAX_CELLS:,} cells or {MAX_CHARACTERS:,} characters")
-        if (cells := filled(cells)) not in ([], ["#"]) and not cells[0].startswith("# "):
-            yield line, cells
+        if cells not in ([], ["#"]) and not cells[0].startswith("# "):
+            yield Row(line, cells)
 
 
-def read_dataset(path: Path, task: str | None, columns: Columns, options: TableOptions) -> Pairs | Analogies:
-    lines = ("" if line.startswith("# ") else line for line in text_lines(path, options.decoding))
-    table = table_of_numbers(lines, path, options, 3, MAX_RECORD_BYTES)
-    rows = list(_bounded_rows(table)) if table.width >= 3 else []
-    if not (wide := [cells for line, cells in rows if len(cells) >= 3 and line >= table.top[table.start][0]]):
-        raise DataError(
-            f"{path} is not an evaluation set: expected rows of two texts and a score, or of four words"
-        )
-    sample, (line, first) = wide[1 :: 1 + len(wide) // 200] or wide, table.top[table.start]
+def _sampled_columns(rows: list[list[str]]) -> list[list[str]]:
+    """About 200 cells of each column that most rows have. The first row may be a header, and is left out."""
+    sample = rows[1 :: 1 + len(rows) // 200] or rows
     widths = Counter(map(len, sample))
     width = min(width for width, count in widths.items() if 5 * count >= max(widths.values()))
-    values = [[picked(cells, [column])[0] for cells in sample] for column in range(width)]
-    numeric = [c for c in range(width) if 2 * len([*filter(NUMBER_LIKE.fullmatch, values[c])]) >= len(sample)]
-    places, header = places_of(columns, first, path) if columns else [], filled(first)
-    words = [c for c in _named(header, _ANALOGY_WORD) if c not in numeric and table.header is not False]
-    words.sort(key=lambda c: (header[c].lower() in ("expected", "answer", "target"), header[c].lower()))
-    scores = places[2:3] * (len(places) == 3) if places else numeric
-    if header_place(table, scores, columns, lambda _: len(words) == 4) is None:
+    return [[picked(cells, [column])[0] for cells in sample] for column in range(width)]
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return 2 * len([*filter(NUMBER_LIKE.fullmatch, cells)]) >= len(cells)
+
+
+def _analogy_columns(header: list[str], numeric: list[int]) -> list[int]:
+    """Those that are named as the words of an analogy, in the order of the question."""
+    words = [column for column in _named(header, _ANALOGY_WORD) if column not in numeric]
+    return sorted(words, key=lambda column: (header[column].lower() in _ANSWERS, header[column].lower()))
+
+
+def read_dataset(source: Any, task: str | None, columns: Columns, options: TableOptions) -> Pairs | Analogies:
+    table = open_table(source, _DATASET, options)
+    rows = list(_bounded_rows(table)) if table.width >= 3 else []
+    first_line = table.top[table.start].line if rows else 0
+    wide = [cells for line, cells in rows if len(cells) >= 3 and line >= first_line]
+    if not wide:
+        raise DataError(
+            f"{table.name} is not an evaluation set: expected rows of two texts and a score, or of four words"
+        )
+    values = _sampled_columns(wide)
+    width = len(values)
+    numeric = [column for column in range(width) if _is_numeric(values[column])]
+    places = places_of(columns, table) if columns else []
+    header = filled(table.first)
+    words = [] if table.header is False else _analogy_columns(header, numeric)
+    scores = numeric if not places else places[2:] if len(places) == 3 else []
+    is_named = len(words) == 4 or any(isinstance(column, str) for column in columns or ())
+    if header_place(table, scores, lambda _: is_named) is None:
         header = []
-    start = line + bool(header)
+    start = first_line + bool(header)
     has_score = len(places) == 3 or (numeric and len(words) != 4) or task in ("similarity", "sentences")
     if task == "analogy" or len(places) == 4 or (not has_score and (width in (4, 5) or len(words) == 4)):
-        texts = [c for c in range(width) if c not in numeric]
+        texts = [column for column in range(width) if column not in numeric]
         found = next((found for found in (places, words, texts) if len(found) == 4), [0, 1, 2, 3])
         return _analogies(table, rows, start, header, found)
-    rows = [row for row in rows if row[0] >= start]
+    rows = [row for row in rows if row.line >= start]
     if not numeric and not places:  # this names the first score that is no number
-        return _pairs(table, rows[len(rows) > 1 :], None, [0, 1, width - 1])
+        return _pairs(table, rows[1:] or rows, None, [0, 1, width - 1])
     places = places or _pair_places(table, values, numeric, header)
     is_ragged = width > 3 and not header  # the STS Benchmark adds sources to some rows
     return _pairs(table, rows, None if is_ragged else max(width, len(header)), places)

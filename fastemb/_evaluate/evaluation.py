@@ -3,31 +3,31 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, as_path
 from fastemb._base.errors import ArgumentTypeError, DataError, warn
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import Arguments, Options, Seeded, option, stated
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Options, Seeded, SeedKeywords, option
 from fastemb._base.options import choice, refuse, switch, whole
 from fastemb._base.threads import blas_threads, thread_count
-from fastemb._bytes.archives import is_description
 from fastemb._corpus.suspicions import warn_if_unsegmented
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
 from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
 from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
+from fastemb._input.archives import is_description
+from fastemb._input.files import list_files
+from fastemb._input.options import Columns, TableKeywords, TableOptions, checked_columns
+from fastemb._input.tables.frames import is_frame
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.encoder_options import PoolingOptions
-from fastemb._sentences.weighting import Frequencies
-from fastemb._tables.file_options import Columns, TableOptions, checked_columns
-from fastemb._tokens.files import list_files
+from fastemb._sentences.encoder_options import PoolingKeywords, PoolingOptions
 
 TASKS = ("similarity", "analogy", "sentences")
 
@@ -129,16 +129,34 @@ class DatasetOptions(Options):
     )
 
 
-class Evaluator:
-    """Takes the keywords of `evaluate`."""
+class EvaluationKeywords(PoolingKeywords, TableKeywords, SeedKeywords, total=False):
+    task: str | None
+    columns: Columns
+    max_vocab: int | None
+    case_sensitive: Annotated[bool, DatasetOptions.case_sensitive]
+    resamples: Annotated[int, DatasetOptions.resamples]
+    threads: int | None
 
-    def __init__(self, arguments: Arguments) -> None:
-        self.options, self.pooling = DatasetOptions().updated(arguments), PoolingOptions().updated(arguments)
+
+class Evaluator:
+    def __init__(self, keywords: EvaluationKeywords) -> None:
+        """Parses the keywords of `evaluate`."""
+        self.options = DatasetOptions().updated(keywords)
+        self.pooling = PoolingOptions().updated(keywords)
+        self.reading = TableOptions().updated(keywords)
         meaning = "the two texts and the score, or of the four words of an analogy"
-        self.columns = checked_columns(arguments.get("columns"), meaning, 3, 4)
-        self.reading, self.threads = TableOptions().updated(arguments), arguments.get("threads")
-        self.bootstrap = Bootstrap(self.options.resamples, Seeded().updated(arguments).seed)
+        self.columns = checked_columns(keywords.get("columns"), meaning, 3, 4)
+        self.bootstrap = Bootstrap(self.options.resamples, Seeded().updated(keywords).seed)
+        self.threads = keywords.get("threads")
         thread_count(self.threads)
+
+    def _read_table(self, source: Any, path: Path) -> Dataset:
+        data = read_dataset(source, self.options.task, self.columns, self.reading)
+        if isinstance(data, Analogies):
+            evident = "analogy"
+        else:
+            evident = "sentences" if data.are_sentences else "similarity"
+        return Dataset(path, path.name, self.options.task or evident, data)
 
     def _read_file(self, file: Path, top: str) -> Dataset:
         """SemEval's sets are named with their folders below `top`, as the years use the same names."""
@@ -148,18 +166,20 @@ class Evaluator:
             folder = Path(os.path.abspath(file.parent))
             name = f"{folder.relative_to(top).as_posix() if folder != Path(top) else folder.name}/{file.name}"
             return Dataset(file, name, "sentences", read_semeval(file, scores, self.reading.decoding))
-        data = read_dataset(file, self.options.task, self.columns, self.reading)
-        evident = "sentences" if isinstance(data, Pairs) and data.are_sentences else "similarity"
-        evident = "analogy" if isinstance(data, Analogies) else evident
-        return Dataset(file, file.name, self.options.task or evident, data)
+        return self._read_table(file, file)
 
     def read(self, paths: list[Path]) -> list[Dataset]:
-        """Options that suit none of them are refused."""
         files = [f for p in paths for f in list_files([p]) if f == p or not is_description(f)]
         if not (files := without_accessories(files)):
             raise DataError(f"{paths[0]} holds no evaluation sets")
         top = os.path.commonpath([os.path.abspath(p if p.is_dir() else p.parent) for p in paths])
-        found = [self._read_file(file, top) for file in files]
+        return self._with_fitting_options([self._read_file(file, top) for file in files])
+
+    def read_frame(self, frame: Any) -> list[Dataset]:
+        return self._with_fitting_options([self._read_table(frame, Path("frame"))])
+
+    def _with_fitting_options(self, found: list[Dataset]) -> list[Dataset]:
+        """Options that suit none of them are refused."""
         tasks = {dataset.task for dataset in found}
         if tasks == {"sentences"}:
             for_words = {
@@ -234,37 +254,22 @@ class Evaluator:
         return _record(name, "sentences", covered, scored, scored)
 
 
-@answers_gensims_keywords
+@checks_keywords
 def evaluate(
     model: WordModel | SentenceEncoder,
-    path: PathLike,
-    *,
-    task: str | None = None,
-    columns: Columns = None,
-    max_vocab: int | None = None,
-    case_sensitive: bool = False,
-    method: str | None = None,
-    a: float | None = None,
-    components: int | None = None,
-    frequencies: Frequencies = None,
-    whiten: bool | None = None,
-    unknown: str | None = None,
-    resamples: int = DatasetOptions.resamples,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    threads: int | None = None,
-    seed: int = 0,
+    path: PathLike | Any,
+    **keywords: Unpack[EvaluationKeywords],
 ) -> Any:
-    """An `Evaluation` for a file, or a list of them for a directory, with the means of SemEval's folders.
+    """An `Evaluation` for a file or a data frame. A directory gives a list, with SemEval's means.
 
     The `task` ("similarity", "analogy" or "sentences") and the `columns` (two texts and a score) are
     recognised from the content unless given. `max_vocab` keeps the first words alone. Word vectors
     meet sentences through an encoder fitted on the file, with `method`, `a`, `components`, `frequencies`,
     `whiten` and `unknown`. `resamples=0` leaves out the intervals, which are slow on a large file.
     """
-    evaluator = Evaluator(stated(evaluate, locals()))
+    evaluator = Evaluator(keywords)
+    if is_frame(path):
+        return evaluator.score_all(model, evaluator.read_frame(path))[0][1]
     path = as_path(path)
     results = [record for _, record in evaluator.score_all(model, evaluator.read([path]))]
     return results if path.is_dir() else results[0]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import ArgumentTypeError, MissingExtraError, OptionError, needs_extra
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import whole
 from fastemb._base.words import printable
 from fastemb._models.lengths import unit_rows
@@ -74,7 +74,7 @@ def _groups(vectors: WordModel, words: list[str] | None, k: int | None) -> dict[
     return groups
 
 
-@answers_gensims_keywords
+@checks_keywords
 def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: int | None = None) -> Any:
     """A matplotlib Figure of `words` with `k` neighbours each, or of the `k` most frequent words.
 

@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from fastemb._base.errors import DataError, warn
-from fastemb._bytes.decoding import Decoding, text_lines
 from fastemb._evaluate.datasets import MAX_CELLS, Pairs
-from fastemb._tables.table_numbers import parse_numbers
+from fastemb._input.decoding import Decoding, text_lines
+from fastemb._input.tables.arrow import column_of
+from fastemb._input.tables.numbers import parse_numbers
 
 _PART = re.compile(r"(STS\d*)\.(input|gs)\.(.+)", re.IGNORECASE)
 _ACCESSORY = re.compile(r"STS\d*\.(gs\.ALL|output)\..*|.*\.pl|corebaseline.*", re.IGNORECASE)
@@ -56,7 +57,7 @@ def read_semeval(path: Path, scores_path: Path, decoding: Decoding) -> Pairs:
         texts.pop()
     if len(cells) < len(texts) or any(cell.strip() for cell in cells[len(texts) :]):
         raise DataError(f"{scores_path} has {len(cells):,} lines, but {path.name} has {len(texts):,}")
-    numbers = parse_numbers(cells).tolist()
+    numbers = parse_numbers(column_of(cells)).tolist()
     for line, (text, cell) in enumerate(zip(texts, cells, strict=False), 1):
         if not cell.strip():
             continue

@@ -13,6 +13,7 @@ from fastemb._models.lengths import inverse_lengths, squared_lengths, unit_rows
 from fastemb._models.vectors import ngrams_of
 from fastemb._models.word_model import COSMUL_EPSILON, WordModel, rows_of
 from fastemb._tokens.characters import fold
+from fastemb._tokens.tokenizer import tokenizer_of
 
 _DISTINCT_WORDS_AT_ONCE = 1024
 
@@ -25,7 +26,10 @@ class Candidates:
     """
 
     def __init__(self, model: WordModel, max_vocab: int | None, case_sensitive: bool) -> None:
-        self._model, self._key = model, str if case_sensitive else partial(fold, tokenizer=model.tokenizer)
+        self._model, self._key = (
+            model,
+            str if case_sensitive else partial(fold, tokenizer=tokenizer_of(model)),
+        )
         self._composes = max_vocab is None and ngrams_of(model) is not None
         self._rows: dict[str, int] = {}
         self._composed: dict[str, int] = {}

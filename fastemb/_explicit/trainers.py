@@ -1,32 +1,28 @@
 """train_sppmi and train_svd: vectors from the shifted PPMI matrix (Levy and Goldberg, 2014)."""
 
 from dataclasses import dataclass
+from typing import Annotated, Unpack
 
 import numpy as np
 
 from fastemb import _kernels
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, warn
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import Seeded, SizeOptions, option, stated
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Seeded, SizeOptions, option
 from fastemb._base.options import choice, real, whole
-from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus.corpus import Corpus
-from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.text_options import TextOptions
-from fastemb._counts.association import ShiftOptions, associate
+from fastemb._counts.association import ShiftKeywords, ShiftOptions, associate
 from fastemb._counts.cooccurrence import Cooccurrence, lexicon_of
-from fastemb._counts.counting import as_counts
+from fastemb._counts.counting import CountKeywords, as_counts
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import default_iterations, scale_columns, truncated_svd
+from fastemb._input.sources import Source
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors, vectors_of, with_context_totals
 from fastemb._saved.planned import ModelSize, require_room_for
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source
 
 _MAX_ITERATIONS = 10_000
 
@@ -45,6 +41,17 @@ class SvdOptions(Seeded, SizeOptions):
             whole("iterations", self.iterations, -(-self.dim // _kernels.row_sums.PANEL), _MAX_ITERATIONS)
 
 
+class SppmiKeywords(ShiftKeywords, CountKeywords):
+    pass
+
+
+class SvdKeywords(SppmiKeywords, total=False):
+    dim: Annotated[int, SvdOptions.dim]
+    eigen_power: Annotated[float, SvdOptions.eigen_power]
+    solver: Annotated[str, SvdOptions.solver]
+    iterations: int | None
+
+
 _SVD_COUNTING = CountOptions(window=10, subsample=5e-5)
 SPPMI_DEFAULTS = (CountOptions(), ShiftOptions())
 SVD_DEFAULTS = (SvdOptions(), _SVD_COUNTING, ShiftOptions())
@@ -59,88 +66,46 @@ def _sppmi(counts: Cooccurrence, options: ShiftOptions, resources: Resources) ->
     return rows
 
 
-@answers_gensims_keywords
+@checks_keywords
 def train_sppmi(
     source: Cooccurrence | Corpus | Source,
-    *,
-    shift: float = ShiftOptions.shift,
-    smoothing: float = ShiftOptions.smoothing,
-    window: int | None = None,
-    weighting: str | None = None,
-    side: str | None = None,
-    subsample: float | None = None,
-    tokenizer: str | None = None,
-    min_count: int | None = None,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = CountOptions.seed,
+    **keywords: Unpack[SppmiKeywords],
 ) -> SparseVectors:
     """The rows of max(PMI − log shift, 0) as sparse word vectors.
 
     Text or a `Corpus` is counted first, with window 5 and subsample 1e-4 unless given.
     """
-    arguments = stated(train_sppmi, locals())
-    options, resources = ShiftOptions().updated(arguments), Resources.among(arguments)
-    counts = as_counts(source, TextOptions().updated(arguments), CountOptions().updated(arguments), resources)
+    options = ShiftOptions().updated(keywords)
+    resources = Resources.of(keywords)
+    counts = as_counts(source, TextOptions().updated(keywords), CountOptions().updated(keywords), resources)
     rows = _sppmi(counts, options, resources.share(0.5))
     saved = {"method": "sppmi"} | counts.options | options.saved()
     return SparseVectors(_lexicon=lexicon_of(counts), _rows=rows, _options=saved)
 
 
-@answers_gensims_keywords
+@checks_keywords
 def train_svd(
     source: Cooccurrence | Corpus | Source,
-    *,
-    dim: int = SvdOptions.dim,
-    shift: float = ShiftOptions.shift,
-    smoothing: float = ShiftOptions.smoothing,
-    eigen_power: float = SvdOptions.eigen_power,
-    solver: str = SvdOptions.solver,
-    iterations: int | None = None,
-    window: int | None = None,
-    weighting: str | None = None,
-    side: str | None = None,
-    subsample: float | None = None,
-    tokenizer: str | None = None,
-    min_count: int | None = None,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = CountOptions.seed,
+    **keywords: Unpack[SvdKeywords],
 ) -> Vectors:
     """Factorise the shifted PPMI matrix as U Σ Vᵀ, and return W = U Σ^p and C = V Σ^(1−p).
 
     `eigen_power` is p. `solver` is "randomized", which more `iterations` make more accurate, or
     "exact". Text or a `Corpus` is counted first, with window 10 and subsample 5e-5 unless given.
     """
-    arguments = stated(train_svd, locals())
-    options, shifting = SvdOptions().updated(arguments), ShiftOptions().updated(arguments)
-    dim, power, resources = options.dim, options.eigen_power, Resources.among(arguments)
+    options = SvdOptions().updated(keywords)
+    shifting = ShiftOptions().updated(keywords)
+    resources = Resources.of(keywords)
+    dim = options.dim
+    power = options.eigen_power
     iterations = options.iterations or default_iterations(dim)
-    counts = as_counts(source, TextOptions().updated(arguments), _SVD_COUNTING.updated(arguments), resources)
+    counts = as_counts(source, TextOptions().updated(keywords), _SVD_COUNTING.updated(keywords), resources)
     characters = sum(map(len, counts.words))
     require_room_for(ModelSize(len(counts.words), characters, dim, len(counts.contexts)))
     # The counts may hold half of the budget; the matrix, its transpose and the basis share the rest.
     resources = resources.share(1 / 6)
     rows = _sppmi(counts, shifting, resources)
-    left, values, right = truncated_svd(rows, dim, solver, iterations, options.seed, resources)
+    left, values, right = truncated_svd(rows, dim, options.solver, iterations, options.seed, resources)
     rank = np.count_nonzero(values)
     if 0 < rank < dim:
         warn(f"the matrix has rank {rank}, so the last {dim - rank} of {dim} dimensions are zero")
@@ -150,5 +115,5 @@ def train_svd(
     vectors.singular_values = values
     own = options.saved(("dim", "eigen_power", "solver", "seed"))
     vectors.options = {"method": "svd"} | counts.options | shifting.saved() | own
-    vectors.options |= {"iterations": iterations} if solver == "randomized" else {}
+    vectors.options |= {"iterations": iterations} if options.solver == "randomized" else {}
     return with_context_totals(vectors, counts, resources.threads)

@@ -8,11 +8,10 @@ from typing import Any, BinaryIO
 
 from fastemb._base.atomic import PathLike, as_path, atomic_file, atomic_folder, descriptor_of
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import choice, refuse
 from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.words import word_bytes
-from fastemb._bytes.archives import COMPRESSORS
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.formats import (
     FORMATS,
@@ -27,6 +26,7 @@ from fastemb._formats.glove_counts import VOCABULARY_NAME
 from fastemb._formats.kinds import WORD_COUNTS
 from fastemb._formats.model2vec import exported_rows, warn_of_unknown_tokens, write_model2vec
 from fastemb._formats.projector import write_projector
+from fastemb._input.archives import COMPRESSORS
 from fastemb._models.vectors import Vectors, require_dense, warn_if_ngrams_are_lost
 from fastemb._saved.saveable import Saveable
 from fastemb._sentences.encoder import SentenceEncoder
@@ -127,7 +127,7 @@ def _export_words(model: Any, path: Path, format: str, vocab: PathLike | None) -
         chosen.write(model, files.enter_context(output_file(path)))
 
 
-@answers_gensims_keywords
+@checks_keywords
 def export(
     model: Any,
     path: PathLike,

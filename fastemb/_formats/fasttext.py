@@ -19,10 +19,10 @@ from fastemb._base.machine import require_memory
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words, word_bytes
-from fastemb._bytes.archives import is_packed
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._formats.byte_stream import ByteStream
 from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES, warn_unless_utf8
+from fastemb._input.archives import is_packed
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, vectors_of, with_ngrams
 from fastemb._tokens.ngrams import LINE_END_WORD, MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme

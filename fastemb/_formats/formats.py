@@ -9,7 +9,6 @@ from fastemb._base.atomic import PathLike, as_path
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.outputs import FileKind, Output
 from fastemb._base.words import word_bytes
-from fastemb._bytes.archives import COMPRESSORS, plain_suffix
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats import kinds
 from fastemb._formats.fasttext import write_fasttext
@@ -20,6 +19,7 @@ from fastemb._formats.projector import METADATA_NAME, VECTORS_NAME
 from fastemb._formats.vector_rows import MAX_WORD_BYTES
 from fastemb._formats.vector_text import write_text
 from fastemb._formats.word2vec import write_binary
+from fastemb._input.archives import COMPRESSORS, plain_suffix
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._saved.planned import ModelSize

@@ -11,7 +11,7 @@ from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._counts.triples import summed_cells
-from fastemb._tables.counted_tables import whole_counts, word_count_rows
+from fastemb._input.tables.counted import whole_counts, word_count_rows
 
 VOCABULARY_NAME = "vocab.txt"
 _RECORD = np.dtype([("word", "<i4"), ("context", "<i4"), ("count", "<f8")])

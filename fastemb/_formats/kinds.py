@@ -7,13 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 from fastemb._base.outputs import FileKind
-from fastemb._bytes.archives import first_bytes, inputs
 from fastemb._formats.fasttext import looks_like_fasttext
 from fastemb._formats.glove_counts import looks_like_records
 from fastemb._formats.model2vec import CONFIG_NAME
 from fastemb._formats.npz import MEMBERS, is_npz
 from fastemb._formats.projector import VECTORS_NAME
 from fastemb._formats.word2vec import text_after_header
+from fastemb._input.archives import first_bytes, inputs
 
 _LINES_LOOKED_AT = 20
 _DECIMAL = rb"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?"

@@ -3,36 +3,42 @@
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, as_path
 from fastemb._base.errors import OPTION, DataError, warn
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import stated
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import refuse, whole
 from fastemb._base.threads import thread_count
-from fastemb._bytes.archives import first_bytes, raw_chunks
-from fastemb._bytes.decoding import looks_like_container, refuse_known_binary
 from fastemb._corpus.corpus import read_corpus
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import read_phrases
 from fastemb._counts.cooccurrence import read_cooccurrence
 from fastemb._formats import fasttext, glove_counts, projector
+from fastemb._formats.model2vec import MODEL2VEC_NAMES
 from fastemb._formats.npz import is_npz, read_npz
+from fastemb._formats.vector_table import read_table
 from fastemb._formats.word2vec import read_vectors
+from fastemb._input.archives import first_bytes, raw_chunks
+from fastemb._input.decoding import looks_like_container, refuse_known_binary
+from fastemb._input.options import Dialect, DialectKeywords, TableOptions
+from fastemb._input.tables.counted import read_word_counts, whole_counts
+from fastemb._input.tables.json_lines import is_json
+from fastemb._input.tables.opening import TableKind, open_table
+from fastemb._input.tables.parquet import is_parquet
 from fastemb._models.sparse_vectors import SparseVectors, read_sparse_vectors
 from fastemb._models.vectors import Vectors, read_saved_vectors
 from fastemb._saved.container import Container
 from fastemb._saved.saveable import remember_origin
 from fastemb._sentences.encoder import read_encoder
 from fastemb._sentences.index import read_index
-from fastemb._tables.counted_tables import read_word_counts, whole_counts
-from fastemb._tables.file_options import Dialect
 from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.subword_layout import layout_of
+
+_VECTORS = TableKind("the vectors", "(word, numbers)", 2)
 
 
 def _read_checkpoint(file: Container) -> Vectors:
@@ -100,15 +106,14 @@ def files_read_by_load(path: Path) -> list[Path]:
     return [path, *map(path.with_name, names)]
 
 
-@answers_gensims_keywords
+@checks_keywords
 def load(
     path: PathLike,
     *,
     limit: int | None = None,
     vocab: PathLike | None = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
     threads: int | None = None,
+    **keywords: Unpack[DialectKeywords],
 ) -> Any:
     """Open a file that fastemb saved, mapping a large one, or read another tool's vectors or counts.
 
@@ -116,11 +121,13 @@ def load(
     another tool's vectors, or the words of GloVe's cooccurrence.bin. `delimiter` and `header` are for
     vectors in a table, such as a CSV file.
     """
-    dialect = Dialect().updated(stated(load, locals()))
+    dialect = Dialect().updated(keywords)
     path, threads = as_path(path), thread_count(threads)
     limit = None if limit is None else whole("limit", limit)
     if (path / projector.VECTORS_NAME).is_file():
         path /= projector.VECTORS_NAME
+    elif all((path / name).is_file() for name in MODEL2VEC_NAMES[:2]):
+        raise DataError(f"{path} is a model2vec folder; model2vec loads it, with StaticModel.from_pretrained")
     start = first_bytes(path)
     if looks_like_container(start) or is_npz(path):
         dialect.refuse_given(f"{path} is no table")
@@ -145,6 +152,9 @@ def load(
                 f"{path} looks like GloVe's cooccurrence.bin; set {OPTION.vocab} to its vocab.txt"
             )
         return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab), limit)
+    if is_parquet(path) or is_json(path, head):
+        vectors = read_table(open_table(path, _VECTORS, TableOptions().updated(keywords)), limit)
+        return vectors if vocab is None else _with_counts(vectors, vocab)
     refuse_known_binary(head, path)
     if projector.looks_like_bare_numbers(head):
         return projector.read_projector(

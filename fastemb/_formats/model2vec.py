@@ -18,10 +18,9 @@ from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
 from fastemb._models.vectors import warn_if_ngrams_are_lost
 from fastemb._saved.layout import header_of, write_safetensors
-from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.fitted import encoding_of
+from fastemb._sentences.encoder import SentenceEncoder, encoding_of
 from fastemb._sentences.matching import folded_rows
-from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, ligatures, version_of
+from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, ligatures
 
 CONFIG_NAME = "config.json"
 MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", CONFIG_NAME, "modules.json")
@@ -47,7 +46,7 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
             f"tokenizer cannot do; fit it with {OPTION.case}='fold'"
         )
     by_words = encoder.tokenizer == "words"
-    rows = folded_rows(words, encoder.tokenizer) if by_words else index_words(words)
+    rows = folded_rows(words, encoding_of(encoder).tokenizer) if by_words else index_words(words)
     if not is_utf8("".join(rows)) or _UNKNOWN in rows:
         bad = next(word for word in rows if not is_utf8(word) or word == _UNKNOWN)
         raise DataError(f"model2vec cannot hold the word {bad!r}; leave it out with Vectors.subset")
@@ -86,12 +85,13 @@ def _unfolding(words: list[str]) -> list[dict[str, Any]]:
 
 def _tokenizer(encoder: SentenceEncoder, words: list[str]) -> dict[str, Any]:
     by_words = encoder.tokenizer == "words"
+    version = encoding_of(encoder).tokenizer.version
     steps = [{"type": "NFC"}, _replacing(_FINAL_SIGMA, "ς"), {"type": "Lowercase"}]
     pattern = {"Regex": _FIRST_WORD if by_words else _BETWEEN_SPACES}
-    if by_words and version_of(encoder.tokenizer) >= 2:
+    if by_words and version >= 2:
         steps = [_replacing(f"[{INVISIBLE}]", ""), *steps, _replacing(DOTTED_I, "i")]
         pattern = {"Regex": _SECOND_WORD}
-    if by_words and version_of(encoder.tokenizer) >= 3:
+    if by_words and version >= 3:
         viramas = "".join(
             c for c in map(chr, range(0x800, 0x10000)) if combining(c) == _kernels.tokens.VIRAMA_CLASS
         )

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, FastembError
 from fastemb._base.machine import require_memory
-from fastemb._bytes.archives import first_bytes
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of
 from fastemb._counts.triples import MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL
+from fastemb._input.archives import first_bytes
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 

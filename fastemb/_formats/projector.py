@@ -1,15 +1,16 @@
 """The TensorFlow Embedding Projector's pair of files: vectors.tsv and metadata.tsv."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.words import word_bytes
-from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_lines
 from fastemb._formats.vector_text import NUMBER, number_lines, read_text
+from fastemb._input.decoding import ANY_BYTES, text_lines
+from fastemb._input.strings import in_batches
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._tokens.strings import in_batches
 
 VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
 # A spreadsheet runs such a cell as a formula, or unquotes it first, unless it starts with an apostrophe.
@@ -25,7 +26,7 @@ def _from_cell(cell: str) -> str:
 
 
 def looks_like_bare_numbers(head: bytes) -> bool:
-    lines = head[len(byte_order_mark(head)) : 65536].splitlines()[:5]
+    lines = head[:65536].removeprefix(BOM_UTF8).splitlines()[:5]
     firsts = [line.split(b"\t")[0] for line in lines if b"\t" in line]
     return all(map(NUMBER.fullmatch, firsts)) and any(b"." in cell for cell in firsts)
 

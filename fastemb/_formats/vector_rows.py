@@ -11,10 +11,10 @@ from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, warn
 from fastemb._base.spill import Budget, GrowingArray
+from fastemb._input.tables.numbers import TOTAL_ADVICE, ends_in_a_total
+from fastemb._input.tables.table import NUMBER_LIKE
 from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
-from fastemb._tables.table_numbers import TOTAL_ADVICE, ends_in_a_total
-from fastemb._tables.tables import NUMBER_LIKE
 
 MAX_FILE_DIM = 1 << 16
 MAX_WORD_BYTES = 1 << 16
@@ -39,12 +39,16 @@ def warn_unless_utf8(words: list[str], path: PathLike) -> None:
         warn(f"some words of {path} are not UTF-8, such as {example!r}; their bytes are kept as they are")
 
 
+def require_dim(path: PathLike, dim: int) -> None:
+    if not 1 <= dim <= MAX_FILE_DIM:
+        raise DataError(f"{path} claims vectors of dim {dim:,}; the limit is 1 to {MAX_FILE_DIM:,}")
+
+
 class RowCollector:
     """Memory grows with the rows that are really there, never with what a header claims."""
 
     def __init__(self, path: PathLike, dim: int, limit: int | None) -> None:
-        if not 1 <= dim <= MAX_FILE_DIM:
-            raise DataError(f"{path} claims vectors of dim {dim:,}; the limit is 1 to {MAX_FILE_DIM:,}")
+        require_dim(path, dim)
         self._path, self._dim, self._limit = path, dim, limit or sys.maxsize
         self._values = GrowingArray(np.float32, Budget(sys.maxsize))
         self.words: list[str] = []

@@ -1,22 +1,31 @@
 """Vectors as a table, such as a CSV file from pandas: a word and its numbers in each row."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+import sys
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
-from fastemb._bytes.decoding import lines_of
-from fastemb._formats.vector_rows import RowCollector
+from fastemb._formats.vector_rows import RowCollector, require_dim
 from fastemb._formats.vector_text import trailing_numbers
+from fastemb._input.tables.arrow import (
+    Column,
+    compute,
+    holds_lists,
+    holds_strings,
+    is_filled_in,
+    pa,
+    values_of,
+)
+from fastemb._input.tables.columns import INDEX_NAME, WORD_NAME
+from fastemb._input.tables.header import has_header_over_vectors, numbers_its_columns
+from fastemb._input.tables.layout import DelimitedTable
+from fastemb._input.tables.numbers import NumberColumn, parse_numbers
+from fastemb._input.tables.table import NUMBER_LIKE, Batch, Table, Width, as_texts, filled, picked
 from fastemb._models.vectors import Vectors
-from fastemb._tables.cells import filled, picked
-from fastemb._tables.file_options import Dialect
-from fastemb._tables.header import INDEX_NAME, WORD_NAME, header_place, numbers_its_columns
-from fastemb._tables.table_numbers import parse_numbers
-from fastemb._tables.tables import NUMBER_LIKE, Table
+
+_LIST_OF_NUMBERS = re.compile(r"\[-?\d")
 
 
 def looks_like_table(head: bytes) -> bool:
@@ -33,42 +42,90 @@ def looks_like_table(head: bytes) -> bool:
 def _places_by_name(table: Table) -> list[int]:
     """The word's column and then the numbers', if the header puts the word after an index or elsewhere."""
     names = [name.strip() for name in filled(table.first)]
-    has_index, texts = bool(names and INDEX_NAME.fullmatch(names[0])), table.text_columns()
-    words = [c for c, name in enumerate(names) if WORD_NAME.fullmatch(name)] or texts * has_index
+    has_index = bool(names and INDEX_NAME.fullmatch(names[0]))
+    texts = table.text_columns()
+    if not isinstance(table, DelimitedTable):  # there a cell may be a whole vector
+        texts = [column for column in texts if not _LIST_OF_NUMBERS.match(table.top[1].cells[column])]
+    words = [column for column, name in enumerate(names) if WORD_NAME.fullmatch(name)]
+    if not words and (has_index or not isinstance(table, DelimitedTable)):
+        words = texts
     if table.header is False or len(words) != 1 or words == [0] or {*texts} - {*words}:
         return []
-    return words + [c for c in range(has_index, len(names)) if c != words[0]]
+    return words + [column for column in range(has_index, len(names)) if column != words[0]]
 
 
-def read_table(chunks: Iterator[bytes], path: PathLike, dialect: Dialect, limit: int | None) -> Vectors:
-    table = Table(lines_of(chunks, path), path, dialect, 2, has_numbers=True)
+def _delimited_layout(table: DelimitedTable) -> tuple[list[int], int]:
+    """The columns of the word and the numbers, and the place of the first row of data."""
     places = _places_by_name(table)
-    start = table.start + (
-        bool(places) or (table.width > 1 and header_place(table, over_vectors=True) is not None)
-    )
-    first = next(
-        (_trimmed(cells, places) for _, cells in table.top[start:] if filled(cells) and table.width > 1), []
-    )
-    is_other_format = table.delimiter == " " and table.start and not dialect.given  # such as Matrix Market
-    if is_other_format or not any(map(NUMBER_LIKE.fullmatch, first[1:])):
+    has_header = bool(places) or (table.width > 1 and has_header_over_vectors(table))
+    first = table.start + has_header
+    cells = next((filled(cells) for _, cells in table.top[first:] if filled(cells)), [])
+    places = places or [*range(len(cells))]
+    # Such as Matrix Market:
+    is_other_format = table.delimiter == " " and table.start and not table.is_stated and table.header is None
+    if is_other_format or table.width == 1 or not any(map(NUMBER_LIKE.fullmatch, picked(cells, places[1:]))):
         raise DataError(
-            f"{path} is not a file of vectors or counts that fastemb knows; "
+            f"{table.name} is not a file of vectors or counts that fastemb knows; "
             f"expected `word 0.1 0.2 ...` on each line, but it starts {''.join(table.sample[:1])[:40]!r}"
         )
-    dim, has_commas = len(first) - 1, False
-    rows, found = RowCollector(path, dim, limit), (row for row in table.rows(start) if filled(row[1]))
-    for line, cells in islice(found, rows.wanted):
-        word, *numbers = _trimmed(cells, places)
-        if len(numbers) != dim:
-            raise table.error(line, f"expected a word and {dim} numbers, found {len(numbers)}")
-        if np.isnan(values := parse_numbers(numbers, has_commas)).any():
-            raise table.error(line, f"{numbers[np.isnan(values).argmax()]!r:.40} is not a plain number")
-        has_commas = has_commas or "," in "".join(numbers)
-        with np.errstate(over="ignore"):
-            rows.add([word.strip(" ") or word], values.astype(np.float32)[None])
-    return rows.finish(None)
+    return places, first
 
 
-def _trimmed(cells: list[str], places: list[int]) -> list[str]:
-    word, *numbers = picked(cells, places) + cells[max(places) + 1 :] if places else cells
-    return [word, *filled(numbers)]
+def _numbers_in(table: Table, batch: Batch) -> tuple[Column, NDArray[np.intp]]:
+    """The cells after the word as one column, and a matrix of their places in it."""
+    words, *columns = batch.columns
+    if len(columns) == 1 and holds_lists(columns[0].type):
+        lengths = np.asarray(compute.list_value_length(columns[0]).fill_null(0))
+        if (lengths != lengths[0]).any():
+            raise table.error_in(
+                batch, int((lengths != lengths[0]).argmax()), "the vectors differ in their length"
+            )
+        return columns[0].flatten(), np.arange(lengths.sum()).reshape(len(words), -1)
+    if len({column.type for column in columns}) > 1:
+        columns = [pa.array(parse_numbers(column)) for column in columns]
+    return pa.concat_arrays(columns), np.arange(len(words) * len(columns)).reshape(len(columns), -1).T
+
+
+def _rows_of(
+    table: Table, batch: Batch, numbers: NumberColumn, wanted: int
+) -> tuple[list[str], NDArray[np.float32]]:
+    """Of at most so many rows. Empty ones are left out."""
+    words = as_texts(values_of(batch.columns[0]))
+    cells, places = _numbers_in(table, batch)
+    is_filled = is_filled_in(compute.ascii_trim(cells, " ") if holds_strings(cells) else cells)[places]
+    rows = np.flatnonzero(is_filled.any(axis=1) | np.array([bool(word.strip(" ")) for word in words]))[
+        :wanted
+    ]
+    dim = places.shape[1]
+    for row in rows[~is_filled[rows].all(axis=1)][:1]:
+        raise table.error_in(batch, row, f"expected a word and {dim} numbers, found {is_filled[row].sum()}")
+    parsed = numbers.parse(cells.take(places[rows].ravel()), lambda: np.repeat(batch.lines()[rows], dim))
+    with np.errstate(over="ignore"):
+        matrix = numbers.add(parsed).astype(np.float32).reshape(len(rows), dim)
+    return [words[row].strip(" ") or words[row] for row in rows], matrix
+
+
+def read_table(table: Table, limit: int | None) -> Vectors:
+    if isinstance(table, DelimitedTable):
+        places, first = _delimited_layout(table)
+        require_dim(table.name, len(places) - 1)
+    elif table.width > 1 and len(table.top) > 1:
+        places, first = _places_by_name(table) or [*range(table.width)], 1
+    else:
+        raise DataError(f"{table.name} holds no vectors; expected a column of words, and their numbers")
+    numbers = NumberColumn(table, "value")
+    collector: RowCollector | None = None
+    for block in table.blocks(places, first, Width(max(places) + 1)):
+        batch = block()
+        if len(batch.columns[0]):
+            words, matrix = _rows_of(
+                table, batch, numbers, collector.wanted if collector else limit or sys.maxsize
+            )
+            collector = collector or RowCollector(table.name, matrix.shape[1], limit)
+            collector.add(words, matrix)
+        if collector and not collector.wanted:
+            break
+    numbers.require_decimal_commas()
+    if collector is None:
+        raise DataError(f"{table.name} holds no vectors")
+    return collector.finish(None)

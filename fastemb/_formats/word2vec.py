@@ -1,6 +1,7 @@
 """word2vec's binary format, and telling it from the text formats."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.words import word_bytes
-from fastemb._bytes.decoding import ANY_BYTES, byte_order_mark, text_chunks, whole_lines
 from fastemb._formats.vector_rows import MAX_WORD_BYTES, Header, RowCollector
 from fastemb._formats.vector_table import looks_like_table, read_table
 from fastemb._formats.vector_text import read_text, trailing_numbers
+from fastemb._input.decoding import ANY_BYTES, text_chunks, whole_lines
+from fastemb._input.options import Dialect
+from fastemb._input.tables.layout import DelimitedTable
 from fastemb._models.vectors import Vectors
-from fastemb._tables.file_options import Dialect
 
 _HEADER = re.compile(rb"(?![ \t]0[ \t]1\s)\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|\Z)")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")
@@ -89,7 +91,7 @@ def _read_binary(chunks: Iterator[bytes], header: Header, path: PathLike, limit:
 def read_vectors(
     head: bytes, chunks: Iterator[bytes], path: PathLike, dialect: Dialect, limit: int | None, threads: int
 ) -> Vectors:
-    match = None if dialect.given else _HEADER.match(head, len(byte_order_mark(head)))
+    match = None if dialect.given else _HEADER.match(head, len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
     if match and not _is_text(body := head[match.end() :], int(match[2])):
         return _read_binary(chain([body], chunks), Header(*map(int, match.groups())), path, limit)
     blocks = whole_lines(text_chunks(chain([head], chunks), path, ANY_BYTES), path)
@@ -99,7 +101,9 @@ def read_vectors(
             chain([head[match.end() :]], blocks), Header(*map(int, match.groups())), path, limit, threads
         )
     if dialect.given or looks_like_table(head):
-        return read_table(chain([head], blocks), path, dialect, limit)
+        return read_table(
+            DelimitedTable(chain([head], blocks), str(path), dialect, 2, has_numbers=True), limit
+        )
     return read_text(chain([head], blocks), None, path, limit, threads)
 
 

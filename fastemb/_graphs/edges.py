@@ -1,37 +1,23 @@
-"""A graph from a file, a data frame, a SciPy matrix, networkx or plain pairs."""
+"""A graph from a table, a SciPy matrix or networkx."""
 
 import math
 import numbers
-import os
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, ArgumentTypeError, DataError
+from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import is_finite, refuse
-from fastemb._base.words import index_words, positions_in
+from fastemb._base.words import index_words
+from fastemb._counts.named_pairs import NamedPairs, read_pairs
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._counts.triples import Numbered, numbered_parts, require_mostly_used, summed_cells
-from fastemb._graphs.sides import name_two_kinds, prefixes, require_one_numbering
-from fastemb._tables.counted_tables import places_by_name
-from fastemb._tables.edge_tables import read_edge_table, require_a_weight, roles_among
-from fastemb._tables.file_options import Columns, TableOptions, checked_columns
-from fastemb._tables.tables import listed, places_of
-from fastemb._tokens.vocabulary import in_vocabulary_order
+from fastemb._counts.triples import require_mostly_used, summed_cells
+from fastemb._graphs.sides import prefixes, reason_for_two_kinds, require_one_numbering
+from fastemb._input.options import Columns, TableOptions, checked_columns
+from fastemb._input.tables.counted import open_edges
 
 _ROUNDING = 1e-5  # of weights that were computed in float32
-
-
-class Listed(NamedTuple):
-    sources: Numbered
-    targets: Numbered
-    weights: Any
-    headings: Sequence[str] = ()  # of the two columns of nodes
-    says_bipartite: bool = False
 
 
 class Graph(NamedTuple):
@@ -41,43 +27,40 @@ class Graph(NamedTuple):
     rows: SparseRows
 
 
-def _from_file(path: PathLike, options: TableOptions, columns: Columns) -> Listed:
-    table = read_edge_table(path, options, columns)
-    sources, targets, weights = numbered_parts(path, table.parts)
-    first = [names[ids[0]] for names, ids in (sources, targets)]
-    if table.may_have_header and len(weights) > 2:
-        uses = sum(np.isin(ids, positions_in(names, first)).sum() for names, ids in (sources, targets))
-        if uses == 2:
-            problem = f"the first row, {listed(first)}, may be a header, as neither name occurs again"
-            raise DataError(f"{path}: {problem}; set {OPTION.header} to settle it")
-    return Listed(sources, targets, weights, table.node_headings, table.says_bipartite)
+class EdgeSource(NamedTuple):
+    edges: Any
+    options: TableOptions
+    columns: Columns
 
 
-def _names(nodes: Iterable[Any]) -> list[str]:
-    nodes = list(nodes)
-    kinds = {*map(type, nodes)}
-    if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, str | numbers.Integral)}:
-        node = next(node for node in nodes if type(node) in odd)
-        raise DataError(f"a node must be a string or an integer, not {node!r:.60}")
-    return [*map(str, nodes)]
+def _require_no_keys(edges: NamedPairs) -> None:
+    """A multigraph numbers the edges between two nodes from 0, and lists that key in a weight's place."""
+    if edges.values.all():
+        return
+    pairs = edges.sides[0].astype(np.int64) * len(edges.names) + edges.sides[1]
+    if np.isin(pairs, pairs[edges.values == 0]).all():
+        raise DataError(
+            "the graph has no edges, or the third values are the keys of a networkx multigraph and no "
+            f"weights; pass the graph itself, or set {OPTION.columns} to the two nodes' columns"
+        )
 
 
-def _from_frame(frame: Any, columns: Columns) -> Listed:
-    names = [*map(str, frame.columns)]
-    roles = roles_among(names, columns)
-    places = places_of(columns, names, "the frame") if columns else places_by_name(names, roles)
-    if not places and len(names) != len(roles):
-        raise DataError(f"the frame has the columns {listed(names)}; set {OPTION.columns} to two or three")
-    places = places or [*range(len(roles))]
-    if len(places) == 3 and not columns:
-        require_a_weight(names[places[2]], "the frame")
-    ends = [frame.iloc[:, place].factorize(use_na_sentinel=False) for place in places[:2]]
-    sources, targets = ((_names(nodes.tolist()), ids) for ids, nodes in ends)
-    weights = frame.iloc[:, places[2]] if places[2:] else np.ones(len(frame))
-    return Listed(sources, targets, weights, [names[place] for place in places[:2]])
+def _from_table(source: EdgeSource, bipartite: bool | None, threads: int) -> NamedPairs:
+    columns = checked_columns(source.columns, "the source, the target and any weight", 2, 3)
+    counted = open_edges(source.edges, source.options, columns)
+    edges = read_pairs(counted, threads)
+    _require_no_keys(edges)
+    if bipartite:
+        of_sides = prefixes(counted.meaning.headings)
+        return edges.renamed(lambda side, names: [of_sides[side] + name for name in names])
+    reason = reason_for_two_kinds(counted.meaning.headings, counted.table.first_line)
+    if bipartite is None and reason:
+        shared = np.intersect1d(edges.used_by(0), edges.used_by(1), assume_unique=True)
+        require_one_numbering((edges.names[place] for place in shared), reason)
+    return edges
 
 
-def _from_matrix(matrix: Any, bipartite: bool | None) -> Listed:
+def _from_matrix(matrix: Any, bipartite: bool | None) -> NamedPairs:
     if matrix.ndim != 2 or (matrix.shape[0] != matrix.shape[1] and not bipartite):
         raise DataError(
             f"a graph's matrix must be square, and this one has the shape {matrix.shape}; set "
@@ -85,75 +68,52 @@ def _from_matrix(matrix: Any, bipartite: bool | None) -> Listed:
         )
     require_mostly_used(matrix)
     cells = matrix.tocoo()
-    rows = [*map(str, range(matrix.shape[0]))]
-    columns = [*map(str, range(matrix.shape[1]))] if bipartite else rows
-    return Listed((rows, cells.row), (columns, cells.col), cells.data)
+    of_rows, of_columns = prefixes([]) if bipartite else ("", "")
+    rows = [f"{of_rows}{row}" for row in range(matrix.shape[0])]
+    columns = [f"{of_columns}{column}" for column in range(matrix.shape[1])] if bipartite else rows
+    return _with_checked_weights(NamedPairs.of_sides((rows, cells.row), (columns, cells.col), cells.data))
 
 
-def _from_networkx(graph: Any) -> Listed:
-    places, edges = {node: i for i, node in enumerate(graph)}, list(graph.edges(data="weight", default=1))
+def _from_networkx(graph: Any) -> NamedPairs:
+    places = {node: place for place, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight", default=1))
     if not graph.is_directed():
         edges += [(target, source, weight) for source, target, weight in edges if source != target]
-    index_words(nodes := [*map(str, places)], "names of the nodes")
+    nodes = [*map(str, places)]
+    index_words(nodes, "names of the nodes")
     sources, targets = (np.array([places[edge[end]] for edge in edges], np.int32) for end in (0, 1))
-    return Listed((nodes, sources), (nodes, targets), [edge[2] for edge in edges])
+    weights = np.fromiter((edge[2] for edge in edges), object, len(edges))
+    return _with_checked_weights(NamedPairs.of_sides((nodes, sources), (nodes, targets), weights))
 
 
-def _from_pairs(pairs: Any) -> Listed:
-    if not isinstance(pairs, Iterable):
-        kinds = "a path, a data frame, a SciPy sparse matrix, a networkx graph or pairs"
-        raise ArgumentTypeError(f"edges must be {kinds}, not {type(pairs).__name__}")
-    edges = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
-    for edge in edges:
-        if not isinstance(edge, tuple | list) or len(edge) not in (2, 3):
-            raise DataError(f"an edge must be (source, target) or (source, target, weight), not {edge!r:.60}")
-    sources, targets = (_names(edge[end] for edge in edges) for end in (0, 1))
-    ids = np.arange(len(edges), dtype=np.int32)
-    return Listed((sources, ids), (targets, ids), [(*edge, 1)[2] for edge in edges])
+def _as_float(weight: Any) -> float:
+    return float(weight) if isinstance(weight, numbers.Real | Decimal) and is_finite(weight) else math.nan
 
 
-def _listed(edges: Any, options: TableOptions, columns: Columns, bipartite: bool | None) -> Listed:
-    if isinstance(edges, str | os.PathLike):
-        return _from_file(edges, options, columns)
-    options.refuse_given("the edges are not in a file")
-    if hasattr(edges, "itertuples"):
-        return _from_frame(edges, columns)
-    refuse({"columns": columns}, "the edges are neither a file nor a data frame")
-    if hasattr(edges, "tocoo"):
-        return _from_matrix(edges, bipartite)
-    if not hasattr(edges, "is_directed"):
-        return _from_pairs(edges)
-    refuse({"bipartite": bipartite or None}, "a networkx graph tells its nodes apart already")
-    return _from_networkx(edges)
-
-
-def _as_float(weight: object) -> float:
-    return float(weight) if isinstance(weight, numbers.Real) and is_finite(weight) else math.nan
-
-
-def _checked_weights(given: Any, nodes: Sequence[str], ends: Sequence[NDArray[np.int32]]) -> Any:
-    if (weights := np.asarray(given)).dtype.kind not in "fiub":
-        weights = np.array([*map(_as_float, given)], float)
-    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
-        edge = " to ".join(f"{nodes[end[bad[0]]]!r:.40}" for end in ends)
-        weight = np.asarray(given, object)[bad[0]]
+def _with_checked_weights(edges: NamedPairs) -> NamedPairs:
+    weights = edges.values
+    if weights.dtype.kind not in "fiub":
+        weights = np.array([*map(_as_float, weights)])
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        edge = " to ".join(f"{edges.names[ids[bad[0]]]!r:.40}" for ids in edges.sides)
+        (weight,) = edges.values[bad[:1]].tolist()
         raise DataError(
             f"the edge from {edge} has the weight {weight!r:.40}; it must be finite and not negative"
         )
-    return weights
+    return edges._replace(values=weights)
 
 
-def _named_by_side(found: Listed, bipartite: bool | None) -> tuple[Numbered, Numbered]:
-    (sources, source_ids), (targets, target_ids) = found.sources, found.targets
-    if bipartite:
-        of_sources, of_targets = prefixes(found.headings)
-        sources = [of_sources + name for name in sources]
-        targets = [of_targets + name for name in targets]
-    elif bipartite is None and found.says_bipartite:
-        require_one_numbering(sources, targets, "the file says that the graph is bipartite")
-    elif bipartite is None and name_two_kinds(found.headings):
-        require_one_numbering(sources, targets, f"the nodes' columns are {listed(found.headings)}")
-    return (sources, source_ids), (targets, target_ids)
+def _listed(source: EdgeSource, bipartite: bool | None, threads: int) -> NamedPairs:
+    is_matrix = hasattr(source.edges, "tocoo")
+    if not is_matrix and not hasattr(source.edges, "is_directed"):
+        return _from_table(source, bipartite, threads)
+    source.options.refuse_given("the edges are not in a file")
+    refuse({"columns": source.columns}, "the edges are no table")
+    if is_matrix:
+        return _from_matrix(source.edges, bipartite)
+    refuse({"bipartite": bipartite or None}, "a networkx graph tells its nodes apart already")
+    return _from_networkx(source.edges)
 
 
 def _both_ways(rows: SparseRows) -> SparseRows:
@@ -170,18 +130,10 @@ def _both_ways(rows: SparseRows) -> SparseRows:
     return SparseRows.from_scipy(matrix + (back - diags_array(back.diagonal(), format="csr")))
 
 
-def read_graph(
-    edges: Any, options: TableOptions, columns: Columns, *, directed: bool, bipartite: bool | None
-) -> Graph:
-    columns = checked_columns(columns, "the source, the target and any weight", 2, 3)
-    found = _listed(edges, options, columns, bipartite)
-    sources, targets = _named_by_side(found, bipartite)
-    nodes = [*dict.fromkeys(chain(sources[0], targets[0]))]
-    nodes = in_vocabulary_order(nodes, np.zeros(len(nodes)))[0]  # ties go by bytes
-    ends = [positions_in(nodes, names).astype(np.int32)[ids] for names, ids in (sources, targets)]
-    weights = _checked_weights(found.weights, nodes, ends)
+def read_graph(source: EdgeSource, *, directed: bool, bipartite: bool | None, threads: int) -> Graph:
+    nodes, (sources, targets), weights = _listed(source, bipartite, threads)
     if not weights.any():
         raise DataError("the graph has no edges")
-    rows = summed_cells(ends[0], ends[1], weights, (len(nodes), len(nodes)))
-    del found, sources, targets, ends, weights
+    rows = summed_cells(sources, targets, weights, (len(nodes), len(nodes)))
+    del sources, targets, weights
     return Graph(nodes, rows if directed else _both_ways(rows))

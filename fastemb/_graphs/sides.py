@@ -1,10 +1,12 @@
 """Whether the two ends of the edges are the same kind of thing, or two kinds such as users and items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fastemb._base.errors import OPTION, DataError
+from fastemb._input.tables.table import listed
 
+_KONECTS_BIPARTITE = re.compile(rb"%+ *bip\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 # Words of a heading that tell which end a column is, or that it holds names.
 _SAYS_NO_KIND = re.compile(
@@ -23,16 +25,19 @@ def _kind(heading: str) -> str:
     return "".join(word for word in words if not _SAYS_NO_KIND.fullmatch(word)).removesuffix("id")
 
 
-def name_two_kinds(headings: Sequence[str]) -> bool:
-    """As user_id and item_id do. Neither from_user and to_user nor user and friend do."""
+def reason_for_two_kinds(headings: Sequence[str], first_line: bytes) -> str | None:
+    """user_id and item_id name two kinds. Neither from_user and to_user nor user and friend do."""
+    if _KONECTS_BIPARTITE.match(first_line):
+        return "the file says that the graph is bipartite"
     kinds = {_kind(heading) for heading in headings} - {""}
-    return len(kinds) == 2 and not any(map(_RELATION.search, kinds))
+    if len(kinds) == 2 and not any(map(_RELATION.search, kinds)):
+        return f"the nodes' columns are {listed(headings)}"
+    return None
 
 
-def require_one_numbering(sources: Sequence[str], targets: Sequence[str], reason: str) -> None:
+def require_one_numbering(shared_names: Iterable[str], reason: str) -> None:
     """For ends that seem to be of two kinds. The same name is one thing, but the same number need not be."""
-    numbers = {name for name in sources if name.isdigit()}
-    shared = next((name for name in targets if name in numbers), None)
+    shared = next(filter(str.isdigit, shared_names), None)
     if shared is not None:
         raise DataError(
             f"{reason}, and both ends of the edges have the number {shared:.40}; set {OPTION.bipartite} to "

@@ -2,26 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.keys import random_key
-from fastemb._base.option_records import Arguments, Seeded, option, stated
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Seeded, SeedKeywords, option
 from fastemb._base.options import real, switch, whole, yes_or_no
-from fastemb._base.progress import ProgressOption, Stage
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.progress import Stage
+from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.threads import ordered_map, run_all, spans
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.pieces import IDS_SHARE, Ids, cut_up
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._graphs.edges import Graph, read_graph
-from fastemb._tables.file_options import Columns, TableOptions
+from fastemb._graphs.edges import EdgeSource, Graph, read_graph
+from fastemb._input.options import Columns, TableKeywords, TableOptions
+from fastemb._tokens.characters import WHITESPACE
 from fastemb._tokens.tallies import occurrences
 
 _STEPS_PER_CALL = 1 << 16
@@ -46,6 +46,16 @@ class WalkOptions(Seeded):
         if self.directed is not None:
             return self
         return replace(self, directed=hasattr(edges, "is_directed") and bool(edges.is_directed()))
+
+
+class WalkKeywords(TableKeywords, ResourceKeywords, SeedKeywords, total=False):
+    directed: bool | None
+    bipartite: bool | None
+    walks: Annotated[int, WalkOptions.walks]
+    length: Annotated[int, WalkOptions.length]
+    p: Annotated[float, WalkOptions.p]
+    q: Annotated[float, WalkOptions.q]
+    columns: Columns
 
 
 def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
@@ -113,15 +123,12 @@ def _warn_of_lone_nodes(graph: Graph, counts: NDArray[np.int64]) -> None:
             warn(f"{len(nodes):,} node(s), such as {graph.nodes[nodes[0]]!r:.60}, {problem}")
 
 
-def graph_among(arguments: Arguments, options: WalkOptions) -> Graph:
-    table = TableOptions().updated(arguments)
-    return read_graph(
-        arguments["edges"],
-        table,
-        arguments.get("columns"),
-        directed=bool(options.directed),
-        bipartite=options.bipartite,
-    )
+def edge_source(edges: Any, keywords: WalkKeywords) -> EdgeSource:
+    return EdgeSource(edges, TableOptions().updated(keywords), keywords.get("columns"))
+
+
+def graph_of(source: EdgeSource, options: WalkOptions, threads: int) -> Graph:
+    return read_graph(source, directed=bool(options.directed), bipartite=options.bipartite, threads=threads)
 
 
 def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpus:
@@ -133,30 +140,15 @@ def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpu
         _words=[graph.nodes[node] for node in kept.tolist()],
         _counts=counts[kept],
         _ids=_renumbered(ids, order, resources.threads),
-        _tokenizer="whitespace",
+        _tokenizer=WHITESPACE,
         _options=options.saved(("directed", "walks", "length", "p", "q")),
     )
 
 
+@checks_keywords
 def walks(
     edges: Any,
-    *,
-    directed: bool | None = None,
-    bipartite: bool | None = None,
-    walks: int = WalkOptions.walks,
-    length: int = WalkOptions.length,
-    p: float = WalkOptions.p,
-    q: float = WalkOptions.q,
-    columns: Columns = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = WalkOptions.seed,
+    **keywords: Unpack[WalkKeywords],
 ) -> Corpus:
     """Random walks of `length` nodes, as in DeepWalk, or with `p` and `q` as in node2vec.
 
@@ -166,10 +158,7 @@ def walks(
     An edge goes both ways unless `directed` is set or the networkx graph is directed. With `bipartite`, the
     two columns number different things, and a node is named with its column, as in "user_id:1".
     """
-    arguments = stated(_WALKS, locals())
-    options = WalkOptions().updated(arguments).for_edges(edges)
-    resources = Resources.among(arguments)
-    return corpus_of(without_lone_loops(graph_among(arguments, options)), options, resources)
-
-
-_WALKS = walks  # its own keyword hides the name
+    options = WalkOptions().updated(keywords).for_edges(edges)
+    resources = Resources.of(keywords)
+    graph = graph_of(edge_source(edges, keywords), options, resources.threads)
+    return corpus_of(without_lone_loops(graph), options, resources)

@@ -14,6 +14,7 @@ from fastemb._models.aligning import rotation_onto
 from fastemb._models.dense_rows import DenseRows, handed_over
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense, with_ngrams
+from fastemb._tokens.tokenizer import tokenizer_of
 
 _ROWS_AT_ONCE = 4096
 
@@ -76,16 +77,20 @@ class _Average:
         self._contexts: _Mean | None = _Mean(first.dim)
         self._ngrams, self._scheme = table and _NgramMean(table), table and table.scheme
         self._counts: dict[str, int] | None = {}
-        self._tokenizer, self._phrases, self._options = first.tokenizer, first.phrases, dict(first.options)
+        self._tokenizer, self._phrases, self._options = (
+            tokenizer_of(first),
+            first.phrases,
+            dict(first.options),
+        )
         self._losses: list[list[float]] = []
         self._dropped: set[str] = set()
         self._runs = 0
 
     def _so_far(self, **parts: Any) -> Vectors:
         counts = None if self._counts is None else [self._counts[word] for word in self._words.names]
-        return Vectors(
-            self._words.names, handed_over(self._words.rows), counts, tokenizer=self._tokenizer, **parts
-        )
+        vectors = Vectors(self._words.names, handed_over(self._words.rows), counts, **parts)
+        vectors.tokenizer = self._tokenizer
+        return vectors
 
     def add(self, model: Vectors) -> None:
         is_first, table = not self._losses, ngrams_of(model)
@@ -107,7 +112,10 @@ class _Average:
                 self._counts[word] = max(count, self._counts.get(word, 0))
         else:
             self._counts = None
-        if model.phrases != self._phrases or len({model.tokenizer, self._tokenizer} - {None}) > 1:
+        if (
+            model.phrases != self._phrases
+            or len({model.tokenizer, self._tokenizer and self._tokenizer.name} - {None}) > 1
+        ):
             warn("the models differ in their tokenizer or phrases, and the average keeps those of the first")
         self._losses.append(model.losses)
         self._runs += model.options.get("runs", 1)

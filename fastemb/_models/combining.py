@@ -18,6 +18,7 @@ from fastemb._models.lengths import squared_lengths, unit_rows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.terms import is_several
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense, with_rows
+from fastemb._tokens.tokenizer import tokenizer_of
 
 Matrix = NDArray[np.float32]
 _ROWS_AT_ONCE = 8192
@@ -144,7 +145,8 @@ def combine(
     combined = with_rows(base, handed_over(rows), ngram_rows)
     if (counted := next((model for model in models if model.counts is not None), None)) is not None:
         combined.counts = read_only(counted.counts[positions_in(counted.words, words)])  # type: ignore[index]
-    combined.tokenizer = _first_known(models, "tokenizer")
+    name = _first_known(models, "tokenizer")
+    combined.tokenizer = next(tokenizer_of(model) for model in models if model.tokenizer == name)
     combined.phrases = _first_known(models, "phrases")
     if any(len(words) < len(model) for model in models):
         combined.phrases = phrases_among(combined.phrases, words)

@@ -12,12 +12,12 @@ from fastemb._base.threads import spans
 from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
+from fastemb._input.strings import is_missing
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import unit_rows
 from fastemb._models.ranking import top_k
 from fastemb._models.terms import Word, as_word, is_several, spelled_as_in_text
 from fastemb._models.word_model import Neighbor
-from fastemb._tokens.strings import is_missing
 
 Matrix = NDArray[np.float32]
 SIDES = ("items", "users")

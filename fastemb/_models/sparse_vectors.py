@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.machine import usable_cores
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import whole
@@ -19,6 +19,7 @@ from fastemb._models.rows import Rows
 from fastemb._models.terms import Word, as_words
 from fastemb._models.word_model import Neighbor, WordModel, as_in_model, read_vocabulary, vocabulary_parts
 from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._tokens.tokenizer import tokenizer_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -82,7 +83,7 @@ class SparseVectors(WordModel):
     def matrix(self) -> "csr_array":
         return self._stored.cells.to_scipy()
 
-    @answers_gensims_keywords
+    @checks_keywords
     def top_contexts(self, word: str, *, k: int = 10) -> list[Neighbor]:
         """The contexts most strongly associated with a word, with their values."""
         row = self.index(as_in_model(self, word))
@@ -103,7 +104,7 @@ class SparseVectors(WordModel):
             name if column in used else f"#{column} unused" for column, name in enumerate(self.contexts)
         ]
         phrases = phrases_among(self.phrases, names)
-        lexicon = Lexicon(names, contexts, counts, self.tokenizer, phrases)
+        lexicon = Lexicon(names, contexts, counts, tokenizer_of(self), phrases)
         return SparseVectors(_lexicon=lexicon, _rows=SparseRows.from_scipy(cells), _options={**self.options})
 
     def _saved_contents(self) -> SavedContents:

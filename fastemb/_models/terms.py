@@ -12,7 +12,7 @@ from fastemb._base.errors import ArgumentTypeError
 from fastemb._base.options import real
 from fastemb._base.words import word_list
 from fastemb._corpus.phrases import Phrases
-from fastemb._tokens.characters import fold
+from fastemb._tokens.characters import Tokenizer, fold
 
 Word = str | int
 Term = Word | ArrayLike
@@ -40,9 +40,9 @@ def as_words(words: Iterable[Word]) -> list[str]:
     return word_list([as_word(word) for word in words] if is_several(words) else words)  # type: ignore[arg-type]
 
 
-def spelled_as_in_text(word: str, tokenizer: str | None, phrases: Phrases | None) -> str:
+def spelled_as_in_text(word: str, tokenizer: Tokenizer | None, phrases: Phrases | None) -> str:
     """In the training text's case, and joined if it is a phrase. Punctuation stays, as C++ is not C."""
-    folded = fold(word, tokenizer) if tokenizer == "words" else word
+    folded = fold(word, tokenizer) if tokenizer and tokenizer.finds_words else word
     if phrases is None or folded.isalnum() or _SURROGATE.search(word):
         return folded
     tokens = phrases.join(word)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats, read_only
 from fastemb._base.errors import ArgumentTypeError, DataError, OptionError, warn
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice, whole
 from fastemb._base.threads import blas_threads
@@ -27,7 +27,7 @@ from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import require_intact, require_unchanged
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS
+from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS, tokenizer_of
 
 
 def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
@@ -80,7 +80,12 @@ class Vectors(WordModel):
     ) -> None:
         self.words = word_list(words)
         self._row_of = index_words(self.words)
-        self.matrix = matrix
+        self._stored = matrix if isinstance(matrix, DenseRows) else DenseRows(_beyond_callers_reach(matrix))
+        if len(self._stored) != len(self.words) or not self._stored.values.size:
+            raise DataError(
+                f"matrix needs one row for each word and cannot be empty; there are {len(self.words):,} "
+                f"words and its shape is {self._stored.shape}"
+            )
         self.counts = None if counts is None else _checked_counts(counts, len(self.words))
         self.tokenizer = None if tokenizer is None else choice("tokenizer", tokenizer, TOKENIZERS)
         self.context_matrix = self.contexts = self.singular_values = None
@@ -126,17 +131,6 @@ class Vectors(WordModel):
             self._decoded = read_only(self._stored.take(slice(None)))
         return self._decoded
 
-    @matrix.setter
-    def matrix(self, matrix: ArrayLike) -> None:
-        rows = matrix if isinstance(matrix, DenseRows) else DenseRows(_beyond_callers_reach(matrix))
-        if len(rows) != len(self.words) or not rows.values.size:
-            raise DataError(
-                f"matrix needs one row for each word and cannot be empty; there are {len(self.words):,} "
-                f"words and its shape is {rows.shape}"
-            )
-        self._stored, self._decoded, self._recommender = rows, None, None
-        self._ngrams = self._ngrams and self._ngrams.converted(rows.dtype)
-
     @property
     def dtype(self) -> str:
         """How the rows are stored: "float32", "float16" or "int8"."""
@@ -160,7 +154,7 @@ class Vectors(WordModel):
             )
         return self._ngrams.compose(words)
 
-    @answers_gensims_keywords
+    @checks_keywords
     def predict(self, words: Any, *, k: int = 10, max_vocab: int | None = None) -> list[Neighbor]:
         """The likeliest contexts of these words, less the words given.
 
@@ -184,7 +178,7 @@ class Vectors(WordModel):
         noise = noise_distribution(totals, 1 if self.options.get("objective") == "nce" else exponent)
         return np.log(np.maximum(noise, 1e-300)).astype(np.float32)
 
-    @answers_gensims_keywords
+    @checks_keywords
     def recommend(
         self,
         baskets: Iterable[Iterable[Word]],
@@ -217,13 +211,14 @@ class Vectors(WordModel):
         method = self.options.get("method")
         if method == "glove":
             raise DataError("GloVe's vectors give no probabilities; for recommend, use train_weighted")
-        lexicon = Lexicon(self.words, self.contexts, None, self.tokenizer, self.phrases)
+        lexicon = Lexicon(self.words, self.contexts, None, tokenizer_of(self), self.phrases)
         has_two_sides = self.contexts is not self.words or bool(self.options.get("two_sides"))
         kind = CosineRecommender if method == "svd" else Recommender
         return kind(lexicon, has_two_sides, self._stored, self.context_matrix, self._log_noise(totals))
 
     def _derived(self, words: list[str], rows: Any, counts: Any, **parts: Any) -> "Vectors":
-        derived = Vectors(words, rows, counts, tokenizer=self.tokenizer, **parts)
+        derived = Vectors(words, rows, counts, **parts)
+        derived.tokenizer = tokenizer_of(self)
         derived.options, derived.losses = dict(self.options), [*self.losses]
         derived.singular_values, derived.phrases = self.singular_values, self.phrases
         derived._ngrams = self._ngrams and self._ngrams.converted(derived.dtype)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats
 from fastemb._base.errors import OptionError, UnknownWordError
-from fastemb._base.foreign_keywords import answers_gensims_keywords
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice, whole
 from fastemb._base.words import index_words
@@ -33,7 +33,7 @@ from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
 from fastemb._tokens.characters import fold
-from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
 
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
@@ -112,7 +112,7 @@ class WordModel(Saveable):
         """Or −1."""
         row = self._find(term)
         if row is None and isinstance(term, str):
-            row = self._find(spelled_as_in_text(term, self.tokenizer, self.phrases))
+            row = self._find(spelled_as_in_text(term, tokenizer_of(self), self.phrases))
         return -1 if row is None else row
 
     def __repr__(self) -> str:
@@ -166,7 +166,7 @@ class WordModel(Saveable):
         """The cosine of two words or vectors."""
         return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
 
-    @answers_gensims_keywords
+    @checks_keywords
     def most_similar(
         self,
         query: Terms = None,
@@ -191,7 +191,7 @@ class WordModel(Saveable):
         blocks = self._stored.cosine_blocks(target, self._searched(max_vocab))
         return self._neighbors(blocks, (term for term, _ in terms), k)
 
-    @answers_gensims_keywords
+    @checks_keywords
     def analogy(
         self,
         a: Word,
@@ -218,7 +218,7 @@ class WordModel(Saveable):
         units = np.stack([self._unit(word) for word in listed])
         return listed[int(np.argmin(units @ units.mean(axis=0)))]
 
-    @answers_gensims_keywords
+    @checks_keywords
     def search(
         self, queries: ArrayLike, *, k: int = 10, max_vocab: int | None = None, threads: int | None = None
     ) -> SearchResult:
@@ -233,7 +233,7 @@ def as_in_model(model: WordModel, term: Any) -> Any:
     word = as_word(term)
     if not isinstance(term, str) or word in model:
         return word
-    return spelled_as_in_text(word, model.tokenizer, model.phrases)
+    return spelled_as_in_text(word, tokenizer_of(model), model.phrases)
 
 
 def rows_of(model: WordModel) -> Rows:
@@ -243,7 +243,7 @@ def rows_of(model: WordModel) -> Rows:
 def vocabulary_parts(model: WordModel) -> tuple[Tensors, SavedOptions]:
     """The tensors and the fields that every saved word model has."""
     tensors = {**word_tensors("words", model.words), "counts": model.counts}
-    fields = {"tokenizer": describe_tokenizer(model.tokenizer), "options": model.options}
+    fields = {"tokenizer": describe_tokenizer(tokenizer_of(model)), "options": model.options}
     return with_phrases(tensors, fields, model.phrases)
 
 

@@ -15,8 +15,8 @@ from fastemb._base.atomic import IS_WINDOWS, PathLike
 from fastemb._base.errors import DataError, file_errors
 from fastemb._base.version import VERSION
 from fastemb._base.words import pack_words, unpack_words
-from fastemb._bytes.archives import first_bytes
-from fastemb._bytes.decoding import looks_like_container
+from fastemb._input.archives import first_bytes
+from fastemb._input.decoding import looks_like_container
 from fastemb._saved.layout import DTYPES, LENGTH_BYTES, Tensors, checksum_of, header_of, write_safetensors
 from fastemb._saved.mapping import MappedFile, Stretch, require_intact
 

@@ -1,40 +1,55 @@
 """SentenceEncoder: weighted averages of word vectors, less their common components."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import stated
+from fastemb._base.cached import cached
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import whole
 from fastemb._base.outputs import Output, require_apart, require_replaceable
-from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._base.resources import Pace, Resources
 from fastemb._base.threads import thread_count
-from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense
+from fastemb._input.sources import NO_FILE_OPTIONS, Source, refuse_file_names
+from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense, saved_parts
 from fastemb._saved.container import Container, SavedContents
+from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
-from fastemb._sentences import weighting
-from fastemb._sentences.encoder_options import ENCODER_VERSION, UNKNOWN, EncoderOptions
+from fastemb._sentences.encoder_options import (
+    ENCODER_VERSION,
+    UNKNOWN,
+    EncoderKeywords,
+    EncoderOptions,
+    EncodingKeywords,
+    IndexingKeywords,
+)
 from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
-from fastemb._sentences.fitted import Fitted, encoder_parts
 from fastemb._sentences.fitting import fit_pooler
-from fastemb._sentences.index import GivenIds, SentenceIndex, build_index
 from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source, refuse_file_names
-from fastemb._tokens.tokenizer import in_version_of, saved_tokenizer
+from fastemb._tokens.characters import WORDS, Tokenizer
+from fastemb._tokens.tokenizer import (
+    TokenizerAttribute,
+    describe_tokenizer,
+    saved_tokenizer,
+    tokenizer_named,
+    tokenizer_of,
+)
+
+if TYPE_CHECKING:
+    from fastemb._sentences.index import SentenceIndex
 
 
-class SentenceEncoder(Fitted, Saveable):
+class SentenceEncoder(Saveable):
     """Turns texts into vectors. Make one with `SentenceEncoder.fit` or `fastemb.load`.
 
     `vectors` are those that it pools, so after `whiten` the whitened ones. `weights` has one entry for
@@ -42,32 +57,58 @@ class SentenceEncoder(Fitted, Saveable):
     """
 
     saved_kind = "sentence_encoder"
+    tokenizer = TokenizerAttribute()
+    _version = 1  # that of a pickle which has none
+
+    def __init__(
+        self,
+        *,
+        _vectors: Vectors,
+        _pooler: Pooler,
+        _tokenizer: Tokenizer | None,
+        _options: SavedOptions,
+        _version: int,
+    ) -> None:
+        self.vectors = _vectors
+        self.tokenizer = _tokenizer
+        self.options = _options
+        self._pooler = _pooler
+        self._version = _version
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.dim
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        return self._pooler.weights
+
+    @property
+    def components(self) -> NDArray[np.float32]:
+        return self._pooler.components
+
+    @cached
+    def _encoding(self) -> Encoding:
+        tokenizer = tokenizer_of(self) or WORDS
+        looks_twice = not self.options.get("exact_tokens", True)
+        matcher = Matcher(
+            self.vectors.words, tokenizer, self.options["case"], self.vectors.phrases, looks_twice=looks_twice
+        )
+        return Encoding(matcher, self._pooler, tokenizer)
+
+    def __repr__(self) -> str:
+        return f"<SentenceEncoder: {self.options.get('method')}, {len(self.vectors):,} words, dim {self.dim}>"
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the table of words, as the hash function may differ between releases."""
+        return {name: value for name, value in vars(self).items() if name != "_encoding"}
 
     @staticmethod
-    @answers_gensims_keywords
+    @checks_keywords
     def fit(
         vectors: Vectors,
         texts: Source,
-        *,
-        method: str = EncoderOptions.method,
-        a: float | None = None,
-        components: int | None = None,
-        frequencies: weighting.Frequencies = None,
-        whiten: bool = False,
-        unknown: str | None = None,
-        normalize: bool = False,
-        tokenizer: str | None = None,
-        case: str | None = None,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[EncoderKeywords],
     ) -> "SentenceEncoder":
         """Fit "sif", "usif", "mean", "tfidf" or "subsample" on a sample of the sentences to come.
 
@@ -78,17 +119,17 @@ class SentenceEncoder(Fitted, Saveable):
         which is the default if the model has them. Otherwise "hash" gives it a fixed random direction.
         "skip" leaves it out.
         """
-        arguments = stated(SentenceEncoder.fit, locals())
         require_dense(vectors, "a SentenceEncoder")
-        chosen, resources = EncoderOptions().updated(arguments), Resources.among(arguments)
+        chosen = EncoderOptions().updated(keywords)
+        resources = Resources.of(keywords)
         chosen.component_count(vectors.dim)  # checks it before any text is read
         chosen = replace(chosen, unknown=chosen.way_for_unknown(vectors))
-        tokenizer = in_version_of(vectors.tokenizer, chosen.tokenizer or vectors.tokenizer or "words")
-        if tokenizer != "words":
+        tokenizer = tokenizer_named(chosen.tokenizer or vectors.tokenizer or "words", tokenizer_of(vectors))
+        if not tokenizer.finds_words:
             chosen.refuse_given("the whitespace tokenizer changes nothing", ["case"])
         if isinstance(texts, str) and os.path.exists(texts):
             texts = [Path(texts)]
-        stream = open_texts({**arguments, "texts": refuse_file_names(texts)})
+        stream = open_texts(refuse_file_names(texts), NO_FILE_OPTIONS.updated(keywords))
 
         is_exact = chosen.tokenizer == "whitespace"  # who asks for it has prepared the tokens
         matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, looks_twice=not is_exact)
@@ -100,114 +141,76 @@ class SentenceEncoder(Fitted, Saveable):
         encoder._encoding = Encoding(matcher, pooler, tokenizer)
         return encoder
 
-    @answers_gensims_keywords
+    @checks_keywords
     def encode(
         self,
         texts: Source,
-        *,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[EncodingKeywords],
     ) -> NDArray[np.float32]:
         """One float32 row for each string, token list or line, or with `per_file` for each file.
 
         A text without tokens gives zeros. With unknown="skip", so does one without a known word.
         """
-        is_plain = (
-            per_file is field is delimiter is header is encoding is errors is None and progress is False
-        )
-        if threads is not None:
-            thread_count(threads)
-        if is_plain and (rows := self._encoding.few(texts)) is not None:
-            return rows
-        return self._encoding.all(texts, locals())
+        if "threads" in keywords:
+            thread_count(keywords["threads"])
+        rows = self._encoding.few(texts) if keywords.keys() <= {"threads"} else None
+        if rows is None:
+            rows = self._encoding.all(texts, NO_FILE_OPTIONS.updated(keywords), Pace.of(keywords))
+        return rows
 
-    @answers_gensims_keywords
+    @checks_keywords
     def encode_to_file(
         self,
         texts: Source,
         path: PathLike,
         *,
         overwrite: bool = False,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[EncodingKeywords],
     ) -> int:
         """Stream the rows of `encode` to a .npy file, and return their number.
 
         Replacing a file of another kind takes `overwrite=True`.
         """
-        stream = open_texts(arguments := locals())
+        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
         require_apart([path], stream.files)
         require_replaceable([Output(path, NPY_ARRAY)], overwrite=overwrite)
-        with self._encoding.blocks(stream, arguments) as encoded:
+        with self._encoding.blocks(stream, Pace.of(keywords)) as encoded:
             return write_rows(path, (rows for _, rows in encoded), self.dim)
 
-    @answers_gensims_keywords
+    @checks_keywords
     def coverage(
         self,
         texts: Source,
-        *,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[EncodingKeywords],
     ) -> NDArray[np.float64]:
         """For each text, the share of its tokens that are in the vocabulary; 0 if it has none."""
-        return self._encoding.coverage(open_texts(arguments := locals()), arguments)
+        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
+        return self._encoding.coverage(stream, Pace.of(keywords))
 
-    @answers_gensims_keywords
+    @checks_keywords
     def nearest(
         self,
         query: str,
         texts: Source,
         *,
         k: int = 10,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[EncodingKeywords],
     ) -> list[SentenceMatch]:
         """The texts with the highest cosine to `query`, found in one streaming pass."""
-        return self._encoding.nearest(query, open_texts(arguments := locals()), whole("k", k), arguments)
+        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
+        return self._encoding.nearest(query, stream, whole("k", k), Pace.of(keywords))
 
-    @answers_gensims_keywords
+    @checks_keywords
     def index(
         self,
         texts: Source,
-        ids: GivenIds | None = None,
-        *,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
-    ) -> "SentenceIndex[SentenceEncoder]":
+        ids: Iterable[str] | Iterable[int] | None = None,
+        **keywords: Unpack[IndexingKeywords],
+    ) -> "SentenceIndex":
         """Encode the texts once, to search them. Without `ids` they get row numbers, or "file:line"."""
-        return build_index(self, locals())
+        from fastemb._sentences.index import build_index  # that module imports this one
+
+        return build_index(self, texts, ids, NO_FILE_OPTIONS.updated(keywords), Resources.of(keywords))
 
     def warm_up(self) -> None:
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
@@ -225,7 +228,7 @@ class SentenceEncoder(Fitted, Saveable):
         return SentenceEncoder(
             _vectors=vectors,
             _pooler=pooler,
-            _tokenizer=self.tokenizer,
+            _tokenizer=tokenizer_of(self),
             _options=dict(self.options),
             _version=self._version,
         )
@@ -233,6 +236,23 @@ class SentenceEncoder(Fitted, Saveable):
     def _saved_contents(self) -> SavedContents:
         """The file holds the word vectors too, without their context vectors."""
         return SavedContents(self.saved_kind, *encoder_parts(self))
+
+
+def encoding_of(encoder: SentenceEncoder) -> Encoding:
+    return encoder._encoding
+
+
+def encoder_parts(encoder: SentenceEncoder) -> tuple[Tensors, SavedOptions]:
+    tensors, fields = saved_parts(encoder.vectors, contexts=False)
+    pooler = encoder._pooler
+    own = {"weights": pooler.weights, "components": pooler.components, "strengths": pooler.strengths}
+    fields["encoder_options"] = encoder.options
+    fields["encoder_tokenizer"] = describe_tokenizer(tokenizer_of(encoder))
+    if pooler.unknown:
+        fields["unknown_length"] = pooler.unknown.length
+    if encoder._version > 1:
+        fields["encoder_version"] = encoder._version
+    return {**tensors, **own}, fields
 
 
 def read_encoder(file: Container) -> SentenceEncoder:

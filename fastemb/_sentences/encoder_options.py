@@ -1,10 +1,13 @@
 """The options of fitting a sentence encoder."""
 
 from dataclasses import dataclass
+from typing import Annotated, TypedDict
 
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, positive, switch, unchecked, whole
+from fastemb._base.resources import PaceKeywords, ResourceKeywords
+from fastemb._input.options import DocumentKeywords
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.matching import CASES
 from fastemb._sentences.weighting import DEFAULT_COMPONENTS, Frequencies
@@ -66,3 +69,26 @@ class EncoderOptions(PoolingOptions):
     case: str = option(
         "match", "for cased vectors: match a token's own case, or fold to lower case", choice, CASES
     )
+
+
+class PoolingKeywords(TypedDict, total=False):
+    method: str | None
+    a: float | None
+    components: int | None
+    frequencies: Frequencies
+    whiten: bool | None
+    unknown: str | None
+
+
+class EncoderKeywords(PoolingKeywords, DocumentKeywords, ResourceKeywords, total=False):
+    normalize: Annotated[bool, EncoderOptions.normalize]
+    tokenizer: str | None
+    case: str | None
+
+
+class EncodingKeywords(DocumentKeywords, PaceKeywords):
+    """Those of every call that encodes texts."""
+
+
+class IndexingKeywords(DocumentKeywords, ResourceKeywords):
+    """Those of every call that keeps their rows too."""

@@ -2,26 +2,28 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb import _kernels
 from fastemb._base.errors import ArgumentTypeError, DataError, warn
-from fastemb._base.option_records import Arguments
 from fastemb._base.progress import Stage
-from fastemb._base.threads import ordered_map, thread_count
+from fastemb._base.resources import Pace
+from fastemb._base.threads import ordered_map
+from fastemb._input.options import DocumentOptions
+from fastemb._input.sources import open_source
+from fastemb._input.stream import Places, Stream
+from fastemb._input.token_lists import TOKEN_BREAK
 from fastemb._models.lengths import unit_rows
 from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
 from fastemb._sentences.pooler import Block, Pooler, sentence_blocks
-from fastemb._tokens.places import Places
-from fastemb._tokens.sources import NO_FILE_OPTIONS, Stream, open_source
-from fastemb._tokens.token_lists import TOKEN_BREAK
+from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
 
 Result = TypeVar("Result")
-Rows = NDArray[np.float32]
-_FILE_OPTIONS = tuple(NO_FILE_OPTIONS.rules())
+Matrix = NDArray[np.float32]
 _FEW_TEXTS, _FEW_CHARACTERS = 256, 1 << 16
 
 
@@ -33,14 +35,12 @@ class SentenceMatch(NamedTuple):
     score: float
 
 
-def open_texts(arguments: Arguments, places: Places | None = None) -> Stream:
-    """Takes `texts` and the options of files."""
-    if isinstance(texts := arguments["texts"], str):
+def open_texts(texts: Any, options: DocumentOptions, places: Places | None = None) -> Stream:
+    if isinstance(texts, str):
         raise ArgumentTypeError(
             "expected a list of texts: for one text pass [text], and for a file a pathlib.Path"
         )
-    given = {name: arguments[name] for name in _FILE_OPTIONS if arguments.get(name) is not None}
-    return open_source(texts, NO_FILE_OPTIONS.updated(given) if given else NO_FILE_OPTIONS, places)
+    return open_source(texts, options, places)
 
 
 def _as_text(line: bytes) -> str:
@@ -48,17 +48,17 @@ def _as_text(line: bytes) -> str:
 
 
 class Encoding(NamedTuple):
-    """The work of an encoder. `arguments` may hold `threads` and `progress`."""
+    """The work of an encoder."""
 
     matcher: Matcher
     pooler: Pooler
-    tokenizer: str
+    tokenizer: Tokenizer
 
     def _warn_if_mostly_unknown(self, tokens: int, known: int) -> None:
         if 2 * known < tokens and (self.pooler.unknown is None or self.pooler.unknown.ngrams is None):
             warn(f"the model knows only {known:,} of the {tokens:,} tokens; is the text like its own?")
 
-    def few(self, texts: object) -> Rows | None:
+    def few(self, texts: object) -> Matrix | None:
         """Without the cost of a stream. None unless these are a few short strings that are sound."""
         if type(texts) is not list or not 0 < len(texts) <= _FEW_TEXTS:
             return None
@@ -73,35 +73,37 @@ class Encoding(NamedTuple):
         found, rows = self.matcher.match(block, self.tokenizer), self.pooler.empty(len(texts))
         self.pooler.pool_all(found, rows)
         if found.missing:
-            self._warn_if_mostly_unknown(tokens := len(found.ids) - len(texts), tokens - found.missing)
+            tokens = len(found.ids) - len(texts)
+            self._warn_if_mostly_unknown(tokens, tokens - found.missing)
         return rows
 
     def _each_block(
         self,
         stream: Stream,
-        arguments: Arguments,
+        pace: Pace,
         work: Callable[[Block, Matched], Result],
         total: int | None = None,
     ) -> Generator[tuple[Block, Matched, Result], None, None]:
-        rule, threads = splitting_rule(stream, self.tokenizer), thread_count(arguments.get("threads"))
+        rule = splitting_rule(stream, self.tokenizer)
 
         def run(block: Block) -> tuple[Block, Matched, Result]:
-            return block, (found := self.matcher.match(block.data, rule)), work(block, found)
+            found = self.matcher.match(block.data, rule)
+            return block, found, work(block, found)
 
         with (
-            Stage(arguments.get("progress"), "encoding", "sentences", total) as stage,
-            ordered_map(run, sentence_blocks(stream), threads) as results,
+            Stage(pace.progress, "encoding", "sentences", total) as stage,
+            ordered_map(run, sentence_blocks(stream), pace.threads) as results,
         ):
             for result in results:
                 yield result
                 stage.advance(result[0].lines)
 
     def blocks(
-        self, stream: Stream, arguments: Arguments, out: Rows | None = None
-    ) -> closing[Generator[tuple[Block, Rows], None, None]]:
+        self, stream: Stream, pace: Pace, out: Matrix | None = None
+    ) -> closing[Generator[tuple[Block, Matrix], None, None]]:
         """Each block and its rows, which are part of `out` if that is given. Use in a `with` block."""
 
-        def pool(block: Block, found: Matched) -> Rows:
+        def pool(block: Block, found: Matched) -> Matrix:
             own = slice(block.first, block.first + block.lines)
             rows = self.pooler.empty(block.lines) if out is None else out[own]
             if len(rows) != block.lines:
@@ -109,10 +111,10 @@ class Encoding(NamedTuple):
             self.pooler.pool_all(found, rows)
             return rows
 
-        def counted() -> Generator[tuple[Block, Rows], None, None]:
+        def counted() -> Generator[tuple[Block, Matrix], None, None]:
             tokens = missing = 0
             total = None if out is None else len(out)
-            with closing(self._each_block(stream, arguments, pool, total)) as results:
+            with closing(self._each_block(stream, pace, pool, total)) as results:
                 for block, found, rows in results:
                     tokens, missing = tokens + len(found.ids) - block.lines, missing + found.missing
                     yield block, rows
@@ -120,10 +122,10 @@ class Encoding(NamedTuple):
 
         return closing(counted())
 
-    def all(self, texts: object, arguments: Arguments) -> Rows:
-        stream = open_texts({**arguments, "texts": texts})
+    def all(self, texts: object, options: DocumentOptions, pace: Pace) -> Matrix:
+        stream = open_texts(texts, options)
         out = self.pooler.empty(len(texts)) if isinstance(texts, list | tuple) and not stream.files else None
-        with self.blocks(stream, arguments, out) as encoded:
+        with self.blocks(stream, pace, out) as encoded:
             blocks = [rows for _, rows in encoded]
         return np.concatenate([self.pooler.empty(0), *blocks]) if out is None else out
 
@@ -133,28 +135,32 @@ class Encoding(NamedTuple):
 
         # A mark to compose, a token to look up a second time, and numbers as tokens.
         for texts in (["cafe\u0301"], [["Cafe\u0301?"]], np.zeros((1, 1), np.int64)):
-            [*self._each_block(open_source(texts), {"threads": 1}, pool)]
+            [*self._each_block(open_source(texts), Pace(1), pool)]
+        # Reading a table would load these too, but import pyarrow.
+        _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines)
 
-    def coverage(self, stream: Stream, arguments: Arguments) -> NDArray[np.float64]:
+    def coverage(self, stream: Stream, pace: Pace) -> NDArray[np.float64]:
         def shares(_: Block, found: Matched) -> NDArray[np.float64]:
             known, lengths = tokens_per_line(found.ids)
             return known / np.maximum(1, lengths)
 
-        with closing(self._each_block(stream, arguments, shares)) as results:
+        with closing(self._each_block(stream, pace, shares)) as results:
             return np.concatenate([np.empty(0), *(part for *_, part in results)])
 
-    def nearest(self, query: str, stream: Stream, k: int, arguments: Arguments) -> list[SentenceMatch]:
+    def nearest(self, query: str, stream: Stream, k: int, pace: Pace) -> list[SentenceMatch]:
         if not isinstance(query, str):
             raise ArgumentTypeError(
                 f"query must be one string, not {query!r:.60}; for several, make an index"
             )
-        with closing(self._each_block(open_source([query]), {}, lambda *_: None)) as results:
-            self.pooler.pool_all(next(results)[1], target := self.pooler.empty(1))
+        with closing(self._each_block(open_source([query]), Pace(1), lambda *_: None)) as results:
+            _, found, _ = next(results)
+        target = self.pooler.empty(1)
+        self.pooler.pool_all(found, target)
         if not target.any():
             raise DataError(f"the model knows no word of the query {query!r:.80}")
         direction = unit_rows(target)[0]
         best: list[SentenceMatch] = []
-        with self.blocks(stream, arguments) as encoded:
+        with self.blocks(stream, pace) as encoded:
             for block, rows in encoded:
                 cosines = np.einsum("ij,j->i", unit_rows(rows), direction)
                 scores = np.where(rows.any(axis=1), cosines, -np.inf)

@@ -16,13 +16,14 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import blas_threads, ordered_map
 from fastemb._corpus.pieces import IDS_SHARE
+from fastemb._input.stream import Stream
 from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._sentences import weighting
 from fastemb._sentences.encoder_options import ENCODER_VERSION, EncoderOptions
 from fastemb._sentences.matching import Matcher, tokens_per_line
 from fastemb._sentences.pooler import Block, Pooler, Unknown, sentence_blocks
 from fastemb._sentences.whitening import whitened
-from fastemb._tokens.sources import Stream
+from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
 
 Item = TypeVar("Item")
@@ -137,7 +138,7 @@ def fit_pooler(
     vectors: Vectors,
     stream: Stream,
     matcher: Matcher,
-    tokenizer: str,
+    tokenizer: Tokenizer,
     chosen: EncoderOptions,
     resources: Resources,
 ) -> tuple[Vectors, Pooler, SavedOptions]:

@@ -3,36 +3,34 @@
 import numbers
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.arrays import finite_floats
-from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import Arguments
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import positive, real, whole
 from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY, GrowingArray
+from fastemb._base.resources import Pace, Resources
+from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import ForkSafeLock, thread_count
 from fastemb._base.words import word_list
+from fastemb._input.options import DocumentOptions
+from fastemb._input.sources import NO_FILE_OPTIONS, Source, refuse_file_names
+from fastemb._input.stream import Places, Stream
 from fastemb._models.lengths import unit_rows
 from fastemb._models.terms import is_several
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.mapping import require_intact, require_unchanged
 from fastemb._saved.saveable import Saveable
 from fastemb._sentences.duplicates import close_pairs
+from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of
+from fastemb._sentences.encoder_options import IndexingKeywords
 from fastemb._sentences.encoding import open_texts
-from fastemb._sentences.fitted import Fitted, encoder_parts, encoding_of
 from fastemb._sentences.index_parts import Contents, IdArray, Ids, Part, tidied
-from fastemb._tables.file_options import Field
-from fastemb._tokens.places import Places
-from fastemb._tokens.sources import Source, Stream, refuse_file_names
 
-Encoder = TypeVar("Encoder", bound=Fitted)
 GivenIds = Iterable[str] | Iterable[int]
 _change_lock = ForkSafeLock()  # a search needs none, as it keeps the contents that it started with
 
@@ -48,7 +46,7 @@ class Duplicate(NamedTuple):
     score: float
 
 
-class SentenceIndex(Saveable, Generic[Encoder]):
+class SentenceIndex(Saveable):
     """Make one with `SentenceEncoder.index` or `fastemb.load`.
 
     Row i of `matrix` belongs to ids[i]. It has length 1, or 0 for a text with no word that has a vector,
@@ -58,7 +56,7 @@ class SentenceIndex(Saveable, Generic[Encoder]):
     saved_kind = "sentence_index"
     _can_change = True
 
-    def __init__(self, *, _encoder: Encoder, _contents: Contents) -> None:
+    def __init__(self, *, _encoder: SentenceEncoder, _contents: Contents) -> None:
         self.encoder, self._contents = _encoder, _contents
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -84,30 +82,23 @@ class SentenceIndex(Saveable, Generic[Encoder]):
     def ids(self) -> list[Any]:
         return self._contents.ids
 
-    @answers_gensims_keywords
+    @checks_keywords
     def add(
         self,
         texts: Source,
         ids: GivenIds | None = None,
-        *,
-        per_file: bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
+        **keywords: Unpack[IndexingKeywords],
     ) -> list[Any]:
         """Append texts and return their ids. Without `ids`, the numbers go on, or files give "file:line"."""
-        matrix, names, _ = _encoded(self.encoder, locals())
+        matrix, names, _ = _encoded(
+            self.encoder, texts, ids, NO_FILE_OPTIONS.updated(keywords), Resources.of(keywords)
+        )
         if not len(matrix):
             return []
         with _change_lock:
             old = self._contents
-            if (following := old.next_number) is not None and ids is None:
+            following = old.next_number
+            if following is not None and ids is None:
                 names = np.arange(len(matrix)) + following
             if names is None:
                 raise ArgumentTypeError("this index does not number its texts, so new ones need ids")
@@ -123,16 +114,18 @@ class SentenceIndex(Saveable, Generic[Encoder]):
         """Withdraw every text with one of the ids, and return how many. An unknown id is an error."""
         wanted = _distinct(ids, "ids")
         with _change_lock:
-            _require_kind(old := self._contents, Ids(wanted))
+            old = self._contents
+            _require_kind(old, Ids(wanted))
             found = [(part, part.rows_of(wanted)) for part in old.parts]
             known = {name for part, rows in found for name in part.ids.at(rows).tolist()}
-            if unknown := [name for name in wanted.tolist() if name not in known]:
+            unknown = [name for name in wanted.tolist() if name not in known]
+            if unknown:
                 raise UnknownIdError(f"no text has the id {unknown[0]!r:.80}, so none was removed")
             parts = tidied([part.without(rows) for part, rows in found], old.dim)
             self._contents = replace(old, parts=parts)
         return sum(len(rows) for _, rows in found)
 
-    @answers_gensims_keywords
+    @checks_keywords
     def search(
         self,
         queries: Source | NDArray[np.floating],
@@ -145,9 +138,12 @@ class SentenceIndex(Saveable, Generic[Encoder]):
 
         A query without a vector finds nothing.
         """
-        k, contents, allowed = whole("k", k), self._contents, None
+        k = whole("k", k)
+        contents = self._contents
+        allowed = None
         if among is not None:
-            _require_kind(contents, Ids(allowed := _distinct(among, "among")))
+            allowed = _distinct(among, "among")
+            _require_kind(contents, Ids(allowed))
         vectors = self._vectors_of(queries, threads)
         if not contents.parts:
             return [[] for _ in vectors]
@@ -158,7 +154,9 @@ class SentenceIndex(Saveable, Generic[Encoder]):
         return [[*map(Hit, names, cosines)] if vector.any() else [] for names, cosines, vector in found]
 
     def _vectors_of(self, queries: Any, threads: int | None) -> NDArray[np.float32]:
-        if (few := (encoding := encoding_of(self.encoder)).few(queries)) is not None:
+        encoding = encoding_of(self.encoder)
+        few = encoding.few(queries)
+        if few is not None:
             return few
         first = queries
         while isinstance(first, list | tuple) and first:
@@ -173,7 +171,7 @@ class SentenceIndex(Saveable, Generic[Encoder]):
             raise ArgumentTypeError(
                 "these rows of int8 may be vectors or ids; convert vectors to floats, and ids to int64"
             )
-        return encoding.all(queries, {"threads": threads})
+        return encoding.all(queries, NO_FILE_OPTIONS, Pace(thread_count(threads)))
 
     def duplicates(
         self,
@@ -196,9 +194,11 @@ class SentenceIndex(Saveable, Generic[Encoder]):
 
     def _saved_contents(self) -> SavedContents:
         """The file holds the encoder too."""
-        (tensors, fields), contents = encoder_parts(self.encoder), self._contents
+        tensors, fields = encoder_parts(self.encoder)
+        contents = self._contents
         every = contents.as_one_part()
-        if isinstance(ids := every.ids.values, Places):
+        ids = every.ids.values
+        if isinstance(ids, Places):
             kind = "places"
             own = {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))}
         elif every.ids.are_strings:
@@ -242,13 +242,20 @@ def _require_kind(contents: Contents, ids: Ids) -> None:
 
 
 def _encoded(
-    encoder: Fitted, arguments: Arguments
+    encoder: SentenceEncoder,
+    texts: Source,
+    given_ids: GivenIds | None,
+    options: DocumentOptions,
+    resources: Resources,
 ) -> tuple[NDArray[np.float32], IdArray | Places | None, Stream]:
     """The unit rows of the texts, and their ids if those are given or come from files."""
-    ids = None if arguments["ids"] is None else _id_array(arguments["ids"], "ids")
-    budget, places = Resources.among(arguments).budget, Places()
-    stream = open_texts({**arguments, "texts": refuse_file_names(arguments["texts"])}, places)
-    with GrowingArray(np.float32, budget) as kept, encoding_of(encoder).blocks(stream, arguments) as encoded:
+    ids = None if given_ids is None else _id_array(given_ids, "ids")
+    places = Places()
+    stream = open_texts(refuse_file_names(texts), options, places)
+    with (
+        GrowingArray(np.float32, resources.budget) as kept,
+        encoding_of(encoder).blocks(stream, resources.pace) as encoded,
+    ):
         for _, rows in encoded:
             kept.append(unit_rows(rows))
         matrix = kept.finish().reshape(-1, encoder.dim)
@@ -261,19 +268,26 @@ def _contents_of(
     matrix: NDArray[np.float32], ids: list[str] | IdArray | Places | None, next_number: int | None = None
 ) -> Contents:
     if ids is None:
-        ids = np.arange(next_number := len(matrix))
+        next_number = len(matrix)
+        ids = np.arange(next_number)
     part = Part.of(matrix, np.array(ids, object) if isinstance(ids, list) else ids)
     return Contents((part,) if len(matrix) else (), matrix.shape[1], next_number)
 
 
-def build_index(encoder: Encoder, arguments: Arguments) -> SentenceIndex[Encoder]:
-    matrix, ids, stream = _encoded(encoder, arguments)
-    if not len(matrix) and arguments["ids"] is None:
+def build_index(
+    encoder: SentenceEncoder,
+    texts: Source,
+    given_ids: GivenIds | None,
+    options: DocumentOptions,
+    resources: Resources,
+) -> SentenceIndex:
+    matrix, ids, stream = _encoded(encoder, texts, given_ids, options, resources)
+    if not len(matrix) and given_ids is None:
         raise DataError(f"{stream.name} holds no texts to index")
     return SentenceIndex(_encoder=encoder, _contents=_contents_of(matrix, ids))
 
 
-def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
+def read_index(file: Container, encoder: SentenceEncoder) -> SentenceIndex:
     kind = file.field("ids", str)
     rows = file.large_tensor("rows", np.float32, None, encoder.dim)
     has_its_rows = len(rows) or file.optional_field("is_empty", bool, False)
@@ -286,7 +300,8 @@ def read_index(file: Container, encoder: Encoder) -> SentenceIndex[Encoder]:
         file.check(is_sound and (np.diff(runs[:, 0]) >= 0).all(), "its places are out of order")
         ids = Places(names, runs, len(rows))
     elif kind == "strings":
-        file.check(len(ids := file.words("ids")) == len(rows), "its ids do not match its rows")
+        ids = file.words("ids")
+        file.check(len(ids) == len(rows), "its ids do not match its rows")
     else:
         ids = file.optional("ids", np.int64, len(rows))
         next_number = file.optional_field("next_number", int | None, None)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from fastemb._base.cached import cached
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import spans
+from fastemb._input.stream import Places
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ranking import nearest_rows
 from fastemb._saved.mapping import require_intact
-from fastemb._tokens.places import Places
 
 # Integers, or strings as objects.
 IdArray = NDArray[Any]

@@ -10,14 +10,14 @@ from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, joiners, words_of
-from fastemb._tokens.characters import fold
+from fastemb._tokens.characters import WORDS, Tokenizer, fold
 from fastemb._tokens.tokenizer import Tokens, tokenize
 from fastemb._tokens.word_table import WordTable, picked
 
 CASES = ("match", "fold")
 
 
-def folded_rows(words: Sequence[str], tokenizer: str) -> dict[str, int]:
+def folded_rows(words: Sequence[str], tokenizer: Tokenizer) -> dict[str, int]:
     """Each lower-case form's row: that of the form itself, or else of its first cased variant."""
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
@@ -46,7 +46,7 @@ def tokens_per_line(ids: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[n
 class _Caseless:
     """Finds the row of a word by its lower-case form."""
 
-    def __init__(self, words: Sequence[str], exact: WordTable, tokenizer: str) -> None:
+    def __init__(self, words: Sequence[str], exact: WordTable, tokenizer: Tokenizer) -> None:
         joined = "\n".join(words)
         self.is_cased = joined != fold(joined, tokenizer)
         self.has_variants = False
@@ -74,7 +74,13 @@ class Matcher:
     """
 
     def __init__(
-        self, words: Sequence[str], tokenizer: str, case: str, phrases: Phrases | None, *, looks_twice: bool
+        self,
+        words: Sequence[str],
+        tokenizer: Tokenizer,
+        case: str,
+        phrases: Phrases | None,
+        *,
+        looks_twice: bool,
     ) -> None:
         # A phrase's parts may be missing from the model, and so may the phrase.
         self._size = len(words)
@@ -82,8 +88,8 @@ class Matcher:
         self._exact = WordTable(self._words)
         self._extras = pack_words(self._words[self._size :])
         self._joiners = [] if phrases is None else joiners(phrases, self._exact)
-        self._is_of_words = tokenizer == "words"
-        self._word_tokenizer = tokenizer if self._is_of_words else "words"
+        self._is_of_words = tokenizer.finds_words
+        self._word_tokenizer = tokenizer if self._is_of_words else WORDS
         self.looks_twice = looks_twice
         self.tells_cases_apart = self._is_of_words and case == "match" and self._caseless.has_variants
         if self.tells_cases_apart:
@@ -93,12 +99,12 @@ class Matcher:
     def _caseless(self) -> _Caseless:
         return _Caseless(self._words, self._exact, self._word_tokenizer)
 
-    def match(self, block: bytes, rule: str) -> Matched:
+    def match(self, block: bytes, rule: Tokenizer) -> Matched:
         """Of whole lines."""
         tokens = tokenize(block, rule)
         ids, count = self._single_words(tokens, block, rule)
         found = Matched(ids, tokens.text, tokens.offsets[:-1], tokens.offsets[1:], count)
-        if count and self.looks_twice and rule != "words":
+        if count and self.looks_twice and not rule.finds_words:
             found = self._looked_up_again(found, tokens)
         return self._joined(found) if self._joiners else found
 
@@ -159,9 +165,9 @@ class Matcher:
             np.where(are_extra, missing, ids), text, spans[0], spans[1], count + int(are_extra.sum())
         )
 
-    def _single_words(self, tokens: Tokens, block: bytes, rule: str) -> tuple[NDArray[np.int32], int]:
+    def _single_words(self, tokens: Tokens, block: bytes, rule: Tokenizer) -> tuple[NDArray[np.int32], int]:
         """And how many are MISSING."""
-        if rule != "words":
+        if not rule.finds_words:
             return self._exact.look_up(tokens)[1:3]
         folded, missing = self._caseless.look_up(tokens)
         if not self.tells_cases_apart:

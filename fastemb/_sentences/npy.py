@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, atomic_file
 from fastemb._base.outputs import FileKind
-from fastemb._bytes.archives import first_bytes
+from fastemb._input.archives import first_bytes
 
 NPY_ARRAY = FileKind("a .npy array", lambda path: first_bytes(path).startswith(MAGIC_PREFIX))
 

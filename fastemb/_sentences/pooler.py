@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.cached import cached
-from fastemb._bytes.decoding import whole_lines
+from fastemb._input.decoding import whole_lines
+from fastemb._input.files import MAX_TEXT_BYTES
+from fastemb._input.stream import Stream
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
 from fastemb._optimisers.copies import marks_of, no_marks
 from fastemb._saved.mapping import require_unchanged
 from fastemb._sentences.matching import Matched
-from fastemb._tokens.files import MAX_TEXT_BYTES
-from fastemb._tokens.sources import Stream
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
 
 _LINES_PER_BLOCK = 4096

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
 from fastemb._base.options import is_finite
+from fastemb._input.tables.counted import read_word_counts
 from fastemb._models.terms import as_word
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import rows_of
-from fastemb._tables.counted_tables import read_word_counts
-from fastemb._tokens.characters import fold
+from fastemb._tokens.characters import Tokenizer, fold
 from fastemb._tokens.frequencies import keep_probabilities
 
 Frequencies = Mapping[str, float] | PathLike | None
@@ -41,11 +41,11 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
         return dict(zip(vectors.words, vectors.counts.tolist(), strict=True))
     if isinstance(frequencies, str) and frequencies == "rank":
         return {word: 1 / (rank + 2.7) for rank, word in enumerate(vectors.words, 1)}  # Zipf-Mandelbrot
-    if isinstance(frequencies, str | os.PathLike):
+    if isinstance(frequencies, str | os.PathLike) or hasattr(frequencies, "columns"):
         return read_word_counts(frequencies)
     if not hasattr(frequencies, "items") or getattr(frequencies, "ndim", 1) != 1:
         raise ArgumentTypeError(
-            f"frequencies must be a mapping, a Series, a path or 'rank', not {frequencies!r:.60}"
+            f"frequencies must be a mapping, a Series, a table, a path or 'rank', not {frequencies!r:.60}"
         )
     counts: dict[str, float] = {}
     for key, count in frequencies.items():
@@ -56,10 +56,10 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
     return counts
 
 
-def unigrams(vectors: Vectors, frequencies: Frequencies, tokenizer: str) -> Unigrams:
+def unigrams(vectors: Vectors, frequencies: Frequencies, tokenizer: Tokenizer) -> Unigrams:
     """A word that was not counted has probability 0. The "words" tokenizer adds up a word's cases."""
     counts = _counts(vectors, frequencies)
-    if tokenizer == "words":
+    if tokenizer.finds_words:
         merged: Counter[str] = Counter()
         for word, count in counts.items():
             merged[fold(word, tokenizer)] += count  # type: ignore[assignment]

@@ -3,9 +3,8 @@
 import functools
 import re
 import unicodedata
-from enum import StrEnum
 from itertools import filterfalse, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,26 +32,25 @@ _NO_PAIRS = np.zeros((1, 2), np.int64)
 _table = np.zeros(0x110000, np.int64)
 
 
-class Retired(StrEnum):
-    """A tokenizer that older files have. It compares and prints as its plain name, which means the latest."""
+class Tokenizer(NamedTuple):
+    """A rule for splitting text. What was made with a version keeps it, so that its words are found again."""
 
-    FIRST_WORDS = "words"
-    __repr__ = str.__repr__
+    name: str
+    version: int
 
-
-class AlsoRetired(StrEnum):
-    """One class cannot have two members that are equal."""
-
-    SECOND_WORDS = "words"
-    __repr__ = str.__repr__
+    @property
+    def finds_words(self) -> bool:
+        """It drops punctuation and lower-cases, where the others only split."""
+        return self.name == "words"
 
 
-WORDS_VERSIONS = (Retired.FIRST_WORDS, AlsoRetired.SECOND_WORDS, "words")
+WORDS = Tokenizer("words", 3)
+WHITESPACE = Tokenizer("whitespace", 1)
+LISTS = Tokenizer("lists", 1)  # for a stream whose tokens are marked already
 
 
-def version_of(tokenizer: str | None) -> int:
-    """Of "words". Any other tokenizer folds words as its latest version does."""
-    return 1 if isinstance(tokenizer, Retired) else 2 if isinstance(tokenizer, AlsoRetired) else 3
+def _version_for_folding(tokenizer: Tokenizer | None) -> int:
+    return tokenizer.version if tokenizer and tokenizer.finds_words else WORDS.version
 
 
 @functools.cache
@@ -84,18 +82,18 @@ def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub(_in_order, text))
 
 
-def _cleaned(text: str, tokenizer: str | None) -> str:
+def _cleaned(text: str, tokenizer: Tokenizer | None) -> str:
     if text.isascii():
         return text
-    if version_of(tokenizer) >= 3 and _SINCE_THE_THIRD.search(text):
+    if _version_for_folding(tokenizer) >= 3 and _SINCE_THE_THIRD.search(text):
         text = _DIVISION.sub("", text).translate(ligatures())
-    return composed(_INVISIBLE.sub("", text) if version_of(tokenizer) >= 2 else text)
+    return composed(_INVISIBLE.sub("", text) if _version_for_folding(tokenizer) >= 2 else text)
 
 
-def fold(text: str, tokenizer: str | None = None) -> str:
+def fold(text: str, tokenizer: Tokenizer | None = None) -> str:
     """What the "words" tokenizer does to a word, in the version of `tokenizer`."""
     lowered = _cleaned(text, tokenizer).lower()
-    return lowered.replace(DOTTED_I, "i") if version_of(tokenizer) >= 2 else lowered
+    return lowered.replace(DOTTED_I, "i") if _version_for_folding(tokenizer) >= 2 else lowered
 
 
 @functools.cache
@@ -145,17 +143,17 @@ def character_table() -> NDArray[np.int64]:
     return _table
 
 
-def _composed_by_kernel(block: bytes, tokenizer: str) -> tuple[NDArray[np.uint8], list[list[int]]]:
+def _composed_by_kernel(block: bytes, tokenizer: Tokenizer) -> tuple[NDArray[np.uint8], list[list[int]]]:
     """The text, and the spans of it that the kernel passes on."""
     out, spans = np.empty(len(block) + 8, np.uint8), np.empty((len(block) // 256 + 1, 2), np.int64)
     pairs = _pairs()[1] if _pairs.cache_info().currsize else _NO_PAIRS  # the first mark is Python's
     length, count = _kernels.normalising.compose(
-        np.frombuffer(block, np.uint8), character_table(), pairs, version_of(tokenizer), out, spans
+        np.frombuffer(block, np.uint8), character_table(), pairs, tokenizer.version, out, spans
     )
     return out[:length], spans[:count].tolist()
 
 
-def normalised(block: bytes, tokenizer: str, *, lower: bool) -> NDArray[np.uint8]:
+def normalised(block: bytes, tokenizer: Tokenizer, *, lower: bool) -> NDArray[np.uint8]:
     """Ready for the character table to lower-case. Python settles what the kernel passes on."""
     if block.isascii():
         return np.frombuffer(block, np.uint8)

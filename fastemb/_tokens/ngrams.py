@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,11 @@ class SubwordOptions(Options):
     buckets: int = option(
         2_000_000, "with subwords: the size of the n-grams' hash table", whole, 1, MAX_BUCKETS
     )
+
+
+class SubwordKeywords(TypedDict, total=False):
+    subwords: Subwords
+    buckets: int | None
 
 
 @dataclass(frozen=True)

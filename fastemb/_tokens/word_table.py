@@ -15,7 +15,7 @@ from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, Tokens
 from fastemb._tokens.vocabulary import vocabulary_order
 
 MAX_DISTINCT_WORDS = 100_000_000
-_SPARE_BYTES = 8
+SPARE_BYTES = 8  # after any text, as the kernels read eight bytes at a time
 _WORDS_OF_A_SMALL_TABLE = 500_000  # up to here it grows in large steps, since only one thread can do that
 
 
@@ -38,7 +38,7 @@ def picked(tokens: Tokens, places: NDArray[Any], gap: int = 0) -> Tokens:
     """Those at `places`, each with `gap` NULs at its end."""
     offsets = np.zeros(len(places) + 1, np.int64)
     np.cumsum(tokens.offsets[places + 1] - tokens.offsets[places] + gap, out=offsets[1:])
-    text = np.empty(offsets[-1] + _SPARE_BYTES, np.uint8)
+    text = np.empty(offsets[-1] + SPARE_BYTES, np.uint8)
     _kernels.word_table.gather(*tokens, places.astype(np.int64), gap, text)
     return Tokens(text, offsets)
 
@@ -51,7 +51,7 @@ class WordTable:
         self.size = len(words)
         self.too_long = 0
         self._counts = np.zeros(self.size, np.int64)
-        text = _grown(text, len(text) + _SPARE_BYTES)
+        text = _grown(text, len(text) + SPARE_BYTES)
         # One attribute, so that a reader never sees parts of two generations.
         self._arrays: tuple[Any, Any, Any] = (self._slots(text, offsets, self.size), text, offsets)
 
@@ -73,7 +73,7 @@ class WordTable:
         """Count the tokens, and fill in `found.ids` for the new ones."""
         slots, text, offsets = self._arrays
         capacity = self.size + found.missing
-        text = _grown(text, offsets[self.size] + found.missing_bytes + _SPARE_BYTES)
+        text = _grown(text, offsets[self.size] + found.missing_bytes + SPARE_BYTES)
         offsets, self._counts = _grown(offsets, capacity + 1), _grown(self._counts, capacity)
         if capacity > 0.6 * len(slots):
             slots = self._slots(text, offsets, max(capacity, min(4 * capacity, _WORDS_OF_A_SMALL_TABLE)))
@@ -128,7 +128,7 @@ class WordTable:
 
     def _look_up_words(self, words: Sequence[str]) -> Lookup:
         text, offsets = pack_words(words)
-        return self.look_up(Tokens(_grown(text, len(text) + _SPARE_BYTES), offsets))
+        return self.look_up(Tokens(_grown(text, len(text) + SPARE_BYTES), offsets))
 
     def include(self, words: Sequence[str]) -> None:
         """Give ids to those of the words that lack one. Each is counted once more."""

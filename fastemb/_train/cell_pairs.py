@@ -1,6 +1,7 @@
 """Pairs drawn from a count matrix, in proportion to their counts."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastemb._counts.cooccurrence import Cooccurrence, cells_of, is_symmetric
 from fastemb._kernels.training.records import Plan
 from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._train.noise import NoiseOptions, noise_table
+from fastemb._train.noise import NoiseKeywords, NoiseOptions, noise_table
 from fastemb._train.steps import PairStep, safe_input_count
 
 # More inputs for each output spread its cost, but rows with few cells would meet the same one again.
@@ -27,6 +28,12 @@ class CellOptions(Seeded, NoiseOptions):
     objective: str = option("sgns", "the loss", choice, ("sgns", "nce"))
     count_power: float = option(1, "draw pairs by count to this power", real, 0, 2)
     updates: int | None = option(None, "pairs to draw in the whole run", whole, 1, 2**62)
+
+
+class CellKeywords(NoiseKeywords, total=False):
+    objective: str | None
+    count_power: Annotated[float, CellOptions.count_power]
+    updates: int | None
 
 
 class CellPairs:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from fastemb._corpus.phrases import Phrases, with_phrases
 from fastemb._optimisers.schedule import Position
 from fastemb._saved.container import Container, Header, SavedContents, word_tensors, write_container
 from fastemb._saved.locking import locked
-from fastemb._tokens.characters import version_of
+from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import describe_tokenizer, in_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
 
@@ -42,6 +42,7 @@ class Identity:
     """What must be the same for a run to go on."""
 
     words: list[str]
+    tokenizer: Tokenizer | None
     phrases: Phrases | None
     layout: SavedOptions
     data_name: str
@@ -62,6 +63,12 @@ class CheckpointOptions(Options):
         super().__post_init__()
         if self.checkpoint is None:
             self.refuse_given("no checkpoint path is set", ["checkpoint_interval"] + ["resume"] * self.resume)
+
+
+class CheckpointKeywords(TypedDict, total=False):
+    checkpoint: PathLike | None
+    checkpoint_interval: float | None
+    resume: Annotated[bool, CheckpointOptions.resume]
 
 
 class Checkpoint:
@@ -116,7 +123,7 @@ class Checkpoint:
     def words(self) -> list[str]:
         return Container(self._path).words("words") if self._to_resume() else []
 
-    def tokenizer(self) -> str | None:
+    def tokenizer(self) -> Tokenizer | None:
         """That of the run to resume. A file that states no version has the first."""
         file = self._to_resume()
         if file is None:
@@ -132,7 +139,7 @@ class Checkpoint:
         tensors = {**word_tensors("words", identity.words), **_matrices(parameters)}
         fields = {
             "options": identity.options,
-            "tokenizer": describe_tokenizer(identity.options["tokenizer"]),
+            "tokenizer": describe_tokenizer(identity.tokenizer),
             "data_fingerprint": identity.data_fingerprint,
             "batches_per_epoch": identity.batches_per_epoch,
             "position": {name: getattr(position, name) for name in ("losses", "batch", "loss_sum", "pairs")},
@@ -173,7 +180,7 @@ class Checkpoint:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
             problem = f"it was made from a different {identity.data_name}"
-            if version_of(self.tokenizer()) != version_of(given["tokenizer"]):
+            if self.tokenizer() != identity.tokenizer:
                 problem += ", or its tokenizer's version splits the text otherwise; pass the text itself"
             raise DataError(f"cannot resume from {self._path}: {problem}")
         file.verify()

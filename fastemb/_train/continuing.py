@@ -11,7 +11,8 @@ from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.text_options import TextOptions
 from fastemb._models.vectors import Vectors, vectors_of
-from fastemb._tokens.tokenizer import in_version_of
+from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.tokenizer import tokenizer_of
 from fastemb._train.checkpoint import fingerprint
 from fastemb._train.parameters import Parameters
 
@@ -70,18 +71,17 @@ def with_old_words(trained: Vectors, init: Vectors) -> Vectors:
             counts[: len(init)] = init.counts
         rows = positions_in(words, trained.words)
         counts[rows] += trained.counts
-    lexicon = Lexicon(words, contexts, counts, trained.tokenizer, trained.phrases)
+    lexicon = Lexicon(words, contexts, counts, tokenizer_of(trained), trained.phrases)
     return vectors_of(lexicon, matrix, context_matrix)
 
 
-def reading_like(init: Vectors | None, resumed_tokenizer: str | None, options: TextOptions) -> TextOptions:
+def reading_like(init: Vectors | None, resumed: Tokenizer | None, options: TextOptions) -> TextOptions:
     """New text is tokenised and joined as the model's was, unless the caller says otherwise."""
     if init is not None and init.tokenizer is not None:
-        named = options.tokenizer if "tokenizer" in options.given else init.tokenizer
-        options = replace(options, tokenizer=in_version_of(init.tokenizer, named))
+        name = options.tokenizer if "tokenizer" in options.given else init.tokenizer
+        options = replace(options, tokenizer=name, earlier_tokenizer=tokenizer_of(init))
     if init is not None and init.phrases is not None and (options.phrases is None or options.phrases is True):
         options = replace(options, phrases=init.phrases)
-    if resumed_tokenizer is None:
+    if resumed is None:
         return options
-    tokenizer = in_version_of(resumed_tokenizer, options.tokenizer)
-    return replace(options, tokenizer=tokenizer, inherited=options.inherited | {"tokenizer"})
+    return replace(options, earlier_tokenizer=resumed, inherited=options.inherited | {"tokenizer"})

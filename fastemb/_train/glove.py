@@ -1,22 +1,20 @@
 """train_glove: weighted least squares on the logs of the counts (Pennington, Socher and Manning, 2014)."""
 
 from dataclasses import dataclass, replace
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
 from fastemb._base.keys import fill_uniformly
-from fastemb._base.option_records import Seeded, option, stated
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Seeded, option
 from fastemb._base.options import real
-from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._base.words import positions_in
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.lexicon import Lexicon
-from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import (
     Cooccurrence,
     cells_of,
@@ -24,24 +22,26 @@ from fastemb._counts.cooccurrence import (
     require_cells,
     words_without_cells,
 )
-from fastemb._counts.counting import as_counts
+from fastemb._counts.counting import CountKeywords, as_counts
 from fastemb._counts.windows import CountOptions
+from fastemb._input.sources import Source
 from fastemb._kernels.training.records import BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
 from fastemb._models.vectors import Vectors, with_context_totals
 from fastemb._optimisers.tiles import TileOptimiser, Tiles
 from fastemb._saved.planned import ModelSize
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
-from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
+from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
 
 
 @dataclass(frozen=True, kw_only=True)
 class GloveOptions(Seeded):
     x_max: float = option(10, "counts below this weigh less", real, 1e-12, 1e12)
+
+
+class GloveKeywords(LocalRunKeywords, CountKeywords, total=False):
+    x_max: float | None
 
 
 _RUN = RunOptions(epochs=15, learning_rate=0.15)
@@ -84,39 +84,12 @@ class GloveLayout(Layout):
         return super().model(np.add(rows, contexts, out=rows), contexts, init).compact()
 
 
-@answers_gensims_keywords
+@checks_keywords
 def train_glove(
     source: Cooccurrence | Corpus | Source,
     *,
-    dim: int | None = None,
-    x_max: float | None = None,
-    epochs: int | None = None,
-    learning_rate: float | None = None,
-    runs: int = 1,
-    deterministic: bool = False,
     init: Vectors | None = None,
-    checkpoint: PathLike | None = None,
-    checkpoint_interval: float | None = None,
-    resume: bool = False,
-    on_epoch: EpochCallback = None,
-    window: int | None = None,
-    weighting: str | None = None,
-    side: str | None = None,
-    subsample: float | None = None,
-    tokenizer: str | None = None,
-    min_count: int | None = None,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = GloveOptions.seed,
+    **keywords: Unpack[GloveKeywords],
 ) -> Vectors:
     """Fit w·c + b + b′ to ln x for each count x, with the weight min(1, x / `x_max`)^0.75.
 
@@ -125,13 +98,13 @@ def train_glove(
     bytes at any `threads`; `deterministic` extends that to the average of several `runs`. Unless given,
     `x_max` is 10, `epochs` is 15 and `learning_rate` is 0.15.
     """
-    arguments = stated(train_glove, locals())
-    options = GloveOptions().updated(arguments)
-    resources = Resources.among(arguments)
-    run = Run.among(arguments, _RUN, "glove")
-    counting = _COUNT.updated(arguments).inheriting(run.inherited)
+    text = TextOptions().updated(keywords)
+    options = GloveOptions().updated(keywords)
+    resources = resources_of_a_run(keywords)
+    run = Run.of(keywords, init, _RUN, "glove")
+    counting = _COUNT.updated(keywords).inheriting(run.inherited)
     with run.holding_checkpoint():
-        counts = as_counts(source, run.reading(arguments), counting, resources)
+        counts = as_counts(source, run.reading(text), counting, resources)
         return _fit(counts, run, options.inheriting(run.inherited), resources)
 
 

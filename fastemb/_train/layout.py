@@ -42,9 +42,10 @@ class Layout:
     def require_like(self, init: Vectors) -> None:
         if self.lexicon.tokenizer is None:
             return
-        if init.tokenizer not in (None, self.lexicon.tokenizer):
+        if init.tokenizer not in (None, self.lexicon.tokenizer.name):
             raise OptionError(
-                f"init has the tokenizer {init.tokenizer!r} and the new text has {self.lexicon.tokenizer!r}"
+                f"init has the tokenizer {init.tokenizer!r} and the new text has "
+                f"{self.lexicon.tokenizer.name!r}"
             )
         if init.phrases is not None and init.phrases != self.lexicon.phrases:
             raise OptionError("init has other phrases than the new text; read it with phrases=init.phrases")

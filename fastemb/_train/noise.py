@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,11 @@ class NoiseOptions(Options):
     def targets(self) -> NDArray[np.int32]:
         """For a plan whose steps all meet an observed output, and then its noise."""
         return np.array([[1] + [0] * self.negatives], np.int32)
+
+
+class NoiseKeywords(TypedDict, total=False):
+    negatives: int | None
+    noise_exponent: float | None
 
 
 def noise_table(weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from fastemb._base.errors import OPTION, DataError, DivergenceError, OptionError
 from fastemb._base.keys import random_key
 from fastemb._base.machine import SMALLER_MODEL, require_memory
-from fastemb._base.option_records import Arguments, Options, SavedOptions, SizeOptions, option
+from fastemb._base.option_records import Options, SavedOptions, SizeOptions, option
 from fastemb._base.options import positive, switch, whole
 from fastemb._base.progress import ProgressOption
-from fastemb._base.threads import thread_count
+from fastemb._base.resources import Pace, ResourceKeywords, Resources
 from fastemb._corpus.text_options import TextOptions
 from fastemb._models.averaging import average
 from fastemb._models.vectors import Vectors, require_dense
@@ -26,7 +26,7 @@ from fastemb._optimisers.optimiser import PairSource, Workload
 from fastemb._optimisers.rounds import Rounds
 from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._saved.planned import require_room_for
-from fastemb._train.checkpoint import Checkpoint, CheckpointOptions, Identity
+from fastemb._train.checkpoint import Checkpoint, CheckpointKeywords, CheckpointOptions, Identity
 from fastemb._train.continuing import describe_init, reading_like
 from fastemb._train.epochs import Engine, Epoch, EpochCallback, Loop
 from fastemb._train.inheriting import (
@@ -63,6 +63,27 @@ class ClusterOptions(Options):
     shards: int | None = option(None, "pieces of the text (default: one for each worker)", whole, 1, 4096)
 
 
+class RunKeywords(CheckpointKeywords, ResourceKeywords, total=False):
+    """Those of every method that trains in epochs."""
+
+    dim: int | None
+    epochs: int | None
+    learning_rate: float | None
+    on_epoch: EpochCallback
+
+
+class LocalRunKeywords(RunKeywords, total=False):
+    """On one machine."""
+
+    runs: Annotated[int, RepeatOptions.runs]
+    deterministic: Annotated[bool, RunOptions.deterministic]
+
+
+def resources_of_a_run(keywords: RunKeywords) -> Resources:
+    checkpoint = keywords.get("checkpoint")
+    return Resources.of(keywords, (checkpoint,) if checkpoint else ())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method:
     """What a method supplies: its rows, its pairs, and what tells its runs apart."""
@@ -93,14 +114,14 @@ class Run:
     has_open_epochs: bool = False
 
     @classmethod
-    def among(cls, arguments: Arguments, defaults: RunOptions, method: str) -> Self:
-        """Checks the arguments that all trainers share, before any work is done."""
-        options = defaults.updated(arguments)
-        saving = CheckpointOptions().updated(arguments)
-        runs = RepeatOptions().updated(arguments).runs
+    def of(cls, keywords: RunKeywords, init: Vectors | None, defaults: RunOptions, method: str) -> Self:
+        """Parses the keywords that all trainers share, before any work is done."""
+        options = defaults.updated(keywords)
+        saving = CheckpointOptions().updated(keywords)
+        runs = RepeatOptions().updated(keywords).runs
         if runs > 1:
             saving.refuse_given("several runs cannot share a checkpoint", ["checkpoint"])
-        on_epoch = arguments.get("on_epoch")
+        on_epoch = keywords.get("on_epoch")
         if on_epoch is not None and not callable(on_epoch):
             raise OptionError(f"on_epoch must be a function, not {on_epoch!r}")
         checkpoint = None if saving.checkpoint is None else Checkpoint(saving.checkpoint, saving)
@@ -108,7 +129,7 @@ class Run:
         # A checkpoint of another method is refused later, by name.
         is_same_method = str(resumed.get("method")).removeprefix("distributed ") == method
         inherited = options_of_checkpoint(resumed) if is_same_method else {}
-        init = arguments.get("init")
+        pace = Pace.of(keywords)
         if init is not None:
             require_dense(init, "init")
             if "dim" in options.given and options.dim != init.dim:
@@ -124,9 +145,9 @@ class Run:
             init=init,
             checkpoint=checkpoint,
             on_epoch=on_epoch,
-            progress=arguments.get("progress"),
+            progress=pace.progress,
             runs=runs,
-            threads=thread_count(arguments.get("threads")),
+            threads=pace.threads,
             deterministic=options.deterministic,
             inherited=inherited,
             has_open_epochs=init is None and options.is_open("epochs"),
@@ -143,10 +164,9 @@ class Run:
         epochs = min(most, max(self.schedule.epochs, round(wanted)))
         return replace(self, schedule=replace(self.schedule, epochs=epochs))
 
-    def reading(self, arguments: Arguments) -> TextOptions:
+    def reading(self, options: TextOptions) -> TextOptions:
         resumed = self.checkpoint.tokenizer() if self.checkpoint else None
-        options = TextOptions().updated(arguments).inheriting(self.inherited)
-        return reading_like(self.init, resumed, options)
+        return reading_like(self.init, resumed, options.inheriting(self.inherited))
 
     def optimiser(self, source: PairSource, matrices: Sequence[NDArray[np.float32]]) -> Engine:
         """Takes the padded matrices of the inputs and of the outputs."""
@@ -224,16 +244,29 @@ class Run:
         return vectors
 
     def _identity(self, method: Method) -> Identity:
-        lexicon, batches = method.layout.lexicon, method.workload.batches_per_epoch
-        options = self._options(method) | {"method": method.name, "tokenizer": lexicon.tokenizer}
-        data = (method.data_name, method.fingerprint())
-        return Identity(lexicon.words, lexicon.phrases, method.layout.saved, *data, batches, options)
+        lexicon = method.layout.lexicon
+        own = {"method": method.name, "tokenizer": lexicon.tokenizer.name if lexicon.tokenizer else None}
+        return Identity(
+            words=lexicon.words,
+            tokenizer=lexicon.tokenizer,
+            phrases=lexicon.phrases,
+            layout=method.layout.saved,
+            data_name=method.data_name,
+            data_fingerprint=method.fingerprint(),
+            batches_per_epoch=method.workload.batches_per_epoch,
+            options=self._options(method) | own,
+        )
 
     def _epochs(
         self, method: Method, parameters: Parameters, start: Callable[[], None], worst_loss: float
     ) -> Position:
-        saving = (self.checkpoint, self._identity(method)) if self.checkpoint else None
-        if (resumed := saving[0].restore(saving[1], parameters) if saving else None) is None:
+        saving = None
+        resumed = None
+        if self.checkpoint:
+            identity = self._identity(method)
+            saving = (self.checkpoint, identity)
+            resumed = self.checkpoint.restore(identity, parameters)
+        if resumed is None:
             start()
         position = resumed or Position()
         engine = method.engine(self, parameters, position)

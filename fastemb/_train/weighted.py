@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import stated
+from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import choice
-from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._corpus.corpus import Corpus
-from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.association import ShiftOptions, associate
 from fastemb._counts.cooccurrence import (
     Cooccurrence,
@@ -22,18 +19,16 @@ from fastemb._counts.cooccurrence import (
     require_cells,
     words_without_cells,
 )
-from fastemb._counts.counting import as_counts
+from fastemb._counts.counting import CountKeywords, as_counts
 from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import truncated_svd
+from fastemb._input.sources import Source
 from fastemb._models.vectors import Vectors, with_context_totals
-from fastemb._tables.file_options import Field
-from fastemb._tokens.sources import Source
-from fastemb._train.cell_pairs import CellOptions, CellPairs
+from fastemb._train.cell_pairs import CellKeywords, CellOptions, CellPairs
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
-from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
+from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
 
 _RUN = RunOptions(learning_rate=0.065)
 WEIGHTED_DEFAULTS = (_RUN, CountOptions(), CellOptions(), RepeatOptions(), CheckpointOptions())
@@ -43,6 +38,10 @@ _FEWEST_PAIRS_PER_EPOCH = 500_000
 _PAIRS_FOR_A_WORD = 650
 _MOST_DEFAULT_EPOCHS = 100
 _SVD_SCALE = 0.5
+
+
+class WeightedKeywords(LocalRunKeywords, CellKeywords, CountKeywords):
+    pass
 
 
 def _start_from_svd(parameters: Parameters, counts: Cooccurrence, seed: int, resources: Resources) -> None:
@@ -78,43 +77,12 @@ def _factorisation(counts: Cooccurrence, options: CellOptions, epochs: int, reso
     )
 
 
-@answers_gensims_keywords
+@checks_keywords
 def train_weighted(
     source: Cooccurrence | Corpus | Source,
     *,
-    dim: int | None = None,
-    negatives: int | None = None,
-    noise_exponent: float | None = None,
-    objective: str | None = None,
-    count_power: float = CellOptions.count_power,
-    epochs: int | None = None,
-    updates: int | None = None,
-    learning_rate: float | None = None,
-    runs: int = 1,
-    deterministic: bool = False,
     init: Vectors | str | None = None,
-    checkpoint: PathLike | None = None,
-    checkpoint_interval: float | None = None,
-    resume: bool = False,
-    on_epoch: EpochCallback = None,
-    window: int | None = None,
-    weighting: str | None = None,
-    side: str | None = None,
-    subsample: float | None = None,
-    tokenizer: str | None = None,
-    min_count: int | None = None,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = CellOptions.seed,
+    **keywords: Unpack[WeightedKeywords],
 ) -> Vectors:
     """Minimise the SGNS loss, or with `objective="nce"` the NCE loss, over pairs drawn from counts.
 
@@ -123,15 +91,15 @@ def train_weighted(
     drawn in proportion to count^`count_power`. `learning_rate` is 0.065, and `negatives` is 5. `init` is
     "svd" or earlier vectors. Text or a `Corpus` is counted first, with window 5 and subsample 1e-4.
     """
-    arguments = stated(train_weighted, locals())
     from_svd = isinstance(init, str) and choice("init", init, ("svd",))
-    options = CellOptions().updated(arguments)
-    resources = Resources.among(arguments)
-    run = Run.among({**arguments, "init": None} if from_svd else arguments, _RUN, "weighted")
+    text = TextOptions().updated(keywords)
+    options = CellOptions().updated(keywords)
+    resources = resources_of_a_run(keywords)
+    run = Run.of(keywords, None if isinstance(init, str) else init, _RUN, "weighted")
     options = options.inheriting(run.inherited)
-    counting = CountOptions().updated(arguments).inheriting(run.inherited)
+    counting = CountOptions().updated(keywords).inheriting(run.inherited)
     with run.holding_checkpoint():
-        counts = as_counts(source, run.reading(arguments), counting, resources)
+        counts = as_counts(source, run.reading(text), counting, resources)
         if options.updates is None:
             wanted = _PAIRS_FOR_A_WORD * len(counts.words) / _pairs_per_epoch(counts)
             run = run.with_epochs_for(wanted, _MOST_DEFAULT_EPOCHS)

@@ -1,34 +1,27 @@
 """Skip-gram and CBOW as methods of a run. They differ in their source of pairs and their defaults."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import published
-from fastemb._base.option_records import Arguments, Options, stated
-from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY
-from fastemb._corpus.corpus import Corpus, as_corpus, lexicon_of_text
-from fastemb._corpus.phrases import Phrases
-from fastemb._corpus.reading import ids_of
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import Options
+from fastemb._corpus.corpus import Corpus, as_corpus, ids_of, lexicon_of_text
+from fastemb._corpus.text_options import TextKeywords, TextOptions
+from fastemb._input.sources import Source
 from fastemb._models.vectors import Vectors
 from fastemb._optimisers.optimiser import PairSource
-from fastemb._tables.file_options import Field
-from fastemb._tokens.ngrams import NgramScheme, SubwordOptions, Subwords
-from fastemb._tokens.sources import Source
+from fastemb._tokens.ngrams import NgramScheme, SubwordKeywords, SubwordOptions
 from fastemb._tokens.tallies import ids_alone_on_a_line
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
-from fastemb._train.epochs import EpochCallback
 from fastemb._train.layout import Layout
 from fastemb._train.mixtures import mixture_of
-from fastemb._train.run import Method, RepeatOptions, Run, RunOptions
+from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
-from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
+from fastemb._train.window_pairs import PairKeywords, PairOptions, WindowMeans, WindowPairs, WindowText
 
 _MOST_DEFAULT_EPOCHS = 20
 
@@ -47,6 +40,10 @@ def method_of(
     )
 
 
+class WindowModelKeywords(LocalRunKeywords, PairKeywords, SubwordKeywords, TextKeywords):
+    pass
+
+
 class WindowModel(NamedTuple):
     name: str
     source: type[WindowPairs]
@@ -59,54 +56,19 @@ class WindowModel(NamedTuple):
     def defaults(self) -> tuple[Options, ...]:
         return self.run, self.pairs, SubwordOptions(), RepeatOptions(), CheckpointOptions()
 
-    def train(
-        self,
-        source: Corpus | Source,
-        *,
-        dim: int | None = None,
-        window: int | None = None,
-        weighting: str | None = None,
-        negatives: int | None = None,
-        epochs: int | None = None,
-        subsample: float | None = None,
-        learning_rate: float | None = None,
-        noise_exponent: float | None = None,
-        update: str = PairOptions.update,
-        subwords: Subwords = None,
-        buckets: int | None = None,
-        runs: int = 1,
-        deterministic: bool = False,
-        init: Vectors | None = None,
-        checkpoint: PathLike | None = None,
-        checkpoint_interval: float | None = None,
-        resume: bool = False,
-        on_epoch: EpochCallback = None,
-        tokenizer: str | None = None,
-        min_count: int | None = None,
-        max_vocab: int | None = None,
-        phrases: Phrases | bool | None = None,
-        field: Field = None,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        memory: int | str = DEFAULT_MEMORY,
-        temp_dir: PathLike | None = None,
-        threads: int | None = None,
-        progress: ProgressOption = False,
-        seed: int = PairOptions.seed,
-    ) -> Vectors:
-        arguments = stated(self.train, locals())
-        options = self.pairs.updated(arguments)
-        resources = Resources.among(arguments)
-        ngrams = choose_scheme(SubwordOptions().updated(arguments), init)
-        run = self.run_among(arguments, ngrams)
+    def train(self, source: Corpus | Source, init: Vectors | None, keywords: WindowModelKeywords) -> Vectors:
+        """The body of `train_sgns` and `train_cbow`."""
+        options = self.pairs.updated(keywords)
+        text = TextOptions().updated(keywords)
+        resources = resources_of_a_run(keywords)
+        ngrams = choose_scheme(SubwordOptions().updated(keywords), init)
+        run = Run.of(keywords, init, self.run_defaults(ngrams), self.name)
         with run.holding_checkpoint():
-            corpus = as_corpus(source, run.reading(arguments), resources, init.words if init else ())
+            corpus = as_corpus(source, run.reading(text), resources, init.words if init else ())
             return self.train_on(corpus, run, options, ngrams)
 
-    def run_among(self, arguments: Arguments, ngrams: NgramScheme | None) -> Run:
-        return Run.among(arguments, self.run_with_subwords if ngrams else self.run, self.name)
+    def run_defaults(self, ngrams: NgramScheme | None) -> RunOptions:
+        return self.run_with_subwords if ngrams else self.run
 
     def sized_for(self, run: Run, tokens: int) -> Run:
         return run.with_epochs_for(self.tokens_to_learn / tokens, _MOST_DEFAULT_EPOCHS)
@@ -125,9 +87,10 @@ class WindowModel(NamedTuple):
         return self.sized_for(run, corpus.token_count).train_all(method_for, options.seed)
 
 
-def train_on_tree(model: WindowModel, corpus: Corpus, arguments: Arguments, has_noise: bool) -> Vectors:
+def train_on_tree(
+    model: WindowModel, corpus: Corpus, run: Run, options: PairOptions, has_noise: bool
+) -> Vectors:
     """With hierarchical softmax. The result has no context vectors."""
-    options, run = model.pairs.updated(arguments), model.run_among(arguments, None)
     text, words = WindowText.of(ids_of(corpus), corpus.counts, options), len(corpus.words)
     tree = huffman_tree(corpus.counts, words * has_noise)
     pairs = mixture_of([(model.source, text)], options, has_noise=has_noise, tree=tree)
@@ -147,10 +110,10 @@ CBOW = WindowModel(
 )
 
 
-train_sgns = published(
-    SGNS.train,
-    __name__,
-    "train_sgns",
+@checks_keywords
+def train_sgns(
+    source: Corpus | Source, *, init: Vectors | None = None, **keywords: Unpack[WindowModelKeywords]
+) -> Vectors:
     """Train skip-gram with negative sampling on a `Corpus`, or on anything that `Corpus.build` reads.
 
     Unless given, `dim` is 100, `window`, `negatives` and `epochs` are 5, and `noise_exponent` is 0.75.
@@ -164,16 +127,18 @@ train_sgns = published(
     `subwords=True` also learns n-grams of 3 to 6 characters, as fastText does; two lengths choose others.
     They hash into `buckets`, 2,000,000 unless given. Both follow `init` unless given. `learning_rate` is
     0.075, or 0.06 with subwords. With more `runs` than one, the result is their aligned average.
-    """,
-)
-train_cbow = published(
-    CBOW.train,
-    __name__,
-    "train_cbow",
+    """
+    return SGNS.train(source, init, keywords)
+
+
+@checks_keywords
+def train_cbow(
+    source: Corpus | Source, *, init: Vectors | None = None, **keywords: Unpack[WindowModelKeywords]
+) -> Vectors:
     """Train CBOW, in which the mean of a window predicts its centre. The options are those of `train_sgns`.
 
     `update="shared"` draws one set of negatives for eight neighbouring windows, and `"classic"` one for each.
     Unless given, `learning_rate` is 0.05, and `epochs` follows the text: 5 from six million words on, and up
     to 20 for fewer.
-    """,
-)
+    """
+    return CBOW.train(source, init, keywords)

@@ -2,21 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.keys import random_key
-from fastemb._base.option_records import Seeded, option
+from fastemb._base.option_records import Seeded, SeedKeywords, option
 from fastemb._base.options import choice
 from fastemb._base.threads import spans
-from fastemb._corpus.text_options import WEIGHTING_HELP, WindowOptions
+from fastemb._corpus.text_options import WEIGHTING_HELP, WindowKeywords, WindowOptions
 from fastemb._kernels.training.records import Bags, Plan, Windows
 from fastemb._optimisers.optimiser import Step, Traffic
 from fastemb._tokens.frequencies import keep_thresholds, noise_distribution
-from fastemb._train.noise import NoiseOptions, noise_table
+from fastemb._train.noise import NoiseKeywords, NoiseOptions, noise_table
 from fastemb._train.steps import MeanStep, PairStep, safe_input_count
 
 # An epoch takes pieces of the text in a scattered order, so no topic comes all at once.
@@ -37,6 +37,10 @@ class PairOptions(Seeded, NoiseOptions, WindowOptions):
     @property
     def mean_contexts(self) -> int:
         return self.window + 1 if self.weighting == "linear" else 2 * self.window
+
+
+class PairKeywords(WindowKeywords, NoiseKeywords, SeedKeywords, total=False):
+    update: Annotated[str, PairOptions.update]
 
 
 class Tags(NamedTuple):

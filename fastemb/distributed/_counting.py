@@ -3,24 +3,20 @@
 import sys
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.foreign_keywords import answers_gensims_keywords
-from fastemb._base.option_records import stated
-from fastemb._base.progress import ProgressOption, Stage
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.spill import DEFAULT_MEMORY, Budget
-from fastemb._corpus.phrases import Phrases
+from fastemb._base.spill import Budget
 from fastemb._corpus.text_options import TextOptions
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._counts.counting import COUNT
+from fastemb._counts.counting import COUNT, CountKeywords
 from fastemb._counts.row_building import Cells, CellStore, RowBuilder
 from fastemb._counts.sparse_rows import SparseRows, balanced_spans, offsets_of
 from fastemb._counts.windows import count_windows
-from fastemb._tables.file_options import Field
 from fastemb.distributed._cluster import Cluster
 from fastemb.distributed._shards import read_shards
 
@@ -42,37 +38,22 @@ def _add_bands(width: int, threads: int, *bands: Cells) -> Cells:
         return _band(SparseRows(*sums.finish(threads), width), 0, rows)
 
 
-@answers_gensims_keywords
+@checks_keywords
 def count(
     paths: Any,
     *,
     client: Any,
-    window: int = COUNT.window,
-    weighting: str = COUNT.weighting,
-    side: str = COUNT.side,
-    subsample: float = COUNT.subsample,
-    tokenizer: str | None = None,
-    min_count: int = TextOptions.min_count,
-    max_vocab: int | None = None,
-    phrases: Phrases | bool | None = None,
-    field: Field = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-    errors: str | None = None,
-    memory: int | str = DEFAULT_MEMORY,
-    temp_dir: PathLike | None = None,
-    threads: int | None = None,
-    progress: ProgressOption = False,
-    seed: int = COUNT.seed,
+    **keywords: Unpack[CountKeywords],
 ) -> Cooccurrence:
     """The same counts as `fastemb.count`, from files or directories that every worker can read.
 
     `memory`, `temp_dir` and `threads` hold for each worker, and the first two for the client too.
     """
-    arguments = stated(count, locals())
-    options, text = COUNT.updated(arguments), TextOptions().updated(arguments)
-    cluster, budget = Cluster(client, threads), Budget.parse(memory, temp_dir)
+    options = COUNT.updated(keywords)
+    text = TextOptions().updated(keywords)
+    resources = Resources.of(keywords)
+    budget = resources.budget
+    cluster = Cluster(client, keywords.get("threads"))
     corpus = read_shards(cluster, paths, len(cluster), text, budget)
     words, scale = corpus.lexicon.words, options.integer_weights()[1]
     counts, starts = cluster.submit(0, getattr, corpus.joint, "counts"), [0, *accumulate(corpus.lengths)]
@@ -87,7 +68,7 @@ def count(
     bands = balanced_spans(offsets := np.sum(client.gather(own_offsets), axis=0), _CELLS_PER_BAND)
     with (
         CellStore(scale, budget.share(0.5), len(words), int(offsets[-1])) as result,
-        Stage(progress, "merging", "rows", len(words)) as stage,
+        Stage(resources.progress, "merging", "rows", len(words)) as stage,
     ):
         result.start_matrix()
         for first in range(0, len(bands), len(cluster)):  # one band for each worker bounds its memory

@@ -18,13 +18,12 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import Budget
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import join_phrases
-from fastemb._corpus.reading import Reading, read_blocks
+from fastemb._corpus.reading import Reading, read_stream
 from fastemb._corpus.suspicions import Sampled, require_splittable, warn_about_text
 from fastemb._corpus.text_options import TextOptions
-from fastemb._tables.file_options import FileOptions
-from fastemb._tokens.files import data_files, file_chunks
-from fastemb._tokens.sources import Stream
-from fastemb._tokens.tokenizer import token_blocks
+from fastemb._input.files import data_files, file_pieces
+from fastemb._input.options import FileOptions
+from fastemb._input.stream import Stream, bytes_of
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
 from fastemb._train.checkpoint import fingerprint
 from fastemb.distributed._cluster import Cluster
@@ -33,7 +32,7 @@ _FILES_PER_SHARD_TO_KEEP_WHOLE = 8
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     """The lines of a file that start within a range of its decoded bytes."""
 
     path: Path
@@ -42,7 +41,7 @@ class Part:
 
     def chunks(self, options: FileOptions) -> Iterator[bytes]:
         position, started = 0, self.start == 0
-        for chunk in file_chunks(self.path, options):
+        for chunk in map(bytes_of, file_pieces(self.path, options)):
             first = 0 if started else chunk.find(b"\n", max(0, self.start - 1 - position)) + 1
             last = 0 if self.stop is None else chunk.find(b"\n", max(0, self.stop - 1 - position)) + 1
             started = started or first > 0
@@ -81,10 +80,10 @@ def _sized_files(paths: list[str], options: FileOptions) -> list[tuple[Path, int
 
 
 def _decoded_size(path: Path, options: FileOptions) -> int:
-    return sum(map(len, file_chunks(path, options)))
+    return sum(len(bytes_of(piece)) for piece in file_pieces(path, options))
 
 
-def _divide(files: list[Path], sizes: list[int], count: int, *, split: bool) -> list[list[Part]]:
+def _divide(files: list[Path], sizes: list[int], count: int, *, split: bool) -> list[list[FilePart]]:
     starts = [0, *np.cumsum(sizes).tolist()]
     cuts = [starts[-1] * shard // count for shard in range(count)] + [starts[-1] + 1]
     shards = []
@@ -92,16 +91,16 @@ def _divide(files: list[Path], sizes: list[int], count: int, *, split: bool) -> 
         placed = zip(files, pairwise(starts), strict=True)
         if split:
             shared = [(path, a) for path, (a, b) in placed if max(a, low) < min(b, high)]
-            shards.append([Part(path, max(0, low - a), high - a) for path, a in shared])
+            shards.append([FilePart(path, max(0, low - a), high - a) for path, a in shared])
         else:
-            shards.append([Part(path) for path, (a, _) in placed if low <= a < high])
+            shards.append([FilePart(path) for path, (a, _) in placed if low <= a < high])
     return shards
 
 
-def _read(parts: list[Part], text: TextOptions, resources: Resources) -> Reading:
+def _read(parts: list[FilePart], text: TextOptions, resources: Resources) -> Reading:
     name = ", ".join(str(part.path) for part in parts[:3])
     stream = Stream(name, chain.from_iterable(part.chunks(text) for part in parts))
-    reading = read_blocks(token_blocks(stream, text.splitter), text.splitter, resources)
+    reading = read_stream(stream, text.splitter, resources)
     if text.known_phrases is not None:
         join_phrases(reading, text.known_phrases)
     return reading

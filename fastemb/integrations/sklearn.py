@@ -10,10 +10,10 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError, needs_extra
 from fastemb._base.options import refuse
 from fastemb._formats.loading import load
+from fastemb._input.strings import without_gaps
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.weighting import Frequencies
-from fastemb._tokens.strings import without_gaps
 from fastemb._train.window_models import train_sgns
 
 with needs_extra("sklearn"):

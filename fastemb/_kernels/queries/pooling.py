@@ -23,7 +23,7 @@ from fastemb._kernels.training.marks import place_among
 
 _WORDS_PER_SUM = 4096  # float32 sums of more would lose accuracy
 _DIGITS_OF_A_NUMBER = 3
-Words = tuple[ByteRows, Floats]  # their stored rows, and their weights
+WeightedRows = tuple[ByteRows, Floats]  # their stored rows, and their weights
 Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and whether to normalise
 Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
 # The scheme, the marks of the buckets in use, the row of each of those, the rows and their scales.
@@ -51,7 +51,7 @@ def _scale(out: OutFloatRows, line: int, factor: np.float32) -> None:
 
 
 @allocating_helper
-def _sum_known(ids: Ints, model: Words, out: OutFloatRows) -> np.ndarray:
+def _sum_known(ids: Ints, model: WeightedRows, out: OutFloatRows) -> np.ndarray:
     """out[line] = weights @ rows over the line's known words. Returns how many each line has."""
     stored, word_weights = model
     rows, weights = empty(len(ids), np.int32), empty(len(ids), np.float32)
@@ -92,7 +92,7 @@ def _finish(words: Longs, finish: Finish, out: OutFloatRows) -> int:
 
 
 @allocating_kernel
-def pool(ids: Ints, model: Words, finish: Finish, out: OutFloatRows) -> int:
+def pool(ids: Ints, model: WeightedRows, finish: Finish, out: OutFloatRows) -> int:
     """Average each line's weighted rows and remove the components. Returns how many lines had a word.
 
     A line's result does not depend on the lines around it.
@@ -124,7 +124,7 @@ def _is_numbered(text: Bytes, start: int, stop: int) -> bool:
 @allocating_kernel
 def pool_with_unknown(
     ids: Ints,
-    model: Words,
+    model: WeightedRows,
     finish: Finish,
     out: OutFloatRows,
     tokens: Spelled,

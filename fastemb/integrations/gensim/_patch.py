@@ -78,7 +78,7 @@ def _as_one_call(original: Callable[..., Any], model: Any, *arguments: Any, **ke
 
 
 def _resources(model: Any) -> Resources:
-    return Resources.among({"threads": max(1, model.workers)})
+    return Resources.of({"threads": max(1, model.workers)})
 
 
 def _scan(model: Any, corpus: Any, is_file: bool, may_change: bool = False) -> Scan:

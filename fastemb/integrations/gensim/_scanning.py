@@ -17,13 +17,13 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import spans
-from fastemb._bytes.archives import raw_chunks
-from fastemb._bytes.decoding import text_lines
 from fastemb._corpus.pieces import IDS_SHARE
-from fastemb._corpus.reading import read_blocks, renumbered
-from fastemb._tokens.sources import Stream
+from fastemb._corpus.reading import read_stream, renumbered
+from fastemb._input.archives import raw_chunks
+from fastemb._input.decoding import text_lines
+from fastemb._input.stream import Stream
+from fastemb._tokens.characters import WHITESPACE
 from fastemb._tokens.tallies import occurrences
-from fastemb._tokens.tokenizer import token_blocks
 
 _TOKENS_AT_ONCE = 1 << 12  # few enough to be in the CPU's cache when they are looked up
 _IDS_AT_ONCE = 1 << 20
@@ -136,7 +136,7 @@ def _read_in_python(path: PathLike, resources: Resources) -> _FileWords:
 
 def _read(path: PathLike, resources: Resources) -> _FileWords:
     stream = Stream(str(path), _whole_lines(path))
-    reading = read_blocks(token_blocks(stream, "whitespace"), "whitespace", resources)
+    reading = read_stream(stream, WHITESPACE, resources)
     if reading.table.too_long:  # our table leaves out such tokens, and gensim keeps them
         return _read_in_python(path, resources)
     order = _by_first_occurrence(reading.ids, reading.table.size)

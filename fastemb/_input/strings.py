@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from fastemb._base.errors import ArgumentTypeError, DataError
-from fastemb._bytes.archives import CHUNK_BYTES
+from fastemb._input.archives import CHUNK_BYTES
 
 _DIVISION = re.compile("\xad\r?\n")
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.threads import spans
-from fastemb._bytes.archives import CHUNK_BYTES
+from fastemb._input.archives import CHUNK_BYTES
 
 # UTF-8 never holds these two bytes, so they can part tokens that contain anything at all.
 TOKEN_BREAK, TOKEN_LIST_BREAK = b"\xff", b"\xfe"
@@ -21,10 +21,10 @@ _IDS_PER_CHUNK = 1 << 17
 _LONGEST_ID = len(str(-(2**63)))
 _KINDS = "tokens must be all strings or all integers, and not floats or booleans"
 
-Numbered = Iterator[tuple[int, Iterable[Any]]]
+NumberedLists = Iterator[tuple[int, Iterable[Any]]]
 
 
-def _string_chunks(token_lists: Numbered) -> Iterator[bytes]:
+def _string_chunks(token_lists: NumberedLists) -> Iterator[bytes]:
     pending = bytearray()
     for position, tokens in token_lists:
         remaining = iter(tokens)
@@ -62,6 +62,11 @@ def _as_int64(ids: NDArray[Any], name: str) -> NDArray[np.int64]:
     return np.asarray(ids, np.int64).ravel()
 
 
+def spelled_ids(ids: NDArray[Any], ends: NDArray[Any], name: str) -> bytes:
+    """Lists of ids that stand back to back. `ends` has the end of each."""
+    return _spelled(_as_int64(ids, name), ends)
+
+
 def _integer_pieces(position: int, tokens: Any) -> Iterator[Any]:
     """Buffers of int64."""
     if isinstance(tokens, np.ndarray) and tokens.ndim == 1 and tokens.dtype != object:
@@ -82,7 +87,7 @@ def _integer_pieces(position: int, tokens: Any) -> Iterator[Any]:
             raise DataError(f"token list {position} holds an id that is beyond int64") from None
 
 
-def _integer_chunks(token_lists: Numbered) -> Iterator[bytes]:
+def _integer_chunks(token_lists: NumberedLists) -> Iterator[bytes]:
     ids, ends = bytearray(), []
     for position, tokens in token_lists:
         for piece in chain(_integer_pieces(position, tokens), [None]):
@@ -96,7 +101,7 @@ def _integer_chunks(token_lists: Numbered) -> Iterator[bytes]:
     yield _spelled(np.frombuffer(ids, np.int64), ends)
 
 
-def _numbered(token_lists: Iterable[Any]) -> Numbered:
+def _numbered(token_lists: Iterable[Any]) -> NumberedLists:
     for position, tokens in enumerate(token_lists):
         if isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable):
             raise ArgumentTypeError(
@@ -129,4 +134,4 @@ def array_chunks(ids: NDArray[Any]) -> Iterator[bytes]:
         yield from _integer_chunks(enumerate(ids))
         return
     for start, stop in spans(len(ids), _IDS_PER_CHUNK // width):
-        yield _spelled(_as_int64(ids[start:stop], "the array"), np.arange(1, stop - start + 1) * width)
+        yield spelled_ids(ids[start:stop], np.arange(1, stop - start + 1) * width, "the array")

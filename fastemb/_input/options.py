@@ -1,12 +1,14 @@
 """The options that say how a file is read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
 from fastemb._base.options import choice, switch, whole, yes_or_no
-from fastemb._bytes.decoding import Decoding
+from fastemb._input.decoding import Decoding
 
 Field = str | int | None
 Columns = Sequence[int | str] | None
@@ -32,18 +34,19 @@ def _text_encoding(name: str, value: str) -> str:
     return value
 
 
-def _one_character(name: str, value: object) -> str:
+def _delimiter(name: str, value: object) -> str:
     found = _DELIMITER_NAMES.get(value, value) if isinstance(value, str) else ""
-    if len(found) != 1 or found in '"\r\n':
+    is_one = len(found) == 1 and found not in '"\r\n\0'
+    if not is_one and not re.fullmatch(r'[^\w\s"\\]{2,4}', found):
         raise OptionError(
-            f"{OPTION[name]} must be one character such as ';', or 'tab' or 'space', not {value!r}"
+            f"{OPTION[name]} must be a mark such as ';' or '::', or 'tab' or 'space', not {value!r}"
         )
     return found
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect(Options):
-    delimiter: str | None = option(None, "what parts a table's cells, such as ';' or tab", _one_character)
+    delimiter: str | None = option(None, "what parts a table's cells, such as ';' or tab", _delimiter)
     header: bool | None = option(None, "whether a table's first row names its columns", yes_or_no)
 
 
@@ -71,3 +74,21 @@ class FileOptions(TableOptions):
 @dataclass(frozen=True, kw_only=True)
 class DocumentOptions(FileOptions):
     per_file: bool | None = option(None, "take each file as one text, and not each of its lines", switch)
+
+
+class DialectKeywords(TypedDict, total=False):
+    delimiter: str | None
+    header: bool | None
+
+
+class TableKeywords(DialectKeywords, total=False):
+    encoding: str | None
+    errors: str | None
+
+
+class FileKeywords(TableKeywords, total=False):
+    field: Field
+
+
+class DocumentKeywords(FileKeywords, total=False):
+    per_file: bool | None

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,13 @@ import numpy as np
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import ArgumentTypeError
-from fastemb._tables.file_options import DocumentOptions, FileOptions
-from fastemb._tokens.files import are_token_lists, data_files, file_chunks, token_lists_of
-from fastemb._tokens.places import Places
-from fastemb._tokens.strings import in_batches, string_chunks, without_gaps
-from fastemb._tokens.token_lists import TOKEN_LIST_BREAK, array_chunks, token_list_chunks
+from fastemb._input.files import open_files, table_pieces
+from fastemb._input.options import DocumentOptions, FileOptions
+from fastemb._input.stream import Places, Stream
+from fastemb._input.strings import in_batches, string_chunks, without_gaps
+from fastemb._input.tables.frames import frame_table, is_frame
+from fastemb._input.tables.texts import text_column, tokens_in
+from fastemb._input.token_lists import array_chunks, token_list_chunks
 
 Source = (
     PathLike | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str]] | Iterable[Iterable[int]]
@@ -27,25 +28,10 @@ _OPTIONS_OF_FILES = tuple(DocumentOptions.rules())
 _NAMES_WORTH_CHECKING = 100
 
 
-@dataclass(frozen=True)
-class Stream:
-    """`files` are those that it reads."""
-
-    name: str
-    chunks: Iterator[bytes]
-    tokenized: bool = False
-    files: Sequence[Path] = ()
-    has_ids: bool = False  # its tokens are integers
-
-    @property
-    def line_break(self) -> bytes:
-        return TOKEN_LIST_BREAK if self.tokenized else b"\n"
-
-
 def _items(source: Any) -> Iterator[Any]:
     if isinstance(source, bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable):
         raise ArgumentTypeError(
-            f"expected a path, or strings or token lists (such as one column), not {type(source).__name__}"
+            f"expected a path, a data frame, strings or token lists, not {type(source).__name__}"
         )
     if hasattr(source, "tocoo"):
         raise ArgumentTypeError(
@@ -66,36 +52,38 @@ def _refuse_rows_of_texts(source: Any) -> None:
             raise ArgumentTypeError(f"a 2-D array's rows are token lists, but these hold texts; {advice}")
 
 
+def _open_frame(frame: Any, options: FileOptions) -> Stream:
+    options.refuse_given("the source is not a file", [name for name in _OPTIONS_OF_FILES if name != "field"])
+    table = frame_table(frame, "the source")
+    blocks = table.blocks([text_column(table.name, table.first, options.field)], 1)
+    head = list(islice(blocks, 1))
+    tokenized, has_ids = tokens_in(head[0]().columns[0].type) if head else (False, False)
+    pieces = table_pieces(table, chain(head, blocks), None, tokenized=tokenized)
+    return Stream(table.name, pieces, tokenized, has_ids=has_ids)
+
+
 def open_source(
     source: Source, options: FileOptions = NO_FILE_OPTIONS, places: Places | None = None
 ) -> Stream:
-    first: object
-    items: Iterator[Any]
+    """This is where a source of texts is recognised. `places` is told where the texts of files stand."""
     if isinstance(source, str | os.PathLike):
-        first, items = Path(), iter([source if source == "" else Path(source)])
-    else:
-        items = _items(source)
-        first = next(items, _NOTHING)
-        items = items if first is _NOTHING else chain([first], items)
+        return open_files([source if source == "" else Path(source)], options, places)
+    if is_frame(source):
+        return _open_frame(source, options)
+    items = _items(source)
+    first = next(items, _NOTHING)
+    items = items if first is _NOTHING else chain([first], items)
     if isinstance(first, os.PathLike):
-        files = data_files(items, options)
-        name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-        if are_token_lists(files, options):
-            chunks, has_ids = token_list_chunks(token_lists_of(files, options, places))
-            return Stream(name, chunks, tokenized=True, files=files, has_ids=has_ids)
-        return Stream(
-            name, chain.from_iterable(file_chunks(path, options, places) for path in files), files=files
-        )
+        return open_files(items, options, places)
     options.refuse_given("the source is not a file", _OPTIONS_OF_FILES)
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iufb":
         return Stream("the source", array_chunks(source), tokenized=True, has_ids=True)
     if first is not _NOTHING and not isinstance(first, str):
         chunks, has_ids = token_list_chunks(items)
         return Stream("the source", chunks, tokenized=True, has_ids=has_ids)
+    batches: Iterable[Sequence[Any]]
     if isinstance(source, list | tuple):  # slices spare a Python step for each string
-        batches: Iterable[Sequence[Any]] = (
-            source[start : start + 4096] for start in range(0, len(source), 4096)
-        )
+        batches = (source[start : start + 4096] for start in range(0, len(source), 4096))
     else:
         batches = in_batches(items)
     return Stream("the source", string_chunks(batches, "the source"))

@@ -6,18 +6,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
+import webencodings
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import describe_size
-from fastemb._bytes.archives import TAR_MAGIC, ZIP_MAGIC, decompressor, raw_chunks
+from fastemb._input.archives import TAR_MAGIC, ZIP_MAGIC, decompressor, raw_chunks
 
 MAX_RECORD_BYTES = 10_000_000
 PARQUET_MAGIC = rb"PAR1\x15"
 _ADVICE = f"set {OPTION.encoding} (such as 'cp1252' or 'utf-16-le'), or set {OPTION.errors}"
 _ADVICE += " to 'replace' or 'ignore'"
+_LOSSLESS = ("strict", "surrogateescape")
 
 _NOT_TEXT = {
     rb"%PDF-": "a PDF; extract its text first",
@@ -27,16 +30,9 @@ _NOT_TEXT = {
     "if it is gensim's, write it with save_word2vec_format",
     rb"\xba\x16\x4f\x2f": "a model in fastText's own .bin format, not text",
     rb"\x93NUMPY": "a NumPy .npy array, which holds no words",
-    PARQUET_MAGIC: "a Parquet file, which is read only as a plain file of texts",
+    PARQUET_MAGIC: "a Parquet file, which is read only as a plain file; unpack it first",
     rb"\xd0\xcf\x11\xe0": "an Office document; export it as text or CSV first",
     rb"\x89PNG|\xff\xd8\xff": "an image",
-}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
 }
 
 
@@ -47,6 +43,11 @@ class Decoding:
     encoding: str | None = None
     errors: str = "strict"
     advice: str = _ADVICE
+
+    @property
+    def codec(self) -> str:
+        """Python's name for the encoding."""
+        return codecs.lookup(self.encoding or "utf-8").name
 
 
 UTF8_ONLY = Decoding(advice="save the file as UTF-8")
@@ -68,27 +69,45 @@ def refuse_known_binary(head: bytes, name: PathLike) -> None:
         raise DataError(f"{name} is a saved model or other safetensors file, not text")
 
 
-def byte_order_mark(head: bytes) -> bytes:
-    return next(filter(head.startswith, _BYTE_ORDER_MARKS), b"")
+def count_lines(text: bytes) -> int:
+    """Unlike `bytes.count`, without holding the GIL."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
+def _decoder(decoding: Decoding) -> Any:
+    """It takes the encoding from a byte order mark, if there is one."""
+    codec = codecs.lookup(decoding.codec)
+    if decoding.codec.startswith("utf-32"):  # whose mark webencodings would take for that of UTF-16
+        return codec.incrementaldecoder(decoding.errors)
+    return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), decoding.errors)
+
+
+def _encoding_in_use(decoder: Any, decoding: Decoding) -> str:
+    found = getattr(decoder, "encoding", None)
+    return found.name if isinstance(found, webencodings.Encoding) else decoding.codec
 
 
 def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> Iterator[bytes]:
     """A chunk may end inside a character. The last line gets an end."""
-    mark = byte_order_mark(head := next(chunks, b""))
-    encoding, errors = _BYTE_ORDER_MARKS.get(mark) or decoding.encoding or "utf-8", decoding.errors
-    if not mark:
-        refuse_known_binary(head, name)
-        if not decoding.encoding and head.count(b"\0", 0, 4096) * 20 > len(head[:4096]):
-            raise DataError(f"{name} is full of NUL bytes. If it is text in UTF-16, {decoding.advice}")
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    head = next(chunks, b"")
+    refuse_known_binary(head, name)
+    decoder = _decoder(decoding)
     newlines = io.IncrementalNewlineDecoder(None, True)
-    is_unchanged = codecs.lookup(encoding).name == "utf-8" and errors in ("strict", "surrogateescape")
-    line, last = 1, b"\n"
-    for raw in chain(filter(None, chain([head[len(mark) :]], chunks)), [b""]):
+    line = 1
+    last = b"\n"
+    for raw in chain(filter(None, chain([head], chunks)), [b""]):
         try:
             text = decoder.decode(raw, final=not raw)
-            chunk = raw if is_unchanged else text.encode("utf-8", errors)
+            if raw is head and not decoding.encoding and 20 * text.count("\0", 0, 4096) > len(text[:4096]):
+                raise DataError(
+                    f"{name} is full of NUL bytes. If it is text in UTF-16 or UTF-32, {decoding.advice}"
+                )
+            if decoding.errors in _LOSSLESS and _encoding_in_use(decoder, decoding) == "utf-8":
+                chunk = raw.removeprefix(codecs.BOM_UTF8) if raw is head else raw
+            else:
+                chunk = text.encode("utf-8", decoding.errors)
         except UnicodeError as error:
+            encoding = _encoding_in_use(decoder, decoding)
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line += newlines.decode(before.decode(encoding, "ignore"), True).count("\n")
             raise DataError(
@@ -97,7 +116,7 @@ def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> 
         if b"\r" in chunk or newlines.getstate()[1]:  # as Latin-1, UTF-8 passes through byte for byte
             chunk = newlines.decode(chunk.decode("latin-1"), not raw).encode("latin-1")
         if chunk:
-            line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))  # without the GIL
+            line += count_lines(chunk)
             last = chunk[-1:]
             yield chunk
     if last != b"\n":
@@ -114,19 +133,12 @@ def whole_lines(
         if len(pending) + (chunk.find(line_break) if cut else len(chunk)) > limit:
             raise DataError(f"{name} has a line longer than the limit of {describe_size(limit)}")
         if cut:
-            yield b"".join([pending, chunk[:cut]])
+            yield b"".join([pending, memoryview(chunk)[:cut]])
             pending.clear()
         pending += chunk[cut:]
 
 
-def lines_of(chunks: Iterator[bytes], name: object, longest: int = MAX_RECORD_BYTES) -> Iterator[str]:
-    """The lines of `text_chunks`, without their ends."""
-    pieces = (chunk[at : at + longest] for chunk in chunks for at in range(0, len(chunk), longest))
-    blocks = whole_lines(pieces, name, limit=longest)
-    return chain.from_iterable(block[:-1].decode("utf-8", "surrogateescape").split("\n") for block in blocks)
-
-
-def text_lines(
-    path: PathLike, decoding: Decoding = UTF8_ONLY, longest: int = MAX_RECORD_BYTES
-) -> Iterator[str]:
-    return lines_of(text_chunks(raw_chunks(path), path, decoding), path, longest)
+def text_lines(path: PathLike, decoding: Decoding = UTF8_ONLY) -> Iterator[str]:
+    """Without their ends."""
+    for block in whole_lines(text_chunks(raw_chunks(path), path, decoding), path):
+        yield from block[:-1].decode("utf-8", "surrogateescape").split("\n")

@@ -1,0 +1,1 @@
+"""Tables from files and from memory. Arrow parses them, and we find what their columns mean."""

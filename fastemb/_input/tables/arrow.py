@@ -1,0 +1,88 @@
+"""pyarrow, which is imported at the first table, and its buffers as NumPy's arrays."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = Any  # a pyarrow.Array
+
+
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(import_module(self._name), attribute)
+
+
+pa = _LazyModule("pyarrow")
+compute = _LazyModule("pyarrow.compute")
+csv = _LazyModule("pyarrow.csv")
+json = _LazyModule("pyarrow.json")
+parquet = _LazyModule("pyarrow.parquet")
+
+
+class Strings(NamedTuple):
+    """String i is data[offsets[i] : offsets[i + 1]]."""
+
+    data: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+
+
+def plain(column: Any) -> Column:
+    """One array, in a layout that the functions here know."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_string_view(column.type):
+        column = column.cast(pa.large_string())
+    return column
+
+
+def holds_strings(column: Column) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def holds_lists(kind: Any) -> bool:
+    return hasattr(kind, "value_field") and not pa.types.is_map(kind)
+
+
+def strings_of(column: Column) -> Strings:
+    """Its own bytes, with a null as an empty string."""
+    if column.null_count:
+        column = column.fill_null("")
+    if not len(column):
+        return Strings(np.empty(0, np.uint8), np.zeros(1, np.int64))
+    _, offsets, data = column.buffers()
+    kind = np.int32 if column.type == pa.string() else np.int64
+    bounds = np.frombuffer(offsets, kind, column.offset + len(column) + 1)[column.offset :].astype(np.int64)
+    return Strings(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+
+def is_filled_in(column: Column) -> NDArray[np.bool_]:
+    """For each cell, whether it is neither null nor an empty string."""
+    if holds_strings(column):
+        return np.diff(strings_of(column).offsets) > 0
+    return np.asarray(column.is_valid()) if column.null_count else np.ones(len(column), np.bool_)
+
+
+def values_of(column: Column) -> list[Any]:
+    """Bytes that are not UTF-8, which a vocabulary may hold, become surrogates."""
+    if not holds_strings(column):
+        return column.to_pylist()
+    cells = column.cast(pa.large_binary()).to_pylist()
+    return [None if cell is None else cell.decode(errors="surrogateescape") for cell in cells]
+
+
+def column_of(texts: Sequence[str | None]) -> Column:
+    """The reverse of `values_of`."""
+    encoded = [None if text is None else text.encode(errors="surrogateescape") for text in texts]
+    return pa.array(encoded, pa.large_binary()).view(pa.large_string())
+
+
+def first_true(mask: Column) -> int:
+    return compute.index(mask, True).as_py()

@@ -1,0 +1,63 @@
+"""Opening a table of names and numbers, whatever holds it."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from fastemb._base.errors import DataError
+from fastemb._input.archives import raw_chunks
+from fastemb._input.decoding import ANY_BYTES, text_chunks, whole_lines
+from fastemb._input.options import TableOptions
+from fastemb._input.tables.frames import table_in_memory
+from fastemb._input.tables.json_lines import JsonTable, is_json
+from fastemb._input.tables.layout import DelimitedTable
+from fastemb._input.tables.parquet import ParquetTable, is_parquet
+from fastemb._input.tables.table import Table
+
+_MATRIX_MARKET = re.compile(rb"%+ ?MatrixMarket", re.IGNORECASE)
+
+
+class TableKind(NamedTuple):
+    """What a reader expects: what to call such a table in memory and its rows, and its fewest columns."""
+
+    name: str
+    row_shape: str
+    columns: int
+    comment: re.Pattern[bytes] | None = None  # matches whole lines that are no rows
+    has_comments_throughout: bool = False  # and not only at the top
+
+
+def _without_comments(blocks: Iterator[bytes], kind: TableKind) -> Iterator[bytes]:
+    """They become blank lines, so that the others keep their numbers."""
+    for number, block in enumerate(blocks):
+        if kind.comment and (number == 0 or kind.has_comments_throughout):
+            block = kind.comment.sub(lambda found: b"\n" * found[0].count(b"\n"), block)
+        yield block
+
+
+def open_table(source: Any, kind: TableKind, options: TableOptions | None) -> Table:
+    """`options` is None for a vocabulary, whose reader has none to offer and whose words may be any bytes."""
+    stated = options or TableOptions()
+    if not isinstance(source, str | os.PathLike):
+        stated.refuse_given(f"{kind.name} are not in a file")
+        return table_in_memory(source, kind.name, kind.row_shape)
+    name = os.fspath(source)
+    if is_parquet(name):
+        stated.refuse_given(f"{name} is a Parquet file", ["delimiter", "header"])
+        return ParquetTable(name, has_numbers=True)
+    decoding = options.decoding if options else ANY_BYTES
+    blocks = whole_lines(text_chunks(raw_chunks(source), name, decoding), name)
+    head = next(blocks, b"")
+    blocks = chain([head], blocks)
+    if _MATRIX_MARKET.match(head):
+        raise DataError(f"{name} is a Matrix Market file; pass what scipy.io.mmread makes of it")
+    table: Table
+    if is_json(name, head):
+        stated.refuse_given(f"{name} is JSON", ["delimiter", "header"])
+        table = JsonTable(blocks, name, decoding.errors, has_numbers=True)
+    else:
+        table = DelimitedTable(_without_comments(blocks, kind), name, options, kind.columns, has_numbers=True)
+    table.first_line = head[: head.find(b"\n")]
+    return table

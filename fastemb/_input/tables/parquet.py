@@ -1,0 +1,102 @@
+"""A Parquet file as a table, read a few rows at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import DataError, FastembError
+from fastemb._base.options import describe_size
+from fastemb._input.archives import CHUNK_BYTES, first_bytes
+from fastemb._input.decoding import MAX_RECORD_BYTES, PARQUET_MAGIC
+from fastemb._input.tables.arrow import holds_strings, pa, parquet, strings_of
+from fastemb._input.tables.frames import ROWS_AT_ONCE, SAMPLE_OF_TYPED_ROWS, TypedTable
+
+_MOST_BYTES_AT_ONCE = 10 * MAX_RECORD_BYTES
+_FEWEST_ROWS_AT_ONCE = 32  # where no bound on a row is known
+
+
+def is_parquet(path: PathLike) -> bool:
+    return bool(re.match(PARQUET_MAGIC, first_bytes(path)))
+
+
+class ParquetTable(TypedTable):
+    is_file = True
+
+    def __init__(self, path: str, *, has_numbers: bool) -> None:
+        self.name = path
+        with self._opened() as file:
+            self.schema = file.schema_arrow
+        # Texts go by the columns' names alone.
+        sample = self._sample() if has_numbers else []
+        super().__init__(path, self.schema.names, sample, self._columns)
+
+    def place_of(self, line: int) -> str:
+        return f"{self.name}, row {line}"
+
+    @contextmanager
+    def _opened(self, **options: Any) -> Iterator[Any]:
+        try:
+            with parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=CHUNK_BYTES, **options) as file:
+                yield file
+        except FastembError:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise DataError(f"cannot read {self.name} as Parquet: {error}") from error
+
+    def _sample(self) -> list[tuple[Any, ...]]:
+        for columns in self._columns(range(len(self.schema))):
+            return list(zip(*(cells[:SAMPLE_OF_TYPED_ROWS].to_pylist() for cells in columns), strict=True))
+        return []
+
+    def _too_long(self) -> DataError:
+        return DataError(f"{self.name} has a text longer than the limit of {describe_size(MAX_RECORD_BYTES)}")
+
+    def _longest_repeated(self, coded: Any, group: int, leaf: Any) -> int:
+        """A text that is repeated may be stored once, so the file's sizes do not bound a batch."""
+        if leaf.physical_type != "BYTE_ARRAY":
+            return 0
+        if "DELTA_BYTE_ARRAY" in leaf.encodings or leaf.path_in_schema not in self.schema.names:
+            return min(leaf.total_uncompressed_size, _MOST_BYTES_AT_ONCE // _FEWEST_ROWS_AT_ONCE)
+        if not leaf.has_dictionary_page:
+            return 0
+        # The first row comes with the whole dictionary.
+        first = next(coded.iter_batches(1, [group], [leaf.path_in_schema], use_threads=False)).column(0)
+        texts = getattr(first, "dictionary", first)
+        return int(np.diff(strings_of(texts).offsets).max(initial=0)) if holds_strings(texts) else 0
+
+    def _rows_at_once(self, coded: Any, group: int, names: list[str]) -> int:
+        stated = coded.metadata.row_group(group)
+        leaves = [stated.column(place) for place in range(stated.num_columns)]
+        leaves = [
+            leaf for leaf in leaves if any(f"{leaf.path_in_schema}.".startswith(f"{name}.") for name in names)
+        ]
+        size = max(1, sum(leaf.total_uncompressed_size for leaf in leaves))
+        # The file states no text's length. Only one far past the limit packs as well as this.
+        is_one_run = size > max(
+            _MOST_BYTES_AT_ONCE, 1000 * sum(leaf.total_compressed_size for leaf in leaves)
+        )
+        if size > MAX_RECORD_BYTES * stated.num_rows or is_one_run:
+            raise self._too_long()
+        longest = max(1, sum(self._longest_repeated(coded, group, leaf) for leaf in leaves))
+        return max(
+            1, min(ROWS_AT_ONCE, CHUNK_BYTES * stated.num_rows // size, _MOST_BYTES_AT_ONCE // longest)
+        )
+
+    def _columns(self, places: Sequence[int]) -> Iterator[list[Any]]:
+        names = [self.schema.names[place] for place in places]
+        distinct = list(dict.fromkeys(names))
+        of_strings = [field.name for field in self.schema if holds_strings(field)]
+        with (
+            self._opened() as file,
+            self._opened(metadata=file.metadata, read_dictionary=of_strings) as coded,
+        ):
+            for group in range(file.num_row_groups):
+                if not file.metadata.row_group(group).num_rows:
+                    continue
+                rows = self._rows_at_once(coded, group, distinct)
+                for batch in file.iter_batches(rows, [group], distinct, use_threads=False):
+                    yield [batch.column(batch.schema.names.index(name)) for name in names]

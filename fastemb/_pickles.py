@@ -1,0 +1,88 @@
+"""The names under which our classes pickle. A pickle is stored data, so those must outlast any move."""
+
+import sys
+from collections.abc import Iterable
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from fastemb._corpus import corpus, joining, phrases
+from fastemb._counts.sparse_rows import SparseRows
+from fastemb._evaluate.comparison import Change
+from fastemb._explicit import trainers
+from fastemb._input import stream
+from fastemb._models.dense_rows import DenseRows
+from fastemb._models.ngram_table import NgramTable
+from fastemb._models.ranking import SearchResult
+from fastemb._models.sparse_vectors import _CellRows
+from fastemb._models.word_model import Neighbor
+from fastemb._saved.saveable import Origin
+from fastemb._sentences import encoder, pooler
+from fastemb._sentences.encoding import SentenceMatch
+from fastemb._sentences.index import Duplicate, Hit
+from fastemb._sentences.index_parts import Contents, Ids, Part
+from fastemb._tokens import characters, ngrams
+from fastemb._tokens.characters import Tokenizer
+from fastemb._train import window_models
+
+# The classes within public objects, and those of results. A class may be renamed, but not its key here.
+STORED = SimpleNamespace(
+    CellRows=_CellRows,
+    Change=Change,
+    DenseRows=DenseRows,
+    Duplicate=Duplicate,
+    Hit=Hit,
+    IndexContents=Contents,
+    IndexIds=Ids,
+    IndexPart=Part,
+    Neighbor=Neighbor,
+    NgramScheme=ngrams.NgramScheme,
+    NgramTable=NgramTable,
+    Origin=Origin,
+    PhraseRules=joining.Rules,
+    Places=stream.Places,
+    Pooler=pooler.Pooler,
+    SearchResult=SearchResult,
+    SentenceMatch=SentenceMatch,
+    SparseRows=SparseRows,
+    UnknownTokens=pooler.Unknown,
+)
+
+
+def pickle_under_fastemb(public: Iterable[Any]) -> None:
+    """`fastemb` has the public classes and functions, and the others as `_stored`."""
+    for item in filter(callable, public):
+        item.__module__ = "fastemb"
+    for name, kind in vars(STORED).items():
+        kind.__module__ = "fastemb"
+        kind.__qualname__ = f"_stored.{name}"
+
+
+class _OldTokenizer:
+    """Before release 0.3, each older version was an enum. A pickle calls it, or takes its one member."""
+
+    def __init__(self, version: int) -> None:
+        self.FIRST_WORDS = self.SECOND_WORDS = Tokenizer("words", version)
+
+    def __call__(self, name: str) -> Tokenizer:
+        return self.FIRST_WORDS
+
+
+def keep_old_pickles_opening() -> None:
+    """Before release 0.3, a pickle named the module that defined each class and function."""
+    vars(characters).update(Retired=_OldTokenizer(1), AlsoRetired=_OldTokenizer(2))
+    moved = {
+        "_models.encoder": encoder,
+        "_models.pooler": pooler,
+        "_text": ModuleType("fastemb._text"),
+        "_text.characters": characters,
+        "_text.corpus": corpus,
+        "_text.joining": joining,
+        "_text.ngrams": ngrams,
+        "_text.phrases": phrases,
+        "_text.places": stream,
+        "_tokens.places": stream,
+        "_train.cbow": window_models,
+        "_train.explicit": trainers,
+        "_train.sgns": window_models,
+    }
+    sys.modules.update({f"fastemb.{name}": module for name, module in moved.items()})

@@ -1,1 +1,0 @@
-"""Rows and fields: delimited text, JSON Lines and Parquet."""

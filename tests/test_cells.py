@@ -1,0 +1,74 @@
+"""The kernels around Arrow's parser, and rows that are cut into blocks."""
+
+import csv
+import io
+import json
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import run_python, text_of
+
+import fastemb as fe
+from fastemb import _kernels
+from fastemb._input import archives
+
+
+@given(st.text('a ,"\n', max_size=30))
+def test_pair_quotes(text):
+    data = np.frombuffer(text.encode(), np.uint8)
+    spans = np.empty((len(data), 3), np.int64)
+    count = _kernels.cells.pair_quotes(data, np.flatnonzero(data == ord('"')), ord(","), spans)
+    assert spans[:count].tolist() == naive.quoted_cells(text)
+
+
+@given(st.lists(st.text("aé\xad\r\n", max_size=9)))
+def test_join_as_lines(texts):
+    encoded = [text.encode() for text in texts]
+    data = np.frombuffer(b"".join(encoded), np.uint8)
+    offsets = np.cumsum([0, *map(len, encoded)])
+    lines = np.empty(len(data) + len(texts), np.uint8)
+    _kernels.cells.join_as_lines(data, offsets, lines)
+    assert lines.tobytes().decode() == naive.as_lines(texts)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_records_across_many_blocks(monkeypatch, write, threads):
+    monkeypatch.setattr(archives, "CHUNK_BYTES", 700)
+    generator = np.random.default_rng(0)
+    pieces = ["one", "two", "é", " ", " ", ", ", '"', "\n"]
+    texts = ["a " + "".join(generator.choice(pieces, 20)) for _ in range(900)]
+    table = io.StringIO()
+    csv.writer(table).writerows([("id", "text"), *enumerate(texts)])
+    records = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+    expected = text_of(fe.Corpus.build(texts, min_count=1))
+    for path in (write("a.csv", table.getvalue()), write("a.jsonl", records)):
+        assert text_of(fe.Corpus.build(path, min_count=1, threads=threads)) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("name", "head", "row", "bad", "line"),
+    [
+        ("a.csv", "id,text\n", '1,"a\nb"\n', "1,a,b\n", 1402),
+        ("a.jsonl", "\n", '{"text": "a b"}\n', '{"text": "a\n', 702),
+        ("a.jsonl", "", '{"text": "a b"}\n', '{"text": 7}\n', 701),
+    ],
+)
+def test_the_first_bad_line_is_named(monkeypatch, write, threads, name, head, row, bad, line):
+    monkeypatch.setattr(archives, "CHUNK_BYTES", 700)
+    path = write(name, head + (row * 700 + bad) * 2)
+    with pytest.raises(fe.FastembError, match=f"{name}, line {line}:"):
+        fe.Corpus.build(path, threads=threads)
+
+
+def test_plain_text_does_not_import_pyarrow(text_file):
+    code = """
+import sys, fastemb as fe
+vectors = fe.train_sgns(sys.argv[1], dim=4, epochs=1)
+vectors.save(sys.argv[1] + ".fe")
+print("pyarrow" in sys.modules)
+"""
+    assert run_python(code, text_file).stdout == "False\n"
