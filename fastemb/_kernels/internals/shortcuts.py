@@ -47,6 +47,8 @@ def _helper_library() -> type:
     class HelperLibrary(_kernel_library()):  # type: ignore[misc]
         def _optimize_final_module(self) -> None:
             """Numba would optimise and assemble a helper by itself, and then again within each caller."""
+            if not hasattr(self, "_finalized"):  # copying would call this again until the stack overflows
+                raise AttributeError("_finalized")
             self._finalized = True
             self._get_module_for_linking()  # keeps a copy for the callers
             for function in self._final_module.functions:
