@@ -25,6 +25,7 @@ from benchmarks.sections import (
     phrases,
     queries,
     reading,
+    records,
     rounds,
     scale,
     scaling,
@@ -40,7 +41,7 @@ from benchmarks.sections import (
 from benchmarks.tables import Section
 
 # Folders of fastemb/, without those inside them.
-_READING = ("_base", "_kernels", "_kernels/reading", "_bytes", "_tables", "_tokens", "_corpus")
+_READING = ("_base", "_kernels", "_kernels/reading", "_input", "_input/tables", "_tokens", "_corpus")
 _COUNTING = (*_READING, "_kernels/counting", "_counts")
 _SVD = (*_COUNTING, "_kernels/queries", "_explicit")
 _TRAINING = (*_READING, "_kernels/training", "_optimisers", "_train")
@@ -81,6 +82,8 @@ SPEED = {
     "reading": Entry(reading.speed, _TRAINING),
     "reading-threads": Entry(cores.reading, _READING),
     "other-inputs": Entry(reading.other_inputs, _COUNTING),
+    "table-texts": Entry(records.texts, _READING),
+    "table-pairs": Entry(records.pairs, (*_COUNTING, "_graphs")),
     "counting": Entry(explicit.counting, _COUNTING),
     "svd": Entry(explicit.factorising, _SVD),
     "sentences": Entry(sentences.speed, _SENTENCES),
@@ -117,4 +120,3 @@ LONG = {
 }
 SECTIONS = SPEED | LONG
 QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
-# Names that older commands may give.

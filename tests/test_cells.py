@@ -6,6 +6,8 @@ import json
 
 import naive
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +15,9 @@ from samples import run_python, text_of
 
 import fastemb as fe
 from fastemb import _kernels
-from fastemb._input import archives
+from fastemb._input import archives, decoding
+from fastemb._input.sources import open_source
+from fastemb._input.tables import parquet
 
 
 @given(st.text('a ,"\n', max_size=30))
@@ -72,3 +76,33 @@ vectors.save(sys.argv[1] + ".fe")
 print("pyarrow" in sys.modules)
 """
     assert run_python(code, text_file).stdout == "False\n"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_row_groups_are_read_at_once(monkeypatch, tmp_path, threads):
+    monkeypatch.setattr(parquet, "_BYTES_IN_A_PART", 300)
+    texts = [f"row {number}" for number in range(100)]
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"text": texts}), path, row_group_size=7)
+    assert 3 < len([*open_source(path).parts]) < 15
+    assert text_of(fe.Corpus.build(path, min_count=1, threads=threads)) == [*map(str.split, texts)]
+    pq.write_table(pa.table({"text": [["a"]] * 90 + [[None]]}), path, row_group_size=7)
+    with pytest.raises(fe.FastembError, match="row 91:"):
+        fe.Corpus.build(path, threads=threads)
+
+
+@given(st.lists(st.sampled_from([b"a", b"\n", "é".encode(), "日".encode(), b"\xe6", b"\xa5"]), min_size=8))
+def test_the_quick_check_of_utf8_agrees_with_the_decoder(pieces):
+    data = b"start" + b"".join(pieces) + b"\n"
+    chunks = iter([data[start : start + 5] for start in range(0, len(data), 5)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "_LARGE_CHUNK_BYTES", 1)
+        found = decoding.text_chunks(chunks, "a.txt", decoding.Decoding())
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            line = 1 + data[: error.start].count(b"\n")
+            with pytest.raises(fe.FastembError, match=f"line {line}:"):
+                b"".join(found)
+        else:
+            assert b"".join(found) == data

@@ -7,14 +7,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import MEMORY, TIMING, Section, Table, cell, seconds, timing_rows
-
-TRIPLES = 3_000_000
 
 
 def warm_up() -> None:
@@ -122,18 +118,6 @@ def memory(bench: Bench) -> Section:
     return Section(tables, trained | counted)
 
 
-def read_triples(clock: Clock, path: str, tool: str) -> None:
-    import pandas as pd
-    from scipy.sparse import coo_array
-
-    with clock():
-        if tool == "fastemb":
-            fe.Cooccurrence.from_triples(path)
-        else:
-            frame = pd.read_csv(path, sep="\t", header=None)
-            coo_array((frame[2], (frame[0].factorize()[0], frame[1].factorize()[0]))).tocsr()
-
-
 def per_token(clock: Clock, text: str, threads: int) -> dict[str, float]:
     warm_up()
     with clock():
@@ -147,13 +131,6 @@ def _respelled(text: str, consonants: Sequence[str], vowels: Sequence[str]) -> s
 
 
 def other_inputs(bench: Bench) -> Section:
-    generator, triples = np.random.default_rng(0), bench.scratch / "triples.tsv"
-    rows = zip(*(generator.integers(1, top, TRIPLES).tolist() for top in (100_000, 20_000, 50)), strict=True)
-    triples.write_text("".join(f"user{a}\titem{b}\t{count}\n" for a, b, count in rows))
-    jobs = {
-        tool: Job(read_triples, {"path": triples, "tool": tool}, "pandas") for tool in ("fastemb", "pandas")
-    }
-    counted = bench.compare(jobs)
     plain = bench.tokens.read_bytes()[:40_000_000].decode("ascii", "ignore")
     spellings = {
         "ASCII": plain,
@@ -168,12 +145,6 @@ def other_inputs(bench: Bench) -> Section:
     ascii_time = (scripts["ASCII"] or {})["nanoseconds"]
     tables = [
         Table(
-            "Triples",
-            "From a tab-separated file to a sparse matrix. The peer is `pandas.read_csv` and `factorize`.",
-            [*TIMING, "Peak MB"],
-            timing_rows(f"{TRIPLES:,} rows", counted, MEMORY),
-        ),
-        Table(
             "Other scripts",
             "`Corpus.build` on the text's first 40 MB, respelled letter for letter: in Devanagari with signs "
             "for the vowels, and with two accents on each e and one on each u.",
@@ -185,4 +156,4 @@ def other_inputs(bench: Bench) -> Section:
             ],
         ),
     ]
-    return Section(tables, counted | scripts)
+    return Section(tables, scripts)

@@ -72,7 +72,7 @@ class Cooccurrence(Saveable):
         if hasattr(triples, "tocoo"):
             options.refuse_given("the triples are not in a file")
             refuse({"columns": columns}, "the counts are a matrix")
-            row_names, column_names, rows = from_matrix(triples, words, contexts)
+            row_names, column_names, rows = from_matrix(triples, words, contexts, thread_count(threads))
         else:
             refuse({"words": words, "contexts": contexts}, "triples carry their own names")
             row_names, column_names, rows = from_rows(triples, columns, options, thread_count(threads))
@@ -153,7 +153,7 @@ class Cooccurrence(Saveable):
     def _relabelled(self, words: list[str], contexts: list[str], shape: tuple[int, int]) -> SparseRows:
         rows = np.repeat(positions_in(words, self.words).astype(np.int32), np.diff(self._rows.offsets))
         columns = positions_in(contexts, self.contexts).astype(np.int32)[self._rows.columns]
-        return summed_cells(rows, columns, self._rows.values, shape)
+        return summed_cells(rows, columns, self._rows.values, shape, thread_count(None))
 
     def _saved_contents(self) -> SavedContents:
         tensors = {**word_tensors("words", self.words), **self._rows.tensors(), "counts": self.word_counts}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb import _kernels
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.threads import run_all
 from fastemb._base.words import positions_in
@@ -15,6 +16,7 @@ from fastemb._input.tables.arrow import Column, strings_of
 from fastemb._input.tables.counted import CountedTable
 from fastemb._input.tables.table import listed
 from fastemb._tokens.characters import composed
+from fastemb._tokens.tallies import occurrences
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, Tokens
 from fastemb._tokens.vocabulary import in_vocabulary_order
 from fastemb._tokens.word_table import SPARE_BYTES, WordTable, picked
@@ -43,9 +45,7 @@ class NamedPairs(NamedTuple):
 
     def used_by(self, side: int) -> NDArray[np.intp]:
         """The places of the names that this side has."""
-        is_used = np.zeros(len(self.names), np.bool_)
-        is_used[self.sides[side]] = True
-        return np.flatnonzero(is_used)
+        return np.flatnonzero(occurrences(self.sides[side], len(self.names), 1))
 
     def renamed(self, rename: Callable[[int, list[str]], list[str]]) -> Self:
         """`rename` is given the number of a side and its names."""
@@ -54,6 +54,14 @@ class NamedPairs(NamedTuple):
             used = self.used_by(side)
             sides.append((rename(side, [self.names[place] for place in used]), np.searchsorted(used, ids)))
         return self.of_sides(sides[0], sides[1], self.values)
+
+
+def in_new_order(ids: Ids, order: NDArray[np.intp], names: int) -> Ids:
+    """Rewrites the ids, of so many names, as places in `order`."""
+    places = np.empty(names, np.int32)
+    places[order] = np.arange(len(order))
+    _kernels.word_table.renumber(ids, places, True)
+    return ids
 
 
 class _Numbering:
@@ -106,10 +114,10 @@ def read_pairs(counted: CountedTable, threads: int) -> NamedPairs:
         )
     table.counts[:] = 0  # ties go by bytes
     order = table.in_vocabulary_order(np.arange(table.size))
-    places = np.empty(table.size, np.int32)
-    places[order] = np.arange(table.size)
     first, second = run_all(
-        lambda side: np.concatenate([places.take(ids[side]) for ids in batches]), (0, 1), threads
+        lambda side: in_new_order(np.concatenate([ids[side] for ids in batches]), order, table.size),
+        (0, 1),
+        threads,
     )
     pairs = NamedPairs(table.words(order), (first, second), values)
     if counted.table.is_file:

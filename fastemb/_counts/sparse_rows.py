@@ -1,5 +1,6 @@
 """Compressed sparse rows whose arrays may be memory-mapped, with threaded operations that stream."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -56,6 +57,22 @@ class SparseRows:
         matrix.sum_duplicates()
         columns = matrix.indices.astype(np.int32, copy=False)
         return cls(matrix.indptr.astype(np.int64), columns, matrix.data, int(matrix.shape[1]))
+
+    @classmethod
+    def stacked(cls, stripes: Sequence[Self], threads: int) -> Self:
+        offsets = offsets_of(np.concatenate([np.diff(stripe.offsets) for stripe in stripes]))
+        parts: list[list[Any]] = [
+            [stripe.columns for stripe in stripes],
+            [stripe.values for stripe in stripes],
+        ]
+        columns, values = run_all(np.concatenate, parts, threads)
+        return cls(offsets, columns, values, stripes[0].width)
+
+    def stripe(self, start: int, stop: int) -> "SparseRows":
+        """A span of rows, which shares their cells."""
+        offsets = self.offsets[start : stop + 1]
+        cells = slice(offsets[0], offsets[-1])
+        return SparseRows(offsets - offsets[0], self.columns[cells], self.values[cells], self.width)
 
     def to_scipy(self, *, writable: bool = False) -> "csr_array":
         """Shares the cells, except that past 2^31 of them SciPy widens the columns in memory."""

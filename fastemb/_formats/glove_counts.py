@@ -24,7 +24,7 @@ def looks_like_records(head: bytes) -> bool:
     return bool(ids and min(ids) >= 1 and max(ids) < _LARGEST_LIKELY_ID and 1e-30 < first["count"][0] < 1e30)
 
 
-def read_records(chunks: Iterator[bytes], path: PathLike, vocab: PathLike) -> Cooccurrence:
+def read_records(chunks: Iterator[bytes], path: PathLike, vocab: PathLike, threads: int) -> Cooccurrence:
     listed = word_count_rows(vocab)
     words = [word for word, _ in listed]
     index_words(words, f"words of {vocab}")
@@ -43,7 +43,8 @@ def read_records(chunks: Iterator[bytes], path: PathLike, vocab: PathLike) -> Co
     if not (sound := np.isfinite(values) & (values >= 0)).all():
         raise DataError(f"{path}, record {sound.argmin() + 1:,}: the count is negative or not a number")
     lexicon = Lexicon(words, words, whole_counts([count for _, count in listed], vocab))
-    return Cooccurrence(_lexicon=lexicon, _rows=summed_cells(rows, columns, values, (len(words), len(words))))
+    cells = summed_cells(rows, columns, values, (len(words), len(words)), threads)
+    return Cooccurrence(_lexicon=lexicon, _rows=cells)
 
 
 def write_records(counts: Cooccurrence, file: BinaryIO) -> None:

@@ -151,7 +151,7 @@ def load(
             raise DataError(
                 f"{path} looks like GloVe's cooccurrence.bin; set {OPTION.vocab} to its vocab.txt"
             )
-        return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab), limit)
+        return _first_rows(glove_counts.read_records(chain([head], chunks), path, vocab, threads), limit)
     if is_parquet(path) or is_json(path, head):
         vectors = read_table(open_table(path, _VECTORS, TableOptions().updated(keywords)), limit)
         return vectors if vocab is None else _with_counts(vectors, vocab)

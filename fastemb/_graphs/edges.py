@@ -9,6 +9,7 @@ import numpy as np
 
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import is_finite, refuse
+from fastemb._base.threads import run_all
 from fastemb._base.words import index_words
 from fastemb._counts.named_pairs import NamedPairs, read_pairs
 from fastemb._counts.sparse_rows import SparseRows
@@ -116,10 +117,8 @@ def _listed(source: EdgeSource, bipartite: bool | None, threads: int) -> NamedPa
     return _from_networkx(source.edges)
 
 
-def _both_ways(rows: SparseRows) -> SparseRows:
+def _both_ways(rows: SparseRows, threads: int) -> SparseRows:
     """A graph that is symmetric, if only up to rounding, has both directions of each edge already."""
-    from scipy.sparse import diags_array
-
     matrix = rows.to_scipy(writable=True)
     back = matrix.T.tocsr()
     if np.array_equal(matrix.indptr, back.indptr) and np.array_equal(matrix.indices, back.indices):
@@ -127,13 +126,20 @@ def _both_ways(rows: SparseRows) -> SparseRows:
             return rows
         if np.allclose(matrix.data, back.data, rtol=_ROUNDING, atol=0):
             return SparseRows.from_scipy(matrix.maximum(back))
-    return SparseRows.from_scipy(matrix + (back - diags_array(back.diagonal(), format="csr")))
+    loops = np.flatnonzero(back.diagonal())
+    back[loops, loops] = 0  # a loop has one direction only
+    reversed_rows = SparseRows.from_scipy(back)
+
+    def added(span: tuple[int, int]) -> SparseRows:
+        return SparseRows.from_scipy(rows.stripe(*span).to_scipy() + reversed_rows.stripe(*span).to_scipy())
+
+    return SparseRows.stacked(run_all(added, rows.tasks(threads), threads), threads)
 
 
 def read_graph(source: EdgeSource, *, directed: bool, bipartite: bool | None, threads: int) -> Graph:
     nodes, (sources, targets), weights = _listed(source, bipartite, threads)
     if not weights.any():
         raise DataError("the graph has no edges")
-    rows = summed_cells(sources, targets, weights, (len(nodes), len(nodes)))
+    rows = summed_cells(sources, targets, weights, (len(nodes), len(nodes)), threads)
     del sources, targets, weights
-    return Graph(nodes, rows if directed else _both_ways(rows))
+    return Graph(nodes, rows if directed else _both_ways(rows, threads))

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import webencodings
 
+from fastemb import _kernels
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import describe_size
@@ -20,6 +21,7 @@ MAX_RECORD_BYTES = 10_000_000
 PARQUET_MAGIC = rb"PAR1\x15"
 _ADVICE = f"set {OPTION.encoding} (such as 'cp1252' or 'utf-16-le'), or set {OPTION.errors}"
 _ADVICE += " to 'replace' or 'ignore'"
+_LARGE_CHUNK_BYTES = 1 << 18
 _LOSSLESS = ("strict", "surrogateescape")
 
 _NOT_TEXT = {
@@ -87,39 +89,63 @@ def _encoding_in_use(decoder: Any, decoding: Decoding) -> str:
     return found.name if isinstance(found, webencodings.Encoding) else decoding.codec
 
 
-def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> Iterator[bytes]:
-    """A chunk may end inside a character. The last line gets an end."""
+def _is_large_and_valid_utf8(raw: bytes) -> bool:
+    """A kernel is quicker than the decoder, and needs no GIL. A small file need not wait for it to load."""
+    return len(raw) >= _LARGE_CHUNK_BYTES and _kernels.utf8.inspect(np.frombuffer(raw, np.uint8))[0]
+
+
+def _utf8_chunks(
+    chunks: Iterator[bytes], name: PathLike, decoding: Decoding, line_of: Callable[[str], int]
+) -> Iterator[bytes]:
+    """`line_of` gives the line that follows some text after the chunks so far."""
     head = next(chunks, b"")
     refuse_known_binary(head, name)
     decoder = _decoder(decoding)
-    newlines = io.IncrementalNewlineDecoder(None, True)
-    line = 1
-    last = b"\n"
+    is_between_utf8_characters = False
     for raw in chain(filter(None, chain([head], chunks)), [b""]):
+        if is_between_utf8_characters and _is_large_and_valid_utf8(raw):
+            yield raw
+            continue
         try:
             text = decoder.decode(raw, final=not raw)
-            if raw is head and not decoding.encoding and 20 * text.count("\0", 0, 4096) > len(text[:4096]):
-                raise DataError(
-                    f"{name} is full of NUL bytes. If it is text in UTF-16 or UTF-32, {decoding.advice}"
-                )
-            if decoding.errors in _LOSSLESS and _encoding_in_use(decoder, decoding) == "utf-8":
-                chunk = raw.removeprefix(codecs.BOM_UTF8) if raw is head else raw
-            else:
-                chunk = text.encode("utf-8", decoding.errors)
+            is_unchanged = decoding.errors in _LOSSLESS and _encoding_in_use(decoder, decoding) == "utf-8"
+            chunk = raw if is_unchanged else text.encode("utf-8", decoding.errors)
         except UnicodeError as error:
             encoding = _encoding_in_use(decoder, decoding)
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            line += newlines.decode(before.decode(encoding, "ignore"), True).count("\n")
-            raise DataError(
-                f"{name}, line {line}: this is not valid {encoding}; {decoding.advice}"
-            ) from error
+            line = line_of(before.decode(encoding, "ignore"))
+            problem = f"this is not valid {encoding}; {decoding.advice}"
+            raise DataError(f"{name}, line {line}: {problem}") from error
+        if raw is head:
+            _refuse_nuls(text[:4096], name, decoding)
+            chunk = chunk.removeprefix(codecs.BOM_UTF8) if is_unchanged else chunk
+        is_between_utf8_characters = is_unchanged and raw[-1:].isascii()
+        yield chunk
+
+
+def _refuse_nuls(start: str, name: PathLike, decoding: Decoding) -> None:
+    if not decoding.encoding and 20 * start.count("\0") > len(start):
+        raise DataError(f"{name} is full of NUL bytes. If it is text in UTF-16 or UTF-32, {decoding.advice}")
+
+
+def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> Iterator[bytes]:
+    """A chunk may end inside a character. The last line gets an end."""
+    newlines = io.IncrementalNewlineDecoder(None, True)
+    line = 1
+    last = b"\n"
+
+    def line_of(text: str) -> int:
+        return line + newlines.decode(text, True).count("\n")
+
+    for chunk in _utf8_chunks(chunks, name, decoding, line_of):
         if b"\r" in chunk or newlines.getstate()[1]:  # as Latin-1, UTF-8 passes through byte for byte
-            chunk = newlines.decode(chunk.decode("latin-1"), not raw).encode("latin-1")
+            chunk = newlines.decode(chunk.decode("latin-1")).encode("latin-1")
         if chunk:
             line += count_lines(chunk)
             last = chunk[-1:]
             yield chunk
-    if last != b"\n":
+    ends_in_a_return = newlines.getstate()[1]
+    if last != b"\n" or ends_in_a_return:
         yield b"\n"
 
 

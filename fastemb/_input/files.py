@@ -203,7 +203,11 @@ def _is_large_and_plain(path: Path, options: FileOptions) -> bool:
 
 def _parts(files: Iterable[Path], options: FileOptions, tokenized: bool) -> Iterator[Pieces]:
     for path in files:
-        if not tokenized and _is_large_and_plain(path, options):
+        if is_parquet(path):
+            table, column = _parquet_column(path, options)
+            for blocks in table.parts(column):
+                yield table_pieces(table, blocks, None, tokenized=tokenized)
+        elif not tokenized and _is_large_and_plain(path, options):
             yield from ranges.parts_of(path)
         else:
             yield file_pieces(path, options, tokenized=tokenized)

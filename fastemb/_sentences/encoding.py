@@ -136,8 +136,8 @@ class Encoding(NamedTuple):
         # A mark to compose, a token to look up a second time, and numbers as tokens.
         for texts in (["cafe\u0301"], [["Cafe\u0301?"]], np.zeros((1, 1), np.int64)):
             [*self._each_block(open_source(texts), Pace(1), pool)]
-        # Reading a table would load these too, but import pyarrow.
-        _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines)
+        # These serve files, and reading a table would import pyarrow.
+        _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines, _kernels.utf8.inspect)
 
     def coverage(self, stream: Stream, pace: Pace) -> NDArray[np.float64]:
         def shares(_: Block, found: Matched) -> NDArray[np.float64]:

@@ -51,22 +51,33 @@ def holds_lists(kind: Any) -> bool:
     return hasattr(kind, "value_field") and not pa.types.is_map(kind)
 
 
-def strings_of(column: Column) -> Strings:
-    """Its own bytes, with a null as an empty string."""
+def _buffers(column: Column) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    """The bytes of its strings, and offsets that may not start at 0. A null is an empty string."""
     if column.null_count:
         column = column.fill_null("")
     if not len(column):
-        return Strings(np.empty(0, np.uint8), np.zeros(1, np.int64))
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
     _, offsets, data = column.buffers()
     kind = np.int32 if column.type == pa.string() else np.int64
-    bounds = np.frombuffer(offsets, kind, column.offset + len(column) + 1)[column.offset :].astype(np.int64)
-    return Strings(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0])
+    bounds = np.frombuffer(offsets, kind, column.offset + len(column) + 1)[column.offset :]
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds
+
+
+def strings_of(column: Column) -> Strings:
+    data, bounds = _buffers(column)
+    return Strings(data, np.subtract(bounds, bounds[0], dtype=np.int64))
+
+
+def occurrences_of(character: str, column: Column) -> int:
+    """Of an ASCII character in a column of strings."""
+    return int(np.count_nonzero(_buffers(column)[0] == ord(character)))
 
 
 def is_filled_in(column: Column) -> NDArray[np.bool_]:
     """For each cell, whether it is neither null nor an empty string."""
     if holds_strings(column):
-        return np.diff(strings_of(column).offsets) > 0
+        _, bounds = _buffers(column)
+        return bounds[1:] > bounds[:-1]
     return np.asarray(column.is_valid()) if column.null_count else np.ones(len(column), np.bool_)
 
 

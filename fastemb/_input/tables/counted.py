@@ -15,8 +15,8 @@ from fastemb._input.tables.arrow import (
     compute,
     holds_strings,
     is_filled_in,
+    occurrences_of,
     pa,
-    strings_of,
     values_of,
 )
 from fastemb._input.tables.columns import Meaning, Roles, find_meaning
@@ -77,9 +77,7 @@ class CountedTable:
         return (cells.cast(pa.int64()) if pa.types.is_floating(cells.type) else cells).cast(pa.string())
 
     def _trimmed(self, cells: Column) -> Column:
-        has_spaces = (
-            self.table.is_file and holds_strings(cells) and (strings_of(cells).data == ord(" ")).any()
-        )
+        has_spaces = self.table.is_file and holds_strings(cells) and occurrences_of(" ", cells)
         return compute.ascii_trim(cells, " ") if has_spaces else cells
 
     def _filled_rows(self, batch: Batch) -> Batch:

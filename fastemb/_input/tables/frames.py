@@ -60,12 +60,14 @@ class TypedTable(Table):
             raise DataError(f"a cell of {self.name} holds a lone surrogate, not text") from None
 
     def blocks(self, places: Sequence[int] | None, first: int, width: Width | None = None) -> Iterator[Block]:
-        line = 1
-        for chunk in self._read(range(self.width) if places is None else places):
+        return self._blocks_of(self._read(range(self.width) if places is None else places), 1)
+
+    def _blocks_of(self, chunks: Iterator[list[Any]], line: int) -> Iterator[Block]:
+        for chunk in chunks:
             columns = [self._as_column(values, line) for values in chunk]
             rows = len(columns[0])
-            size = max(1, sum(column.nbytes for column in columns))
-            for start, stop in spans(rows, max(1, rows * CHUNK_BYTES // size)):
+            count = max(1, round(sum(column.nbytes for column in columns) / CHUNK_BYTES))
+            for start, stop in spans(rows, rows // count + 1):
                 lines = partial(np.arange, line + start, line + stop)
                 yield partial(Batch, [column[start:stop] for column in columns], lines)
             line += rows

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import warn
-from fastemb._input.tables.arrow import Column, compute, first_true, holds_strings, pa, strings_of, values_of
+from fastemb._input.tables.arrow import (
+    Column,
+    compute,
+    first_true,
+    holds_strings,
+    occurrences_of,
+    pa,
+    values_of,
+)
 from fastemb._input.tables.layout import DelimitedTable
 from fastemb._input.tables.table import Row, Table
 
@@ -88,8 +96,7 @@ class NumberColumn:
             raise self._table.error(int(lines()[row]), f"the {self._what} {problem}")
         if not holds_strings(cells):
             return Numbers(values, {}, has_whole=False)
-        data = strings_of(cells).data
-        counts = {mark: int(np.count_nonzero(data == ord(mark))) for mark in ".,"}
+        counts = {mark: occurrences_of(mark, cells) for mark in ".,"}
         marks = {mark: _first_with(mark, cells, lines) for mark in counts if counts[mark]}
         return Numbers(values, marks, has_whole=counts["."] < len(cells))
 

@@ -14,8 +14,10 @@ from fastemb._input.archives import CHUNK_BYTES, first_bytes
 from fastemb._input.decoding import MAX_RECORD_BYTES, PARQUET_MAGIC
 from fastemb._input.tables.arrow import holds_strings, pa, parquet, strings_of
 from fastemb._input.tables.frames import ROWS_AT_ONCE, SAMPLE_OF_TYPED_ROWS, TypedTable
+from fastemb._input.tables.table import Block
 
 _MOST_BYTES_AT_ONCE = 10 * MAX_RECORD_BYTES
+_BYTES_IN_A_PART = 8 * CHUNK_BYTES
 _FEWEST_ROWS_AT_ONCE = 32  # where no bound on a row is known
 
 
@@ -28,7 +30,9 @@ class ParquetTable(TypedTable):
 
     def __init__(self, path: str, *, has_numbers: bool) -> None:
         self.name = path
+        self._metadata: Any = None
         with self._opened() as file:
+            self._metadata = file.metadata
             self.schema = file.schema_arrow
         # Texts go by the columns' names alone.
         sample = self._sample() if has_numbers else []
@@ -40,7 +44,9 @@ class ParquetTable(TypedTable):
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[Any]:
         try:
-            with parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=CHUNK_BYTES, **options) as file:
+            with parquet.ParquetFile(
+                self.name, metadata=self._metadata, pre_buffer=False, buffer_size=CHUNK_BYTES, **options
+            ) as file:
                 yield file
         except FastembError:
             raise
@@ -86,17 +92,33 @@ class ParquetTable(TypedTable):
             1, min(ROWS_AT_ONCE, CHUNK_BYTES * stated.num_rows // size, _MOST_BYTES_AT_ONCE // longest)
         )
 
-    def _columns(self, places: Sequence[int]) -> Iterator[list[Any]]:
+    def _columns(self, places: Sequence[int], groups: range | None = None) -> Iterator[list[Any]]:
         names = [self.schema.names[place] for place in places]
         distinct = list(dict.fromkeys(names))
         of_strings = [field.name for field in self.schema if holds_strings(field)]
         with (
             self._opened() as file,
-            self._opened(metadata=file.metadata, read_dictionary=of_strings) as coded,
+            self._opened(read_dictionary=of_strings) as coded,
         ):
-            for group in range(file.num_row_groups):
+            for group in range(file.num_row_groups) if groups is None else groups:
                 if not file.metadata.row_group(group).num_rows:
                     continue
                 rows = self._rows_at_once(coded, group, distinct)
                 for batch in file.iter_batches(rows, [group], distinct, use_threads=False):
                     yield [batch.column(batch.schema.names.index(name)) for name in names]
+
+    def parts(self, place: int) -> Iterator[Iterator[Block]]:
+        """The blocks of one column, in runs of row groups that threads can read at once."""
+        first = 0
+        line = 1
+        rows = 0
+        size = 0
+        for group in range(self._metadata.num_row_groups):
+            rows += self._metadata.row_group(group).num_rows
+            size += self._metadata.row_group(group).total_byte_size
+            if size >= _BYTES_IN_A_PART or group + 1 == self._metadata.num_row_groups:
+                yield self._blocks_of(self._columns([place], range(first, group + 1)), line)
+                first = group + 1
+                line += rows
+                rows = 0
+                size = 0
