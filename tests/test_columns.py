@@ -120,6 +120,7 @@ def test_a_first_edge_is_read_as_meant_or_refused(write, content, header, edges)
     ("content", "options"),
     [
         ("1,2.0\n2,3.0\n3,1.0\n", {}),
+        ("1.000e+00 2.000e+00\n2.000e+00 3.000e+00\n3.000e+00 1.000e+00\n", {}),
         ("1::2\n2::3\n3::1\n", {"delimiter": "::"}),
         ("#node1\tnode2\n1\t2\n2\t3\n3\t1\n", {}),
         ('"","V1","V2"\n"1",1,2\n"2",2,3\n"3",3,1\n', {}),
@@ -127,6 +128,13 @@ def test_a_first_edge_is_read_as_meant_or_refused(write, content, header, edges)
 )
 def test_edges_as_other_tools_write_them(write, content, options):
     assert walks(write("edges", content), **options) == walks(TRIANGLE)
+
+
+def test_counts_whose_accents_are_decomposed(write):
+    loaded = fe.load(
+        write("vectors.txt", "café 1 2\ntea 3 4\n"), vocab=write("counts.txt", "cafe\u0301 7\ntea 5\n")
+    )
+    assert loaded.counts.tolist() == [7, 5]
 
 
 def test_movielens_ratings(write):

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ from fastemb._tokens.word_table import SPARE_BYTES, WordTable, picked
 
 Ids = NDArray[np.int32]
 Side = tuple[list[str], NDArray[np.integer]]  # some names, and a column as places among them
-_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+_FLOAT = re.compile(r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+[01]\d")
 
 
 class NamedPairs(NamedTuple):
@@ -88,9 +89,11 @@ class _Numbering:
 
 
 def _as_meant(side: int, names: list[str]) -> list[str]:
-    """pandas writes 2.0 for 2 in a column that had a gap."""
-    if all(map(_WHOLE_FLOAT.fullmatch, names)):
-        return [name.removesuffix(".0") for name in names]
+    """For 2, pandas writes 2.0 in a column that had a gap, and NumPy's savetxt writes 2.000e+00."""
+    if all(map(_FLOAT.fullmatch, names)):
+        values = [*map(Decimal, names)]
+        if all(value == int(value) for value in values):
+            return [str(int(value)) for value in values]
     return [*map(composed, names)]
 
 
@@ -121,7 +124,7 @@ def read_pairs(counted: CountedTable, threads: int) -> NamedPairs:
     )
     pairs = NamedPairs(table.words(order), (first, second), values)
     if counted.table.is_file:
-        may_be_floats = any(pairs.names[ids[0]].endswith(".0") for ids in pairs.sides)
+        may_be_floats = any(_FLOAT.fullmatch(pairs.names[ids[0]]) for ids in pairs.sides)
         joined = "\n".join(pairs.names)
         if may_be_floats or composed(joined) != joined:
             pairs = pairs.renamed(_as_meant)

@@ -35,6 +35,7 @@ from fastemb._saved.container import Container
 from fastemb._saved.saveable import remember_origin
 from fastemb._sentences.encoder import read_encoder
 from fastemb._sentences.index import read_index
+from fastemb._tokens.characters import composed
 from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.subword_layout import layout_of
 
@@ -87,12 +88,15 @@ def _first_rows(loaded: Any, limit: int | None) -> Any:
 
 def _with_counts(vectors: Vectors, vocab: PathLike) -> Vectors:
     listed = read_word_counts(vocab)
-    missing = [word for word in vectors.words if word not in listed]
+    # An editor may have saved the accents in another form.
+    listed = {composed(word): count for word, count in listed.items()} | listed
+    spellings = [word if word in listed else composed(word) for word in vectors.words]
+    missing = [word for word in spellings if word not in listed]
     if len(missing) == len(vectors):
         raise DataError(f"{vocab} lists none of the words of the vectors")
     if missing:
         warn(f"{vocab} lacks {len(missing):,} of the words, such as {missing[0]!r}; their count is 0")
-    vectors.counts = whole_counts([listed.get(word, 0) for word in vectors.words], vocab)
+    vectors.counts = whole_counts([listed.get(word, 0) for word in spellings], vocab)
     return vectors
 
 

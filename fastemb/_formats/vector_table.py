@@ -93,9 +93,8 @@ def _rows_of(
     words = as_texts(values_of(batch.columns[0]))
     cells, places = _numbers_in(table, batch)
     is_filled = is_filled_in(compute.ascii_trim(cells, " ") if holds_strings(cells) else cells)[places]
-    rows = np.flatnonzero(is_filled.any(axis=1) | np.array([bool(word.strip(" ")) for word in words]))[
-        :wanted
-    ]
+    has_word = np.array([bool(word.strip(" ")) for word in words])
+    rows = np.flatnonzero(is_filled.any(axis=1) | has_word)[:wanted]
     dim = places.shape[1]
     for row in rows[~is_filled[rows].all(axis=1)][:1]:
         raise table.error_in(batch, row, f"expected a word and {dim} numbers, found {is_filled[row].sum()}")
