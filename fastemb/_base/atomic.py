@@ -56,7 +56,8 @@ def _require_regular(target: Path, path: PathLike) -> None:
 def require_writable(path: PathLike) -> None:
     """Fail now, rather than after the work, if `path` cannot be written."""
     with file_errors("write", path):
-        if (descriptor := descriptor_of(path)) is not None:
+        descriptor = descriptor_of(path)
+        if descriptor is not None:
             os.write(descriptor, b"")
             return
         target = target_of(path)

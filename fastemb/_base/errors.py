@@ -145,7 +145,8 @@ def warnings_held_back() -> Iterator[list[str]]:
 
 def warn(message: str) -> None:
     """Warn at the first line outside this package."""
-    if (held := _held_back.get()) is not None:
+    held = _held_back.get()
+    if held is not None:
         return held.append(message)
     frame, level = currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):

@@ -85,5 +85,6 @@ def describe_size(size: float) -> str:
 
 def refuse(options: Mapping[str, object], reason: str) -> None:
     """None stands for "not given"."""
-    if names := [OPTION[name] for name, value in options.items() if value is not None]:
+    names = [OPTION[name] for name, value in options.items() if value is not None]
+    if names:
         raise OptionError(f"{', '.join(names)} cannot be used here: {reason}")

@@ -66,5 +66,6 @@ def require_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> No
             )
         written[identity] = path
     for path in inputs if written else ():
-        if (identity := _identity(path)) in written:
+        identity = _identity(path)
+        if identity in written:
             raise OptionError(f"the output {written[identity]} is also an input; choose another name")

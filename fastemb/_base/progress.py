@@ -84,7 +84,8 @@ def bars_paused(reason: str) -> Iterator[None]:
     try:
         yield
     finally:
-        seconds = (now := time.time()) - started
+        now = time.time()
+        seconds = now - started
         for bar in bars:
             bar.start_t += seconds
             bar.last_print_t = max(bar.start_t, min(now, bar.last_print_t + seconds))
@@ -120,8 +121,9 @@ def _open_bar(name: str, unit: str, total: int | None, done: int) -> Any:
     class Bar(tqdm):
         monitor_interval = 0  # tqdm's monitor thread would outlive the call
 
+    stream = HarmlessStream(sys.stderr)
     return Bar(
-        file=(stream := HarmlessStream(sys.stderr)),
+        file=stream,
         desc=name,
         unit=f" {unit}",
         total=total,

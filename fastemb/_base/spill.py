@@ -108,7 +108,8 @@ class SharedArray(ExitStack):
         if not len(self._mapped):
             return self._held[: self.length]
         with self._budget.disk_errors():
-            _claim(self._file, 0, (head := self._held[: self._in_memory]).nbytes)
+            head = self._held[: self._in_memory]
+            _claim(self._file, 0, head.nbytes)
         by_rows(lambda part: np.copyto(self._mapped[: len(head)][part], head[part]), len(head), threads)
         return self._mapped[: self.length]
 

@@ -28,7 +28,8 @@ def word_bytes(word: str) -> bytes:
 
 def encode_words(words: Sequence[str]) -> list[bytes]:
     with suppress(UnicodeEncodeError):  # in one call, unless a word holds a NUL or has to be named
-        if len(encoded := "\0".join(words).encode("utf-8", "surrogateescape").split(b"\0")) == len(words):
+        encoded = "\0".join(words).encode("utf-8", "surrogateescape").split(b"\0")
+        if len(encoded) == len(words):
             return encoded
     return [word_bytes(word) for word in words]
 

@@ -72,7 +72,8 @@ class _Lead(NamedTuple):
 
 def lead_with(parser: argparse.ArgumentParser, title: str, *names: str) -> Any:
     """A group at the top of the help, which takes these keywords' flags from wherever they are added."""
-    parser.set_defaults(lead=_Lead(group := parser.add_argument_group(title), names))
+    group = parser.add_argument_group(title)
+    parser.set_defaults(lead=_Lead(group, names))
     return group
 
 
@@ -86,7 +87,8 @@ def _add_flag(group: Any, name: str, rule: Rule, note: str = "") -> None:
         how = {"nargs": "+", "metavar": "WORD"}
     elif rule.check is options.choice:
         how = {"choices": rule.bounds[0]}
-    if (lead := group.get_default("lead")) and name in lead.names:
+    lead = group.get_default("lead")
+    if lead and name in lead.names:
         group = lead.group
     group.add_argument(flag(name), help=rule.help + note, default=argparse.SUPPRESS, **how)
     group.set_defaults(keywords=[*(group.get_default("keywords") or ()), name])
@@ -157,5 +159,6 @@ def resources_of(arguments: argparse.Namespace) -> Resources:
 
 
 def require_applicable(function: Callable[..., Any], keywords: Keywords, what: str) -> None:
-    if unfit := [flag(name) for name in keywords if name not in inspect.signature(function).parameters]:
+    unfit = [flag(name) for name in keywords if name not in inspect.signature(function).parameters]
+    if unfit:
         raise OptionError(f"{', '.join(unfit)} cannot be used with {what}")

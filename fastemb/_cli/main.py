@@ -133,7 +133,8 @@ def _drop_what_is_stuck(stream: Any) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = (parser := _parser()).parse_args(argv)
+    parser = _parser()
+    arguments = parser.parse_args(argv)
     if arguments.command is None:
         parser.print_help()
         return 0

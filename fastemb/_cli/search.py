@@ -17,7 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     queries = arguments.queries
-    if not len(index := load_index(arguments.index)):
+    index = load_index(arguments.index)
+    if not len(index):
         raise DataError(f"{arguments.index} holds no texts")
     results = index.search(queries, k=arguments.k, **given_flags(arguments))
     if not any(results):

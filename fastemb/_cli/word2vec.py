@@ -94,7 +94,8 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     require_words(counts, least, arguments.read_vocab or stream.name)
     kept = np.flatnonzero(counts >= least)
     words, counts = in_vocabulary_order([words[row] for row in kept], counts[kept])
-    if not len(ids := reading.renumbered(reading.table.ids(words))):
+    ids = reading.renumbered(reading.table.ids(words))
+    if not len(ids):
         raise DataError(f"{stream.name} holds none of the words of {arguments.read_vocab}")
     return Corpus(_words=words, _counts=counts, _ids=ids, _tokenizer=WHITESPACE, _options={}), lines
 
@@ -109,7 +110,8 @@ def _classes(matrix: NDArray[np.float32], count: int) -> NDArray[np.intp]:
     classes = np.arange(len(matrix)) % count
     for _ in range(10):
         used, places = np.unique(classes, return_inverse=True)  # a class that empties stays empty
-        np.add.at(centres := np.zeros((len(used), matrix.shape[1]), np.float32), places, matrix)
+        centres = np.zeros((len(used), matrix.shape[1]), np.float32)
+        np.add.at(centres, places, matrix)
         classes = used[Vectors(map(str, used), centres).search(matrix, k=1).ids[:, 0]]
     return classes
 

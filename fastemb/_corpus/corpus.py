@@ -129,14 +129,16 @@ def build_corpus(
     reading, stream, tokenizer = read_source(source, options, options.splitter, resources)
     if stream.has_ids:
         options = options.for_ids()
-    if (phrases := options.known_phrases) is not None:
+    phrases = options.known_phrases
+    if phrases is not None:
         join_phrases(reading, phrases)
     elif options.phrases:
         phrases = learn_phrases(reading, PhraseOptions(), tokenizer, resources, join=True)
     table = reading.table
     frequent, known = table.counts >= options.min_count, table.ids(known_words)
     frequent[known[known >= 0]] = True
-    if not len(kept := np.flatnonzero(frequent & (table.counts > 0))):
+    kept = np.flatnonzero(frequent & (table.counts > 0))
+    if not len(kept):
         require_words(table.counts, options.min_count, stream.name)
     kept = table.in_vocabulary_order(kept)[: options.max_vocab]
     return Corpus(

@@ -100,7 +100,8 @@ class Pass:
             budget.share(0.8).allocate(len(self._ids), np.int64, what),
         )
         starts, word_starts = np.empty((len(self._spans), bins + 1), np.int32), np.empty(bins + 1, np.int32)
-        _kernels.phrases.bin_words(self._word_keys, words := np.empty_like(self._word_keys), word_starts)
+        words = np.empty_like(self._word_keys)
+        _kernels.phrases.bin_words(self._word_keys, words, word_starts)
 
         def scan(i: int) -> None:
             _kernels.phrases.bin_keys(

@@ -87,7 +87,8 @@ class Phrases(Saveable):
 
     @cached
     def _own_joiners(self) -> tuple[list[str], WordTable, list[Joiner]]:
-        table = WordTable(words := words_of(self))
+        words = words_of(self)
+        table = WordTable(words)
         return words, table, joiners(self, table)
 
     def join(self, text: str | Iterable[str]) -> list[str]:

@@ -77,7 +77,8 @@ class RowBuilder:
     def build(self, additions: NDArray[np.int64], fill: Callable[..., int], store: CellStore) -> None:
         """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
         writes: deque[Callable[[], None]] = deque()
-        bounds = offsets_of(most_cells := np.minimum(additions, self.width))
+        most_cells = np.minimum(additions, self.width)
+        bounds = offsets_of(most_cells)
 
         def build_span(span: tuple[int, int]) -> Cells:
             with suppress(IndexError):  # earlier rows, whose place is known by now

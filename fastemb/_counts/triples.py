@@ -96,7 +96,8 @@ def from_matrix(
     if words is None or (contexts is None and matrix.shape[0] != matrix.shape[1]):
         require_mostly_used(matrix)
     cells = matrix.tocoo()
-    if len(bad := np.flatnonzero(~(np.isfinite(cells.data) & (cells.data >= 0)))):
+    bad = np.flatnonzero(~(np.isfinite(cells.data) & (cells.data >= 0)))
+    if len(bad):
         raise DataError(
             f"row {cells.row[bad[0]]}, column {cells.col[bad[0]]} has the count {cells.data[bad[0]]}; "
             "it must be finite and not negative"

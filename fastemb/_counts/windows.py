@@ -96,7 +96,8 @@ def _count_block(block: _Block, options: CountOptions, builder: RowBuilder, stor
         builder.build(np.diff(starts) * sum(sides) * options.window, fill, store)
 
     share = max(_FEWEST_IN_A_PART, len(positions) // (4 * threads))
-    if heavy := int(np.argmax(np.append(np.diff(starts), 0) <= share)):
+    heavy = int(np.argmax(np.append(np.diff(starts), 0) <= share))
+    if heavy:
         cuts = np.union1d(starts[: heavy + 1], np.arange(0, starts[heavy], share))
         with CellStore(None, Budget(sys.maxsize), len(cuts), len(cuts) * builder.width) as parts:
             parts.start_matrix()

@@ -83,7 +83,8 @@ def _pair_places(table: Table, values: list[list[str]], numeric: list[int], head
     scores = _named(header, _SCORE) or [c for c in numeric if c not in ids]
     for candidates in (_named(header, _LIKE_A_SCORE), fractional):
         scores = [c for c in scores if c in candidates] or scores
-    if len(texts := _named(header, _TEXT)) != 2:  # tags repeat, so they hold far less than the texts
+    texts = _named(header, _TEXT)
+    if len(texts) != 2:  # tags repeat, so they hold far less than the texts
         sizes = {
             c: sum(map(len, set(cells))) for c, cells in enumerate(values) if c not in numeric + ids + scores
         }

@@ -106,7 +106,8 @@ def _mean_record(name: str, parts: list[Evaluation]) -> Evaluation:
         scores = np.array([part.scores[measure] for part in parts])
         margins = np.array([part.intervals[measure] for part in parts]) - scores[:, None]
         below, above = np.linalg.norm(margins, axis=0) / len(parts)
-        scored[measure] = (mean := float(scores.mean()), (mean - float(below), mean + float(above)))
+        mean = float(scores.mean())
+        scored[measure] = (mean, (mean - float(below), mean + float(above)))
     total = sum(part.total for part in parts)
     coverage = sum(part.coverage * part.total for part in parts) / total
     return replace(_record(name, "sentences", np.ones(total, bool), scored, scored), coverage=coverage)
@@ -160,8 +161,10 @@ class Evaluator:
 
     def _read_file(self, file: Path, top: str) -> Dataset:
         """SemEval's sets are named with their folders below `top`, as the years use the same names."""
-        if scores := scores_beside(file):
-            refuse({"columns": self.columns}, reason := f"{file.name} has SemEval's layout")
+        scores = scores_beside(file)
+        if scores:
+            reason = f"{file.name} has SemEval's layout"
+            refuse({"columns": self.columns}, reason)
             self.reading.refuse_given(reason, ["delimiter", "header"])
             folder = Path(os.path.abspath(file.parent))
             name = f"{folder.relative_to(top).as_posix() if folder != Path(top) else folder.name}/{file.name}"
@@ -170,7 +173,8 @@ class Evaluator:
 
     def read(self, paths: list[Path]) -> list[Dataset]:
         files = [f for p in paths for f in list_files([p]) if f == p or not is_description(f)]
-        if not (files := without_accessories(files)):
+        files = without_accessories(files)
+        if not files:
             raise DataError(f"{paths[0]} holds no evaluation sets")
         top = os.path.commonpath([os.path.abspath(p if p.is_dir() else p.parent) for p in paths])
         return self._with_fitting_options([self._read_file(file, top) for file in files])

@@ -55,7 +55,8 @@ def _warn_about_mismatch(
     if trained.get("method") == "sgns":
         trained = {"weighting": "linear", "side": "both"} | trained
     other = [name for name, value in expected.items() if trained.get(name, value) != value]
-    if changed := [f"{name} {trained[name]!r}, not {expected[name]!r}" for name in other]:
+    changed = [f"{name} {trained[name]!r}, not {expected[name]!r}" for name in other]
+    if changed:
         warn(f"the model was trained for another objective than the one measured: {'; '.join(changed)}")
 
 

@@ -118,7 +118,8 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
     sizes = (
         np.array([text.get_window_extent(renderer).size for text in texts]) * 72 / figure.dpi + _GAP_POINTS
     )
-    _spread(centres := page * (0.07 + 0.86 * points), sizes, page)
+    centres = page * (0.07 + 0.86 * points)
+    _spread(centres, sizes, page)
     for text, centre in zip(texts, centres, strict=True):
         text.set_position(centre)
     return figure

@@ -16,7 +16,8 @@ _ACCESSORY = re.compile(r"STS\d*\.(gs\.ALL|output)\..*|.*\.pl|corebaseline.*", r
 
 
 def _other_part(path: Path, own: str, other: str) -> Path | None:
-    if not (found := _PART.fullmatch(path.name)) or found[2].lower() != own:
+    found = _PART.fullmatch(path.name)
+    if not found or found[2].lower() != own:
         return None
     return path.with_name(f"{found[1]}.{other.upper() if found[2].isupper() else other}.{found[3]}")
 
@@ -35,7 +36,8 @@ def without_accessories(files: Sequence[Path]) -> list[Path]:
         if file.parent in folders and _ACCESSORY.fullmatch(file.name) and len(files) > 1:
             continue
         scores = scores_beside(part)
-        if missing := scores and next((path for path in (part, scores) if not path.exists()), None):
+        missing = scores and next((path for path in (part, scores) if not path.exists()), None)
+        if missing:
             if len(files) == 1:
                 raise DataError(f"{file} needs {missing.name} beside it")
             warn(f"skipped {file}: there is no {missing.name} beside it")
@@ -45,7 +47,8 @@ def without_accessories(files: Sequence[Path]) -> list[Path]:
 
 
 def _lines(path: Path, decoding: Decoding) -> list[str]:
-    if len(lines := [*islice(text_lines(path, decoding), MAX_CELLS // 3 + 1)]) > MAX_CELLS // 3:
+    lines = [*islice(text_lines(path, decoding), MAX_CELLS // 3 + 1)]
+    if len(lines) > MAX_CELLS // 3:
         raise DataError(f"{path} is past the limit of {MAX_CELLS // 3:,} lines")
     return lines
 
@@ -61,7 +64,8 @@ def read_semeval(path: Path, scores_path: Path, decoding: Decoding) -> Pairs:
     for line, (text, cell) in enumerate(zip(texts, cells, strict=False), 1):
         if not cell.strip():
             continue
-        if len(sentences := text.split("\t")) < 2 or not text.strip():
+        sentences = text.split("\t")
+        if len(sentences) < 2 or not text.strip():
             raise DataError(f"{path}, line {line}: expected two sentences parted by a tab")
         if not 0 <= numbers[line - 1] <= 5:
             raise DataError(f"{scores_path}, line {line}: {cell[:40]!r} is not a score from 0 to 5")

@@ -37,7 +37,8 @@ class Candidates:
         self.groups = np.array([self._rows.setdefault(key, row) for row, key in enumerate(keys)], np.int32)
 
     def _row(self, word: str) -> int:
-        if (row := self._rows.get(self._key(word), -1)) >= 0 or not self._composes:
+        row = self._rows.get(self._key(word), -1)
+        if row >= 0 or not self._composes:
             return row
         spelling = self._key(word) if self._model.tokenizer == "words" else word
         return self._composed.setdefault(spelling, len(self._model) + len(self._composed))
@@ -112,7 +113,8 @@ def solve_analogies(model: WordModel, candidates: Candidates, analogies: Analogi
     """Whether 3CosAdd and 3CosMul are right. An answer must be in the vocabulary to be found."""
     rows = candidates.rows(analogies.questions)
     covered = (rows.min(axis=1) >= 0) & (rows[:, 3] < len(model))
-    if not len(rows := rows[covered]):
+    rows = rows[covered]
+    if not len(rows):
         return Outcome(np.empty((0, 2), np.bool_), covered, 0)
     correct = _answers(model, candidates, rows[:, :3], threads) == rows[:, 3:]
     return Outcome(correct, covered, candidates.count_composed(rows))

@@ -48,7 +48,8 @@ def _orthonormalise(block: Matrix, basis: Matrix, seed: int, threads: int) -> No
         sound = squares > max(_LOST_DIRECTION * largest, 1e-30)
         rotation = directions * sound / np.sqrt(np.where(sound, squares, 1))
         by_rows(partial(turn, rotation.astype(np.float32)), len(block), threads)
-        if lost := int((~sound).sum()):  # they come first
+        lost = int((~sound).sum())
+        if lost:  # they come first
             key = random_key(seed, basis.shape[1], attempt) % 2**63
             fill_uniformly(block[:, :lost], key, math.sqrt(len(block) / 12), threads)
         elif squares[0] > 1e-2 * largest:
@@ -66,7 +67,8 @@ def _krylov_directions(
     size = iterations * width
     basis = resources.budget.allocate(matrix.width * size, np.float32, "the SVD's basis").reshape(-1, size)
     projected = np.zeros((size, size))  # basisᵀ AᵀA basis, which is block tridiagonal
-    fill_uniformly(block := aligned_zeros(len(matrix), width), seed, 1, threads)
+    block = aligned_zeros(len(matrix), width)
+    fill_uniformly(block, seed, 1, threads)
     block = transposed.times(block, threads)
 
     def store(start: int, rows: slice) -> None:
@@ -136,7 +138,8 @@ def truncated_svd(
     require_memory(_bytes_needed(matrix, dim, solver, iterations), f"an SVD at dim {dim:,}", SMALLER_MODEL)
     # Work on the side with fewer columns, where the basis is smaller.
     tall, wide, threads = matrix, matrix.transposed(resources.budget, resources.threads), resources.threads
-    if flipped := len(matrix) < matrix.width:
+    flipped = len(matrix) < matrix.width
+    if flipped:
         tall, wide = wide, tall
     with blas_threads(threads if solver == "exact" else 1):  # our own threads round alike at any number
         if tall.width <= (iterations + 1) * _kernels.row_sums.PANEL:

@@ -21,7 +21,8 @@ class ByteStream:
         parts = [self._data[self._at :]]
         held = len(parts[0])
         while held < size:
-            if not (chunk := next(self._chunks, b"")):
+            chunk = next(self._chunks, b"")
+            if not chunk:
                 raise DataError(f"{self._path} is cut off in {what}")
             parts.append(chunk)
             held += len(chunk)
@@ -35,7 +36,8 @@ class ByteStream:
 
     def take_until_nul(self, limit: int, what: str) -> bytes:
         while (end := self._data.find(0, self._at, self._at + limit + 1)) < 0:
-            if (held := len(self._data) - self._at) > limit:
+            held = len(self._data) - self._at
+            if held > limit:
                 raise DataError(f"{self._path} is damaged: a word in {what} is longer than {limit:,} bytes")
             self._fill(held + 1, what)
         word, self._at = self._data[self._at : end], end + 1

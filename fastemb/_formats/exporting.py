@@ -64,7 +64,8 @@ def _require_plain_start(words: Sequence[str], format: str) -> None:
 def output_file(path: PathLike) -> Iterator[BinaryIO]:
     """Compressed if the name says so."""
     with atomic_file(path) as file:
-        if (suffix := as_path(path).suffix.lower()) not in COMPRESSORS:
+        suffix = as_path(path).suffix.lower()
+        if suffix not in COMPRESSORS:
             yield file
         else:
             # Keep the temporary file's random name out of a gzip header.

@@ -165,7 +165,8 @@ def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: i
     require_memory(8 * len(words) * header.dim, f"the words of {path}", "set limit")
     reader.start_matrix(header.words + header.buckets, has_flag=False)
     matrix = reader.first_rows(header.words, len(words))
-    if table := reader.ngrams():
+    table = reader.ngrams()
+    if table:
         with np.errstate(over="ignore", invalid="ignore"):  # Vectors refuses what overflowed
             table.mix_into(words, matrix)
             if reader.version < _VERSION and LINE_END_WORD in words:  # it had n-grams then

@@ -40,7 +40,8 @@ def read_records(chunks: Iterator[bytes], path: PathLike, vocab: PathLike, threa
         raise DataError(
             f"{path}, record {inside.argmin() + 1:,}: an id is not among the {len(words):,} of {vocab}"
         )
-    if not (sound := np.isfinite(values) & (values >= 0)).all():
+    sound = np.isfinite(values) & (values >= 0)
+    if not sound.all():
         raise DataError(f"{path}, record {sound.argmin() + 1:,}: the count is negative or not a number")
     lexicon = Lexicon(words, words, whole_counts([count for _, count in listed], vocab))
     cells = summed_cells(rows, columns, values, (len(words), len(words)), threads)

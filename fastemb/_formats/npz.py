@@ -95,7 +95,8 @@ def read_npz(path: PathLike) -> Vectors | SparseVectors | Cooccurrence:
 
 def write_npz(model: Vectors | SparseVectors | Cooccurrence, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {"words": np.array(model.words)}
-    if (counts := model.word_counts if isinstance(model, Cooccurrence) else model.counts) is not None:
+    counts = model.word_counts if isinstance(model, Cooccurrence) else model.counts
+    if counts is not None:
         arrays["counts"] = counts
     if isinstance(model, Vectors):
         arrays["matrix"] = model.matrix

@@ -71,7 +71,8 @@ def _read_binary(chunks: Iterator[bytes], header: Header, path: PathLike, limit:
             values += data[space + 1 : at]
         decoded = [word.decode("utf-8", "surrogateescape") for word in words]
         matrix = np.frombuffer(values, "<f4").reshape(-1, header.dim)
-        if (row := _first_word_with_a_space(decoded, matrix)) is not None:
+        row = _first_word_with_a_space(decoded, matrix)
+        if row is not None:
             raise DataError(
                 f"{path}, row {len(rows.words) + row + 1}: the word that starts {decoded[row]!r:.60} holds a "
                 "space, which the binary format cannot; save the vectors as text, or use from_gensim"
@@ -96,7 +97,8 @@ def read_vectors(
         return _read_binary(chain([body], chunks), Header(*map(int, match.groups())), path, limit)
     blocks = whole_lines(text_chunks(chain([head], chunks), path, ANY_BYTES), path)
     head = next(blocks, b"")
-    if match := None if dialect.given else _HEADER.match(head):
+    match = None if dialect.given else _HEADER.match(head)
+    if match:
         return read_text(
             chain([head[match.end() :]], blocks), Header(*map(int, match.groups())), path, limit, threads
         )

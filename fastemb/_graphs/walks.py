@@ -63,7 +63,8 @@ def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
     offsets, targets, sums = graph.rows.offsets, graph.rows.columns, graph.rows.values
     if sums.min() == sums.max():
         sums = sums[:0]
-    if len(aliases := np.empty((len(sums), 3), np.int32)):
+    aliases = np.empty((len(sums), 3), np.int32)
+    if len(aliases):
         _kernels.sampling.fill_alias_tables(np.unique(offsets), targets, sums, 1.0, aliases)
         _kernels.walks.accumulate_weights(offsets, sums)
     origins, top = np.flatnonzero(np.diff(offsets)).astype(np.int32), max(1, 1 / options.q)
@@ -135,7 +136,8 @@ def corpus_of(graph: Graph, options: WalkOptions, resources: Resources) -> Corpu
     ids = _walked(graph, options, resources)
     counts = occurrences(ids, len(graph.nodes), resources.threads)
     _warn_of_lone_nodes(graph, counts)
-    kept = (order := np.argsort(-counts, kind="stable"))[: np.count_nonzero(counts)]
+    order = np.argsort(-counts, kind="stable")
+    kept = order[: np.count_nonzero(counts)]
     return Corpus(
         _words=[graph.nodes[node] for node in kept.tolist()],
         _counts=counts[kept],

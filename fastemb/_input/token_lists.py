@@ -130,7 +130,8 @@ def token_list_chunks(token_lists: Iterable[Any]) -> tuple[Iterator[bytes], bool
 
 def array_chunks(ids: NDArray[Any]) -> Iterator[bytes]:
     """Each row is a context."""
-    if not 0 < (width := ids.shape[1]) <= _IDS_PER_CHUNK:
+    width = ids.shape[1]
+    if not 0 < width <= _IDS_PER_CHUNK:
         yield from _integer_chunks(enumerate(ids))
         return
     for start, stop in spans(len(ids), _IDS_PER_CHUNK // width):

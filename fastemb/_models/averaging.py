@@ -40,7 +40,8 @@ class _Mean:
         targets = None if names == self.names else positions_in(self.names, names)
         for start, stop in spans(len(names), _ROWS_AT_ONCE):
             part = slice(start, stop) if targets is None else targets[start:stop]
-            is_present = (taken := rows.take(places[start:stop])).any(axis=1, keepdims=True)
+            taken = rows.take(places[start:stop])
+            is_present = taken.any(axis=1, keepdims=True)
             self._seen[part] += is_present
             self.rows[part] += is_present * (taken @ turn - self.rows[part]) / np.maximum(1, self._seen[part])
 
@@ -66,7 +67,8 @@ class _NgramMean:
     def table(self) -> NgramTable:
         if self._is_shared:
             return replace(self._table, rows=DenseRows(self._mean.rows))
-        order = np.argsort(buckets := np.array(self._mean.names, np.int32)).astype(np.int32)
+        buckets = np.array(self._mean.names, np.int32)
+        order = np.argsort(buckets).astype(np.int32)
         return NgramTable(self._table.scheme, buckets[order], order, DenseRows(self._mean.rows))
 
 

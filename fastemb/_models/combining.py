@@ -125,7 +125,8 @@ def combine(
     """
     if not isinstance(models, Iterable) or isinstance(models, Vectors | str):
         raise ArgumentTypeError(f"combine needs a list of models, not {models!r:.60}")
-    for model in (models := list(models)):
+    models = list(models)
+    for model in models:
         require_dense(model, "combine")
     if len(models) < 2:
         raise DataError(f"combine needs at least two models, and got {len(models)}")
@@ -143,7 +144,8 @@ def combine(
         rows, table = rows if dim is None else _principal_components(rows, dim), ngrams_of(base)
         ngram_rows = _carried_over(table, base.matrix, rows) if table else None
     combined = with_rows(base, handed_over(rows), ngram_rows)
-    if (counted := next((model for model in models if model.counts is not None), None)) is not None:
+    counted = next((model for model in models if model.counts is not None), None)
+    if counted is not None:
         combined.counts = read_only(counted.counts[positions_in(counted.words, words)])  # type: ignore[index]
     name = _first_known(models, "tokenizer")
     combined.tokenizer = next(tokenizer_of(model) for model in models if model.tokenizer == name)

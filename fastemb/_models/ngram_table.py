@@ -87,7 +87,8 @@ class NgramTable:
 
     @classmethod
     def read(cls, file: Container, dim: int) -> Self | None:
-        if (scheme := NgramScheme.read(file)) is None:
+        scheme = NgramScheme.read(file)
+        if scheme is None:
             return None
         rows = DenseRows.read(file, "ngrams.rows", None, dim)
         buckets = file.tensor("ngrams.buckets", np.int32, None)

@@ -148,7 +148,8 @@ class Vectors(WordModel):
     def _composed(self, words: list[str]) -> NDArray[np.float32] | None:
         if self._ngrams is None:
             return None
-        if too_long := [word for word in words if len(word_bytes(word)) > MAX_TOKEN_BYTES]:
+        too_long = [word for word in words if len(word_bytes(word)) > MAX_TOKEN_BYTES]
+        if too_long:
             raise DataError(
                 f"a word may have {MAX_TOKEN_BYTES:,} bytes, and {too_long[0][:30]!r}... has more"
             )
@@ -164,7 +165,8 @@ class Vectors(WordModel):
             raise DataError(
                 "predict needs a context vector and a count for each word, and this model lacks them"
             )
-        if not (given := as_words(words if is_several(words) else [words])):
+        given = as_words(words if is_several(words) else [words])
+        if not given:
             raise OptionError("predict needs a word")
         require_intact(self.context_matrix)
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)

@@ -119,7 +119,8 @@ class WordModel(Saveable):
         return f"<{type(self).__name__}: {len(self):,} words, dim {self.dim:,}>"
 
     def _find(self, word: object) -> int | None:
-        if not isinstance(word := as_word(word), str):
+        word = as_word(word)
+        if not isinstance(word, str):
             return None
         if self._row_of is None:
             # A scan is twenty times cheaper than the index, and one lookup is often all there is.
@@ -140,7 +141,8 @@ class WordModel(Saveable):
 
     def index(self, word: Word) -> int:
         """The word's row in `matrix`."""
-        if (row := self._find(word)) is None:
+        row = self._find(word)
+        if row is None:
             raise self._unknown(as_word(word))
         return row
 

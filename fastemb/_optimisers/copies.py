@@ -36,7 +36,8 @@ def whole_matrix(values: NDArray[np.float32]) -> Rows:
 
 def blank_rows(marks: Marks, dim: int, spare: NDArray[np.float32] | None = None) -> Rows:
     """They lie in `spare` if they fit."""
-    count = _kernels.marks.write_places(marks := marks.copy())
+    marks = marks.copy()
+    count = _kernels.marks.write_places(marks)
     return Rows(
         spare[:count] if spare is not None and count <= len(spare) else aligned_zeros(count, dim), marks
     )

@@ -69,7 +69,9 @@ class Hogwild(Optimiser):
             while not supervisor.is_stopping and following < stop:
                 with moved:
                     # A batch that ends an epoch late would spoil what was learned at lower rates.
-                    if is_ahead := (number := following) >= min(stop, position.done(batches) + batches):
+                    number = following
+                    is_ahead = number >= min(stop, position.done(batches) + batches)
+                    if is_ahead:
                         moved.wait(0.01)
                     else:
                         following += 1

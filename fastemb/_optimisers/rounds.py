@@ -54,7 +54,8 @@ class _Lane:
         """Yields between batches whether any are left."""
         (plans, touched), dim, self.copies, self.totals = rounds.planned(epoch, batches), rounds.dim, [], []
         for side, marks in enumerate(touched):
-            if (count := _kernels.marks.write_places(marks)) > len(self._spare[side]):
+            count = _kernels.marks.write_places(marks)
+            if count > len(self._spare[side]):
                 self._spare[side] = aligned_zeros(int(_SPARE_ROWS * count), dim)
             self.copies.append(copy_of(rounds.rows[side], marks, self._spare[side]))
         views = [View(NO_ROWS, copy, dim) for copy in self.copies]

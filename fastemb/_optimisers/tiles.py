@@ -98,7 +98,8 @@ class TileOptimiser:
             while position.done(stripes) < stop and not supervisor.is_stopping:
                 epoch, first = divmod(position.done(stripes), stripes)
                 diagonals = self.tiles.diagonals(epoch)[first : first + at_once]
-                if not np.isfinite(costs := self._fit(diagonals)).all():
+                costs = self._fit(diagonals)
+                if not np.isfinite(costs).all():
                     raise self.schedule.diverged()
                 cells = self.tiles.sizes[words, (words + diagonals[:, None]) % stripes].sum(axis=1)
                 for totals in zip(costs.tolist(), cells.tolist(), strict=True):

@@ -37,7 +37,8 @@ class Ids:
     @cached
     def _sorted(self) -> tuple[IdArray, NDArray[np.intp]]:
         every = self.at(np.arange(self.values.rows)) if isinstance(self.values, Places) else self.values
-        return every[order := np.argsort(every, kind="stable")], order
+        order = np.argsort(every, kind="stable")
+        return every[order], order
 
     def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
         """In ascending order."""
@@ -69,12 +70,14 @@ class Part:
         return self.ids.at(np.flatnonzero(~self.removed))
 
     def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
-        return (rows := self.ids.rows_of(distinct))[~self.removed[rows]]
+        rows = self.ids.rows_of(distinct)
+        return rows[~self.removed[rows]]
 
     def without(self, rows: NDArray[np.intp]) -> "Part":
         if not len(rows):
             return self
-        (removed := self.removed.copy())[rows] = True
+        removed = self.removed.copy()
+        removed[rows] = True
         return replace(self, removed=removed)
 
     def nearest(
@@ -90,7 +93,8 @@ class Part:
                 hidden = np.ones(len(rows), bool)
                 hidden[allowed] = self._hidden[allowed]
         found, scores = np.empty((len(queries), 0), np.intp), np.empty((len(queries), 0), np.float32)
-        if k := min(k, len(rows) - int(np.count_nonzero(hidden))):
+        k = min(k, len(rows) - int(np.count_nonzero(hidden)))
+        if k:
             best = nearest_rows(rows, queries, k, len(rows), threads, hidden=hidden)
             found, scores = best.ids if chosen is None else chosen[best.ids], best.scores
         return self.ids.at(found.ravel()).reshape(found.shape), scores

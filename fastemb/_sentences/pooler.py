@@ -64,7 +64,8 @@ class Unknown:
     @cached
     def for_kernel(self) -> Any:
         no_scales = np.empty(0, np.float32)
-        if (table := self.ngrams) is None:
+        table = self.ngrams
+        if table is None:
             return (0, 0, 0), no_marks(0), np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
         rows = (table.rows.as_bytes, no_scales if table.rows.scales is None else table.rows.scales)
         return astuple(table.scheme), marks_of(table.buckets, table.scheme.buckets), table.places, *rows

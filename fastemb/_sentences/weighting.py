@@ -50,7 +50,8 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
     counts: dict[str, float] = {}
     for key, count in frequencies.items():
         is_count = isinstance(count, numbers.Real) and is_finite(count) and not count < 0
-        if not isinstance(word := as_word(key), str) or not is_count:
+        word = as_word(key)
+        if not isinstance(word, str) or not is_count:
             raise DataError(f"frequencies maps {word!r} to {count!r}; expected words and counts of 0 or more")
         counts[word] = counts.get(word, 0) + float(count)
     return counts

@@ -76,7 +76,8 @@ class NgramScheme:
 
     @classmethod
     def read(cls, file: Container) -> Self | None:
-        if (lengths := file.optional_field("subwords", list)) is None:
+        lengths = file.optional_field("subwords", list)
+        if lengths is None:
             return None
         try:
             options = SubwordOptions(subwords=lengths, buckets=file.field("buckets", int))

@@ -102,7 +102,8 @@ def saved_tokenizer(file: Header, field: str = "tokenizer") -> Tokenizer | None:
 def _ascii_forms(lower: bool) -> NDArray[np.uint8]:
     forms = np.full(256, 255, np.uint8)
     for code in range(128):
-        if (character := chr(code)) not in "_\n":
+        character = chr(code)
+        if character not in "_\n":
             forms[code] = ord(character.lower() if lower else character) if character.isalnum() else 0
     return forms
 
@@ -150,7 +151,8 @@ def _last_boundary(data: bytes, rule: Tokenizer) -> int:
     if data[-1:] in marks:
         return len(data)
     for mark in marks:
-        if cut := data.rfind(mark) + 1:
+        cut = data.rfind(mark) + 1
+        if cut:
             return cut
     if rule.finds_words:
         text = data.decode("utf-8", "ignore")  # the last character may be incomplete

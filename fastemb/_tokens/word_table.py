@@ -114,7 +114,8 @@ class WordTable:
 
     def in_vocabulary_order(self, ids: NDArray[np.intp]) -> NDArray[np.intp]:
         """By falling count, ties by bytes. Python sorts only those whose first bytes tie too."""
-        _kernels.word_table.write_heads(*self._arrays[1:], ids, heads := np.empty(len(ids), np.int64))
+        heads = np.empty(len(ids), np.int64)
+        _kernels.word_table.write_heads(*self._arrays[1:], ids, heads)
         order = np.argsort(heads)
         counts = self._counts[ids[order]]
         for shift in range(0, int(counts.max(initial=0)).bit_length(), 16):  # NumPy radix-sorts 16 bits

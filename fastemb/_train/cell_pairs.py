@@ -73,7 +73,8 @@ class CellPairs:
         self.step: Step = PairStep()
         self._targets, self.untrained_loss = options.targets(), options.untrained_loss
         if options.objective == "nce":
-            self.step = PairStep(biases=(biases := -np.log(np.maximum(noise, 1e-300)).astype(np.float32)))
+            biases = -np.log(np.maximum(noise, 1e-300)).astype(np.float32)
+            self.step = PairStep(biases=biases)
             observed, drawn = np.logaddexp(0, -biases), np.logaddexp(0, biases)
             self.untrained_loss = float(shares @ observed + self.negatives * noise @ drawn)
 

@@ -176,7 +176,8 @@ class Checkpoint:
         shared = sorted(saved.keys() & given.keys() | {"subwords", "deterministic"})
         names = ["method"] if saved.get("method") != given["method"] else shared
         other = [name for name in names if saved.get(name) != given.get(name)]
-        if changed := [f"{OPTION[n]} was {saved.get(n)!r} and is now {given.get(n)!r}" for n in other]:
+        changed = [f"{OPTION[n]} was {saved.get(n)!r} and is now {given.get(n)!r}" for n in other]
+        if changed:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
             problem = f"it was made from a different {identity.data_name}"

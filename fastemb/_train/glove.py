@@ -69,7 +69,8 @@ class GloveLayout(Layout):
             fill_uniformly(rows, 2 * seed + side, parameters.dim, parameters.threads)
             parameters.states[side][:, [VECTOR_SHARE, BIAS_SHARE]] = 1
         if init is not None and self._sums:  # w + c starts as its rows
-            noise = contexts[known := positions_in(init.words, self.lexicon.words) >= 0]
+            known = positions_in(init.words, self.lexicon.words) >= 0
+            noise = contexts[known]
             self.copy_known(parameters, init)
             half = words[known] / 2
             words[known], contexts[known] = half - noise, half + noise

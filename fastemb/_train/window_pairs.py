@@ -106,13 +106,15 @@ class WindowPairs:
         self._form = self._form_of_plans(safe_input_count(kept), len(kept))
         centres, by_pair = self._rows_of_outputs()
         entries = 2 * options.window * (1 + options.negatives) * (4 if by_pair else 1)
-        piece = min(_PIECE, words_per_batch := max(1, _PLAN_ENTRIES // entries))
+        words_per_batch = max(1, _PLAN_ENTRIES // entries)
+        piece = min(_PIECE, words_per_batch)
         self._pieces = -(-len(text.ids) // piece)
         # Short texts get short batches, so that the learning rate still falls smoothly.
         per_batch = max(1, min(_MAX_PIECES_PER_BATCH, words_per_batch // piece, self._pieces // 16))
         self.batches_per_epoch = -(-self._pieces // per_batch)
         draws = options.negatives // (_kernels.step.GROUP_NOISE if self._form.recycles else 1)
-        if (drawn_reach := text.drawn_reach) is None:
+        drawn_reach = text.drawn_reach
+        if drawn_reach is None:
             drawn_reach = options.window if options.weighting == "linear" else 0
         self._windows = Windows(options.window, drawn_reach, piece, per_batch, 1, centres, draws, by_pair)
         self._epoch = (-1, 0, self._windows)
@@ -146,7 +148,8 @@ class WindowPairs:
         return epoch, key, self._windows._replace(stride=stride)
 
     def plan(self, epoch: int, batch: int) -> Plan:
-        if (order := self._epoch)[0] != epoch:
+        order = self._epoch
+        if order[0] != epoch:
             order = self._epoch = self._order(epoch)
         _, key, windows = order
         steps, inputs, outputs = _kernels.windows.plan_windows(self._text, self._noise, windows, key, batch)

@@ -65,7 +65,8 @@ def count(
         for home, ids in enumerate(corpus.shards)
     ]
     own_offsets = [cluster.submit(home, getattr, rows, "offsets") for home, rows in enumerate(counted)]
-    bands = balanced_spans(offsets := np.sum(client.gather(own_offsets), axis=0), _CELLS_PER_BAND)
+    offsets = np.sum(client.gather(own_offsets), axis=0)
+    bands = balanced_spans(offsets, _CELLS_PER_BAND)
     with (
         CellStore(scale, budget.share(0.5), len(words), int(offsets[-1])) as result,
         Stage(resources.progress, "merging", "rows", len(words)) as stage,
@@ -77,7 +78,8 @@ def count(
                 parts = [cluster.submit(owner, _band, rows, *span) for owner, rows in enumerate(counted)]
                 sums.append(cluster.submit(home, _add_bands, len(words), cluster.threads, *parts))
             for future in sums:
-                result.place(cells := future.result())()
+                cells = future.result()
+                result.place(cells)()
                 stage.advance(len(cells.lengths))
         rows = SparseRows(*result.finish(1), len(words))
     return Cooccurrence(

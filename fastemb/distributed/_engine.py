@@ -77,7 +77,8 @@ class ClusterEngine:
                     self._round()
                 return self._cluster.client.gather(self._blocks) if download else []
             except (CancelledError, CommClosedError):
-                if (restarts := restarts + 1) > _MOST_RESTARTS_WITHOUT_PROGRESS:
+                restarts = restarts + 1
+                if restarts > _MOST_RESTARTS_WITHOUT_PROGRESS:
                     raise
                 _log.warning("lost a worker; going on from the client's copy of the model")
                 self._blocks = []

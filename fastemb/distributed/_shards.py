@@ -154,7 +154,8 @@ def read_shards(
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     whole("the number of paths", len(listed))
     files, sizes = map(list, zip(*cluster.submit(0, _sized_files, listed, text).result(), strict=True))
-    if split := count > 1 and len(files) < _FILES_PER_SHARD_TO_KEEP_WHOLE * count:
+    split = count > 1 and len(files) < _FILES_PER_SHARD_TO_KEEP_WHOLE * count
+    if split:
         sizes = cluster.client.gather(
             [cluster.submit(i, _decoded_size, f, text) for i, f in enumerate(files)]
         )

@@ -26,7 +26,8 @@ def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
     vocab = spacy.blank("xx").vocab if vocab is None else vocab  # a bare Vocab knows no lower case
     if not isinstance(vocab, spacy.vocab.Vocab):
         raise ArgumentTypeError(f"expected a spaCy Vocab, such as nlp.vocab, not {vocab!r:.60}")
-    if unfit := [word for word in vectors.words if not is_utf8(word)]:
+    unfit = [word for word in vectors.words if not is_utf8(word)]
+    if unfit:
         raise DataError(f"spaCy cannot hold the word {unfit[0]!r}; leave it out with Vectors.subset")
     warn_if_ngrams_are_lost(vectors, "to_spacy")
     folds = vectors.tokenizer == "words"

@@ -29,7 +29,8 @@ def _with_subwords(vectors: Vectors, table: NgramTable) -> Any:
     keyed.vectors_ngrams = np.zeros((scheme.buckets, vectors.dim), np.float32)
     keyed.vectors_ngrams[table.buckets] = table.rows.take(table.places)
     keyed.recalc_char_ngram_buckets()
-    if (row := keyed.key_to_index.get(LINE_END_WORD)) is not None:  # unlike fastText, gensim gives it n-grams
+    row = keyed.key_to_index.get(LINE_END_WORD)
+    if row is not None:  # unlike fastText, gensim gives it n-grams
         ngrams = keyed.vectors_ngrams[keyed.buckets_word[row]]
         keyed.vectors_vocab[row] = keyed.vectors[row] * (len(ngrams) + 1) - ngrams.sum(axis=0)
     return keyed
@@ -48,7 +49,8 @@ def _ngram_table(keyed: Any) -> NgramTable | None:
 def to_gensim(vectors: Vectors) -> Any:
     """KeyedVectors with the same rows and counts, or FastTextKeyedVectors if the model has subwords."""
     require_dense(vectors, "to_gensim")
-    if table := ngrams_of(vectors):
+    table = ngrams_of(vectors)
+    if table:
         keyed = _with_subwords(vectors, table)
     else:
         keyed = KeyedVectors(vectors.dim)

@@ -109,7 +109,8 @@ def _scan_vocab(
     corpus = corpus_file if is_file else corpus_iterable
     call = _call_of(model)
     if not is_file:
-        first = list(islice(remaining := iter(corpus), 1))
+        remaining = iter(corpus)
+        first = list(islice(remaining, 1))
         corpus = corpus if type(corpus) in (list, tuple) else chain(first, remaining)
         if first and isinstance(getattr(first[0], "words", first[0]), str):  # gensim warns of this mistake
             return original(model, corpus, None, *more, **rest)

@@ -66,7 +66,8 @@ def _lists_of(corpus: Any, are_documents: bool) -> list[Any] | None:
 
 def _watch(corpus: Any, are_documents: bool, may_change: bool) -> Callable[[Any], bool]:
     """Comparing lists with copies takes far less time than a scan."""
-    if (lists := _lists_of(corpus, are_documents)) is None or not may_change:
+    lists = _lists_of(corpus, are_documents)
+    if lists is None or not may_change:
         return lambda other: lists is not None and other is corpus
     copies = [part[:] for part in lists]
     return lambda other: _lists_of(other, are_documents) == copies
@@ -89,7 +90,8 @@ def scan_iterable(corpus: Iterable[Any], are_documents: bool, resources: Resourc
             tokens.append(end)
             examples += 1
             if are_documents:
-                tags += (own := tuple(item.tags))
+                own = tuple(item.tags)
+                tags += own
                 tag_counts.append(len(own))
             if len(tokens) >= _TOKENS_AT_ONCE:
                 flush()

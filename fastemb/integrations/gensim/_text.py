@@ -60,6 +60,7 @@ class Text:
 
     def for_windows(self, model: Any) -> WindowText:
         """With the model's options as they are now."""
-        keep, noise = thresholds_of(model, np.arange(size := len(self._counts))), _noise_of(model, size)
+        size = len(self._counts)
+        keep, noise = thresholds_of(model, np.arange(size)), _noise_of(model, size)
         drawn_reach = int(model.window) if model.shrink_windows else 0  # even if no line is that long
         return WindowText(self.ids, self._counts, keep, noise, drawn_reach, self._tags)

@@ -63,7 +63,8 @@ class Trainer:
         windows = text.for_windows(model)
         if not windows.counts.any():
             return len(windows.tags.rows), 0.0
-        classes = self._classes_of(model, size := len(windows.counts))
+        size = len(windows.counts)
+        classes = self._classes_of(model, size)
         inputs = [word_rows(model)[:size]] + ([model.dv.vectors] if isinstance(model, Doc2Vec) else [])
         outputs, tree, sizes = [model.syn1neg[:size]] if model.negative else [], None, None
         if model.hs:
