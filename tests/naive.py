@@ -301,3 +301,8 @@ def quoted_cells(text):
 def as_lines(texts):
     """A CR after a soft hyphen tells the tokenizer that a word was divided."""
     return "".join(re.sub("(\xad\r?)\n", "\\1\r", text).replace("\n", " ") + "\n" for text in texts)
+
+
+def ridge(features, targets, noise):
+    weighted = features.T / noise
+    return np.linalg.solve(weighted @ features + np.eye(features.shape[1]), weighted @ targets)

@@ -6,8 +6,9 @@ import os
 from fastemb._base.errors import OptionError
 from fastemb._base.options import refuse
 from fastemb._base.outputs import FileKind, Output
-from fastemb._cli.flags import add_flags, given_flags
+from fastemb._cli.flags import RESOURCES, add_flags, given_flags
 from fastemb._cli.output import report_saved
+from fastemb._cli.subwords import add_fit_flags, fit_keywords
 from fastemb._cli.writing import declare_outputs
 from fastemb._formats.exporting import export
 from fastemb._formats.formats import (
@@ -36,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dtype", choices=DTYPES, help="drop the context vectors and store the rows as this")
     parser.add_argument("--write-vocab", metavar="FILE", help="also write a `word count` file")
     declare_outputs(parser, _outputs)
-    add_flags(parser, "reading", "limit", "vocab", Dialect(), "threads")
+    add_flags(parser, "reading", "limit", "vocab", Dialect())
+    add_fit_flags(parser.add_argument_group("subwords"))
+    add_flags(parser, "for the subwords", "buckets", *RESOURCES)
 
 
 def _format(arguments: argparse.Namespace, held: type) -> str:
@@ -58,8 +61,16 @@ def _outputs(arguments: argparse.Namespace) -> list[Output]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = load(arguments.input, **given_flags(arguments))
+    fitting = fit_keywords(arguments)
+    if fitting is None:
+        unused = given_flags(arguments, "subword_lengths", "buckets", "memory", "temp_dir")
+        refuse(unused, "--fit-subwords is not given")
+    model = load(arguments.input, **given_flags(arguments, "limit", "vocab", "threads", *Dialect.rules()))
     format = _format(arguments, type(model))
+    if fitting is not None:
+        if not isinstance(model, Vectors):
+            raise OptionError(f"--fit-subwords needs dense word vectors, not {type(model).__name__}")
+        model = model.with_subwords(**fitting)
     if arguments.dtype:
         if not isinstance(model, Vectors | SentenceEncoder):
             raise OptionError(f"--dtype needs dense vectors or an encoder, not {type(model).__name__}")

@@ -42,6 +42,7 @@ _OTHERS = {
     "samples": Rule("draws for estimating the objective", options.whole, ()),
     "threshold": Rule("the lowest cosine (default 0.95)", options.real, ()),
     "max_pairs": Rule("more pairs than this are an error (default a million)", options.whole, ()),
+    "buckets": ngrams.SubwordOptions.rules()["buckets"],
     "limit": Rule("read only the first rows", options.whole, ()),
     "vocab": Rule("a `word count` file that goes with the input", options.unchecked, ()),
     "memory": Rule(

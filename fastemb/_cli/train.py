@@ -11,6 +11,8 @@ from fastemb._base.option_records import Options
 from fastemb._base.outputs import Output
 from fastemb._cli.files import add_source_arguments, dask_client, load_init, open_data, source_keywords
 from fastemb._cli.flags import RESOURCES, Keywords, add_flags, add_method_flags, lead_with, require_applicable
+from fastemb._cli.output import note
+from fastemb._cli.subwords import add_fit_flags, fit_keywords
 from fastemb._cli.summary import summarise
 from fastemb._cli.writing import add_format_flag, declare_outputs, model_outputs, training_for, write_model
 from fastemb._corpus.text_options import TextOptions
@@ -36,11 +38,12 @@ _ON_RUNNING_TEXT = {"sgns": SGNS, "cbow": CBOW}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s TEXT [TEXT ...] -o MODEL [--subwords] [--phrases] [--dim N] [other flags]"
+    parser.usage = "%(prog)s TEXT [TEXT ...] -o MODEL [--fit-subwords] [--phrases] [--dim N] [other flags]"
     usual = lead_with(
         parser, "what most people need", "subwords", "phrases", "dim", "epochs", "runs", "min_count", "field"
     )
     usual.add_argument("--method", dest="trainer", choices=_METHODS, default="sgns", help="default sgns")
+    add_fit_flags(usual)
     add_source_arguments(parser, "MODEL")
     add_format_flag(usual, Vectors)
     declare_outputs(parser, _outputs)
@@ -48,9 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"{name} --subwords": model.run_with_subwords for name, model in _ON_RUNNING_TEXT.items()
     }
     add_method_flags(parser, {method: defaults for method, (_, defaults) in _METHODS.items()}, with_subwords)
-    parser.add_argument_group("subwords").add_argument(
-        "--subword-lengths", nargs=2, type=int, metavar=("MIN", "MAX"), help="--subwords with other lengths"
-    )
     add_flags(parser, "training on", "init")
     add_flags(parser, "text", TextOptions())
     add_flags(parser, "resources", *RESOURCES)
@@ -91,15 +91,35 @@ def _train_here(arguments: argparse.Namespace, keywords: Keywords) -> Any:
     return train(data, **keywords)
 
 
+def _with_subwords(model: Vectors, keywords: Keywords, arguments: argparse.Namespace) -> Vectors:
+    """A fit that fails or is stopped must not cost the training."""
+    try:
+        return model.with_subwords(**keywords)
+    except (FastembError, MemoryError, KeyboardInterrupt):
+        write_model(model, arguments)
+        note("The model is saved without subwords. `fastemb convert --fit-subwords` can add them.")
+        raise
+
+
 def run(arguments: argparse.Namespace) -> None:
     keywords = source_keywords(arguments)
-    if arguments.subword_lengths:
+    fitting = fit_keywords(arguments)
+    if fitting is not None:
+        if "subwords" in keywords:
+            raise OptionError("--subwords trains the n-grams and --fit-subwords fits them; choose one")
+        if arguments.trainer == "sppmi":
+            raise OptionError("--fit-subwords needs dense vectors, and those of --method sppmi are sparse")
+        keywords.pop("buckets", None)
+    elif arguments.subword_lengths:
         keywords["subwords"] = tuple(arguments.subword_lengths)
     keywords["progress"] = not arguments.quiet
     train = _train_on_cluster if arguments.scheduler else _train_here
     started = time.perf_counter()
     with training_for(arguments.output, arguments.format):
         model = train(arguments, keywords)
+    if fitting is not None:
+        share_origin(model, keywords.get("init"))
+        model = _with_subwords(model, fitting, arguments)
     seconds = time.perf_counter() - started
     share_origin(model, keywords.get("init"))
     write_model(model, arguments)

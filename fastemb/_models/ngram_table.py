@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.threads import spans
 from fastemb._models.dense_rows import DenseRows
+from fastemb._models.row_classes import RowClasses
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._tokens.ngrams import NgramScheme
@@ -33,6 +34,12 @@ class NgramTable:
     def of_buckets(cls, scheme: NgramScheme, buckets: NDArray[np.integer], rows: NDArray[np.float32]) -> Self:
         """With a row for each of these buckets."""
         return cls(scheme, buckets.astype(np.int32), np.arange(len(buckets), dtype=np.int32), DenseRows(rows))
+
+    @classmethod
+    def of_classes(cls, scheme: NgramScheme, classes: RowClasses, rows: DenseRows) -> Self:
+        """With a row for each class."""
+        order = np.argsort(classes.buckets)
+        return cls(scheme, classes.buckets[order], classes.of_buckets[order], rows)
 
     def _find(self, buckets: NDArray[np.integer]) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
         """Which buckets are in use, and the rows of those."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +13,14 @@ from fastemb._base.errors import ArgumentTypeError, DataError, OptionError, warn
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice, whole
+from fastemb._base.resources import Resources
 from fastemb._base.threads import blas_threads
 from fastemb._base.words import index_words, positions_in, word_bytes, word_list
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
+from fastemb._models.ngram_fitting import FitKeywords, FitOptions, fit_ngrams
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.recommending import CosineRecommender, Recommender
 from fastemb._models.terms import Word, as_words, is_several
@@ -255,6 +257,25 @@ class Vectors(WordModel):
         summed = self._derived(self.words, handed_over(self.matrix + self.context_matrix), self.counts)
         summed.options["with_context"], summed.singular_values = True, None
         return summed
+
+    @checks_keywords
+    def with_subwords(self, **keywords: Unpack[FitKeywords]) -> "Vectors":
+        """A model that also has a vector for unknown words, from n-grams that are fitted to these vectors.
+
+        `subwords` are the n-grams' shortest and longest length, and they hash into `buckets`. Each known word
+        keeps its length and turns toward what its n-grams predict, by a share that `strength` scales; with 0
+        it stays as it is. Without counts, the words are taken to be sorted by falling frequency. The result
+        has no context vectors, and any earlier n-grams are replaced.
+        """
+        options = FitOptions().updated(keywords)
+        resources = Resources.of(keywords)
+        require_intact(self._stored.values)
+        matrix, table = fit_ngrams(self.words, self.counts, self._stored, options, resources)
+        rows = handed_over(matrix) if options.strength else self._stored
+        fitted = self._derived(self.words, rows.converted(self.dtype), self.counts)
+        fitted.options |= options.as_saved()
+        fitted.singular_values = None
+        return with_ngrams(fitted, table.converted(self.dtype))
 
     def _saved_contents(self) -> SavedContents:
         return SavedContents(self.saved_kind, *saved_parts(self))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.errors import OPTION, OptionError
+from fastemb._base.errors import OPTION, DataError, OptionError
 from fastemb._base.machine import require_memory
 from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import whole
@@ -17,6 +17,8 @@ from fastemb._saved.container import Container
 
 MAX_NGRAM_LENGTH = 32
 MAX_BUCKETS = 100_000_000
+MAX_MEAN_CHARACTERS = 250
+_CHARACTERS_OF_ANY_WORDS = 500_000
 LINE_END_WORD = "</s>"
 Subwords = bool | tuple[int, int] | None
 
@@ -28,6 +30,16 @@ def ngram_lengths(name: str, value: object) -> tuple[int, int] | bool:
         raise OptionError(f"{OPTION[name]} must be True, False or two lengths such as (3, 6), not {value!r}")
     shortest = whole(f"{name} starts with a length that", value[0], 1, MAX_NGRAM_LENGTH)
     return shortest, whole(f"{name} ends with a length that", value[1], shortest, MAX_NGRAM_LENGTH)
+
+
+def require_short_words(words: Sequence[str]) -> None:
+    """The work grows with the words' n-grams, so a vocabulary of long strings is refused at once."""
+    characters = sum(map(len, words))
+    if characters > max(_CHARACTERS_OF_ANY_WORDS, MAX_MEAN_CHARACTERS * len(words)):
+        raise DataError(
+            f"the words have {characters // len(words):,} characters on average, and the limit with "
+            f"subwords is {MAX_MEAN_CHARACTERS}; split or remove the long ones, or do without subwords"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,27 +5,26 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import OPTION, DataError, OptionError
+from fastemb._base.errors import OptionError
 from fastemb._base.threads import spans
 from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._kernels.training.records import Bags
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
+from fastemb._models.row_classes import ROWS_AT_ONCE, RowClasses
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, with_ngrams
 from fastemb._saved.planned import ModelSize
-from fastemb._tokens.ngrams import NgramScheme, SubwordOptions
+from fastemb._tokens.ngrams import NgramScheme, SubwordOptions, require_short_words
 from fastemb._train.continuing import copy_known_contexts
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.row_classes import ROWS_AT_ONCE, RowClasses
-
-MAX_MEAN_CHARACTERS, _CHARACTERS_OF_ANY_WORDS = 250, 500_000
 
 
 def choose_scheme(options: SubwordOptions, init: Vectors | None) -> NgramScheme | None:
     """What the caller leaves open is as in `init`."""
-    old = table.scheme if (table := ngrams_of(init)) else None
+    table = ngrams_of(init)
+    old = table.scheme if table else None
     if not (options.subwords or (old and options.subwords is None)):
         options.refuse_given("there are no subwords", ["buckets"])
         return None
@@ -76,10 +75,7 @@ class SubwordLayout(Layout):
         trained, used = DenseRows(rows), self._classes.buckets
         vectors = super().model(trained.sums(*self.bags[:3]), contexts, init)
         if init is None:
-            order = np.argsort(used)
-            return with_ngrams(
-                vectors, NgramTable(self.scheme, used[order], self._classes.of_buckets[order], trained)
-            )
+            return with_ngrams(vectors, NgramTable.of_classes(self.scheme, self._classes, trained))
         # The members of a class differed in `init`, so each gets a row: what it was, plus the change.
         old = self._old_table(init)
         buckets = np.union1d(old.buckets, used)
@@ -95,11 +91,6 @@ def layout_of(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
 
 
 def layout_to_train(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
-    """Each use of a word moves all its n-grams, so a vocabulary of long strings is refused at once."""
-    characters = sum(map(len, lexicon.words)) if scheme else 0
-    if characters > max(_CHARACTERS_OF_ANY_WORDS, MAX_MEAN_CHARACTERS * len(lexicon.words)):
-        raise DataError(
-            f"the words have {characters // len(lexicon.words):,} characters on average, and the limit with "
-            f"{OPTION.subwords} is {MAX_MEAN_CHARACTERS}; split or remove the long ones, or train without it"
-        )
+    if scheme:
+        require_short_words(lexicon.words)
     return layout_of(lexicon, scheme)

@@ -95,7 +95,7 @@ class CountedTable:
             roles = [*self._roles.names, self._roles.number]
             place = int(is_filled[:, row].argmin()) if is_filled[-1, row] else len(columns) - 1
             raise self.table.error_in(batch, row, f"the {roles[place]} is missing")
-        return Batch([cells.filter(is_kept) for cells in columns], lambda: batch.lines()[is_kept])
+        return Batch([cells.filter(pa.array(is_kept)) for cells in columns], lambda: batch.lines()[is_kept])
 
     def _parse(self, block: Block, keep: Callable[[list[Column]], Kept]) -> _Part[Kept]:
         batch = self._filled_rows(block())

@@ -265,7 +265,7 @@ class RowParser:
         for row in np.flatnonzero(is_kept & (widths == 1) & (self.usual_width > 1)):
             is_kept[row] = bool(lines.text[starts[row] : ends[row]].strip())
         for place, cells in columns.items():
-            columns[place] = compute.if_else(widths > place, cells, None).filter(is_kept)
+            columns[place] = compute.if_else(widths > place, cells, None).filter(pa.array(is_kept))
         return columns, starts[is_kept]
 
     def _lines_of_rows(self, lines: Lines) -> Places:

@@ -13,9 +13,9 @@ from fastemb._base.errors import DataError
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._counts.sparse_rows import offsets_of
 from fastemb._models.dense_rows import DenseRows
+from fastemb._models.row_classes import RowClasses
 from fastemb._train.layout import Layout
 from fastemb._train.mixtures import mixture_of
-from fastemb._train.row_classes import RowClasses
 from fastemb._train.run import Run
 from fastemb._train.tagged_pairs import TaggedMeans, TagPairs
 from fastemb._train.tree import tree_of

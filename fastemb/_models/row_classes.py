@@ -1,4 +1,4 @@
-"""The rows of a model with n-grams while it trains.
+"""The rows of a model with n-grams while it trains, or while they are fitted.
 
 Every row of a word gets the word's whole change, so rows that belong to exactly the same words move as
 one. Each such class is trained as one row that counts several times. Class i is word i's own row with
@@ -39,7 +39,7 @@ class RowClasses:
         _, firsts, inverse = np.unique(signatures, return_index=True, return_inverse=True)
         leaders, classes = np.unique(firsts[inverse], return_inverse=True)
         self.of_buckets = classes[words:].astype(np.int32)
-        self._sizes = np.bincount(classes).astype(np.float32)
+        self.sizes = np.bincount(classes).astype(np.float32)
 
         # A word's bag lists its own class, and another wherever it has that class's first bucket.
         led = np.zeros(bucket_count, np.int32)
@@ -50,11 +50,11 @@ class RowClasses:
         members[starts], lengths = np.arange(words), np.diff(starts, append=len(members))
         self.buckets = self.buckets if in_use is None else in_use[self.buckets]
         self.rows_of_words = np.diff(offsets).astype(np.float32) + 1
-        weights = self._sizes[members] / np.repeat(self.rows_of_words, lengths)
+        weights = self.sizes[members] / np.repeat(self.rows_of_words, lengths)
         self.bags = Bags(offsets_of(lengths), members, weights, int(lengths.max()))
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self.sizes)
 
     def means(self, own_rows: Matrix, take_buckets: Callable[[NDArray[np.int32]], Matrix]) -> Matrix:
         """A row for each class, where its members have rows that differ."""
@@ -67,7 +67,7 @@ class RowClasses:
             sums[classes] += rows.sums(
                 np.append(firsts, stop - start), places, np.ones(len(places), np.float32)
             )
-        return np.divide(sums, self._sizes[:, None], out=sums)
+        return np.divide(sums, self.sizes[:, None], out=sums)
 
     def add_to_buckets(self, changes: Matrix, rows: Matrix, places: NDArray[np.integer]) -> None:
         """Give each of `buckets`, whose row is at its entry of `places`, its class's change."""
