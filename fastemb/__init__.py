@@ -9,6 +9,7 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import association
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import count
+from fastemb._encoders.training import train_encoder
 from fastemb._evaluate.comparison import Comparison, compare
 from fastemb._evaluate.evaluation import Evaluation, evaluate
 from fastemb._evaluate.objective import Objective, objective
@@ -58,6 +59,7 @@ __all__ = [
     "objective",
     "plot",
     "train_cbow",
+    "train_encoder",
     "train_glove",
     "train_graph",
     "train_sgns",

@@ -306,3 +306,27 @@ def as_lines(texts):
 def ridge(features, targets, noise):
     weighted = features.T / noise
     return np.linalg.solve(weighted @ features + np.eye(features.shape[1]), weighted @ targets)
+
+
+def contrastive_step(parameters, bags, views, groups, temperature):
+    """The mean loss, and the gradient of the summed loss times the temperature, by finite differences."""
+
+    def losses(rows):
+        sums = views @ bags @ rows
+        units = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        logits = units[: len(groups)] @ units[len(groups) :].T / temperature
+        wanted = (groups[:, None] == groups) / (groups[:, None] == groups).sum(axis=1)
+        both = sum(np.log(np.exp(logits).sum(axis=axis, keepdims=True)) - logits for axis in (0, 1))
+        return both.diagonal().mean() / 2, (wanted * both).sum() * temperature
+
+    gradient = np.zeros(parameters.shape)
+    for place in np.ndindex(parameters.shape):
+        nudge = np.zeros(parameters.shape)
+        nudge[place] = 1e-6
+        gradient[place] = (losses(parameters + nudge)[1] - losses(parameters - nudge)[1]) / 2e-6
+    return losses(parameters)[0], gradient
+
+
+def viewed(ids, bounds):
+    start, stop, hole_start, hole_stop = bounds
+    return [ids[place] for place in range(start, stop) if not hole_start <= place < hole_stop]

@@ -28,6 +28,7 @@ LAYERS = [
     "_sentences",
     "_explicit",
     "_train",
+    "_encoders",
     "_graphs",
     "_formats",
     "_evaluate",

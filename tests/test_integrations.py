@@ -63,6 +63,33 @@ def test_sklearn_conventions(vectors, lines, encoder):
     )
 
 
+def test_sklearn_trains_an_encoder_whose_options_can_be_searched(lines):
+    texts = lines[:300]
+    labels = ["cat" in line for line in texts]
+    pipeline = make_pipeline(SentenceVectorizer(epochs=2), LogisticRegression())
+    grid = {"sentencevectorizer__dim": [16, 32], "sentencevectorizer__use_labels": [False, True]}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(texts, labels)
+    assert search.best_score_ > 0.95
+    supervised = SentenceVectorizer(dim=16, epochs=2, use_labels=True).fit_transform(texts, labels)
+    assert np.array_equal(supervised, fe.train_encoder(texts, labels=labels, dim=16, epochs=2).encode(texts))
+    repooled = SentenceVectorizer(dim=16, epochs=2, method="mean").fit(texts).encoder_
+    assert (repooled.options["method"], repooled.dim) == ("mean", 16)
+    with pytest.raises(fe.FastembError, match="needs the labels"):
+        SentenceVectorizer(use_labels=True).fit(texts)
+
+
+def test_sklearn_takes_a_fitted_encoder(encoder, lines, tmp_path):
+    encoder.save(tmp_path / "encoder.fe")
+    expected = encoder.encode(lines[:9])
+    for given in (encoder, tmp_path / "encoder.fe"):
+        found = clone(SentenceVectorizer(given)).fit(["other texts"]).transform(lines[:9])
+        np.testing.assert_allclose(found, expected / np.linalg.norm(expected, axis=1)[:, None], atol=1e-6)
+    assert not encoder.options["normalize"]
+    for options in ({"dim": 8}, {"whiten": True}):
+        with pytest.raises(fe.FastembError, match="cannot be used"):
+            SentenceVectorizer(encoder, **options).fit(lines)
+
+
 def test_spacy(vectors):
     import spacy
 

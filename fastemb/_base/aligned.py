@@ -13,3 +13,10 @@ def aligned_zeros(rows: int, dim: int) -> NDArray[np.float32]:
     flat = np.zeros(rows * stride + 2 * unit, np.float32)
     skipped = -flat.ctypes.data % (4 * unit) // 4
     return flat[skipped : skipped + rows * stride].reshape(rows, stride)
+
+
+def aligned_empty(rows: int, dim: int) -> NDArray[np.float32]:
+    """It starts on a cache line, and is not padded."""
+    flat = np.empty(rows * dim + _CACHE_LINE_FLOATS, np.float32)
+    skipped = -flat.ctypes.data // 4 % _CACHE_LINE_FLOATS
+    return flat[skipped : skipped + rows * dim].reshape(rows, dim)

@@ -26,7 +26,7 @@ TEXT_HELP = "files or directories, compressed or not, with a sentence or paragra
 
 # Every argument of any command that names files to read.
 _TEXTS, _MODELS = ("text", "train", "edges"), ("model", "encoder", "input", "init", "other", "index")
-_OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids")
+_OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids", "teacher")
 
 
 def text_paths(names: Sequence[str]) -> list[Path]:
@@ -71,15 +71,15 @@ def load_words(path: str) -> Any:
     return _words_of(load(path), path)
 
 
-def load_init(arguments: argparse.Namespace) -> Any:
+def load_init(arguments: argparse.Namespace, *, keeps_encoder: bool = False) -> Any:
     path = arguments.init
-    if updates_init(arguments) and target_of(path) == target_of(arguments.output):
-        return _words_of(read_saved(Container(path, to_be_replaced=True)), path)
-    return load_words(path)
+    is_replaced = updates_init(arguments) and target_of(path) == target_of(arguments.output)
+    loaded = read_saved(Container(path, to_be_replaced=True)) if is_replaced else load(path)
+    return loaded if keeps_encoder and isinstance(loaded, SentenceEncoder) else _words_of(loaded, path)
 
 
 def load_encoder(path: str) -> Any:
-    return load_as(path, SentenceEncoder, "a sentence encoder; make one with `fastemb sif`")
+    return load_as(path, SentenceEncoder, "a sentence encoder; make one with `fastemb train-encoder`")
 
 
 def load_index(path: str) -> Any:

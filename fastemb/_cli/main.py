@@ -20,9 +20,9 @@ from fastemb._cli.flags import as_flags
 from fastemb._cli.output import note
 from fastemb._cli.writing import guard_outputs
 
-_NAMES = "demo train graph combine similar analogy plot compare info count phrases eval sif encode nearest"
-_NAMES += " index search duplicates convert word2vec compile"
-_MODULES = {"eval": "evaluate", "compile": "compiling"}
+_NAMES = """demo train graph combine similar analogy plot compare info count phrases eval
+    train-encoder sif encode nearest index search duplicates convert word2vec compile"""
+_MODULES = {"eval": "evaluate", "compile": "compiling", "train-encoder": "train_encoder"}
 _COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 
 

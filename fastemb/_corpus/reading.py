@@ -96,11 +96,11 @@ class Reading:
         self.pieces = Joiner(rules, connectors, self.table).join_all(self.ids, self.resources.threads)
         self.recount()
 
-    def renumbered(self, old_ids: NDArray[Any]) -> Ids:
+    def renumbered(self, old_ids: NDArray[Any], *, keeps_empty_lines: bool = False) -> Ids:
         """The text as positions in `old_ids`, without the other words. This uses up the pieces."""
         new_ids = np.full(self.table.size, _kernels.word_table.MISSING, np.int32)
         new_ids[old_ids[old_ids >= 0]] = np.flatnonzero(old_ids >= 0)
-        return renumbered(self.pieces, new_ids, self.resources)
+        return renumbered(self.pieces, new_ids, self.resources, keeps_empty_lines=keeps_empty_lines)
 
 
 class _Taken(NamedTuple):

@@ -24,6 +24,7 @@ from fastemb._input.tables.parquet import ParquetTable, is_parquet
 from fastemb._input.tables.table import Block, Table
 from fastemb._input.tables.texts import (
     as_lines,
+    as_strings,
     as_token_lists,
     delimited_blocks,
     is_table,
@@ -119,27 +120,31 @@ def _recognised(name: str, raw: Iterator[bytes], options: FileOptions) -> _File:
     if kind is _Kind.TABLE:
         return _File(name, None, *delimited_blocks(whole_lines(chunks, name), name, options))
     options.refuse_given(f"{name} is JSON", ["delimiter", "header"])
-    table = JsonTable(whole_lines(chunks, name), name, options.decoding.errors, has_numbers=False)
-    return _File(name, None, table, json_blocks(table, options.field))
+    table = JsonTable(
+        whole_lines(chunks, name), name, options.decoding.errors, has_numbers=options.takes_numbers
+    )
+    blocks = json_blocks(table, options.field)
+    return _File(name, None, table, as_strings(blocks) if options.takes_numbers else blocks)
 
 
 def _files_in(path: Path, options: FileOptions) -> Iterator[_File]:
     """The file itself, or those of an archive."""
     if is_parquet(path):
         table, column = _parquet_column(path, options)
-        yield _File(table.name, None, table, table.blocks([column], 1))
+        blocks = table.blocks([column], 1)
+        yield _File(table.name, None, table, as_strings(blocks) if options.takes_numbers else blocks)
         return
     is_data_set = cache(partial(_has_records, path, options))
     for name, raw in inputs(path):
         if name != str(path) and is_description(name):
-            if not _can_be_read_again(path):
+            if not can_be_read_again(path):
                 warn(f"{name} is read as data, as a pipe cannot be looked through; pass the archive's path")
             elif is_data_set():
                 continue
         yield _recognised(name, raw, options)
 
 
-def _can_be_read_again(path: Path) -> bool:
+def can_be_read_again(path: Path) -> bool:
     return path != STANDARD_INPUT and path.is_file()
 
 
@@ -174,12 +179,16 @@ def _as_one_text(file: _File, tokenized: bool) -> bytes:
     return text[:-1].rstrip() + line_break
 
 
+def _is_per_file(options: FileOptions) -> bool:
+    return isinstance(options, DocumentOptions) and bool(options.per_file)
+
+
 def file_pieces(
     path: Path, options: FileOptions, places: Places | None = None, *, tokenized: bool = False
 ) -> Pieces:
     """`places` is told where the texts stand."""
     for file in _files_in(path, options):
-        if not (isinstance(options, DocumentOptions) and options.per_file):
+        if not _is_per_file(options):
             yield from _pieces_of(file, places, tokenized)
             continue
         if places:
@@ -222,5 +231,6 @@ def open_files(paths: Iterable[Any], options: FileOptions, places: Places | None
         tokenized, has_ids = tokens_in(table.schema[column].type)
     pieces = chain.from_iterable(file_pieces(path, options, places, tokenized=tokenized) for path in files)
     # A pipe may block, so only the caller's thread reads it, which Ctrl-C reaches.
-    parts = _parts(files, options, tokenized) if all(map(_can_be_read_again, files)) else None
+    has_parts = all(map(can_be_read_again, files)) and not _is_per_file(options)
+    parts = _parts(files, options, tokenized) if has_parts else None
     return Stream(name, pieces, tokenized, files, has_ids, parts)

@@ -69,6 +69,7 @@ class FileOptions(TableOptions):
     field: Field = option(
         None, "the field of JSON Lines, a table or Parquet that holds the text, or its number", name_or_number
     )
+    takes_numbers: bool = False  # as labels and ids may be, where a text must be a string
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError
-from fastemb._input.files import open_files, table_pieces
-from fastemb._input.options import DocumentOptions, FileOptions
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
+from fastemb._input.decoding import whole_lines
+from fastemb._input.files import can_be_read_again, list_files, open_files, table_pieces
+from fastemb._input.options import DocumentOptions, FileOptions, name_or_number
 from fastemb._input.stream import Places, Stream
 from fastemb._input.strings import in_batches, string_chunks, without_gaps
 from fastemb._input.tables.frames import frame_table, is_frame
-from fastemb._input.tables.texts import text_column, tokens_in
+from fastemb._input.tables.texts import as_strings, text_column, tokens_in
 from fastemb._input.token_lists import array_chunks, token_list_chunks
 
 Source = (
@@ -56,6 +58,7 @@ def _open_frame(frame: Any, options: FileOptions) -> Stream:
     options.refuse_given("the source is not a file", [name for name in _OPTIONS_OF_FILES if name != "field"])
     table = frame_table(frame, "the source")
     blocks = table.blocks([text_column(table.name, table.first, options.field)], 1)
+    blocks = as_strings(blocks) if options.takes_numbers else blocks
     head = list(islice(blocks, 1))
     tokenized, has_ids = tokens_in(head[0]().columns[0].type) if head else (False, False)
     pieces = table_pieces(table, chain(head, blocks), None, tokenized=tokenized)
@@ -87,6 +90,33 @@ def open_source(
     else:
         batches = in_batches(items)
     return Stream("the source", string_chunks(batches, "the source"))
+
+
+def require_columns(source: Any, option: str) -> None:
+    """For an option that picks a further column of the texts' source, which is then read once more."""
+    paths = [source] if isinstance(source, str | os.PathLike) else source
+    if (
+        isinstance(paths, list | tuple)
+        and paths
+        and (paths is not source or isinstance(paths[0], os.PathLike))
+    ):
+        if not all(map(can_be_read_again, list_files(paths))):
+            raise OptionError(f"{OPTION[option]} picks a column, which a pipe cannot give; save it to a file")
+    elif not is_frame(source):
+        raise OptionError(
+            f"{OPTION[option]} picks a column, but the texts are neither a file nor a data frame"
+        )
+
+
+def column_values(source: Any, field: str | int, options: FileOptions, option: str) -> Iterator[str]:
+    """Another column of the texts' source, as strings. A missing value is an empty one."""
+    require_columns(source, option)
+    options.refuse_given(f"{OPTION[option]} picks a column", ["per_file"])
+    stream = open_source(source, replace(options, field=name_or_number(option, field), takes_numbers=True))
+    if stream.tokenized:
+        raise DataError(f"the column {field!r} of {stream.name} holds lists, and not one value for each text")
+    for block in whole_lines(stream.chunks, stream.name):
+        yield from block[:-1].decode().split("\n")
 
 
 def refuse_file_names(source: Any) -> Any:

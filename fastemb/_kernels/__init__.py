@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fastemb._kernels.training import (  # noqa: F401
         bags,
         cbow,
+        contrast,
         glove,
         inference,
         marks,

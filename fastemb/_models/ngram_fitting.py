@@ -1,6 +1,6 @@
 """N-grams for finished word vectors, by a ridge regression of each word's direction on its n-grams."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -110,7 +110,8 @@ def fit_ngrams(
     def directions(stripe: slice, columns: slice) -> Matrix:
         return rows.take(stripe)[:, columns] * to_unit[stripe, None]
 
-    Ridge([features], noise, resources).solve(directions, shared, _ITERATIONS, "fitting subwords")
+    regression = Ridge([replace(features, values=features.values.copy())], noise, resources)
+    regression.solve(directions, shared, _ITERATIONS, "fitting subwords")
 
     matrix = np.empty((size, dim), np.float32)
     lengths = np.divide(1, to_unit, out=np.zeros_like(to_unit), where=has_vector)
@@ -127,7 +128,7 @@ def fit_ngrams(
         roots = np.sqrt(ngram_counts[stripe])
         table[stripe] = (own - predicted) / (noise[stripe] * roots)[:, None]
         composed = predicted + table[stripe] * (own_counts[stripe] / roots)[:, None]
-        return np.sqrt(squared_lengths(composed)).astype(np.float32) / roots
+        return (np.sqrt(squared_lengths(composed)) / roots).astype(np.float32)
 
     # An unknown word should be about as long as a known one, as a sentence is their weighted sum.
     scales = np.full(

@@ -5,7 +5,6 @@ depends neither on the threads nor on how many columns fit into the memory at on
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -35,6 +34,23 @@ class _Factor:
         work = rows.offsets + _CELLS_LIKE_A_ROW * np.arange(len(rows) + 1)
         self.stripes = [slice(*span) for span in balanced_spans(work, _CELLS_IN_A_STRIPE)]
 
+    def scale_rows(self, scales: Floats) -> None:
+        for stripe in self.stripes:
+            rows, _, values = self.rows.cells(stripe.start, stripe.stop)
+            values *= scales[rows]
+
+    def scale_columns(self, scales: Floats) -> None:
+        for stripe in self.stripes:
+            _, columns, values = self.rows.cells(stripe.start, stripe.stop)
+            values *= scales[columns]
+
+    def squares_of_columns(self, row_weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        squares = np.zeros(self.rows.width)
+        for stripe in self.stripes:
+            rows, columns, values = self.rows.cells(stripe.start, stripe.stop)
+            np.add.at(squares, columns, np.square(values) * row_weights[rows])
+        return squares
+
     def times(self, dense: Matrix, stripe: slice, out: Matrix) -> Matrix:
         _kernels.row_sums.sum_rows(*self.rows.part(stripe.start, stripe.stop), dense.view(np.uint8), out)
         return out
@@ -49,10 +65,6 @@ class _Buffers(NamedTuple):
     direction: Matrix
 
 
-def _with_scaled_rows(rows: SparseRows, scales: NDArray[np.floating]) -> SparseRows:
-    return replace(rows, values=rows.values * np.repeat(scales.astype(np.float32), np.diff(rows.offsets)))
-
-
 def _ratios(numerators: NDArray[np.float64], denominators: NDArray[np.float64]) -> Floats:
     """0 for a column that is solved already."""
     ratios = np.divide(numerators, denominators, out=np.zeros_like(numerators), where=denominators > 1e-30)
@@ -62,7 +74,8 @@ def _ratios(numerators: NDArray[np.float64], denominators: NDArray[np.float64]) 
 class Ridge:
     """Finds the Z that minimises Σ |features[i] @ Z − targets[i]|² / noise[i] + |Z|².
 
-    The features are the product of the `factors`, which hold float32. That product is never formed.
+    The features are the product of the `factors`, which hold float32. That product is never formed. The
+    factors' values are overwritten.
     """
 
     def __init__(
@@ -70,19 +83,17 @@ class Ridge:
     ) -> None:
         self._resources = resources
         self._row_scales = (noise**-0.5).astype(np.float32)
-        scaled = [_with_scaled_rows(factors[0], self._row_scales), *factors[1:]]
+        self._forward = [*map(_Factor, factors)]
+        self._forward[0].scale_rows(self._row_scales)
         # Jacobi's preconditioner, as a scale for each unknown. With several factors it is an estimate.
         squares: NDArray[Any] = np.ones(len(noise))
-        for factor in scaled:
-            weights = np.square(factor.values) * np.repeat(squares, np.diff(factor.offsets))
-            squares = np.bincount(factor.columns, weights, factor.width)
+        for factor in self._forward:
+            squares = factor.squares_of_columns(squares)
         self._penalties = (1 / (1 + squares)).astype(np.float32)
         self._scales = np.sqrt(self._penalties)
-        last = scaled[-1]
-        scaled[-1] = replace(last, values=last.values * self._scales[last.columns])
-        self._forward = [*map(_Factor, scaled)]
+        self._forward[-1].scale_columns(self._scales)
         budget = resources.budget.share(0.25)
-        self._backward = [_Factor(factor.transposed(budget, resources.threads)) for factor in scaled]
+        self._backward = [_Factor(factor.transposed(budget, resources.threads)) for factor in factors]
 
     def _buffers(self, dim: int) -> _Buffers:
         budget = self._resources.budget.share(0.75)

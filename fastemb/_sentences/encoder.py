@@ -1,10 +1,11 @@
 """SentenceEncoder: weighted averages of word vectors, less their common components."""
 
+import copy
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,7 @@ from fastemb._sentences.fitting import fit_pooler
 from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
+from fastemb._sentences.weighting import rare_length
 from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.tokenizer import (
     TokenizerAttribute,
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
 
 
 class SentenceEncoder(Saveable):
-    """Turns texts into vectors. Make one with `SentenceEncoder.fit` or `fastemb.load`.
+    """Turns texts into vectors. Make one with `train_encoder`, `SentenceEncoder.fit` or `fastemb.load`.
 
     `vectors` are those that it pools, so after `whiten` the whitened ones. `weights` has one entry for
     each of their words, and `components` one row for each direction that is removed.
@@ -98,6 +100,13 @@ class SentenceEncoder(Saveable):
 
     def __repr__(self) -> str:
         return f"<SentenceEncoder: {self.options.get('method')}, {len(self.vectors):,} words, dim {self.dim}>"
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Shares the read-only arrays, so that scikit-learn's `clone` does not copy a large encoder."""
+        twin = copy.copy(self)
+        twin.vectors = copy.deepcopy(self.vectors, memo)
+        twin.options = copy.deepcopy(self.options, memo)
+        return twin
 
     def __getstate__(self) -> dict[str, object]:
         """Without the table of words, as the hash function may differ between releases."""
@@ -236,6 +245,37 @@ class SentenceEncoder(Saveable):
     def _saved_contents(self) -> SavedContents:
         """The file holds the word vectors too, without their context vectors."""
         return SavedContents(self.saved_kind, *encoder_parts(self))
+
+
+def trained_encoder(
+    vectors: Vectors, weights: NDArray[np.float32], own_options: SavedOptions
+) -> SentenceEncoder:
+    """Of vectors with subwords that were trained for the cosines of their weighted means."""
+    pooling = EncoderOptions(components=0, unknown="subwords", normalize=True, case="fold")
+    options = pooling.saved(("method", "normalize", "case", "whiten", "unknown", "components"))
+    unknown = Unknown.of("subwords", rare_length(vectors), vectors, ENCODER_VERSION)
+    no_components = np.empty((0, vectors.dim), np.float32)
+    pooler = Pooler(dense_rows_of(vectors), weights, no_components, np.empty(0, np.float32), True, unknown)
+    return SentenceEncoder(
+        _vectors=vectors,
+        _pooler=pooler,
+        _tokenizer=tokenizer_of(vectors),
+        _options=options | {"exact_tokens": False} | own_options,
+        _version=ENCODER_VERSION,
+    )
+
+
+def with_normalizing(encoder: SentenceEncoder, normalize: bool) -> SentenceEncoder:
+    """The same encoder, whose rows have unit length or not."""
+    if encoder._pooler.normalize == normalize:
+        return encoder
+    return SentenceEncoder(
+        _vectors=encoder.vectors,
+        _pooler=replace(encoder._pooler, normalize=normalize),
+        _tokenizer=tokenizer_of(encoder),
+        _options=encoder.options | {"normalize": normalize},
+        _version=encoder._version,
+    )
 
 
 def encoding_of(encoder: SentenceEncoder) -> Encoding:

@@ -11,7 +11,7 @@ RATE_FOR_TRAINING_ON = 0.02
 _OF_PAIRS = ("window", "weighting", "side", "negatives", "noise_exponent", "subsample", "objective", "x_max")
 # Those whose default depends on the data or on the release.
 _OF_A_RESUMED_RUN = ("epochs", "learning_rate", "min_count", "directed")
-_NOT_TRAINED_BY_STEPS = {"svd": "the SVD", "combined": "combining models"}
+_NOT_TRAINED_BY_STEPS = {"svd": "the SVD", "combined": "combining models", "encoder": "train_encoder"}
 
 
 def _is_chosen_subsample(init: Vectors) -> bool:

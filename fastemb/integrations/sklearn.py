@@ -1,18 +1,22 @@
 """A scikit-learn transformer from texts to sentence vectors."""
 
+import inspect
 import os
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import ArgumentTypeError, needs_extra
-from fastemb._base.options import refuse
+from fastemb._base.errors import ArgumentTypeError, OptionError, needs_extra
+from fastemb._base.options import refuse, switch
+from fastemb._encoders.start import Init
+from fastemb._encoders.training import train_encoder
 from fastemb._formats.loading import load
 from fastemb._input.strings import without_gaps
 from fastemb._models.vectors import Vectors
-from fastemb._sentences.encoder import SentenceEncoder
+from fastemb._sentences.encoder import SentenceEncoder, with_normalizing
 from fastemb._sentences.weighting import Frequencies
 from fastemb._train.window_models import train_sgns
 
@@ -21,6 +25,23 @@ with needs_extra("sklearn"):
     from sklearn.utils.validation import check_is_fitted
 
 __all__ = ["SentenceVectorizer"]
+
+_OF_TRAINING = (
+    "dim",
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "temperature",
+    "min_count",
+    "max_vocab",
+    "init",
+    "seed",
+)
+_OF_POOLING = ("method", "a", "components", "frequencies", "whiten", "unknown", "case")
+
+
+def _loaded(model: Any) -> Any:
+    return load(model) if isinstance(model, str | os.PathLike) else model
 
 
 def _texts(column: Any) -> list[Any]:
@@ -31,22 +52,47 @@ def _texts(column: Any) -> list[Any]:
 
 
 class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """The parameters are those of `SentenceEncoder.fit`, and the fitted encoder is `encoder_`.
+    """Turns a column of texts into sentence vectors. The fitted encoder is `encoder_`.
+
+    Without `vectors`, `fit` calls `train_encoder` on its texts, with the parameters from `dim` to `seed`. It
+    learns from y only with `use_labels`. With `train_options`, it calls `train_sgns` with those instead.
+
+    `vectors` may be a fitted encoder, which is used as it is, or word vectors, on which `fit` calls
+    `SentenceEncoder.fit` with the parameters from `method` to `case`. A path to either is cheaper for
+    `n_jobs`, since each process maps the file.
 
     `normalize` is on, as TfidfVectorizer's is: a classifier's default penalty suits rows of unit length.
-
-    `vectors` is a `Vectors` or a path, which is cheaper for `n_jobs` since each process maps the file.
-    With None, `fit` trains SGNS on its own texts, with `train_options`.
     """
 
     # For pickles that lack them:
     whiten = False
     unknown: str | None = "skip"
+    dim: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    temperature: float | None = None
+    min_count: int | None = None
+    max_vocab: int | None = None
+    init: Init | PathLike | None = None
+    seed: int | None = None
+    use_labels = False
 
     def __init__(
         self,
-        vectors: Vectors | PathLike | None = None,
+        vectors: Vectors | SentenceEncoder | PathLike | None = None,
         *,
+        dim: int | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        temperature: float | None = None,
+        min_count: int | None = None,
+        max_vocab: int | None = None,
+        init: Init | PathLike | None = None,
+        seed: int | None = None,
+        use_labels: bool = False,
+        train_options: dict[str, Any] | None = None,
         method: str = "sif",
         a: float | None = None,
         components: int | None = None,
@@ -56,31 +102,73 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         normalize: bool = True,
         tokenizer: str | None = None,
         case: str | None = None,
-        train_options: dict[str, Any] | None = None,
         threads: int | None = None,
     ) -> None:
-        self.vectors, self.train_options = vectors, train_options
-        self.method, self.a, self.components, self.frequencies = method, a, components, frequencies
-        self.whiten, self.unknown = whiten, unknown
-        self.normalize, self.tokenizer, self.case, self.threads = normalize, tokenizer, case, threads
+        self.vectors = vectors
+        self.dim = dim
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.temperature = temperature
+        self.min_count = min_count
+        self.max_vocab = max_vocab
+        self.init = init
+        self.seed = seed
+        self.use_labels = use_labels
+        self.train_options = train_options
+        self.method = method
+        self.a = a
+        self.components = components
+        self.frequencies = frequencies
+        self.whiten = whiten
+        self.unknown = unknown
+        self.normalize = normalize
+        self.tokenizer = tokenizer
+        self.case = case
+        self.threads = threads
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
+    def _changed(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of these parameters that do not have their default."""
+        defaults = inspect.signature(SentenceVectorizer).parameters
+        values = {name: getattr(self, name) for name in names}
+        return {
+            name: value
+            for name, value in values.items()
+            if value is not None and (defaults[name].default is None or value != defaults[name].default)
+        }
+
+    def _pooled(self, vectors: Vectors, texts: list[Any]) -> SentenceEncoder:
+        options: Any = {"normalize": self.normalize, "tokenizer": self.tokenizer, "threads": self.threads}
+        return SentenceEncoder.fit(vectors, iter(texts), **options | self._changed(_OF_POOLING))
+
+    def _trained(self, texts: list[Any], y: Any) -> SentenceEncoder:
+        if self.use_labels and y is None:
+            raise OptionError("use_labels needs the labels, as y")
+        options = self._changed([*_OF_TRAINING, "tokenizer", "threads"])
+        options["init"] = _loaded(options.get("init"))
+        encoder = train_encoder(iter(texts), labels=y if self.use_labels else None, **options)
+        return self._pooled(encoder.vectors, texts) if self._changed(_OF_POOLING) else encoder
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        texts, options = _texts(X), self.get_params(deep=False)
-        vectors, train_options = options.pop("vectors"), options.pop("train_options")
-        if vectors is None:
-            shared: dict[str, Any] = {"tokenizer": self.tokenizer, "threads": self.threads}
-            shared["subwords"] = self.unknown == "subwords"
-            vectors = train_sgns(iter(texts), **shared | (train_options or {}))
+        texts = _texts(X)
+        model = _loaded(self.vectors)
+        if model is not None:
+            refuse(self._changed(["train_options"]), "the vectors are already trained")
+        elif self.train_options is not None:
+            shared = self._changed(["tokenizer", "threads"]) | {"subwords": self.unknown == "subwords"}
+            model = train_sgns(iter(texts), **shared | self.train_options)
+        if model is not None:
+            refuse(self._changed([*_OF_TRAINING, "use_labels"]), "no encoder is trained")
+        if isinstance(model, SentenceEncoder):
+            refuse(self._changed([*_OF_POOLING, "tokenizer"]), "the encoder is already fitted")
         else:
-            refuse({"train_options": train_options}, "the vectors are already trained")
-        if isinstance(vectors, str | os.PathLike):
-            vectors = load(vectors)
-        self.encoder_ = SentenceEncoder.fit(vectors, iter(texts), **options)
+            model = self._trained(texts, y) if model is None else self._pooled(model, texts)
+        self.encoder_ = with_normalizing(model, switch("normalize", self.normalize))
         self._n_features_out = self.encoder_.dim
         return self
 
@@ -91,4 +179,4 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float32]:
         texts = _texts(X)  # a generator would be spent by the fit
         # Not through `transform`, whose data frame would have a new index in place of that of X.
-        return self.fit(texts).encoder_.encode(texts, threads=self.threads)
+        return self.fit(texts, y).encoder_.encode(texts, threads=self.threads)

@@ -1,6 +1,7 @@
 """The column of a table that holds texts or token lists. Each row gives one, even if that is empty."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -189,6 +190,22 @@ def _with_every_cell(table: Table, block: Block, width: Width) -> Batch:
         problem = f"too few columns, where {width.columns} are expected{width.advice}"
         raise table.error_in(batch, first_true(cells.is_null()), problem)
     return batch
+
+
+def _spelled_out(block: Block) -> Batch:
+    batch = block()
+    (cells,) = batch.columns
+    if pa.types.is_floating(cells.type):
+        cells = compute.if_else(compute.is_nan(cells), None, cells)
+    if not holds_strings(cells):
+        with suppress(pa.ArrowException):  # such a column is refused later, with its line
+            cells = cells.cast(pa.string())
+    return batch._replace(columns=[cells])
+
+
+def as_strings(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Of one column, which may hold numbers."""
+    return (partial(_spelled_out, block) for block in blocks)
 
 
 def _require_texts(table: Table, batch: Batch, cells: Column, wanted: str) -> Column:

@@ -1,0 +1,81 @@
+"""Collections of texts with labels or judgements, and the scores on them."""
+
+import csv
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.harness import Bench
+
+Encode = Callable[[list[str]], np.ndarray]
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
+def cosines(encode: Encode, queries: list[str], texts: list[str]) -> np.ndarray:
+    return unit(encode(queries)) @ unit(encode(texts)).T
+
+
+def bm25(queries: list[str], texts: list[str]) -> np.ndarray:
+    """That of bm25s, with its English stop words."""
+    import bm25s
+
+    index = bm25s.BM25()
+    index.index(bm25s.tokenize(texts, show_progress=False), show_progress=False)
+    tokenised = bm25s.tokenize(queries, return_ids=False, show_progress=False)
+    return np.array([index.get_scores(query) if query else np.zeros(len(texts)) for query in tokenised])
+
+
+def labelled(path: Path) -> tuple[list[str], list[str]]:
+    with open(path, newline="", encoding="utf-8") as file:
+        texts, labels = zip(*list(csv.reader(file))[1:], strict=True)
+    return list(texts), list(labels)
+
+
+class Banking(NamedTuple):
+    texts: list[str]
+    labels: list[str]
+    queries: list[str]
+    truth: list[str]
+
+    def score(self, similarities: np.ndarray) -> float:
+        """How often a query's nearest text has its label."""
+        return float((np.array(self.labels)[similarities.argmax(axis=1)] == np.array(self.truth)).mean())
+
+
+class Cranfield(NamedTuple):
+    texts: list[str]
+    queries: list[str]
+    gains: np.ndarray
+
+    def score(self, similarities: np.ndarray) -> float:
+        from sklearn.metrics import ndcg_score
+
+        return float(ndcg_score(self.gains, similarities, k=10))
+
+
+def banking(bench: Bench) -> Banking | None:
+    train, test = (bench.dataset(f"banking77-{part}.csv") for part in ("train", "test"))
+    return Banking(*labelled(train), *labelled(test)) if train and test else None
+
+
+def _abstracts(path: Path) -> list[str]:
+    entries = re.split(r"(?m)^\.I .*\n", path.read_text("utf-8"))[1:]
+    return [" ".join(entry.partition(".W")[2].split()) for entry in entries]
+
+
+def cranfield(bench: Bench) -> Cranfield | None:
+    """Its best grade is 1 and its worst is 4, so those become gains of 4 and 1."""
+    paths = [bench.dataset(name) for name in ("cran.all.1400", "cran.qry", "cranqrel")]
+    if not all(paths):
+        return None
+    texts, queries = map(_abstracts, paths[:2])
+    gains = np.zeros((len(queries), len(texts)))
+    for query, text, grade in np.loadtxt(paths[2], int):
+        gains[query - 1, text - 1] = 5 - grade if grade > 0 else 0
+    return Cranfield(texts, queries, gains)

@@ -1,0 +1,78 @@
+"""The peers that need PyTorch. This runs in an environment of its own: `TASK INPUT.json OUTPUT THREADS`."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+
+TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
+BATCH = 256
+
+
+def teach(texts: list[str], out: str) -> None:
+    model = SentenceTransformer(TEACHER).to(torch.bfloat16)  # several times as fast on a CPU that has it
+    np.save(out, model.encode(texts, batch_size=64).astype(np.float32))
+
+
+def distill(texts: list[str], out: str) -> None:
+    from model2vec.distill import distill
+
+    np.save(out, distill(TEACHER).encode(texts))
+
+
+def train_static(given: dict, out: str) -> None:
+    """Trains on pairs with one label, and writes the seconds and the score."""
+    from sentence_transformers.losses import MultipleNegativesRankingLoss
+    from sentence_transformers.models import StaticEmbedding
+    from tokenizers import Tokenizer
+
+    texts = given["texts"]
+    labels = np.array(given["labels"])
+    generator = np.random.default_rng(0)
+    torch.manual_seed(0)
+    members = {label: np.flatnonzero(labels == label) for label in set(given["labels"])}
+    tokenizer = Tokenizer.from_pretrained(TEACHER)
+    started = time.perf_counter()
+    model = SentenceTransformer(
+        modules=[StaticEmbedding(tokenizer, embedding_dim=given["dim"])], device="cpu"
+    )
+    loss = MultipleNegativesRankingLoss(model, scale=given["scale"])
+    rows = generator.integers(len(texts), size=given["steps"] * BATCH)
+    pairs = {
+        "anchor": [texts[row] for row in rows],
+        "positive": [texts[generator.choice(members[label])] for label in labels[rows]],
+    }
+    _fit(model, loss, pairs, given["rate"])
+    seconds = time.perf_counter() - started
+    queries, known = (model.encode(own, normalize_embeddings=True) for own in (given["queries"], texts))
+    score = float((labels[(queries @ known.T).argmax(axis=1)] == np.array(given["truth"])).mean())
+    Path(out).write_text(json.dumps({"seconds": seconds, "score": score}))
+
+
+def _fit(model: SentenceTransformer, loss: torch.nn.Module, pairs: dict, rate: float) -> None:
+    from datasets import Dataset
+    from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = SentenceTransformerTrainingArguments(
+            folder,
+            num_train_epochs=1,
+            per_device_train_batch_size=BATCH,
+            learning_rate=rate,
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+        )
+        SentenceTransformerTrainer(model, arguments, Dataset.from_dict(pairs), loss=loss).train()
+
+
+if __name__ == "__main__":
+    task, source, out, threads = sys.argv[1:]
+    torch.set_num_threads(int(threads))
+    tasks = {"teach": teach, "distill": distill, "static": train_static}
+    tasks[task](json.loads(Path(source).read_text("utf-8")), out)

@@ -1,0 +1,125 @@
+"""Which pairs each step takes, and its sparse matrices. None of this depends on the parameters."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.keys import random_key
+from fastemb._base.threads import spans
+from fastemb._encoders.pairs import PairSource, Rows, Views
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+
+# Without `epochs`, a run takes its source's usual pairs, within these numbers of epochs.
+_FEWEST_EPOCHS = 2
+_MOST_EPOCHS = 80
+
+
+class Sparse(NamedTuple):
+    """Rows whose columns are in no order, and may repeat."""
+
+    offsets: NDArray[np.int64]
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def empty(cls, rows: int, cells: int) -> Self:
+        return cls(np.empty(rows + 1, np.int64), np.empty(cells, np.int32), np.empty(cells, np.float32))
+
+    def part(self, rows: slice) -> tuple[NDArray[np.int64], Ints, Floats]:
+        """As kernels take it."""
+        return self.offsets[rows.start : rows.stop + 1], self.columns, self.values
+
+
+class Batch(NamedTuple):
+    """Views are sums of words, and those are sums of parameters. Gradients go back through the transposes."""
+
+    source: PairSource
+    groups: Ints
+    words: Ints  # those that the batch has
+    parameters: Ints
+    words_of_views: Sparse  # by their place in `words`
+    views_of_words: Sparse
+    parameters_of_words: Sparse
+    words_of_parameters: Sparse
+
+
+class Step(NamedTuple):
+    number: int
+    source: PairSource
+    items: Rows
+
+
+def default_epochs(source: PairSource) -> int:
+    return int(np.clip(round(source.usual_pairs / source.size), _FEWEST_EPOCHS, _MOST_EPOCHS))
+
+
+def batches_per_epoch(source: PairSource, batch_size: int) -> int:
+    return -(-source.size // batch_size)
+
+
+def _items_without_end(source: PairSource, batch_size: int, seed: int) -> Iterator[Rows]:
+    """Each epoch has a new order, and batches of equal size."""
+    for epoch in count():
+        order = np.random.default_rng(abs(random_key(seed, source.name, epoch))).permutation(source.size)
+        yield from np.array_split(order, batches_per_epoch(source, batch_size))
+
+
+def steps_of(turns: Sequence[tuple[PairSource, int]], batch_size: int, seed: int) -> Iterator[Step]:
+    """Each source has its number of steps, spread evenly over the run."""
+    times = np.concatenate([(np.arange(steps) + 0.5) / steps for _, steps in turns])
+    owners = np.repeat(np.arange(len(turns)), [steps for _, steps in turns])
+    items = [_items_without_end(source, batch_size, seed) for source, _ in turns]
+    for number, owner in enumerate(owners[np.argsort(times, kind="stable")].tolist()):
+        yield Step(number, turns[owner][0], next(items[owner]))
+
+
+def _transposed(rows: Sparse, width: int) -> tuple[Ints, Ints, Sparse]:
+    """The columns in use, each cell's place among those, and a row for each of them."""
+    cells = int(rows.offsets[-1])
+    used = np.empty(cells, np.int32)
+    local = np.empty(cells, np.int32)
+    transposed = Sparse.empty(cells, cells)
+    size = _kernels.contrast.transpose_used((*rows,), np.empty(width, np.int32), used, local, (*transposed,))
+    return used[:size], local, transposed._replace(offsets=transposed.offsets[: size + 1])
+
+
+class Planner(NamedTuple):
+    """Any thread may plan a step. `bags` has the parameters of each word, of which there are so many."""
+
+    weights: Floats
+    bags: Sparse
+    parameter_count: int
+    seed: int
+
+    def _words_of(self, sides: Sequence[Views], dropped_percent: int, number: int) -> Sparse:
+        size = len(sides[0].bounds)
+        most = sum(int((side.bounds[:, 1] - side.bounds[:, 0]).sum()) for side in sides)
+        rows = Sparse.empty(len(sides) * size, most + 1)
+        filled = 0
+        for side, (start, stop) in zip(sides, spans(len(sides) * size, size), strict=True):
+            offsets = rows.offsets[start : stop + 1]
+            key = random_key(self.seed, "dropping", number, start) // 2
+            out = (offsets, rows.columns[filled:], rows.values[filled:])
+            _kernels.contrast.write_views(*side, dropped_percent, key, self.weights, out)
+            offsets += filled
+            filled = int(offsets[-1])
+        return rows
+
+    def plan(self, step: Step) -> Batch:
+        generator = np.random.default_rng(abs(random_key(self.seed, "step", step.number)))
+        left, right, groups = step.source.draw(step.items, generator)
+        views = self._words_of((left, right), step.source.dropped_percent, step.number)
+        words, places, views_of_words = _transposed(views, len(self.weights))
+        bags = Sparse.empty(len(words), int((self.bags.offsets[words + 1] - self.bags.offsets[words]).sum()))
+        _kernels.contrast.take_rows((*self.bags,), words, (*bags,))
+        parameters, _, words_of_parameters = _transposed(bags, self.parameter_count)
+        words_of_views = views._replace(columns=places)
+        return Batch(
+            step.source, groups, words, parameters, words_of_views, views_of_words, bags, words_of_parameters
+        )

@@ -1,0 +1,136 @@
+"""The three sources of pairs: a span and the rest of its text, texts with one label, and partners."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import DataError
+from fastemb._corpus.pieces import Ids
+from fastemb._encoders.labels import NO_LABEL
+from fastemb._encoders.texts import Positions, Texts, require_enough
+
+LONGEST_PASSAGE = 400  # tokens; a longer text is cut, so that a batch has a bounded size
+_LONGEST_SPAN = 20
+_SHARE_WITH_A_HOLE = 0.7  # the other spans stay in their text, which keeps the worth of exact matches
+Rows = NDArray[np.intp]
+
+
+class Views(NamedTuple):
+    """One side of a batch. Each row of `bounds` has a start, a stop, and the start and stop of a hole."""
+
+    ids: Ids
+    bounds: NDArray[np.int64]
+
+
+class Pairs(NamedTuple):
+    """Each left view should find the right views of its group."""
+
+    left: Views
+    right: Views
+    groups: NDArray[np.int32]
+
+
+def _views(
+    ids: Ids, starts: Positions, stops: Positions, hole: tuple[Positions, Positions] | None = None
+) -> Views:
+    return Views(ids, np.column_stack([starts, stops, *(hole or (starts, starts))]))
+
+
+def _whole(texts: Texts, rows: Rows, generator: np.random.Generator) -> Views:
+    """Of a long text, a random passage."""
+    starts = texts.starts[rows]
+    stops = texts.stops[rows]
+    starts += generator.integers(np.maximum(1, stops - starts - LONGEST_PASSAGE + 1))
+    return _views(texts.ids, starts, np.minimum(stops, starts + LONGEST_PASSAGE))
+
+
+class PairSource(ABC):
+    """An epoch draws one pair for each of its `size` items."""
+
+    name: str
+    size: int
+    usual_pairs = 100_000  # in a run
+    temperature: float
+    learning_rate: float
+    dropped_percent: int  # of the words in each view
+
+    @abstractmethod
+    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs: ...
+
+
+class Spans(PairSource):
+    name = "texts"
+    temperature = 0.25
+    learning_rate = 0.4
+    dropped_percent = 0
+
+    def __init__(self, texts: Texts) -> None:
+        passages = texts.passages(LONGEST_PASSAGE)
+        self._passages = passages.picked(passages.lengths >= 2)
+        self.size = self._passages.size
+
+    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+        ids, starts, stops = self._passages.picked(items)
+        sizes = np.minimum(_LONGEST_SPAN, (stops - starts) // 2)
+        firsts = generator.integers(starts, stops - sizes + 1)
+        holes = sizes * (generator.random(len(items)) < _SHARE_WITH_A_HOLE)
+        span = _views(ids, firsts, firsts + sizes)
+        rest = _views(ids, starts, stops, (firsts, firsts + holes))
+        return Pairs(span, rest, np.arange(len(items), dtype=np.int32))
+
+
+class SameLabel(PairSource):
+    name = "labels"
+    usual_pairs = 50_000
+    temperature = 0.15
+    learning_rate = 0.3
+    dropped_percent = 15
+
+    def __init__(self, texts: Texts, labels: NDArray[np.int32]) -> None:
+        rows = np.flatnonzero((labels != NO_LABEL) & (texts.lengths > 0))
+        require_enough(len(rows), "with a label and a word")
+        rows = rows[np.argsort(labels[rows], kind="stable")]
+        self._texts = texts.picked(rows)
+        self._labels = labels[rows]
+        self._counts = np.bincount(self._labels)
+        self._firsts = np.cumsum(self._counts) - self._counts
+        self.size = len(rows)
+        if self._counts.max() == 1:
+            raise DataError("no two texts have the same label, so the labels teach nothing; are they ids?")
+        if self._counts.max() == self.size:
+            raise DataError("there must be at least two different labels among the texts that have words")
+
+    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+        labels = self._labels[items]
+        others = self._firsts[labels] + generator.integers(self._counts[labels])
+        return Pairs(_whole(self._texts, items, generator), _whole(self._texts, others, generator), labels)
+
+
+class Partners(PairSource):
+    name = "partners"
+    temperature = 0.15
+    learning_rate = 0.3
+    dropped_percent = 15
+
+    def __init__(self, texts: Texts, partners: Texts) -> None:
+        rows = np.flatnonzero((texts.lengths > 0) & (partners.lengths > 0))
+        require_enough(len(rows), "with words, and with a partner that has words")
+        self._texts = texts.picked(rows)
+        self._partners = partners.picked(rows)
+        self.size = len(rows)
+        first = self._spelling(0)
+        if all(self._spelling(item) == first for item in range(self.size)):
+            raise DataError("every text has the same partner, so the partners teach nothing")
+
+    def _spelling(self, item: int) -> bytes:
+        ids, starts, stops = self._partners
+        return ids[starts[item] : stops[item]][:LONGEST_PASSAGE].tobytes()
+
+    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+        """Questions with the same answer form a group, so that it is no wrong answer to any of them."""
+        numbers: dict[bytes, int] = {}
+        groups = [numbers.setdefault(self._spelling(item), len(numbers)) for item in items.tolist()]
+        left = _whole(self._texts, items, generator)
+        return Pairs(left, _whole(self._partners, items, generator), np.array(groups, np.int32))

@@ -1,0 +1,43 @@
+"""Words as sums of parameters: a row of their own, and those of their n-grams."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.machine import SMALLER_MODEL, require_memory
+from fastemb._base.threads import by_rows
+from fastemb._encoders.batches import Sparse
+from fastemb._encoders.options import SCHEME
+from fastemb._models.dense_rows import DenseRows
+from fastemb._models.ngram_table import NgramTable
+from fastemb._models.row_classes import RowClasses
+from fastemb._tokens.ngrams import require_short_words
+
+Matrix = NDArray[np.float32]
+
+
+class Spelling:
+    """A word is the sum of its n rows over √n. A class of m rows is one parameter that counts m times."""
+
+    def __init__(self, words: list[str], dim: int) -> None:
+        require_short_words(words)
+        self._classes = RowClasses(*SCHEME.of(words), SCHEME.buckets)
+        require_memory(4 * dim * (len(self._classes) + 2 * len(words)), "the encoder", SMALLER_MODEL)
+        self.sizes = self._classes.sizes
+        offsets, members, *_ = self._classes.bags
+        roots = np.repeat(np.sqrt(self._classes.rows_of_words), np.diff(offsets))
+        self.bags = Sparse(offsets, members, self.sizes[members] / roots)
+
+    def words_of(self, parameters: Matrix, threads: int) -> Matrix:
+        rows = DenseRows(parameters)
+        words = np.empty((len(self.bags.offsets) - 1, parameters.shape[1]), np.float32)
+
+        def compose(stripe: slice) -> None:
+            words[stripe] = rows.sums(*self.bags.part(stripe))
+
+        by_rows(compose, len(words), threads)
+        return words
+
+    def table_of(self, parameters: Matrix) -> NgramTable:
+        """It takes over the parameters, scaled so that a mean of n-grams is about as long as a word."""
+        parameters *= np.sqrt(np.median(self._classes.rows_of_words))
+        return NgramTable.of_classes(SCHEME, self._classes, DenseRows(parameters))

@@ -1,0 +1,242 @@
+"""train_encoder: from texts, and what is known about them, to a SentenceEncoder."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.aligned import aligned_empty
+from fastemb._base.errors import OPTION, OptionError
+from fastemb._base.keys import fill_uniformly
+from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
+from fastemb._base.resources import Resources
+from fastemb._base.threads import blas_threads
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._encoders.batches import Floats, Planner, batches_per_epoch, default_epochs
+from fastemb._encoders.contrast import train_on_pairs
+from fastemb._encoders.labels import NO_LABEL, Labels, label_numbers
+from fastemb._encoders.options import (
+    DEFAULT_DIM,
+    OPTIONS_OF_STEPS,
+    SIF_A,
+    LearningKeywords,
+    LearningOptions,
+    VocabularyOptions,
+)
+from fastemb._encoders.pairs import PairSource, Partners, SameLabel, Spans
+from fastemb._encoders.spelling import Matrix, Spelling
+from fastemb._encoders.start import Init, Start, sif_weights, start_from, vectors_in
+from fastemb._encoders.teacher import Regression, Targets, Teacher, open_teacher
+from fastemb._encoders.texts import FEWEST_TEXTS, Texts, read_texts, require_enough, require_one_each
+from fastemb._input.sources import Source, require_columns
+from fastemb._models.vectors import vectors_of, with_ngrams
+from fastemb._saved.planned import ModelSize, require_room_for
+from fastemb._sentences.encoder import SentenceEncoder, trained_encoder
+from fastemb._tokens.tokenizer import tokenizer_of
+from fastemb._train.continuing import reading_like
+
+_FIRST_LENGTH = 1.0  # of a word that starts at random
+
+
+class _Data(NamedTuple):
+    lexicon: Lexicon
+    texts: Texts
+    labels: NDArray[np.int32] | None
+    partners: Texts | None
+
+
+class _Learned(NamedTuple):
+    parameters: Matrix
+    start: Start | None
+    options: SavedOptions
+    losses: list[float]
+
+
+def _read(
+    texts: Source, labels: Labels | None, partners: Any, options: VocabularyOptions, resources: Resources
+) -> _Data:
+    numbers = None if labels is None else label_numbers(labels, texts, options)
+    sources: list[Any] = [(texts, options)]
+    if isinstance(partners, str | int):
+        require_columns(texts, "partners")
+        sources.append((texts, replace(options, field=partners)))
+    elif partners is not None:
+        sources.append((partners, VocabularyOptions(tokenizer=options.tokenizer)))
+    lexicon, (own, *others) = read_texts(sources, resources)
+    if numbers is not None:
+        require_one_each(len(numbers), "labels", own.size)
+    if others:
+        require_one_each(others[0].size, "partners", own.size)
+    return _Data(lexicon, own, numbers, others[0] if others else None)
+
+
+def _sources_of(data: _Data) -> list[PairSource]:
+    """The first leads. Texts without a label or a partner teach by their spans, if there are enough."""
+    leading: PairSource
+    if data.labels is not None:
+        leading = SameLabel(data.texts, data.labels)
+        others = Spans(data.texts.picked(data.labels == NO_LABEL))
+    elif data.partners is not None:
+        leading = Partners(data.texts, data.partners)
+        others = Spans(data.texts.picked(data.partners.lengths == 0))
+    else:
+        leading = Spans(data.texts)
+        require_enough(leading.size, "with two words or more")
+        return [leading]
+    return [leading, others] if others.size >= FEWEST_TEXTS else [leading]
+
+
+def _turns(
+    sources: Sequence[PairSource], epochs: int, options: LearningOptions
+) -> list[tuple[PairSource, int]]:
+    """Each source with its number of steps."""
+    turns = []
+    for source in sources:
+        own_epochs = min(epochs, options.epochs or default_epochs(source))
+        turns.append((source, own_epochs * batches_per_epoch(source, options.batch_size)))
+    return turns
+
+
+def _first_parameters(spelling: Spelling, dim: int, base: Matrix | None, seed: int, threads: int) -> Matrix:
+    """Random rows make words as unlike as their spellings. A word with a vector from `init` needs none."""
+    parameters = aligned_empty(len(spelling.sizes), dim)
+    fill_uniformly(parameters, seed, np.sqrt(dim / 12) / _FIRST_LENGTH, threads)
+    scales = 1 / np.sqrt(spelling.sizes)
+    if base is not None:
+        scales[: len(base)] *= ~base.any(axis=1)
+        scales[len(base) :] = 0
+    parameters *= scales[:, None]
+    return parameters
+
+
+def _from_pairs(
+    data: _Data,
+    spelling: Spelling,
+    dim: int,
+    weights: Floats,
+    start: Start | None,
+    options: LearningOptions,
+    resources: Resources,
+) -> _Learned:
+    sources = _sources_of(data)
+    epochs = options.epochs or default_epochs(sources[0])
+    base = None if start is None else start.rows[: len(weights)]
+    parameters = _first_parameters(spelling, dim, base, options.seed, resources.threads)
+    planner = Planner(weights, spelling.bags, len(parameters), options.seed)
+    losses = train_on_pairs(parameters, base, planner, _turns(sources, epochs, options), options, resources)
+    saved = options.saved(("batch_size", "seed")) | {
+        "learned_from": sources[0].name,
+        "epochs": epochs,
+        "learning_rate": options.learning_rate or sources[0].learning_rate,
+        "temperature": options.temperature or sources[0].temperature,
+    }
+    return _Learned(parameters, start, saved, [float(part.mean()) for part in np.array_split(losses, epochs)])
+
+
+def _from_teacher(
+    data: _Data,
+    spelling: Spelling,
+    targets: Targets,
+    weights: Floats,
+    start: Start | None,
+    resources: Resources,
+) -> _Learned:
+    require_one_each(len(targets.has_vector), "rows of the teacher", data.texts.size)
+    require_enough(
+        int((targets.has_vector & (data.texts.lengths > 0)).sum()), "with a word and a teacher's vector"
+    )
+    regression = Regression(data.texts, weights, targets, resources)
+    base = None
+    if start is not None:
+        turn = regression.map_from(start.rows[: len(weights)])
+        with blas_threads(1):
+            start = start._replace(rows=start.rows @ turn)
+        base = start.rows[: len(weights)]
+    return _Learned(regression.solve(spelling, base), start, {"learned_from": "teacher"}, [])
+
+
+def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
+    """With the tokenizer and the phrases of `init`."""
+    if init is None:
+        return options
+    if isinstance(init, SentenceEncoder):
+        tokenizer = tokenizer_of(init)
+        if "tokenizer" in options.given and options.tokenizer != init.tokenizer:
+            raise OptionError(f"{OPTION.tokenizer} is {options.tokenizer!r}, but init has {init.tokenizer!r}")
+        return replace(
+            options, tokenizer=init.tokenizer, earlier_tokenizer=tokenizer, phrases=init.vectors.phrases
+        )
+    return reading_like(init, None, options)
+
+
+def _encoder_of(
+    learned: _Learned, lexicon: Lexicon, spelling: Spelling, weights: Floats, resources: Resources
+) -> SentenceEncoder:
+    rows = spelling.words_of(learned.parameters, resources.threads)
+    start = learned.start
+    if start is None:
+        table = spelling.table_of(learned.parameters)
+    else:
+        rows, table = start.finished(rows + start.rows[: len(rows)], resources)
+        lexicon = start.lexicon
+        weights = start.weights
+    vectors = with_ngrams(vectors_of(lexicon, rows, None), table)
+    vectors.options = {"method": "encoder", "dim": vectors.dim} | learned.options | table.scheme.saved()
+    vectors.losses = learned.losses
+    return trained_encoder(vectors, weights, {"a": SIF_A, "learned_from": learned.options["learned_from"]})
+
+
+@checks_keywords
+def train_encoder(
+    texts: Source,
+    *,
+    labels: Labels | None = None,
+    partners: Source | int | None = None,
+    teacher: Teacher | None = None,
+    init: Init | None = None,
+    **keywords: Unpack[LearningKeywords],
+) -> SentenceEncoder:
+    """Train word vectors and n-grams so that their weighted mean is a good vector for a text.
+
+    From the texts alone, a span of each learns to find the rest of it. With `labels`, texts find others with
+    their label, and with `partners` each finds its partner, such as its answer. Both have an entry for each
+    text, or name a column of `texts`, and a text may lack its entry. `teacher` has any model's vector of each
+    text, as an array or a .npy file, and the encoder learns to imitate those.
+
+    `init` is word vectors or an encoder to start from, whose other words are kept. `dim` is 256, or that of
+    the teacher or of `init`. Unless given, `epochs` follows the number of texts. The same seed gives the same
+    bytes with any number of threads.
+    """
+    options = LearningOptions().updated(keywords)
+    resources = Resources.of(keywords)
+    if sum(source is not None for source in (labels, partners, teacher)) > 1:
+        raise OptionError(
+            f"choose one of {OPTION.labels}, {OPTION.partners} and {OPTION.teacher}; for a second, "
+            f"train on with {OPTION.init}"
+        )
+    old_dim = None if init is None else vectors_in(init).dim
+    targets = None
+    if teacher is not None:
+        options.refuse_given("a teacher is learned by a regression, not in steps", OPTIONS_OF_STEPS)
+        targets = Targets(open_teacher(teacher), options.dim, resources)
+    elif old_dim and options.dim not in (None, old_dim):
+        raise OptionError(f"{OPTION.dim} is {options.dim}, but init has dim {old_dim}")
+    dim = targets.dim if targets else old_dim or options.dim or DEFAULT_DIM
+
+    data = _read(
+        texts, labels, partners, _reading_options(VocabularyOptions().updated(keywords), init), resources
+    )
+    words = data.lexicon.words
+    assert data.lexicon.counts is not None
+    require_room_for(ModelSize(len(words), sum(map(len, words)), dim, 0))
+    spelling = Spelling(words, dim)
+    start = None if init is None else start_from(init, data.lexicon)
+    weights = sif_weights(data.lexicon.counts) if start is None else start.weights[: len(words)]
+    if targets:
+        learned = _from_teacher(data, spelling, targets, weights, start, resources)
+    else:
+        learned = _from_pairs(data, spelling, dim, weights, start, options, resources)
+    return _encoder_of(learned, data.lexicon, spelling, weights, resources)
