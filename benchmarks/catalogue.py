@@ -18,8 +18,10 @@ from benchmarks.sections import (
     curves,
     deviations,
     documents,
+    encoders,
     estimate,
     explicit,
+    fitting,
     glove,
     graphs,
     phrases,
@@ -49,6 +51,8 @@ _METHODS = (*_SVD, *_TRAINING)
 _GRAPHS = (*_TRAINING, "_counts", "_graphs")
 _PATCH = (*_TRAINING, "integrations/gensim")
 _SENTENCES = (*_READING, "_kernels/queries", "_models", "_sentences")
+_FITTING = (*_TRAINING, "_kernels/counting", "_kernels/queries", "_models")
+_ENCODERS = (*_SENTENCES, "_kernels/counting", "_kernels/training", "_encoders")
 
 
 class Entry(NamedTuple):
@@ -95,6 +99,9 @@ SPEED = {
 LONG = {
     "sgns-scores": Entry(sgns.scores, _TRAINING),
     "subwords-scores": Entry(subwords.scores, (*_TRAINING, "_models")),
+    "fitted": Entry(fitting.speed, _FITTING),
+    "fitted-texts": Entry(fitting.other_texts, _FITTING),
+    "fitted-scale": Entry(fitting.scale, _FITTING),
     "subwords-russian": Entry(subwords.russian, _TRAINING),
     "cbow-scores": Entry(cbow.scores, _TRAINING),
     "backend-scores": Entry(backend.scores, _PATCH),
@@ -114,6 +121,10 @@ LONG = {
     "baskets": Entry(baskets.run, (*_METHODS, "_models")),
     "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES)),
     "sentence-tasks": Entry(sentence_tasks.run, (*_TRAINING, *_SENTENCES)),
+    "encoders": Entry(encoders.quality, _ENCODERS),
+    "encoders-speed": Entry(encoders.speed, _ENCODERS),
+    "encoders-distilled": Entry(encoders.distilled, _ENCODERS),
+    "encoders-scale": Entry(encoders.scale, _ENCODERS),
     "combining": Entry(combining.run, (*_METHODS, "_models")),
     "deviations": Entry(deviations.run, _METHODS),
     "theory": Entry(theory.run, (*_METHODS, "_evaluate")),

@@ -67,6 +67,21 @@ def _headline_scores(runs: dict[str, Any]) -> str:
     return _markdown(["Skip-gram", "Peer", "MEN", "Analogies"], rows)
 
 
+def _headline_to_their_scores(runs: dict[str, Any]) -> str:
+    data = runs.get("fitted", {}).get("data", {})
+    rows = []
+    for peer, reached in data.get("reached", {}).items():
+        ours, theirs = reached["fastemb"], reached["peer"]
+        at_five = next(iter(data["five epochs"].values()))
+        scores = [f"{cell(ours, key)} / {cell(theirs, key)}" for key in QUALITY]
+        rows.append(
+            [peer, f"**{speedup(ours, theirs)}**", reached["epochs"], *scores, speedup(at_five, theirs)]
+        )
+    return _markdown(
+        ["Peer", "Faster to its scores by", "We need", "MEN", "Analogies", "Faster at five epochs by"], rows
+    )
+
+
 def _replace_block(path: Path, name: str, content: str) -> None:
     pattern = re.compile(rf"(<!-- results: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     path.write_text(
@@ -96,6 +111,7 @@ def write(folder: Path, *, update_docs: bool) -> str:
         parts.append("## Plots\n\n" + "\n\n".join(f"![{name}]({name})" for name in drawn) + "\n")
     if update_docs:
         _replace_block(ROOT / "README.md", "headline", _headline(runs))
+        _replace_block(ROOT / "README.md", "reached", _headline_to_their_scores(runs))
         _replace_block(ROOT / "README.md", "scores", _headline_scores(runs))
     (folder / "README.md").write_text(text := "\n".join(parts), "utf-8")
     return text

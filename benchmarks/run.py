@@ -73,6 +73,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--glove", type=Path, help="the folder of GloVe's source, with its Makefile")
     parser.add_argument("--karateclub", type=Path, help="a Python that has karateclub and fastemb")
     parser.add_argument("--pecanpy", type=Path, help="a Python that has PecanPy")
+    parser.add_argument("--transformers", type=Path, help="a Python that has sentence-transformers")
     parser.add_argument(
         "--baseline", type=Path, help="only compare SGNS and first calls with this checkout of fastemb"
     )
@@ -99,7 +100,7 @@ def main() -> None:
     arguments = _arguments()
     programs = {
         name: path and str(path.absolute())
-        for name in ("word2vec", "cooccur", "glove", "karateclub", "pecanpy", "baseline")
+        for name in ("word2vec", "cooccur", "glove", "karateclub", "pecanpy", "transformers", "baseline")
         for path in [getattr(arguments, name)]
     }
     texts, out = [text.resolve() for text in arguments.texts], arguments.out

@@ -1,6 +1,8 @@
 """Collections of texts with labels or judgements, and the scores on them."""
 
 import csv
+import json
+import lzma
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -37,7 +39,7 @@ def labelled(path: Path) -> tuple[list[str], list[str]]:
     return list(texts), list(labels)
 
 
-class Banking(NamedTuple):
+class Labelled(NamedTuple):
     texts: list[str]
     labels: list[str]
     queries: list[str]
@@ -59,9 +61,23 @@ class Cranfield(NamedTuple):
         return float(ndcg_score(self.gains, similarities, k=10))
 
 
-def banking(bench: Bench) -> Banking | None:
+def banking(bench: Bench) -> Labelled | None:
     train, test = (bench.dataset(f"banking77-{part}.csv") for part in ("train", "test"))
-    return Banking(*labelled(train), *labelled(test)) if train and test else None
+    return Labelled(*labelled(train), *labelled(test)) if train and test else None
+
+
+def reviews(bench: Bench) -> Labelled | None:
+    """IMDB's training reviews, and every fifth of its test reviews."""
+    path = bench.dataset("imdb.jsonl.xz")
+    if not path:
+        return None
+    with lzma.open(path, "rt", encoding="utf-8") as file:
+        records = [*map(json.loads, file)]
+    train = [record for record in records if record["split"] == "train"]
+    test = [record for record in records if record["split"] == "test"][::5]
+    return Labelled(
+        *([record[name] for record in part] for part in (train, test) for name in ("text", "label"))
+    )
 
 
 def _abstracts(path: Path) -> list[str]:

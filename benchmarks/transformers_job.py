@@ -12,6 +12,7 @@ from sentence_transformers import SentenceTransformer
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH = 256
+DIM = 256
 
 
 def teach(texts: list[str], out: str) -> None:
@@ -26,7 +27,12 @@ def distill(texts: list[str], out: str) -> None:
 
 
 def train_static(given: dict, out: str) -> None:
-    """Trains on pairs with one label, and writes the seconds and the score."""
+    """A run for each of the settings, after a short one that loads what PyTorch needs."""
+    runs = [_static_run(given, **settings) for settings in [given["runs"][0] | {"steps": 2}, *given["runs"]]]
+    Path(out).write_text(json.dumps(runs[1:]))
+
+
+def _static_run(given: dict, steps: int, rate: float, scale: float) -> dict:
     from sentence_transformers.losses import MultipleNegativesRankingLoss
     from sentence_transformers.models import StaticEmbedding
     from tokenizers import Tokenizer
@@ -34,24 +40,23 @@ def train_static(given: dict, out: str) -> None:
     texts = given["texts"]
     labels = np.array(given["labels"])
     generator = np.random.default_rng(0)
-    torch.manual_seed(0)
     members = {label: np.flatnonzero(labels == label) for label in set(given["labels"])}
-    tokenizer = Tokenizer.from_pretrained(TEACHER)
-    started = time.perf_counter()
-    model = SentenceTransformer(
-        modules=[StaticEmbedding(tokenizer, embedding_dim=given["dim"])], device="cpu"
-    )
-    loss = MultipleNegativesRankingLoss(model, scale=given["scale"])
-    rows = generator.integers(len(texts), size=given["steps"] * BATCH)
+    rows = generator.integers(len(texts), size=steps * BATCH)
     pairs = {
         "anchor": [texts[row] for row in rows],
         "positive": [texts[generator.choice(members[label])] for label in labels[rows]],
     }
-    _fit(model, loss, pairs, given["rate"])
+    torch.manual_seed(0)
+    tokenizer = Tokenizer.from_pretrained(TEACHER)
+    started = time.perf_counter()
+    model = SentenceTransformer(modules=[StaticEmbedding(tokenizer, embedding_dim=DIM)], device="cpu")
+    _fit(model, MultipleNegativesRankingLoss(model, scale=scale), pairs, rate)
     seconds = time.perf_counter() - started
-    queries, known = (model.encode(own, normalize_embeddings=True) for own in (given["queries"], texts))
+    queries, known = (
+        model.encode(own, batch_size=BATCH, normalize_embeddings=True) for own in (given["queries"], texts)
+    )
     score = float((labels[(queries @ known.T).argmax(axis=1)] == np.array(given["truth"])).mean())
-    Path(out).write_text(json.dumps({"seconds": seconds, "score": score}))
+    return {"steps": steps, "rate": rate, "scale": scale, "seconds": seconds, "score": score}
 
 
 def _fit(model: SentenceTransformer, loss: torch.nn.Module, pairs: dict, rate: float) -> None:

@@ -80,11 +80,13 @@ def test_from_a_teacher(teacher, tmp_path):
     assert_pairs_of_topics(reduced)
 
 
-def test_texts_without_a_label_or_a_partner_still_teach():
-    labels = [None if topic > 3 else f"label {topic}" for topic in TOPIC_OF_TEXT]
-    for given in ({"labels": labels}, {"partners": labels}):
-        # At this dim, the cosine of untaught words would be within 0.2 of 0.
-        assert topic_cosines(fe.train_encoder(TEXTS, **given, dim=256)).diagonal().min() > 0.4
+@pytest.mark.parametrize("option", ["labels", "partners"])
+def test_texts_without_a_label_or_a_partner_still_teach(option):
+    firsts, seconds = ([spelled(start + i) for i in range(30)] for start in (5000, 6000))
+    unlabelled = [*map(" ".join, zip(firsts, seconds, strict=True))]
+    labels = [f"label {label}" for label in PAIRED] + [None] * 30
+    encoder = fe.train_encoder(TEXTS + unlabelled, **{option: labels}, dim=64)
+    assert (encoder.encode(firsts) @ encoder.encode(seconds).T).argmax(axis=1).tolist() == [*range(30)]
 
 
 def test_empty_texts_keep_the_others_beside_their_labels(teacher, write):

@@ -1,16 +1,19 @@
-"""Subwords and the SVD, alone and combined."""
+"""SGNS and the SVD, alone and combined, with subwords and without."""
 
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import fastemb as fe
 from benchmarks.harness import ANALOGY_VOCABULARY, Bench, size_of
+from benchmarks.sections import fitting
 from benchmarks.tables import Section, Table, cell
 from benchmarks.trainers import load_kernels
 
-DIM, WEIGHTS = 300, (0.5, 0.7, 0.9)
+DIM = 300
+WEIGHT = 0.7
 _OTHER_SETS = ("wordsim353.tsv", "mturk287.txt", "rare-words.txt")
 _COLUMNS = {
     "others": "Other similarity sets",
@@ -35,29 +38,41 @@ def _scores(bench: Bench, model: fe.Vectors) -> dict[str, float]:
 def run(bench: Bench) -> Section:
     results = {}
 
-    def measured(name: str, make: Callable[..., fe.Vectors], earlier_seconds: float = 0) -> fe.Vectors:
+    def measured(name: str, make: Callable[[], fe.Vectors], *earlier: str) -> fe.Vectors:
         started = time.perf_counter()
-        model = make(dim=DIM, threads=bench.threads)
-        results[name] = {"seconds": earlier_seconds + time.perf_counter() - started} | _scores(bench, model)
+        model = make()
+        took = time.perf_counter() - started + sum(results[step]["seconds"] for step in earlier)
+        results[name] = {"seconds": took} | _scores(bench, model)
         return model
 
-    models = [
-        measured("Subwords", partial(load_kernels({"subwords": True}), bench.tokens, subwords=True)),
-        measured("SVD", partial(load_kernels({"method": "svd"}), bench.tokens)),
-    ]
-    both = sum(found["seconds"] for found in results.values())
-    for weight in WEIGHTS:
-        measured(f"Both, weights 1 and {weight}", partial(fe.combine, models, weights=(1, weight)), both)
+    def trainer(**options: Any) -> Callable[[], fe.Vectors]:
+        train = load_kernels(options)
+        options.pop("method", None)
+        return partial(train, bench.tokens, dim=DIM, threads=bench.threads, **options)
+
+    def combiner(*models: fe.Vectors) -> Callable[[], fe.Vectors]:
+        return partial(fe.combine, models, weights=(1, WEIGHT), dim=DIM, threads=bench.threads)
+
+    fitting.load_kernels()
+    svd = measured("SVD", trainer(method="svd"))
+    measured("SVD, fitted", partial(svd.with_subwords, threads=bench.threads), "SVD")
+    plain = measured("SGNS", trainer())
+    measured("SGNS, fitted", partial(plain.with_subwords, threads=bench.threads), "SGNS")
+    both = measured("SGNS and SVD", combiner(plain, svd), "SGNS", "SVD")
+    measured("SGNS and SVD, fitted", partial(both.with_subwords, threads=bench.threads), "SGNS and SVD")
+    trained = measured("Trained subwords", trainer(subwords=True))
+    measured("Trained subwords and SVD", combiner(trained, svd), "Trained subwords", "SVD")
     method = (
-        f"From {size_of(bench.tokens)} to vectors of dim {DIM}, with the defaults, in one process. The other "
-        "similarity sets are WordSim-353, MTurk-287 and the rare words, whose mean is given. The SVD is "
-        "scored on the pairs of known words alone, and the others on all pairs, but for that one column."
+        f"From {size_of(bench.tokens)} to vectors of dim {DIM}, with the defaults, in one process. The SVD "
+        f"has the weight {WEIGHT}. The other similarity sets are WordSim-353, MTurk-287 and the rare words, "
+        "whose mean is given. Models without subwords are scored on the pairs of known words alone, and "
+        "the others on all pairs, but for that one column."
     )
     rows = [
         [name, cell(found, "seconds", ".0f"), *(cell(found, key) for key in _COLUMNS)]
         for name, found in results.items()
     ]
     table = Table(
-        "Subwords and the SVD", method, ["Model", "Seconds", *_COLUMNS.values()], rows, "combining.md"
+        "SGNS, the SVD and subwords", method, ["Model", "Seconds", *_COLUMNS.values()], rows, "combining.md"
     )
     return Section([table], results)

@@ -10,7 +10,7 @@ import numpy as np
 import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
-from benchmarks.sections.sentence_tasks import BEST, with_typos
+from benchmarks.sections.sentence_tasks import WHITENED, with_typos
 from benchmarks.tables import MEMORY, TIMING, Section, Table, cell, seconds, timing_rows
 
 SENTENCES = 200_000
@@ -92,7 +92,7 @@ def speed(bench: Bench) -> Section:
     mistyped, composing = bench.scratch / "mistyped.txt", bench.scratch / "composing.fe"
     mistyped.write_text("\n".join(typos := with_typos(sample, 0.15)), encoding="utf-8")
     unknown = 1 - encoder.coverage([" ".join(typos)])[0]
-    fe.SentenceEncoder.fit(vectors, sample, **BEST).save(composing)
+    fe.SentenceEncoder.fit(vectors, sample, **WHITENED).save(composing)
     with_unknown = bench.compare(
         {
             'fastemb, `unknown="subwords"`': Job(

@@ -160,7 +160,7 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if model is not None:
             refuse(self._changed(["train_options"]), "the vectors are already trained")
         elif self.train_options is not None:
-            shared = self._changed(["tokenizer", "threads"]) | {"subwords": self.unknown == "subwords"}
+            shared: Any = self._changed(["tokenizer", "threads"]) | {"subwords": self.unknown == "subwords"}
             model = train_sgns(iter(texts), **shared | self.train_options)
         if model is not None:
             refuse(self._changed([*_OF_TRAINING, "use_labels"]), "no encoder is trained")
