@@ -28,6 +28,11 @@ def write_stand_ins():
     Path("news.jsonl.gz").write_bytes(
         gzip.compress("".join(f'{{"story": "{line}"}}\n' for line in lines).encode())
     )
+    np.save("rows.npy", np.random.default_rng(0).normal(size=(len(lines), 8)))
+    Path("tickets.csv").write_text(
+        "id,text,category,answer\n"
+        + "".join(f"T-{i},{lines[i]},kind {i % 3},{lines[i + 1]}\n" for i in range(60))
+    )
     Path("pairs.tsv").write_text("cat\tdog\t9\ncat\tking\t1\nman\twoman\t8\n")
     Path("analogies.txt").write_text(": people\nman king woman law3\n")
     Path("sts.tsv").write_text(
