@@ -9,6 +9,7 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import association
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import count
+from fastemb._encoders.indexing import build_index
 from fastemb._encoders.training import train_encoder
 from fastemb._evaluate.comparison import Comparison, compare
 from fastemb._evaluate.evaluation import Evaluation, evaluate
@@ -50,6 +51,7 @@ __all__ = [
     "align",
     "association",
     "average",
+    "build_index",
     "combine",
     "compare",
     "count",

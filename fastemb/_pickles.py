@@ -18,8 +18,10 @@ from fastemb._models.word_model import Neighbor
 from fastemb._saved.saveable import Origin
 from fastemb._sentences import encoder, pooler
 from fastemb._sentences.encoding import SentenceMatch
-from fastemb._sentences.index import Duplicate, Hit
+from fastemb._sentences.index import Duplicate, Group, Hit
 from fastemb._sentences.index_parts import Contents, Ids, Part
+from fastemb._sentences.kept_texts import KeptTexts
+from fastemb._sentences.postings import Postings
 from fastemb._tokens import characters, ngrams
 from fastemb._tokens.characters import Tokenizer
 from fastemb._train import window_models
@@ -30,10 +32,12 @@ STORED = SimpleNamespace(
     Change=Change,
     DenseRows=DenseRows,
     Duplicate=Duplicate,
+    Group=Group,
     Hit=Hit,
     IndexContents=Contents,
     IndexIds=Ids,
     IndexPart=Part,
+    KeptTexts=KeptTexts,
     Neighbor=Neighbor,
     NgramScheme=ngrams.NgramScheme,
     NgramTable=NgramTable,
@@ -41,6 +45,7 @@ STORED = SimpleNamespace(
     PhraseRules=joining.Rules,
     Places=stream.Places,
     Pooler=pooler.Pooler,
+    Postings=Postings,
     SearchResult=SearchResult,
     SentenceMatch=SentenceMatch,
     SparseRows=SparseRows,

@@ -1,5 +1,7 @@
+import ctypes
 import re
 import shlex
+import sys
 import threading
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +20,8 @@ collect_ignore = [
     for path in Path(__file__).parent.glob("test_*.py")
     if not find_spec("gensim") and re.search(r"(?m)^(from|import) \S*gensim", path.read_text("utf-8"))
 ]
+if sys.platform == "win32":
+    collect_ignore.append("test_replay.py")  # the benchmark reads POSIX's counts of resources
 
 settings.register_profile(
     "seeded",
@@ -86,6 +90,8 @@ def no_thread_outlives_a_call():
 @pytest.fixture(scope="module")
 def client():
     """Dask's defaults listen on every interface, so each address is pinned to loopback."""
+    if sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version"):
+        pytest.skip("Dask's worker processes do not start under Wine")
     from distributed import Client, LocalCluster
 
     with (

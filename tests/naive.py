@@ -300,7 +300,7 @@ def quoted_cells(text):
 
 def as_lines(texts):
     """A CR after a soft hyphen tells the tokenizer that a word was divided."""
-    return "".join(re.sub("(\xad\r?)\n", "\\1\r", text).replace("\n", " ") + "\n" for text in texts)
+    return "".join(re.sub("(\xad\r?)\n", "\\1\r", text).replace("\n", "\v") + "\n" for text in texts)
 
 
 def ridge(features, targets, noise):
@@ -330,3 +330,37 @@ def contrastive_step(parameters, bags, views, groups, temperature):
 def viewed(ids, bounds):
     start, stop, hole_start, hole_stop = bounds
     return [ids[place] for place in range(start, stop) if not hole_start <= place < hole_stop]
+
+
+def token_key(token):
+    """SplitMix64, chained over the bytes."""
+    key = 0
+    for byte in token:
+        key = (key + (byte + 1) * 0x9E3779B97F4A7C15) % 2**64
+        key = (key ^ key >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        key = (key ^ key >> 27) * 0x94D049BB133111EB % 2**64
+        key ^= key >> 31
+    return key
+
+
+def bm25(query, texts):
+    documents = [*map(words, texts)]
+    lengths = np.array([*map(len, documents)])
+    scores = np.zeros(len(texts))
+    for token in words(query):
+        counts = np.array([document.count(token) for document in documents])
+        having = np.count_nonzero(counts)
+        weight = np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
+        scores += weight * counts / (counts + 1.5 * (0.25 + 0.75 * lengths / lengths.mean()))
+    return scores
+
+
+def groups(rows, threshold):
+    found = []
+    for row, vector in enumerate(rows):
+        group = next((group for group in found if rows[group[0]] @ vector >= threshold), None)
+        if group is None:
+            found.append([row])
+        else:
+            group.append(row)
+    return sorted((group for group in found if len(group) > 1), key=len, reverse=True)

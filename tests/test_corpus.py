@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import unicodedata
 from pathlib import Path
 
@@ -85,6 +86,8 @@ def test_the_same_from_any_source_threads_and_memory(write, tmp_path):
         corpus = fe.Corpus.build(source, threads=threads, memory="100KB", temp_dir=tmp_path)
         assert corpus.words == expected.words
         assert np.array_equal(corpus._ids, expected._ids)
+    if os.name == "nt":  # where a temporary file has a name for as long as it is in use
+        del corpus
     assert [path.name for path in tmp_path.iterdir()] == ["folder"]
 
 

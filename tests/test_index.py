@@ -31,7 +31,7 @@ def test_search_matches_numpy(encoder, lines, tmp_path, ids):
 
 @pytest.mark.parametrize("threshold", [0.3, 0.93, 1])
 def test_duplicates_match_numpy(monkeypatch, threshold):
-    monkeypatch.setattr(duplicates, "_ROWS_PER_BLOCK", 64)
+    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 64)
     generator = np.random.default_rng(0)
     matrix = generator.normal(size=(100, 120))[generator.integers(100, size=300)]
     matrix += generator.normal(size=matrix.shape) * generator.choice([0, 0.2, 0.3], (300, 1))
@@ -110,6 +110,7 @@ def test_blank_texts_cost_no_room_in_a_search(encoder, lines, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["numbered", "integers", "strings", "places"])
 def test_any_changes_give_the_index_built_anew(encoder, lines, tmp_path, monkeypatch, kind):
+    keeping = dict.fromkeys(("keep_texts", "keywords"), kind != "integers")
     monkeypatch.setattr(index_parts, "_MOST_VALUES_MOVED", 30 * encoder.dim)
     generator, path, queries = (
         np.random.default_rng(len(kind)),
@@ -124,7 +125,7 @@ def test_any_changes_give_the_index_built_anew(encoder, lines, tmp_path, monkeyp
     texts = lines[:50]
     (file := tmp_path / "texts.txt").write_text("\n".join(texts))
     given = None if kind in ("numbered", "places") else (names * 2)[:50]
-    index, following = encoder.index(file if kind == "places" else texts, given), 50
+    index, following = encoder.index(file if kind == "places" else texts, given, **keeping), 50
     held = [*zip(index.ids, texts, strict=True)]
     for step in generator.choice(
         ["add", "add", "remove", "save", "pickle", "empty"], 120, p=[0.22] * 4 + [0.1, 0.02]
@@ -145,7 +146,7 @@ def test_any_changes_give_the_index_built_anew(encoder, lines, tmp_path, monkeyp
             kept = [pair for pair in held if pair[0] not in gone]
             assert index.remove(gone) == len(held) - len(kept)
             held = kept
-        anew = encoder.index([text for _, text in held], [name for name, _ in held])
+        anew = encoder.index([text for _, text in held], [name for name, _ in held], **keeping)
         assert index.ids == anew.ids and len(index) == len(held) and np.array_equal(index.matrix, anew.matrix)
         assert {pair[:2] for pair in index.duplicates(1)} == {pair[:2] for pair in anew.duplicates(1)}
         among = some(index.ids, generator.choice([2, 60])) if held else []
@@ -153,12 +154,26 @@ def test_any_changes_give_the_index_built_anew(encoder, lines, tmp_path, monkeyp
         subset = encoder.index([text for _, text in chosen], [name for name, _ in chosen])
         for expected, options in ((anew, {}), (subset, {"among": among})):
             for ours, theirs in zip(
-                index.search(queries, k=5, **options), expected.search(queries, k=999), strict=True
+                index.search(queries, k=5, keyword_weight=0, **options),
+                expected.search(queries, k=999, keyword_weight=0),
+                strict=True,
             ):
                 assert [hit.score for hit in ours] == pytest.approx(
                     [hit.score for hit in theirs[:5]], abs=1e-6
                 )
                 assert all((hit.id, pytest.approx(hit.score, abs=1e-6)) in theirs for hit in ours)
+        if index.has_keywords:
+            assert index.groups(1) == anew.groups(1)
+            for name in set(among):
+                assert index.texts(name) == [text for own, text in held if own == name]
+            for options in ({}, {"among": among}):
+                found = (own.search(queries, k=999, **options) for own in (index, anew))
+                for ours, theirs in zip(*found, strict=True):
+                    assert Counter(hit.id for hit in ours) == Counter(hit.id for hit in theirs)
+                    assert [hit.score for hit in ours] == pytest.approx(
+                        [hit.score for hit in theirs], abs=1e-4
+                    )
+    assert (index.has_texts, index.has_keywords) == (*keeping.values(),)
 
 
 def test_a_search_sees_a_change_whole_or_not_at_all(encoder, lines):
@@ -237,7 +252,7 @@ def test_many_threads_do_not_pile_up_too_many_pairs(encoder, monkeypatch):
     index = encoder.index(["cat1"] * 3000)
     built = []
     real_nonzero = np.nonzero
-    monkeypatch.setattr(duplicates, "_ROWS_PER_BLOCK", 100)
+    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 100)
     monkeypatch.setattr(np, "nonzero", nonzero)
     with pytest.raises(fe.FastembError, match="more than 30,000 pairs"):
         index.duplicates(max_pairs=30_000, threads=64)

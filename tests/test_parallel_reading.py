@@ -124,6 +124,7 @@ def test_sources_are_read_at_once_and_closed():
     assert sorted(closed) == ["a", "b"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="counts the open files in /dev/fd")
 def test_a_bad_file_leaves_no_thread_and_no_open_file(write):
     files = [write(f"{i}.gz", gzip.compress(b"a b\n" * 10**6)[: None if i != 2 else 99]) for i in range(6)]
     fe.Corpus.build(["a"] * 5)

@@ -18,7 +18,12 @@ from fastemb._input.tables.counted import read_word_counts
 
 
 def texts(path, **options):
-    return b"".join(open_source(path, FileOptions().updated(options)).chunks).decode().split("\n")[:-1]
+    return (
+        b"".join(open_source(path, FileOptions().updated(options)).chunks)
+        .decode()
+        .replace("\v", " ")
+        .split("\n")[:-1]
+    )
 
 
 def cells(path, **options):

@@ -1,21 +1,75 @@
-"""List the pairs of texts in an index that say nearly the same."""
+"""List the pairs or the groups of texts in an index that say nearly the same."""
 
 import argparse
 
+from fastemb._base.options import refuse
+from fastemb._base.resources import Pace
+from fastemb._base.threads import thread_count
 from fastemb._cli.files import load_index
 from fastemb._cli.flags import add_flags, add_json_flag, given_flags
-from fastemb._cli.output import print_json, print_table
+from fastemb._cli.hits import cells_of, records_at
+from fastemb._cli.output import print_json, print_line, print_table
+from fastemb._sentences.index import (
+    MAX_PAIRS,
+    THRESHOLD,
+    SentenceIndex,
+    are_identical,
+    duplicate_rows,
+    grouped_rows,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("index", metavar="INDEX")
+    parser.add_argument("--groups", action="store_true", help="list groups, the largest first, and not pairs")
     add_json_flag(parser)
-    add_flags(parser, "pairs", "threshold", "max_pairs", "threads")
+    add_flags(parser, "comparing", "threshold", "max_pairs", "threads")
+
+
+def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> None:
+    contents, groups = grouped_rows(index, threshold, pace)
+    if as_json:
+        records = [
+            {"ids": contents.ids_at(rows), "identical": are_identical(contents, rows)} for rows in groups
+        ]
+        for record, rows in zip(records, groups, strict=True):
+            record |= {"texts": contents.texts_at(rows)} if contents.has_texts else {}
+        print_json(records)
+        return
+    for rows in groups:
+        print_line(f"{len(rows):,} {'identical' if are_identical(contents, rows) else 'similar'} texts")
+        print_table([*map(cells_of, records_at(contents, rows))], "  ")
+
+
+def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> None:
+    contents, pairs = duplicate_rows(index, threshold, max_pairs, pace)
+    sides = [records_at(contents, pairs[side]) for side in ("first", "second")]
+    found = zip(*sides, pairs["score"].tolist(), strict=True)
+    if as_json:
+        print_json(
+            [
+                {"first": first["id"], "second": second["id"], "score": score}
+                | ({"texts": [first["text"], second["text"]]} if contents.has_texts else {})
+                for first, second, score in found
+            ]
+        )
+    elif contents.has_texts:
+        rows = [
+            ((f"{score:.3f}", *cells_of(first)), ("", *cells_of(second))) for first, second, score in found
+        ]
+        print_table([row for both in rows for row in both])
+    else:
+        print_table([(f"{score:.3f}", *cells_of(first), *cells_of(second)) for first, second, score in found])
 
 
 def run(arguments: argparse.Namespace) -> None:
-    pairs = load_index(arguments.index).duplicates(progress=not arguments.quiet, **given_flags(arguments))
-    if arguments.json:
-        print_json([pair._asdict() for pair in pairs])
+    given = given_flags(arguments)
+    if arguments.groups:
+        refuse({"max_pairs": given.get("max_pairs")}, "--groups lists no pairs")
+    index = load_index(arguments.index)
+    threshold = given.get("threshold", THRESHOLD)
+    pace = Pace(thread_count(given.get("threads")), not arguments.quiet)
+    if arguments.groups:
+        _print_groups(index, threshold, pace, arguments.json)
     else:
-        print_table([(f"{score:.3f}", str(first), str(second)) for first, second, score in pairs])
+        _print_pairs(index, threshold, given.get("max_pairs", MAX_PAIRS), pace, arguments.json)

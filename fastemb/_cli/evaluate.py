@@ -1,4 +1,4 @@
-"""Score models on word similarity, analogies and sentence similarity, or on the SGNS objective."""
+"""Score models on similarity, analogies, labelled texts or a BEIR folder, or on the SGNS objective."""
 
 import argparse
 import math
@@ -12,20 +12,22 @@ from fastemb._base.errors import DataError
 from fastemb._base.option_records import Seeded
 from fastemb._base.options import refuse
 from fastemb._cli.files import load_as
-from fastemb._cli.flags import add_columns_flag, add_flags, add_json_flag, given_flags
+from fastemb._cli.flags import add_columns_flag, add_flags, add_json_flag, given_flags, name_or_number
 from fastemb._cli.output import note, print_json, print_table
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._evaluate.evaluation import DatasetOptions, Evaluation, Evaluator
 from fastemb._evaluate.objective import Objective, objective
-from fastemb._input.options import TableOptions
+from fastemb._input.options import FileOptions
 from fastemb._models.word_model import WordModel
 from fastemb._saved.container import is_container
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
+from fastemb._sentences.index import SentenceIndex
 from fastemb._train.noise import NoiseOptions
 
-_DATASET_FLAGS = (*DatasetOptions.rules(), *TableOptions.rules(), *PoolingOptions.rules())
+_DATASET_FLAGS = (*DatasetOptions.rules(), *FileOptions.rules(), *PoolingOptions.rules())
 _OBJECTIVE_FLAGS = (*NoiseOptions.rules(), "samples")
+_BASELINES = {"bm25": "BM25 alone", "both": "with BM25"}
 Results = dict[str, list[tuple[str, Evaluation | Objective]]]  # for each model, by data set
 
 
@@ -38,8 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--sections", action="store_true", help="show each section of the analogies")
     add_columns_flag(parser, "the two texts and the score", 3)
+    hint = "score how often a text's neighbours share its label, which is in this column"
+    parser.add_argument("--labels", type=name_or_number, metavar="COLUMN", help=hint)
     add_json_flag(parser)
-    add_flags(parser, "data sets", DatasetOptions(), TableOptions())
+    add_flags(parser, "data sets", DatasetOptions(), FileOptions())
     add_flags(parser, "sentences, for word vectors", PoolingOptions())
     add_flags(parser, "objective", NoiseOptions(), "samples")
     add_flags(parser, "resources", "threads", Seeded())
@@ -64,6 +68,9 @@ def _score_rows(
         if is_alone:
             row.append(_shown(results[0].over_all_items(), measure))
         yield row
+    for way in results[0].baselines:
+        parts = [result.baselines[way] for result in results]
+        yield from _score_rows(f"  {_BASELINES[way]}", parts, sections=False, is_alone=is_alone)
     for section in results[0].sections if sections else ():
         parts = [result.sections[section] for result in results]
         yield from _score_rows(f"  {section}", parts, sections=False, is_alone=is_alone)
@@ -124,7 +131,10 @@ def run(arguments: argparse.Namespace) -> None:
     counts = {name: load_as(name, Cooccurrence, "counts; to compare models, use --compare") for name in saved}
     shared = given_flags(arguments, "threads", "seed")
     for_objective = given_flags(arguments, *_OBJECTIVE_FLAGS)
-    for_datasets = given_flags(arguments, *_DATASET_FLAGS) | {"columns": arguments.columns}
+    for_datasets = given_flags(arguments, *_DATASET_FLAGS) | {
+        "columns": arguments.columns,
+        "labels": arguments.labels,
+    }
     refuse({} if counts else for_objective, "no counts are given")
     refuse({} if paths else for_datasets, "no data set is given")
     keywords: Any = for_datasets | shared
@@ -132,7 +142,7 @@ def run(arguments: argparse.Namespace) -> None:
     datasets = evaluator.read(paths) if paths else []
     results: Results = {}
     for name in (arguments.model, *arguments.compare):
-        model = load_as(name, WordModel | SentenceEncoder, "a model")
+        model = load_as(name, WordModel | SentenceEncoder | SentenceIndex, "a model")
         results[name] = [(str(path), record) for path, record in evaluator.score_all(model, datasets)]
         results[name] += [
             (path, objective(model, n, **for_objective, **shared)) for path, n in counts.items()

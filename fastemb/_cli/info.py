@@ -25,7 +25,13 @@ def _describe(item: Any) -> dict[str, Any]:
     if isinstance(item, Phrases):
         return {"kind": "Phrases", "phrases": len(item), "tokenizer": item.tokenizer, "options": item.options}
     if isinstance(item, SentenceIndex):
-        return _describe(item.encoder) | {"kind": "SentenceIndex", "texts": len(item)}
+        own = {
+            "kind": "SentenceIndex",
+            "texts": len(item),
+            "has_texts": item.has_texts,
+            "has_keywords": item.has_keywords,
+        }
+        return _describe(item.encoder) | own
     named = item.vectors if isinstance(item, SentenceEncoder) else item
     facts: dict[str, Any] = {"kind": type(item).__name__, "words": len(named.words)}
     if named.phrases is not None:

@@ -178,7 +178,7 @@ def read_source(
     source: Any, options: TokenOptions, tokenizer: Tokenizer, resources: Resources
 ) -> tuple[Reading, Stream, Tokenizer]:
     """The reading, the stream that it has used up, and the tokenizer that later strings need."""
-    if type(source).__module__.partition(".")[0] == "fastemb":
+    if type(source).__module__.partition(".")[0] == "fastemb" and not isinstance(source, Stream):
         raise ArgumentTypeError(f"expected text or a Corpus, not {type(source).__name__}")
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)

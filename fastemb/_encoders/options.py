@@ -27,6 +27,7 @@ class LearningOptions(Seeded):
     batch_size: int = option(256, "pairs of texts in a step", whole, 2, 8192)
     learning_rate: float | None = option(None, "AdaGrad's rate at the start (default: by the task)", positive)
     temperature: float | None = option(None, "of the softmax (default: by the task)", real, 0.02, 100)
+    may_stay_untrained: bool = False  # on too few texts, where random rows still match words and spellings
 
 
 @dataclass(frozen=True, kw_only=True)

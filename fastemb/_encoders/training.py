@@ -34,11 +34,22 @@ from fastemb._encoders.texts import FEWEST_TEXTS, Texts, read_texts, require_eno
 from fastemb._input.sources import Source, require_columns
 from fastemb._models.vectors import vectors_of, with_ngrams
 from fastemb._saved.planned import ModelSize, require_room_for
-from fastemb._sentences.encoder import SentenceEncoder, trained_encoder
+from fastemb._sentences.digests import digests_of_ids
+from fastemb._sentences.encoder import SentenceEncoder, taught_texts, trained_encoder
+from fastemb._sentences.postings import Keys
 from fastemb._tokens.tokenizer import tokenizer_of
 from fastemb._train.continuing import reading_like
 
 _FIRST_LENGTH = 1.0  # of a word that starts at random
+
+
+class Guidance(NamedTuple):
+    """What the caller has beside the texts."""
+
+    labels: Labels | None = None
+    partners: Source | int | None = None
+    teacher: Teacher | None = None
+    init: Init | None = None
 
 
 class _Data(NamedTuple):
@@ -73,7 +84,7 @@ def _read(
     return _Data(lexicon, own, numbers, others[0] if others else None)
 
 
-def _sources_of(data: _Data) -> list[PairSource]:
+def _sources_of(data: _Data, may_stay_untrained: bool) -> list[PairSource]:
     """The first leads. Texts without a label or a partner teach by their spans, if there are enough."""
     leading: PairSource
     if data.labels is not None:
@@ -84,7 +95,8 @@ def _sources_of(data: _Data) -> list[PairSource]:
         others = Spans(data.texts.picked(data.partners.lengths == 0))
     else:
         leading = Spans(data.texts)
-        require_enough(leading.size, "with two words or more")
+        if not may_stay_untrained:
+            require_enough(leading.size, "with two words or more")
         return [leading]
     return [leading, others] if others.size >= FEWEST_TEXTS else [leading]
 
@@ -121,10 +133,12 @@ def _from_pairs(
     options: LearningOptions,
     resources: Resources,
 ) -> _Learned:
-    sources = _sources_of(data)
-    epochs = options.epochs or default_epochs(sources[0])
+    sources = _sources_of(data, options.may_stay_untrained)
     base = None if start is None else start.rows[: len(weights)]
     parameters = _first_parameters(spelling, dim, base, options.seed, resources.threads)
+    if sources[0].size < FEWEST_TEXTS:
+        return _Learned(parameters, start, {"learned_from": "nothing"}, [])
+    epochs = options.epochs or default_epochs(sources[0])
     planner = Planner(weights, spelling.bags, len(parameters), options.seed)
     losses = train_on_pairs(parameters, base, planner, _turns(sources, epochs, options), options, resources)
     saved = options.saved(("batch_size", "seed")) | {
@@ -172,8 +186,26 @@ def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
     return reading_like(init, None, options)
 
 
+def _taught(data: _Data, init: Init | None) -> Keys | None:
+    """The digests of the texts whose labels or partners it learns, and of those that `init` has learned."""
+    earlier = taught_texts(init) if isinstance(init, SentenceEncoder) else None
+    if data.labels is not None:
+        is_taught = data.labels != NO_LABEL
+    elif data.partners is not None:
+        is_taught = data.partners.lengths > 0
+    else:
+        return earlier
+    digests = digests_of_ids(data.lexicon.words, data.texts.ids, data.texts.starts)[is_taught]
+    return np.unique(digests if earlier is None else np.append(earlier, digests))
+
+
 def _encoder_of(
-    learned: _Learned, lexicon: Lexicon, spelling: Spelling, weights: Floats, resources: Resources
+    learned: _Learned,
+    lexicon: Lexicon,
+    spelling: Spelling,
+    weights: Floats,
+    taught: Keys | None,
+    resources: Resources,
 ) -> SentenceEncoder:
     rows = spelling.words_of(learned.parameters, resources.threads)
     start = learned.start
@@ -186,7 +218,9 @@ def _encoder_of(
     vectors = with_ngrams(vectors_of(lexicon, rows, None), table)
     vectors.options = {"method": "encoder", "dim": vectors.dim} | learned.options | table.scheme.saved()
     vectors.losses = learned.losses
-    return trained_encoder(vectors, weights, {"a": SIF_A, "learned_from": learned.options["learned_from"]})
+    return trained_encoder(
+        vectors, weights, {"a": SIF_A, "learned_from": learned.options["learned_from"]}, taught
+    )
 
 
 @checks_keywords
@@ -211,7 +245,16 @@ def train_encoder(
     bytes with any number of threads.
     """
     options = LearningOptions().updated(keywords)
-    resources = Resources.of(keywords)
+    reading = VocabularyOptions().updated(keywords)
+    return learn_encoder(
+        texts, Guidance(labels, partners, teacher, init), options, reading, Resources.of(keywords)
+    )
+
+
+def learn_encoder(
+    texts: Any, guidance: Guidance, options: LearningOptions, reading: VocabularyOptions, resources: Resources
+) -> SentenceEncoder:
+    labels, partners, teacher, init = guidance
     if sum(source is not None for source in (labels, partners, teacher)) > 1:
         raise OptionError(
             f"choose one of {OPTION.labels}, {OPTION.partners} and {OPTION.teacher}; for a second, "
@@ -226,9 +269,7 @@ def train_encoder(
         raise OptionError(f"{OPTION.dim} is {options.dim}, but init has dim {old_dim}")
     dim = targets.dim if targets else old_dim or options.dim or DEFAULT_DIM
 
-    data = _read(
-        texts, labels, partners, _reading_options(VocabularyOptions().updated(keywords), init), resources
-    )
+    data = _read(texts, labels, partners, _reading_options(reading, init), resources)
     words = data.lexicon.words
     assert data.lexicon.counts is not None
     require_room_for(ModelSize(len(words), sum(map(len, words)), dim, 0))
@@ -239,4 +280,4 @@ def train_encoder(
         learned = _from_teacher(data, spelling, targets, weights, start, resources)
     else:
         learned = _from_pairs(data, spelling, dim, weights, start, options, resources)
-    return _encoder_of(learned, data.lexicon, spelling, weights, resources)
+    return _encoder_of(learned, data.lexicon, spelling, weights, _taught(data, init), resources)

@@ -92,7 +92,8 @@ def _pair_places(table: Table, values: list[list[str]], numeric: list[int], head
     if len(scores) != 1 or len(texts) != 2:
         raise DataError(
             f"{table.name}: cannot tell which of its columns {listed(table.first)} are the two "
-            f"texts and the score; set {OPTION.columns} to their names or numbers"
+            f"texts and the score; set {OPTION.columns} to their names or numbers. For texts with labels, "
+            f"set {OPTION.labels}"
         )
     return [*texts, *scores]
 

@@ -9,27 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike, as_path
-from fastemb._base.errors import ArgumentTypeError, DataError, warn
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import Options, Seeded, SeedKeywords, option
 from fastemb._base.options import choice, refuse, switch, whole
 from fastemb._base.threads import blas_threads, thread_count
 from fastemb._corpus.suspicions import warn_if_unsegmented
+from fastemb._encoders.labels import Labels
+from fastemb._evaluate.collections import JudgedQueries, LabelledTexts, is_beir, read_beir, read_labelled
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
+from fastemb._evaluate.retrieval import on_judgements, on_labels
 from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
 from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
 from fastemb._input.archives import is_description
 from fastemb._input.files import list_files
-from fastemb._input.options import Columns, TableKeywords, TableOptions, checked_columns
+from fastemb._input.options import Columns, FileKeywords, FileOptions, checked_columns
 from fastemb._input.tables.frames import is_frame
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingKeywords, PoolingOptions
+from fastemb._sentences.index import SentenceIndex
 
 TASKS = ("similarity", "analogy", "sentences")
+_TASKS_OF_SEARCH = {"labels", "retrieval"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,9 @@ class Evaluation:
 
     A score that is undefined, as with no covered item, is NaN. Analogies also have `sections`.
     `composed` counts the distinct words whose vectors came from their n-grams alone.
+
+    The scores of a search are those of the encoder's cosines. Its `baselines` have those of "bm25" on the
+    same data, and those of "both" together, as an index with keywords ranks.
     """
 
     name: str
@@ -53,6 +61,12 @@ class Evaluation:
     composed: int = 0
     scores_of_all: dict[str, float] = field(default_factory=dict)
     intervals_of_all: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    baselines: dict[str, "Evaluation"] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle lacks the later fields."""
+        vars(self).update({"scores_of_all": {}, "intervals_of_all": {}, "baselines": {}} | state)
 
     def over_all_items(self) -> "Evaluation":
         """With the scores of all the items in the place of those of the covered ones."""
@@ -117,7 +131,7 @@ class Dataset(NamedTuple):
     path: Path
     name: str
     task: str
-    data: Pairs | Analogies
+    data: Pairs | Analogies | LabelledTexts | JudgedQueries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +144,8 @@ class DatasetOptions(Options):
     )
 
 
-class EvaluationKeywords(PoolingKeywords, TableKeywords, SeedKeywords, total=False):
+class EvaluationKeywords(PoolingKeywords, FileKeywords, SeedKeywords, total=False):
+    labels: Labels | None
     task: str | None
     columns: Columns
     max_vocab: int | None
@@ -144,9 +159,12 @@ class Evaluator:
         """Parses the keywords of `evaluate`."""
         self.options = DatasetOptions().updated(keywords)
         self.pooling = PoolingOptions().updated(keywords)
-        self.reading = TableOptions().updated(keywords)
+        self.reading = FileOptions().updated(keywords)
         meaning = "the two texts and the score, or of the four words of an analogy"
         self.columns = checked_columns(keywords.get("columns"), meaning, 3, 4)
+        self.labels = keywords.get("labels")
+        if self.labels is None:
+            self.reading.refuse_given(f"it goes with {OPTION.labels}", ["field"])
         self.bootstrap = Bootstrap(self.options.resamples, Seeded().updated(keywords).seed)
         self.threads = keywords.get("threads")
         thread_count(self.threads)
@@ -171,13 +189,29 @@ class Evaluator:
             return Dataset(file, name, "sentences", read_semeval(file, scores, self.reading.decoding))
         return self._read_table(file, file)
 
+    def read_labelled(self, source: Any) -> list[Dataset]:
+        path = Path(source if isinstance(source, str | os.PathLike) else "texts")
+        assert self.labels is not None
+        data = read_labelled(source, self.labels, self.reading)
+        return self._with_fitting_options([Dataset(path, path.name, "labels", data)])
+
     def read(self, paths: list[Path]) -> list[Dataset]:
+        if self.labels is not None:
+            return [dataset for path in paths for dataset in self.read_labelled(path)]
+        found = [
+            Dataset(path, path.resolve().name, "retrieval", read_beir(path, self.reading))
+            for path in filter(is_beir, paths)
+        ]
+        others = [path for path in paths if not is_beir(path)]
+        return self._with_fitting_options(found + (self._read_files(others) if others else []))
+
+    def _read_files(self, paths: list[Path]) -> list[Dataset]:
         files = [f for p in paths for f in list_files([p]) if f == p or not is_description(f)]
         files = without_accessories(files)
         if not files:
             raise DataError(f"{paths[0]} holds no evaluation sets")
         top = os.path.commonpath([os.path.abspath(p if p.is_dir() else p.parent) for p in paths])
-        return self._with_fitting_options([self._read_file(file, top) for file in files])
+        return [self._read_file(file, top) for file in files]
 
     def read_frame(self, frame: Any) -> list[Dataset]:
         return self._with_fitting_options([self._read_table(frame, Path("frame"))])
@@ -185,17 +219,20 @@ class Evaluator:
     def _with_fitting_options(self, found: list[Dataset]) -> list[Dataset]:
         """Options that suit none of them are refused."""
         tasks = {dataset.task for dataset in found}
-        if tasks == {"sentences"}:
+        if tasks <= _TASKS_OF_SEARCH:
+            refuse({"task": self.options.task, "columns": self.columns}, "it applies to pairs and analogies")
+        if tasks <= {"sentences", *_TASKS_OF_SEARCH}:
             for_words = {
                 "max_vocab": self.options.max_vocab,
                 "case_sensitive": self.options.case_sensitive or None,
             }
             refuse(for_words, "it applies to word similarity and analogies")
-        if "sentences" not in tasks:
-            self.pooling.refuse_given("it applies to sentence similarity")
+        if tasks.isdisjoint({"sentences", *_TASKS_OF_SEARCH}):
+            self.pooling.refuse_given("it applies to sentence similarity and to search")
         return found
 
     def score_all(self, model: Any, datasets: list[Dataset]) -> list[tuple[Path, Evaluation]]:
+        model = model.encoder if isinstance(model, SentenceIndex) else model
         if not isinstance(model, WordModel | SentenceEncoder):
             raise ArgumentTypeError(f"expected word vectors or a SentenceEncoder, not {model!r:.60}")
         if isinstance(model, SentenceEncoder):
@@ -203,6 +240,9 @@ class Evaluator:
         words = model.vectors if isinstance(model, SentenceEncoder) else model
         candidates, results = None, []
         for path, name, task, data in datasets:
+            if isinstance(data, LabelledTexts | JudgedQueries):
+                results.append((path, self._search(model, name, task, data)))
+                continue
             if isinstance(data, Pairs):
                 warn_if_unsegmented(str(path), data.first + data.second, words.__contains__)
             if isinstance(data, Pairs) and task == "sentences":
@@ -240,12 +280,25 @@ class Evaluator:
             _analogy_record(name, correct, covered, self.bootstrap), sections=sections, composed=composed
         )
 
+    def _encoder_for(self, model: Any, texts: list[str]) -> SentenceEncoder:
+        if isinstance(model, SentenceEncoder):
+            return model
+        given = {name: getattr(self.pooling, name) for name in self.pooling.given}
+        return SentenceEncoder.fit(model, iter(texts), threads=self.threads, **given)
+
+    def _search(self, model: Any, name: str, task: str, data: LabelledTexts | JudgedQueries) -> Evaluation:
+        encoder = self._encoder_for(model, data.texts)
+        if isinstance(data, LabelledTexts):
+            scores, is_new = on_labels(encoder, data, name, self.bootstrap, self.threads)
+        else:
+            scores, is_new = on_judgements(encoder, data, name, self.bootstrap, self.threads)
+        records = {way: _record(name, task, is_new, scored, scored) for way, scored in scores.items()}
+        return replace(records.pop("cosine"), baselines=records)
+
     def _sentences(self, model: Any, name: str, data: Pairs) -> Evaluation:
         """Every pair is scored. One whose sentence has no known word lowers the coverage."""
         texts = data.first + data.second
-        if not isinstance(model, SentenceEncoder):
-            given = {name: getattr(self.pooling, name) for name in self.pooling.given}
-            model = SentenceEncoder.fit(model, iter(texts), threads=self.threads, **given)
+        model = self._encoder_for(model, texts)
         first, second = np.split(unit_rows(model.encode(texts, threads=self.threads)), 2)
         scored = correlations(
             np.einsum("ij,ij->i", first, second, dtype=np.float64), np.array(data.gold), self.bootstrap
@@ -260,7 +313,7 @@ class Evaluator:
 
 @checks_keywords
 def evaluate(
-    model: WordModel | SentenceEncoder,
+    model: WordModel | SentenceEncoder | SentenceIndex,
     path: PathLike | Any,
     **keywords: Unpack[EvaluationKeywords],
 ) -> Any:
@@ -270,10 +323,15 @@ def evaluate(
     recognised from the content unless given. `max_vocab` keeps the first words alone. Word vectors
     meet sentences through an encoder fitted on the file, with `method`, `a`, `components`, `frequencies`,
     `whiten` and `unknown`. `resamples=0` leaves out the intervals, which are slow on a large file.
+
+    With `labels`, a column or a list, the texts in `field` are scored by how often their neighbours share
+    their label ("top1" and "top10"). A folder in BEIR's layout gives "ndcg10". Both have `baselines`.
     """
     evaluator = Evaluator(keywords)
+    if evaluator.labels is not None:
+        return evaluator.score_all(model, evaluator.read_labelled(path))[0][1]
     if is_frame(path):
         return evaluator.score_all(model, evaluator.read_frame(path))[0][1]
     path = as_path(path)
     results = [record for _, record in evaluator.score_all(model, evaluator.read([path]))]
-    return results if path.is_dir() else results[0]
+    return results if path.is_dir() and not is_beir(path) else results[0]

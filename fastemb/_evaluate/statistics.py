@@ -74,3 +74,13 @@ def accuracy(correct: NDArray[np.bool_], bootstrap: Bootstrap) -> Scored:
     share = float(correct.mean())
     draws = np.random.default_rng(bootstrap.seed).binomial(len(correct), share, bootstrap.resamples)
     return share, _interval(draws / len(correct))
+
+
+def mean_of(values: NDArray[np.float64], bootstrap: Bootstrap) -> Scored:
+    distinct, counts = np.unique(values, return_counts=True)
+    generator = np.random.default_rng(bootstrap.seed)
+    draws = [
+        generator.multinomial(len(values), counts / len(values)) @ distinct
+        for _ in range(bootstrap.resamples)
+    ]
+    return float(values.mean()), _interval(np.array(draws) / len(values))

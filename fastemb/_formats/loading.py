@@ -1,5 +1,6 @@
 """load: recognise a file by its content."""
 
+import os
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike, as_path
-from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, warn
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import refuse, whole
 from fastemb._base.threads import thread_count
@@ -33,7 +34,7 @@ from fastemb._models.sparse_vectors import SparseVectors, read_sparse_vectors
 from fastemb._models.vectors import Vectors, read_saved_vectors
 from fastemb._saved.container import Container
 from fastemb._saved.saveable import remember_origin
-from fastemb._sentences.encoder import read_encoder
+from fastemb._sentences.encoder import SentenceEncoder, read_encoder
 from fastemb._sentences.index import read_index
 from fastemb._tokens.characters import composed
 from fastemb._tokens.ngrams import NgramScheme
@@ -166,3 +167,10 @@ def load(
         )
     vectors = read_vectors(head, chunks, path, dialect, limit, threads)
     return vectors if vocab is None else _with_counts(vectors, vocab)
+
+
+def as_encoder(encoder: SentenceEncoder | PathLike) -> SentenceEncoder:
+    loaded = load(encoder) if isinstance(encoder, str | os.PathLike) else encoder
+    if not isinstance(loaded, SentenceEncoder):
+        raise ArgumentTypeError(f"expected a SentenceEncoder or its path, not {loaded!r:.60}")
+    return loaded

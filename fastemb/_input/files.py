@@ -57,7 +57,9 @@ def list_files(paths: Iterable[Any]) -> list[Path]:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    visible = sorted(e for e in folder.iterdir() if not e.name.startswith(".") and not is_bookkeeping(e.name))
+    # Paths would sort without regard to case on Windows alone.
+    names = sorted(entry.name for entry in folder.iterdir())
+    visible = [folder / name for name in names if not name.startswith(".") and not is_bookkeeping(name)]
     return [file for entry in visible for file in (_files_below(entry) if entry.is_dir() else [entry])]
 
 
@@ -173,7 +175,7 @@ def _pieces_of(file: _File, places: Places | None, tokenized: bool) -> Iterator[
 
 
 def _as_one_text(file: _File, tokenized: bool) -> bytes:
-    line_break, gap = (TOKEN_LIST_BREAK, b"") if tokenized else (b"\n", b" ")
+    line_break, gap = (TOKEN_LIST_BREAK, b"") if tokenized else (b"\n", b"\v")
     chunks = (bytes_of(piece).replace(line_break, gap) for piece in _pieces_of(file, None, tokenized))
     text = next(whole_lines(chain(chunks, [line_break]), file.name, line_break, MAX_TEXT_BYTES))
     return text[:-1].rstrip() + line_break

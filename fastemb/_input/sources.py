@@ -66,9 +66,11 @@ def _open_frame(frame: Any, options: FileOptions) -> Stream:
 
 
 def open_source(
-    source: Source, options: FileOptions = NO_FILE_OPTIONS, places: Places | None = None
+    source: Source | Stream, options: FileOptions = NO_FILE_OPTIONS, places: Places | None = None
 ) -> Stream:
     """This is where a source of texts is recognised. `places` is told where the texts of files stand."""
+    if isinstance(source, Stream):
+        return source
     if isinstance(source, str | os.PathLike):
         return open_files([source if source == "" else Path(source)], options, places)
     if is_frame(source):

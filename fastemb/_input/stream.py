@@ -23,7 +23,10 @@ def bytes_of(piece: Piece) -> bytes:
 
 @dataclass(frozen=True)
 class Stream:
-    """Texts, each of which ends in a `line_break`. It can be read once, by its `pieces` or by its `parts`."""
+    """Texts, each of which ends in a `line_break`. It can be read once, by its `pieces` or by its `parts`.
+
+    A line break within a text has become a vertical tab, which parts tokens as a space does.
+    """
 
     name: str
     pieces: Iterator[Piece]

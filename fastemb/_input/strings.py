@@ -59,7 +59,7 @@ def string_chunks(batches: Iterable[Sequence[Any]], name: str) -> Iterator[bytes
             text = "\n".join(batch)
         if text.count("\n") >= len(batch):  # a string is one context, whatever it holds
             # After a soft hyphen it becomes a CR, by which the tokenizer knows a word that was divided.
-            text = "\n".join([_DIVISION.sub("\xad\r", item).replace("\n", " ") for item in batch])
+            text = "\n".join([_DIVISION.sub("\xad\r", item).replace("\n", "\v") for item in batch])
         for start in range(0, len(text) + 1, CHUNK_BYTES):
             try:
                 chunk = text[start : start + CHUNK_BYTES].encode()

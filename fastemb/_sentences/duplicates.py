@@ -10,7 +10,7 @@ from fastemb._base.errors import OPTION, DataError
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.threads import blas_threads, ordered_map, spans
 
-_ROWS_PER_BLOCK = 1024
+ROWS_PER_BLOCK = 1024
 _ROUNDING = 2e-6  # equal rows may have a cosine this far below 1
 _PAIR = np.dtype([("first", np.int64), ("second", np.int64), ("score", np.float32)])
 
@@ -22,12 +22,28 @@ def _shortened(rows: NDArray[np.float32], kept: int) -> NDArray[np.float32]:
     return short
 
 
+def floor_of(threshold: float) -> float:
+    return max(threshold - _ROUNDING, 1e-30)
+
+
+def rows_that_may_reach(
+    rows: NDArray[np.float32], others: NDArray[np.float32], threshold: float
+) -> NDArray[np.intp]:
+    """With a high threshold, a product of shortened rows rules out nearly all."""
+    dim = rows.shape[1]
+    kept = max(31, int(5 * (1 - threshold) * dim))
+    if 2 * kept > dim:
+        return np.arange(len(rows))
+    bounds = _shortened(rows, kept) @ _shortened(others, kept).T
+    return np.flatnonzero(bounds.max(axis=1) >= floor_of(threshold) - _ROUNDING)
+
+
 def close_pairs(
     rows: NDArray[np.float32], threshold: float, most: int, threads: int, progress: ProgressOption
 ) -> NDArray[np.void]:
-    """Best first. With a high threshold, a product of shortened rows rules out nearly all of a block."""
-    floor, dim = max(threshold - _ROUNDING, 1e-30), rows.shape[1]
-    kept, blocks = max(31, int(5 * (1 - threshold) * dim)), spans(len(rows), _ROWS_PER_BLOCK)
+    """Best first."""
+    floor = floor_of(threshold)
+    blocks = spans(len(rows), ROWS_PER_BLOCK)
 
     # A thread counts its pairs before it builds them, or each thread could hold a million too many.
     total = 0
@@ -40,18 +56,16 @@ def close_pairs(
         if total > most:
             raise DataError(
                 f"more than {most:,} pairs reach {threshold:g}; raise {OPTION.threshold} or "
-                f"{OPTION.max_pairs}, or drop the texts that are exactly equal first"
+                f"{OPTION.max_pairs}, or ask for groups"
             )
 
     def search(pair: tuple[tuple[int, int], tuple[int, int]]) -> NDArray[np.void]:
         count(0)  # another thread may have found too many
         (top, bottom), (left, right) = pair
-        upper, lower, live = rows[top:bottom], rows[left:right], np.arange(bottom - top)
-        if 2 * kept <= dim and top != left:
-            bounds = _shortened(upper, kept) @ _shortened(lower, kept).T
-            live = np.flatnonzero(bounds.max(axis=1) >= floor - _ROUNDING)
-            upper = upper[live]
-        cosines = upper @ lower.T
+        upper = rows[top:bottom]
+        lower = rows[left:right]
+        live = np.arange(len(upper)) if top == left else rows_that_may_reach(upper, lower, threshold)
+        cosines = upper[live] @ lower.T
         hits = np.flatnonzero(cosines.max(axis=1) >= floor)
         is_close = (cosines >= floor)[hits]
         if top == left:

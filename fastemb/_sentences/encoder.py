@@ -2,7 +2,6 @@
 
 import copy
 import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
@@ -15,10 +14,11 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.cached import cached
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
-from fastemb._base.options import whole
+from fastemb._base.options import switch, whole
 from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.resources import Pace, Resources
 from fastemb._base.threads import thread_count
+from fastemb._input.options import Field
 from fastemb._input.sources import NO_FILE_OPTIONS, Source, refuse_file_names
 from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense, saved_parts
 from fastemb._saved.container import Container, SavedContents
@@ -34,9 +34,11 @@ from fastemb._sentences.encoder_options import (
 )
 from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
 from fastemb._sentences.fitting import fit_pooler
+from fastemb._sentences.index_building import GivenIds, Keeping, open_incoming
 from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
+from fastemb._sentences.postings import Keys
 from fastemb._sentences.weighting import rare_length
 from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.tokenizer import (
@@ -61,6 +63,7 @@ class SentenceEncoder(Saveable):
     saved_kind = "sentence_encoder"
     tokenizer = TokenizerAttribute()
     _version = 1  # that of a pickle which has none
+    _taught: Keys | None = None  # the digests of the texts whose labels or partners it has learned
 
     def __init__(
         self,
@@ -70,12 +73,14 @@ class SentenceEncoder(Saveable):
         _tokenizer: Tokenizer | None,
         _options: SavedOptions,
         _version: int,
+        _taught: Keys | None = None,
     ) -> None:
         self.vectors = _vectors
         self.tokenizer = _tokenizer
         self.options = _options
         self._pooler = _pooler
         self._version = _version
+        self._taught = _taught
 
     @property
     def dim(self) -> int:
@@ -213,13 +218,23 @@ class SentenceEncoder(Saveable):
     def index(
         self,
         texts: Source,
-        ids: Iterable[str] | Iterable[int] | None = None,
-        **keywords: Unpack[IndexingKeywords],
+        ids: GivenIds | None = None,
+        *,
+        id_field: Field = None,
+        keep_texts: bool = False,
+        keywords: bool = False,
+        **others: Unpack[IndexingKeywords],
     ) -> "SentenceIndex":
-        """Encode the texts once, to search them. Without `ids` they get row numbers, or "file:line"."""
-        from fastemb._sentences.index import build_index  # that module imports this one
+        """Encode the texts once, to search them.
 
-        return build_index(self, texts, ids, NO_FILE_OPTIONS.updated(keywords), Resources.of(keywords))
+        They get `ids`, or those in the column `id_field`, or else row numbers or "file:line". With
+        `keep_texts` the index holds the texts too, and with `keywords` it ranks by BM25 as well.
+        """
+        from fastemb._sentences.index import new_index  # that module imports this one
+
+        keeping = Keeping(switch("keep_texts", keep_texts), switch("keywords", keywords))
+        incoming = open_incoming(texts, ids, id_field, NO_FILE_OPTIONS.updated(others))
+        return new_index(self, incoming, keeping, Resources.of(others))
 
     def warm_up(self) -> None:
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
@@ -240,6 +255,7 @@ class SentenceEncoder(Saveable):
             _tokenizer=tokenizer_of(self),
             _options=dict(self.options),
             _version=self._version,
+            _taught=self._taught,
         )
 
     def _saved_contents(self) -> SavedContents:
@@ -248,7 +264,7 @@ class SentenceEncoder(Saveable):
 
 
 def trained_encoder(
-    vectors: Vectors, weights: NDArray[np.float32], own_options: SavedOptions
+    vectors: Vectors, weights: NDArray[np.float32], own_options: SavedOptions, taught: Keys | None
 ) -> SentenceEncoder:
     """Of vectors with subwords that were trained for the cosines of their weighted means."""
     pooling = EncoderOptions(components=0, unknown="subwords", normalize=True, case="fold")
@@ -262,6 +278,7 @@ def trained_encoder(
         _tokenizer=tokenizer_of(vectors),
         _options=options | {"exact_tokens": False} | own_options,
         _version=ENCODER_VERSION,
+        _taught=taught,
     )
 
 
@@ -275,7 +292,12 @@ def with_normalizing(encoder: SentenceEncoder, normalize: bool) -> SentenceEncod
         _tokenizer=tokenizer_of(encoder),
         _options=encoder.options | {"normalize": normalize},
         _version=encoder._version,
+        _taught=encoder._taught,
     )
+
+
+def taught_texts(encoder: SentenceEncoder) -> Keys | None:
+    return encoder._taught
 
 
 def encoding_of(encoder: SentenceEncoder) -> Encoding:
@@ -292,7 +314,7 @@ def encoder_parts(encoder: SentenceEncoder) -> tuple[Tensors, SavedOptions]:
         fields["unknown_length"] = pooler.unknown.length
     if encoder._version > 1:
         fields["encoder_version"] = encoder._version
-    return {**tensors, **own}, fields
+    return {**tensors, **own, "taught": encoder._taught}, fields
 
 
 def read_encoder(file: Container) -> SentenceEncoder:
@@ -312,5 +334,10 @@ def read_encoder(file: Container) -> SentenceEncoder:
     unknown = Unknown.of(way, length, vectors, version)
     pooler = Pooler(dense_rows_of(vectors), weights, components, strengths, options["normalize"], unknown)
     return SentenceEncoder(
-        _vectors=vectors, _pooler=pooler, _tokenizer=tokenizer, _options=options, _version=version
+        _vectors=vectors,
+        _pooler=pooler,
+        _tokenizer=tokenizer,
+        _options=options,
+        _version=version,
+        _taught=file.optional("taught", np.int64, None),
     )

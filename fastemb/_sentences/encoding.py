@@ -44,7 +44,12 @@ def open_texts(texts: Any, options: DocumentOptions, places: Places | None = Non
 
 
 def _as_text(line: bytes) -> str:
-    return line.removesuffix(TOKEN_BREAK).replace(TOKEN_BREAK, b" ").decode(errors="replace")
+    return (
+        line.removesuffix(TOKEN_BREAK)
+        .replace(TOKEN_BREAK, b" ")
+        .replace(b"\v", b" ")
+        .decode(errors="replace")
+    )
 
 
 class Encoding(NamedTuple):
@@ -138,6 +143,7 @@ class Encoding(NamedTuple):
             [*self._each_block(open_source(texts), Pace(1), pool)]
         # These serve files, and reading a table would import pyarrow.
         _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines, _kernels.utf8.inspect)
+        _kernels.jit.load(_kernels.keywords.hash_tokens, _kernels.keywords.add_matches)
 
     def coverage(self, stream: Stream, pace: Pace) -> NDArray[np.float64]:
         def shares(_: Block, found: Matched) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """SentenceIndex: texts that are encoded once, to be searched exactly."""
 
-import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -9,29 +8,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.arrays import finite_floats
-from fastemb._base.errors import ArgumentTypeError, DataError, UnknownIdError
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, UnknownIdError
 from fastemb._base.keywords import checks_keywords
-from fastemb._base.options import positive, real, whole
+from fastemb._base.options import positive, real, refuse, whole
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Pace, Resources
-from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import ForkSafeLock, thread_count
-from fastemb._base.words import word_list
-from fastemb._input.options import DocumentOptions
-from fastemb._input.sources import NO_FILE_OPTIONS, Source, refuse_file_names
-from fastemb._input.stream import Places, Stream
-from fastemb._models.lengths import unit_rows
+from fastemb._input.options import Field
+from fastemb._input.sources import NO_FILE_OPTIONS, Source
+from fastemb._input.stream import Places
 from fastemb._models.terms import is_several
-from fastemb._saved.container import Container, SavedContents, word_tensors
+from fastemb._saved.container import Container, SavedContents
 from fastemb._saved.mapping import require_intact, require_unchanged
 from fastemb._saved.saveable import Saveable
 from fastemb._sentences.duplicates import close_pairs
 from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of
 from fastemb._sentences.encoder_options import IndexingKeywords
-from fastemb._sentences.encoding import open_texts
+from fastemb._sentences.encoding import Encoding, open_texts
+from fastemb._sentences.groups import group_rows
+from fastemb._sentences.index_building import (
+    GivenIds,
+    Incoming,
+    Keeping,
+    encoded_part,
+    id_array,
+    open_incoming,
+)
+from fastemb._sentences.index_file import read_contents, saved_contents
 from fastemb._sentences.index_parts import Contents, IdArray, Ids, Part, tidied
+from fastemb._sentences.kept_texts import as_plain_lines
+from fastemb._sentences.postings import Keys, Terms
+from fastemb._sentences.searching import KEYWORD_WEIGHT, Found, by_both, by_cosine
 
-GivenIds = Iterable[str] | Iterable[int]
+Queries = Source | NDArray[np.floating]
+THRESHOLD = 0.95
+MAX_PAIRS = 1_000_000
 _change_lock = ForkSafeLock()  # a search needs none, as it keeps the contents that it started with
 
 
@@ -46,22 +57,33 @@ class Duplicate(NamedTuple):
     score: float
 
 
+class Group(NamedTuple):
+    """The others are close to the first of the `ids`. `identical` is None if the index keeps no texts."""
+
+    ids: list[Any]
+    identical: bool | None
+
+
 class SentenceIndex(Saveable):
-    """Make one with `SentenceEncoder.index` or `fastemb.load`.
+    """Make one with `build_index`, `SentenceEncoder.index` or `fastemb.load`.
 
     Row i of `matrix` belongs to ids[i]. It has length 1, or 0 for a text with no word that has a vector,
-    which is never found.
+    which only its keywords can find.
     """
 
     saved_kind = "sentence_index"
     _can_change = True
 
     def __init__(self, *, _encoder: SentenceEncoder, _contents: Contents) -> None:
-        self.encoder, self._contents = _encoder, _contents
+        self.encoder = _encoder
+        self._contents = _contents
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_contents" not in state:  # pickled before an index could change
-            state["_contents"] = _contents_of(state["_rows"].values, state["_ids"])
+            rows = state["_rows"].values
+            ids = np.array(state["_ids"], object) if isinstance(state["_ids"], list) else state["_ids"]
+            part = Part.of(rows, np.arange(len(rows)) if ids is None else ids)
+            state["_contents"] = Contents.of(part, len(rows) if ids is None else None)
         self.encoder = state["encoder"]
         self._contents = state["_contents"]
         self._origin = state.get("_origin")
@@ -70,7 +92,8 @@ class SentenceIndex(Saveable):
         return sum(part.size for part in self._contents.parts)
 
     def __repr__(self) -> str:
-        return f"<SentenceIndex: {len(self):,} texts, dim {self.encoder.dim}>"
+        extras = ", with their texts" * self.has_texts + ", with keywords" * self.has_keywords
+        return f"<SentenceIndex: {len(self):,} texts, dim {self.encoder.dim}{extras}>"
 
     @property
     def matrix(self) -> NDArray[np.float32]:
@@ -82,40 +105,63 @@ class SentenceIndex(Saveable):
     def ids(self) -> list[Any]:
         return self._contents.ids
 
+    @property
+    def has_texts(self) -> bool:
+        return self._contents.has_texts
+
+    @property
+    def has_keywords(self) -> bool:
+        return self._contents.has_keywords
+
+    def texts(self, id: str | int) -> list[str]:
+        """The texts that have this id. An unknown id is an error."""
+        contents = self._contents
+        if not contents.has_texts:
+            raise DataError(f"this index keeps no texts; make it with {OPTION.keep_texts}")
+        if is_several(id):
+            raise ArgumentTypeError(f"id must be one string or integer, not {id!r:.60}")
+        rows = contents.rows_of(_distinct(contents, [id], "id"))
+        if not len(rows):
+            raise UnknownIdError(f"no text has the id {id!r:.80}")
+        return contents.texts_at(rows)
+
     @checks_keywords
     def add(
         self,
         texts: Source,
         ids: GivenIds | None = None,
+        *,
+        id_field: Field = None,
         **keywords: Unpack[IndexingKeywords],
     ) -> list[Any]:
         """Append texts and return their ids. Without `ids`, the numbers go on, or files give "file:line"."""
-        matrix, names, _ = _encoded(
-            self.encoder, texts, ids, NO_FILE_OPTIONS.updated(keywords), Resources.of(keywords)
-        )
-        if not len(matrix):
+        incoming = open_incoming(texts, ids, id_field, NO_FILE_OPTIONS.updated(keywords))
+        keeping = Keeping(self.has_texts, self.has_keywords)
+        part = encoded_part(encoding_of(self.encoder), incoming, keeping, Resources.of(keywords))
+        if not part.size:
             return []
         with _change_lock:
             old = self._contents
             following = old.next_number
-            if following is not None and ids is None:
-                names = np.arange(len(matrix)) + following
-            if names is None:
+            if following is not None and ids is None and id_field is None:
+                part = replace(part, ids=Ids(following + np.arange(part.size)))
+            elif incoming.ids is None:
                 raise ArgumentTypeError("this index does not number its texts, so new ones need ids")
-            part = Part.of(matrix, names)
             _require_kind(old, part.ids)
             if following is not None:
-                following = max(following, int(part.kept_ids().max()) + 1)
+                following = None if part.ids.are_strings else max(following, int(part.kept_ids().max()) + 1)
             parts = tidied([*old.parts, part], old.dim)
-            self._contents = Contents(parts, old.dim, following if (following or 0) < 2**62 else None)
+            self._contents = replace(
+                old, parts=parts, next_number=following if (following or 0) < 2**62 else None
+            )
         return part.kept_ids().tolist()
 
     def remove(self, ids: GivenIds) -> int:
         """Withdraw every text with one of the ids, and return how many. An unknown id is an error."""
-        wanted = _distinct(ids, "ids")
+        listed = [*ids] if isinstance(ids, Iterator) else ids
         with _change_lock:
             old = self._contents
-            _require_kind(old, Ids(wanted))
+            wanted = _distinct(old, listed, "ids")
             found = [(part, part.rows_of(wanted)) for part in old.parts]
             known = {name for part, rows in found for name in part.ids.at(rows).tolist()}
             unknown = [name for name in wanted.tolist() if name not in known]
@@ -128,108 +174,63 @@ class SentenceIndex(Saveable):
     @checks_keywords
     def search(
         self,
-        queries: Source | NDArray[np.floating],
+        queries: Queries,
         *,
         k: int = 10,
         among: GivenIds | None = None,
+        keyword_weight: float | None = None,
         threads: int | None = None,
     ) -> list[list[Hit]]:
-        """For each text or vector, the texts with the highest cosine, of all or of the ids in `among`.
+        """For each text or vector, the texts with the highest score, of all or of the ids in `among`.
 
-        A query without a vector finds nothing.
+        The score is the cosine. If the index has keywords, a text that shares tokens with the query gains its
+        BM25 score too, scaled to `keyword_weight` (0.5 unless given) times the spread of the cosines. A query
+        with neither a vector nor such a token finds nothing.
         """
-        k = whole("k", k)
-        contents = self._contents
-        allowed = None
-        if among is not None:
-            allowed = _distinct(among, "among")
-            _require_kind(contents, Ids(allowed))
-        vectors = self._vectors_of(queries, threads)
-        if not contents.parts:
-            return [[] for _ in vectors]
-        best = [part.nearest(vectors, k, allowed, threads) for part in contents.parts]
-        ids, scores = map(np.hstack, zip(*best, strict=True))
-        places = np.arange(len(vectors))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, :k]
-        found = zip(ids[places].tolist(), np.clip(scores[places], -1, 1).tolist(), vectors, strict=True)
-        return [[*map(Hit, names, cosines)] if vector.any() else [] for names, cosines, vector in found]
-
-    def _vectors_of(self, queries: Any, threads: int | None) -> NDArray[np.float32]:
-        encoding = encoding_of(self.encoder)
-        few = encoding.few(queries)
-        if few is not None:
-            return few
-        first = queries
-        while isinstance(first, list | tuple) and first:
-            first = first[0]
-        if isinstance(first, float | np.generic | np.ndarray) and np.asarray(first).dtype.kind == "f":
-            return finite_floats(queries, "queries", 2, self.encoder.dim)
-        if (
-            isinstance(queries, np.ndarray)
-            and queries.shape[1:] == (self.encoder.dim,)
-            and queries.dtype == np.int8
-        ):
-            raise ArgumentTypeError(
-                "these rows of int8 may be vectors or ids; convert vectors to floats, and ids to int64"
-            )
-        return encoding.all(queries, NO_FILE_OPTIONS, Pace(thread_count(threads)))
+        contents, found = found_rows(
+            self, queries, k=k, among=among, keyword_weight=keyword_weight, threads=threads
+        )
+        ids = iter(contents.ids_at(np.concatenate([np.empty(0, np.intp), *(rows for rows, _ in found)])))
+        return [[Hit(next(ids), score) for score in scores.tolist()] for _, scores in found]
 
     def duplicates(
         self,
-        threshold: float = 0.95,
+        threshold: float = THRESHOLD,
         *,
-        max_pairs: int = 1_000_000,
+        max_pairs: int = MAX_PAIRS,
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> list[Duplicate]:
         """Every pair whose cosine is at least `threshold`, best first. More than `max_pairs` is an error."""
-        threshold = real("threshold", positive("threshold", threshold), 0, 1)
-        every = self._contents.as_one_part()
-        require_intact(every.rows.values)
-        every.rows.inverse_lengths()  # refuses NaN
-        pairs = close_pairs(
-            every.rows.values, threshold, whole("max_pairs", max_pairs), thread_count(threads), progress
-        )
-        first, second = (every.ids.at(pairs[side]).tolist() for side in ("first", "second"))
+        contents, pairs = duplicate_rows(self, threshold, max_pairs, Pace(thread_count(threads), progress))
+        first, second = (contents.ids_at(pairs[side]) for side in ("first", "second"))
         return list(map(Duplicate, first, second, pairs["score"].tolist()))
+
+    def groups(
+        self, threshold: float = THRESHOLD, *, threads: int | None = None, progress: ProgressOption = False
+    ) -> list[Group]:
+        """Groups of two texts or more, the largest first. No text is in two.
+
+        In the order of the index, a text joins the earliest group with whose first text its cosine is at
+        least `threshold`, or else starts one. So groups do not grow by chains of neighbours.
+        """
+        contents, groups = grouped_rows(self, threshold, Pace(thread_count(threads), progress))
+        return [Group(contents.ids_at(rows), are_identical(contents, rows)) for rows in groups]
 
     def _saved_contents(self) -> SavedContents:
         """The file holds the encoder too."""
         tensors, fields = encoder_parts(self.encoder)
-        contents = self._contents
-        every = contents.as_one_part()
-        ids = every.ids.values
-        if isinstance(ids, Places):
-            kind = "places"
-            own = {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))}
-        elif every.ids.are_strings:
-            kind, own = "strings", {**word_tensors("ids", ids.tolist())}
-        elif contents.next_number == len(ids) and np.array_equal(ids, np.arange(len(ids))):
-            kind, own = "numbers", {}
-        else:
-            kind, own = "numbers", {"ids": ids}
-            fields |= {} if contents.next_number is None else {"next_number": contents.next_number}
-        fields |= {} if every.size else {"is_empty": True}
-        return SavedContents(
-            self.saved_kind, {**tensors, **own, "rows": every.rows.values}, fields | {"ids": kind}
-        )
+        own_tensors, own_fields = saved_contents(self._contents)
+        return SavedContents(self.saved_kind, {**tensors, **own_tensors}, fields | own_fields)
 
 
-def _id_array(ids: Any, name: str) -> IdArray:
-    if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind == "i":
-        return ids.astype(np.int64)
-    listed: list[Any] = list(ids) if is_several(ids) and getattr(ids, "ndim", 1) == 1 else [None]
-    if all(isinstance(item, str) for item in listed):
-        return np.array(word_list(listed), object)
-    if not all(isinstance(item, numbers.Integral) and -(2**63) <= int(item) < 2**63 for item in listed):
-        raise ArgumentTypeError(f"{name} must be a list: all strings, or all integers within int64")
-    return np.array(listed, np.int64)
-
-
-def _distinct(ids: Any, name: str) -> IdArray:
+def _distinct(contents: Contents, ids: Any, name: str) -> IdArray:
     ids = [*ids] if isinstance(ids, Iterator) else ids
     if is_several(ids) and isinstance(next(iter(ids), None), bool | np.bool_):
         raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
-    return np.unique(_id_array(ids, name))
+    distinct = np.unique(id_array(ids, name))
+    _require_kind(contents, Ids(distinct))
+    return distinct
 
 
 def _require_kind(contents: Contents, ids: Ids) -> None:
@@ -241,69 +242,112 @@ def _require_kind(contents: Contents, ids: Ids) -> None:
         )
 
 
-def _encoded(
-    encoder: SentenceEncoder,
-    texts: Source,
-    given_ids: GivenIds | None,
-    options: DocumentOptions,
-    resources: Resources,
-) -> tuple[NDArray[np.float32], IdArray | Places | None, Stream]:
-    """The unit rows of the texts, and their ids if those are given or come from files."""
-    ids = None if given_ids is None else _id_array(given_ids, "ids")
-    places = Places()
-    stream = open_texts(refuse_file_names(texts), options, places)
-    with (
-        GrowingArray(np.float32, resources.budget) as kept,
-        encoding_of(encoder).blocks(stream, resources.pace) as encoded,
-    ):
-        for _, rows in encoded:
-            kept.append(unit_rows(rows))
-        matrix = kept.finish().reshape(-1, encoder.dim)
-    if ids is not None and len(ids) != len(matrix):
-        raise DataError(f"there are {len(ids):,} ids for {len(matrix):,} texts")
-    return matrix, places if ids is None and stream.files else ids, stream
+def _given_vectors(queries: Any, dim: int) -> NDArray[np.float32] | None:
+    """None if the queries are texts."""
+    first = queries
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    if isinstance(first, float | np.generic | np.ndarray) and np.asarray(first).dtype.kind == "f":
+        return finite_floats(queries, "queries", 2, dim)
+    if isinstance(queries, np.ndarray) and queries.shape[1:] == (dim,) and queries.dtype == np.int8:
+        raise ArgumentTypeError(
+            "these rows of int8 may be vectors or ids; convert vectors to floats, and ids to int64"
+        )
+    return None
 
 
-def _contents_of(
-    matrix: NDArray[np.float32], ids: list[str] | IdArray | Places | None, next_number: int | None = None
-) -> Contents:
-    if ids is None:
-        next_number = len(matrix)
-        ids = np.arange(next_number)
-    part = Part.of(matrix, np.array(ids, object) if isinstance(ids, list) else ids)
-    return Contents((part,) if len(matrix) else (), matrix.shape[1], next_number)
+def vectors_and_keys(
+    encoding: Encoding, queries: Any, threads: int | None
+) -> tuple[NDArray[np.float32], list[Keys]]:
+    """Each query's vector, and its tokens' keys."""
+    stream = open_texts(queries, NO_FILE_OPTIONS)
+    vectors = [encoding.pooler.empty(0)]
+    keys: list[Keys] = []
+    with encoding.blocks(stream, Pace(thread_count(threads))) as encoded:
+        for block, rows in encoded:
+            terms = Terms.of(as_plain_lines(block.data, stream), encoding.tokenizer)
+            vectors.append(rows)
+            keys += np.split(terms.keys, np.cumsum(terms.lengths[:-1]))
+    return np.concatenate(vectors), keys
 
 
-def build_index(
-    encoder: SentenceEncoder,
-    texts: Source,
-    given_ids: GivenIds | None,
-    options: DocumentOptions,
-    resources: Resources,
+def found_rows(
+    index: SentenceIndex,
+    queries: Queries,
+    *,
+    k: int,
+    among: GivenIds | None = None,
+    keyword_weight: float | None = None,
+    threads: int | None = None,
+) -> tuple[Contents, list[Found]]:
+    """`search`, with the hits as rows of those contents."""
+    contents = index._contents
+    encoding = encoding_of(index.encoder)
+    k = whole("k", k)
+    allowed = None if among is None else _distinct(contents, among, "among")
+    weight = KEYWORD_WEIGHT if keyword_weight is None else real("keyword_weight", keyword_weight, 0, 1e6)
+    vectors = encoding.few(queries) if not (contents.has_keywords and weight) else None
+    if vectors is None:
+        vectors = _given_vectors(queries, contents.dim)
+    if not contents.has_keywords or vectors is not None:
+        reason = (
+            "vectors have no keywords"
+            if contents.has_keywords
+            else f"this index was made without {OPTION.keywords}"
+        )
+        refuse({"keyword_weight": keyword_weight or None}, reason)
+    elif weight and contents.parts:
+        vectors, keys = vectors_and_keys(encoding, queries, threads)
+        return contents, by_both(contents, vectors, keys, weight, k, allowed, threads)
+    if vectors is None:
+        vectors = encoding.all(queries, NO_FILE_OPTIONS, Pace(thread_count(threads)))
+    return contents, by_cosine(contents, vectors, k, allowed, threads)
+
+
+def _to_compare(index: SentenceIndex, threshold: float) -> tuple[Contents, float]:
+    threshold = real("threshold", positive("threshold", threshold), 0, 1)
+    contents = index._contents.in_one_part()
+    require_intact(contents.parts[0].rows.values)
+    contents.parts[0].rows.inverse_lengths()  # refuses NaN
+    return contents, threshold
+
+
+def duplicate_rows(
+    index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace
+) -> tuple[Contents, NDArray[np.void]]:
+    contents, threshold = _to_compare(index, threshold)
+    return contents, close_pairs(
+        contents.parts[0].rows.values, threshold, whole("max_pairs", max_pairs), *pace
+    )
+
+
+def grouped_rows(
+    index: SentenceIndex, threshold: float, pace: Pace
+) -> tuple[Contents, list[NDArray[np.intp]]]:
+    contents, threshold = _to_compare(index, threshold)
+    rows = contents.parts[0].rows
+    return contents, group_rows(rows.values, rows.inverse_lengths() > 0, threshold, *pace)
+
+
+def are_identical(contents: Contents, rows: NDArray[np.intp]) -> bool | None:
+    """Only the texts can tell: "1.5 mg" and "5.1 mg" have the same words, and so a cosine of 1."""
+    return len(set(contents.texts_at(rows))) == 1 if contents.has_texts else None
+
+
+def new_index(
+    encoder: SentenceEncoder, incoming: Incoming, keeping: Keeping, resources: Resources
 ) -> SentenceIndex:
-    matrix, ids, stream = _encoded(encoder, texts, given_ids, options, resources)
-    if not len(matrix) and given_ids is None:
-        raise DataError(f"{stream.name} holds no texts to index")
-    return SentenceIndex(_encoder=encoder, _contents=_contents_of(matrix, ids))
+    part = encoded_part(encoding_of(encoder), incoming, keeping, resources)
+    if not part.size and not isinstance(incoming.ids, np.ndarray):
+        raise DataError(f"{incoming.stream.name} holds no texts to index")
+    return SentenceIndex(
+        _encoder=encoder, _contents=Contents.of(part, part.size if incoming.ids is None else None)
+    )
+
+
+def contents_of(index: SentenceIndex) -> Contents:
+    return index._contents
 
 
 def read_index(file: Container, encoder: SentenceEncoder) -> SentenceIndex:
-    kind = file.field("ids", str)
-    rows = file.large_tensor("rows", np.float32, None, encoder.dim)
-    has_its_rows = len(rows) or file.optional_field("is_empty", bool, False)
-    file.check(has_its_rows and kind in ("places", "strings", "numbers"), "it has no rows or no ids")
-    ids: list[str] | IdArray | Places | None
-    next_number = None
-    if kind == "places":
-        names, runs = file.words("ids"), file.tensor("ids.runs", np.int64, None, 3)
-        is_sound = len(runs) and runs[0, 0] == 0 and runs.min() >= 0 and runs[:, 1].max() < len(names)
-        file.check(is_sound and (np.diff(runs[:, 0]) >= 0).all(), "its places are out of order")
-        ids = Places(names, runs, len(rows))
-    elif kind == "strings":
-        ids = file.words("ids")
-        file.check(len(ids) == len(rows), "its ids do not match its rows")
-    else:
-        ids = file.optional("ids", np.int64, len(rows))
-        next_number = file.optional_field("next_number", int | None, None)
-        file.check(0 <= (next_number or 0) < 2**62, "its next number is out of range")
-    return SentenceIndex(_encoder=encoder, _contents=_contents_of(rows, ids, next_number))
+    return SentenceIndex(_encoder=encoder, _contents=read_contents(file, encoder.dim))

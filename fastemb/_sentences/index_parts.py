@@ -1,8 +1,8 @@
 """The rows and ids of an index, in parts that never change: a change makes new parts beside the old."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from fastemb._input.stream import Places
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ranking import nearest_rows
 from fastemb._saved.mapping import require_intact
+from fastemb._sentences.kept_texts import KeptTexts
+from fastemb._sentences.postings import Postings
 
 # Integers, or strings as objects.
 IdArray = NDArray[Any]
@@ -53,10 +55,18 @@ class Part:
     rows: DenseRows
     ids: Ids
     removed: NDArray[np.bool_]
+    texts: KeptTexts | None = None
+    postings: Postings | None = None
 
     @classmethod
-    def of(cls, matrix: NDArray[np.float32], ids: IdArray | Places) -> "Part":
-        return cls(DenseRows(matrix), Ids(ids), np.zeros(len(matrix), bool))
+    def of(
+        cls,
+        matrix: NDArray[np.float32],
+        ids: IdArray | Places,
+        texts: KeptTexts | None = None,
+        postings: Postings | None = None,
+    ) -> "Part":
+        return cls(DenseRows(matrix), Ids(ids), np.zeros(len(matrix), bool), texts, postings)
 
     @cached
     def size(self) -> int:
@@ -65,6 +75,32 @@ class Part:
     @cached
     def _hidden(self) -> NDArray[np.bool_]:
         return self.removed | (self.rows.inverse_lengths() == 0)
+
+    @cached
+    def hidden_rows(self) -> NDArray[np.intp]:
+        """Those that are removed, or have no vector."""
+        return np.flatnonzero(self._hidden)
+
+    @cached
+    def removed_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.removed)
+
+    @property
+    def keywords(self) -> Postings:
+        assert self.postings is not None
+        return self.postings
+
+    @cached
+    def tokens(self) -> int:
+        return int(self.keywords.lengths.sum() - self.keywords.lengths[self.removed_rows].sum())
+
+    def kept_among(self, entries: slice) -> int:
+        """How many of a term's texts are not removed."""
+        rows = self.keywords.rows[entries]
+        if len(self.removed_rows) < _SHARE_WORTH_GATHERING * len(rows):
+            places = np.searchsorted(rows, self.removed_rows.astype(np.int32))
+            return len(rows) - int(np.count_nonzero(rows.take(places, mode="clip") == self.removed_rows))
+        return len(rows) - int(np.count_nonzero(self.removed[rows]))
 
     def kept_ids(self) -> IdArray:
         return self.ids.at(np.flatnonzero(~self.removed))
@@ -82,8 +118,8 @@ class Part:
 
     def nearest(
         self, queries: NDArray[np.float32], k: int, among: IdArray | None, threads: int | None
-    ) -> tuple[IdArray, NDArray[np.float32]]:
-        """For each query, the ids and the cosines of at most k rows that are neither blank nor removed."""
+    ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """For each query, at most k rows that are neither blank nor removed, and their cosines."""
         rows, hidden, chosen = self.rows, self._hidden, None
         if among is not None:
             allowed = self.ids.rows_of(among)
@@ -97,21 +133,29 @@ class Part:
         if k:
             best = nearest_rows(rows, queries, k, len(rows), threads, hidden=hidden)
             found, scores = best.ids if chosen is None else chosen[best.ids], best.scores
-        return self.ids.at(found.ravel()).reshape(found.shape), scores
+        return found, scores
 
 
 def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
     """One part, without the removed rows."""
     if len(parts) == 1 and parts[0].size == len(parts[0].rows):
         return parts[0]
-    size, filled = sum(part.size for part in parts), 0
+    size = sum(part.size for part in parts)
+    filled = 0
     matrix = budget.allocate(size * dim, np.float32, "the index").reshape(size, dim)
     for part in parts:
         require_intact(part.rows.values)
         for span in spans(len(part.rows), 4096):
             kept = part.rows.values[slice(*span)][~part.removed[slice(*span)]]
-            matrix[filled : (filled := filled + len(kept))] = kept
-    return Part.of(matrix, np.concatenate([part.kept_ids() for part in parts] or [np.empty(0, np.int64)]))
+            matrix[filled : filled + len(kept)] = kept
+            filled += len(kept)
+    ids = np.concatenate([part.kept_ids() for part in parts] or [np.empty(0, np.int64)])
+    lines = [part.texts.blocks(~part.removed) for part in parts if part.texts is not None]
+    postings = [part.postings.without(part.removed) for part in parts if part.postings is not None]
+    # Without parts nothing tells what the index keeps, and empty ones suit any.
+    texts = KeptTexts.of(chain(*lines), budget) if len(lines) == len(parts) else None
+    keywords = Postings.joined(postings, budget) if len(postings) == len(parts) else None
+    return Part.of(matrix, ids, texts, keywords)
 
 
 def tidied(parts: Sequence[Part], dim: int) -> tuple[Part, ...]:
@@ -135,6 +179,46 @@ class Contents:
     parts: tuple[Part, ...]
     dim: int
     next_number: int | None
+    has_texts: bool = False
+    has_keywords: bool = False
+
+    @classmethod
+    def of(cls, part: Part, next_number: int | None) -> "Contents":
+        parts = (part,) if part.size else ()
+        return cls(parts, part.rows.shape[1], next_number, part.texts is not None, part.postings is not None)
+
+    @cached
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(part.rows) for part in self.parts)]
+
+    @property
+    def row_count(self) -> int:
+        """With the removed rows, as in all row numbers here."""
+        return self._starts[-1]
+
+    def with_spans(self) -> Iterator[tuple[Part, slice]]:
+        return zip(self.parts, map(slice, self._starts, self._starts[1:]), strict=True)
+
+    def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
+        found = [span.start + part.rows_of(distinct) for part, span in self.with_spans()]
+        return np.concatenate([np.empty(0, np.intp), *found])
+
+    def _gathered(self, rows: NDArray[np.intp], take: Callable[[Part, NDArray[np.intp]], Any]) -> list[Any]:
+        found = np.empty(len(rows), object)
+        for part, span in self.with_spans():
+            places = np.flatnonzero((rows >= span.start) & (rows < span.stop))
+            if len(places):
+                found[places] = take(part, rows[places] - span.start)
+        return found.tolist()
+
+    def ids_at(self, rows: NDArray[np.intp]) -> list[Any]:
+        return self._gathered(rows, lambda part, own: part.ids.at(own))
+
+    def texts_at(self, rows: NDArray[np.intp]) -> list[Any]:
+        """None for each, unless the texts are kept."""
+        return self._gathered(
+            rows, lambda part, own: None if part.texts is None else np.array(part.texts.at(own), object)
+        )
 
     @cached
     def whole(self) -> Part:
@@ -147,8 +231,11 @@ class Contents:
     def as_one_part(self) -> Part:
         return joined(self.parts, self.dim, Budget.parse(DEFAULT_MEMORY, None))
 
+    def in_one_part(self) -> "Contents":
+        return replace(self, parts=(self.as_one_part(),))
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds nothing of the texts that were removed."""
         budget = Budget.parse(DEFAULT_MEMORY, None)
         parts = tuple(joined([part], self.dim, budget) for part in self.parts)
-        return Contents, (parts, self.dim, self.next_number)
+        return Contents, (parts, self.dim, self.next_number, self.has_texts, self.has_keywords)

@@ -5,7 +5,7 @@ import numpy as np
 from fastemb._kernels.arrays import Bytes, Longs, OutBytes, OutLongRows
 from fastemb._kernels.jit import helper, kernel
 
-_LF, _CR, _SPACE = 10, 13, 32
+_LF, _VERTICAL_TAB, _CR, _SPACE = b"\n\v\r "
 _SOFT_HYPHEN = (0xC2, 0xAD)
 
 
@@ -44,7 +44,7 @@ def _divides_a_word(text: Bytes, line_end: int) -> bool:
 
 @kernel
 def join_as_lines(data: Bytes, offsets: Longs, out: OutBytes) -> None:
-    """Write each text and a line's end. One within a text becomes a space, or a CR after a soft hyphen."""
+    """Write each text and a line's end. One within a text becomes a VT, or a CR after a soft hyphen."""
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]
         line = out[offsets[row] - offsets[0] + row :]
@@ -56,4 +56,4 @@ def join_as_lines(data: Bytes, offsets: Longs, out: OutBytes) -> None:
         if line_ends:
             for i in range(len(text)):
                 if text[i] == _LF:
-                    line[i] = _CR if _divides_a_word(text, i) else _SPACE
+                    line[i] = _CR if _divides_a_word(text, i) else _VERTICAL_TAB

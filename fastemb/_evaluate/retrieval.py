@@ -1,0 +1,111 @@
+"""Scoring an encoder's search, and BM25's on the same data."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.errors import DataError, warn
+from fastemb._evaluate.collections import JudgedQueries, LabelledTexts
+from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
+from fastemb._sentences.digests import digests_of_texts
+from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
+from fastemb._sentences.index import contents_of, vectors_and_keys
+from fastemb._sentences.searching import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
+
+DEPTH = 10
+MOST_QUERIES = 10_000  # of a labelled collection; more would hardly narrow the intervals
+_SHARE_BY_CHANCE = 0.1  # of short texts, that two sets may have in common
+_DISCOUNTS = 1 / np.log2(np.arange(2, DEPTH + 2))
+Ranking = NDArray[np.intp]
+Measures = Callable[[int, Ranking], dict[str, float]]  # of a query, by its number
+
+
+class Outcomes(NamedTuple):
+    """The scores of each way to search, and which queries are new to the encoder and so are scored."""
+
+    scores: dict[str, dict[str, Scored]]
+    is_new: NDArray[np.bool_]
+
+
+def _new_to(encoder: SentenceEncoder, queries: list[str], name: str) -> NDArray[np.bool_]:
+    """An encoder does far better on the texts whose labels it has learned than on any others."""
+    taught = taught_texts(encoder)
+    if taught is None:
+        return np.ones(len(queries), np.bool_)
+    is_new = ~np.isin(digests_of_texts(encoder.vectors.words, encoding_of(encoder), queries), taught)
+    seen = f"{1 - is_new.mean():.0%} of the queries in {name}"
+    problem = f"the encoder was trained on the labels or partners of {seen}"
+    if is_new.mean() < _SHARE_BY_CHANCE:
+        raise DataError(
+            f"{problem}, so a score would flatter it; evaluate on texts that were held out of training"
+        )
+    if is_new.mean() < 1 - _SHARE_BY_CHANCE:
+        warn(f"{problem}, so only the others are scored")
+    return is_new
+
+
+def _scored(
+    encoder: SentenceEncoder,
+    texts: list[str],
+    queries: Sequence[str],
+    chosen: list[int],
+    measures: Measures,
+    bootstrap: Bootstrap,
+    threads: int | None,
+) -> dict[str, dict[str, Scored]]:
+    """A ranking has one hit to spare, as that may be the query itself."""
+    contents = contents_of(encoder.index(iter(texts), keywords=True, threads=threads))
+    vectors, keys = vectors_and_keys(encoding_of(encoder), [queries[query] for query in chosen], threads)
+    rankings = {
+        "cosine": by_cosine(contents, vectors, DEPTH + 1, None, threads),
+        "bm25": by_keywords(contents, keys, DEPTH + 1, threads),
+        "both": by_both(contents, vectors, keys, KEYWORD_WEIGHT, DEPTH + 1, None, threads),
+    }
+    scores = {}
+    for way, found in rankings.items():
+        values = [measures(query, rows) for query, (rows, _) in zip(chosen, found, strict=True)]
+        scores[way] = {
+            name: mean_of(np.array([own[name] for own in values]), bootstrap) for name in values[0]
+        }
+    return scores
+
+
+def on_labels(
+    encoder: SentenceEncoder, data: LabelledTexts, name: str, bootstrap: Bootstrap, threads: int | None
+) -> Outcomes:
+    """Each text is a query among the others."""
+    depth = min(DEPTH, len(data.texts) - 1)
+
+    def measures(query: int, rows: Ranking) -> dict[str, float]:
+        shares_label = data.labels[rows[rows != query][:depth]] == data.labels[query]
+        return {"top1": float(shares_label[:1].sum()), "top10": shares_label.sum() / depth}
+
+    is_new = _new_to(encoder, data.texts, name)
+    chosen = np.flatnonzero(is_new)
+    if len(chosen) > MOST_QUERIES:
+        chosen = np.random.default_rng(bootstrap.seed).choice(chosen, MOST_QUERIES, replace=False)
+    return Outcomes(
+        _scored(encoder, data.texts, data.texts, chosen.tolist(), measures, bootstrap, threads), is_new
+    )
+
+
+def _discounted(gains: Sequence[float]) -> float:
+    return float(np.dot(gains[:DEPTH], _DISCOUNTS[: len(gains)]))
+
+
+def on_judgements(
+    encoder: SentenceEncoder, data: JudgedQueries, name: str, bootstrap: Bootstrap, threads: int | None
+) -> Outcomes:
+    """nDCG as trec_eval has it: a document gains its score, and one that is not judged gains 0."""
+
+    def measures(query: int, rows: Ranking) -> dict[str, float]:
+        judged = data.gains[query]
+        found = _discounted([judged.get(data.ids[row], 0) for row in rows[rows != data.own[query]].tolist()])
+        best = _discounted(sorted(judged.values(), reverse=True))
+        return {"ndcg10": found / best if best else 0.0}
+
+    is_new = _new_to(encoder, data.queries, name)
+    chosen = np.flatnonzero(is_new).tolist()
+    return Outcomes(_scored(encoder, data.texts, data.queries, chosen, measures, bootstrap, threads), is_new)

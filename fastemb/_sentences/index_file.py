@@ -1,0 +1,68 @@
+"""The contents of an index in a saved file."""
+
+import numpy as np
+
+from fastemb._base.option_records import SavedOptions
+from fastemb._input.stream import Places
+from fastemb._saved.container import Container, word_tensors
+from fastemb._saved.layout import Tensors
+from fastemb._sentences.index_parts import Contents, IdArray, Part
+from fastemb._sentences.kept_texts import KeptTexts
+from fastemb._sentences.postings import Postings
+
+
+def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOptions]:
+    ids = every.ids.values
+    if isinstance(ids, Places):
+        return {**word_tensors("ids", ids.names), "ids.runs": np.reshape(ids.runs, (-1, 3))}, {
+            "ids": "places"
+        }
+    if every.ids.are_strings:
+        return word_tensors("ids", ids.tolist()), {"ids": "strings"}
+    if next_number == len(ids) and np.array_equal(ids, np.arange(len(ids))):
+        return {}, {"ids": "numbers"}
+    return {"ids": ids}, ({} if next_number is None else {"next_number": next_number}) | {"ids": "numbers"}
+
+
+def saved_contents(contents: Contents) -> tuple[Tensors, SavedOptions]:
+    every = contents.as_one_part()
+    tensors, fields = _saved_ids(every, contents.next_number)
+    tensors = {**tensors, "rows": every.rows.values}
+    if not every.size:
+        fields["is_empty"] = True
+    if contents.has_texts and every.texts is not None:
+        tensors |= every.texts.tensors()
+        fields["has_texts"] = True
+    if contents.has_keywords:
+        tensors |= every.keywords.tensors()
+        fields["has_keywords"] = True
+    return tensors, fields
+
+
+def _read_ids(file: Container, rows: int) -> tuple[IdArray | Places, int | None]:
+    """And the next text's number, if the index numbers them."""
+    kind = file.field("ids", str)
+    file.check(kind in ("places", "strings", "numbers"), "it has no ids")
+    if kind == "places":
+        names = file.words("ids")
+        runs = file.tensor("ids.runs", np.int64, None, 3)
+        is_sound = len(runs) and runs[0, 0] == 0 and runs.min() >= 0 and runs[:, 1].max() < len(names)
+        file.check(is_sound and (np.diff(runs[:, 0]) >= 0).all(), "its places are out of order")
+        return Places(names, runs, rows), None
+    if kind == "strings":
+        strings = file.words("ids")
+        file.check(len(strings) == rows, "its ids do not match its rows")
+        return np.array(strings, object), None
+    numbers = file.optional("ids", np.int64, rows)
+    next_number = file.optional_field("next_number", int | None, None)
+    file.check(0 <= (next_number or 0) < 2**62, "its next number is out of range")
+    return (np.arange(rows), rows) if numbers is None else (numbers, next_number)
+
+
+def read_contents(file: Container, dim: int) -> Contents:
+    rows = file.large_tensor("rows", np.float32, None, dim)
+    file.check(len(rows) or file.optional_field("is_empty", bool, False), "it has no rows")
+    ids, next_number = _read_ids(file, len(rows))
+    texts = KeptTexts.read(file, len(rows)) if file.optional_field("has_texts", bool, False) else None
+    postings = Postings.read(file, len(rows)) if file.optional_field("has_keywords", bool, False) else None
+    return Contents.of(Part.of(rows, ids, texts, postings), next_number)

@@ -1,0 +1,26 @@
+"""An encoder as a backend of BERTopic, which replaces any unknown object with a model of its own."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import needs_extra
+from fastemb._formats.loading import as_encoder
+from fastemb._sentences.encoder import SentenceEncoder, with_normalizing
+
+with needs_extra("bertopic"):
+    from bertopic.backend import BaseEmbedder
+
+__all__ = ["FastembBackend"]
+
+
+class FastembBackend(BaseEmbedder):
+    """Takes an encoder or its path, and is BERTopic's `embedding_model`. The vectors have unit length."""
+
+    def __init__(self, encoder: SentenceEncoder | PathLike) -> None:
+        super().__init__(embedding_model=with_normalizing(as_encoder(encoder), True))
+
+    def embed(self, documents: list[str], verbose: bool = False) -> NDArray[np.float32]:
+        return self.embedding_model.encode(
+            [documents] if isinstance(documents, str) else documents, progress=verbose
+        )
