@@ -33,8 +33,8 @@ def train_static(given: dict, out: str) -> None:
 
 
 def _static_run(given: dict, steps: int, rate: float, scale: float) -> dict:
-    from sentence_transformers.losses import MultipleNegativesRankingLoss
-    from sentence_transformers.models import StaticEmbedding
+    from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
     from tokenizers import Tokenizer
 
     texts = given["texts"]

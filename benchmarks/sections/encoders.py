@@ -20,7 +20,7 @@ from fastemb._input.options import TableOptions
 PAGE = "encoders.md"
 SEEDS = range(3)
 SENTENCES = 100_000
-STATIC_RUNS = [{"steps": steps, "rate": 0.2, "scale": 10} for steps in (50, 100, 200, 400)]
+STATIC_RUNS = [{"steps": steps, "rate": 0.3, "scale": 10} for steps in (25, 50, 100, 200, 400)]
 BUDGET = "256MB"
 
 

@@ -21,7 +21,7 @@ from fastemb._models.lengths import inverse_lengths, squared_lengths
 from fastemb._models.ridge import Ridge
 
 Teacher = ArrayLike | PathLike
-_NOISE = 0.3
+_NOISE = 0.15
 _NOISE_WITHOUT_A_VECTOR = 1e12
 _ITERATIONS = 25
 _ROWS_AT_ONCE = 4096

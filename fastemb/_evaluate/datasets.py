@@ -167,7 +167,8 @@ def read_dataset(source: Any, task: str | None, columns: Columns, options: Table
     wide = [cells for line, cells in rows if len(cells) >= 3 and line >= first_line]
     if not wide:
         raise DataError(
-            f"{table.name} is not an evaluation set: expected rows of two texts and a score, or of four words"
+            f"{table.name} is not an evaluation set: expected rows of two texts and a score, or of four "
+            f"words. For texts with labels, set {OPTION.labels}"
         )
     values = _sampled_columns(wide)
     width = len(values)
