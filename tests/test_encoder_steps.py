@@ -40,6 +40,7 @@ SOURCES = {
 @pytest.mark.parametrize(("dim", "threads"), [(3, 1), (9, 3), (67, 2)])
 def test_a_step_against_finite_differences(monkeypatch, name, dim, threads):
     monkeypatch.setattr(contrast, "_FLOATS_IN_A_TASK", 1)
+    monkeypatch.setattr(contrast, "_PRODUCTS_IN_A_TASK", 1)
     generator = np.random.default_rng(dim)
     spelling = Spelling(WORDS, dim)
     parameters = generator.normal(size=(len(spelling.sizes), dim)).astype(np.float32)

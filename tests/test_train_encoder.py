@@ -100,6 +100,7 @@ def test_empty_texts_keep_the_others_beside_their_labels(teacher, write):
 @pytest.mark.parametrize("kind", ["alone", "labels", "partners", "teacher", "init"])
 def test_the_same_bytes_with_any_resources(monkeypatch, teacher, vectors, kind):
     monkeypatch.setattr(contrast, "_FLOATS_IN_A_TASK", 1)
+    monkeypatch.setattr(contrast, "_PRODUCTS_IN_A_TASK", 1)
     given = {
         "alone": SMALL,
         "labels": SMALL | {"labels": PAIRED},

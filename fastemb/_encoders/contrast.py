@@ -23,7 +23,8 @@ from fastemb._encoders.pairs import PairSource
 from fastemb._encoders.spelling import Matrix
 
 _FIRST_SQUARES = 0.01  # of AdaGrad
-_FLOATS_IN_A_TASK = 1 << 18  # fewer would not repay handing them to a thread
+_FLOATS_IN_A_TASK = 1 << 19  # fewer would not repay handing them to a thread
+_PRODUCTS_IN_A_TASK = 1 << 26
 _MOST_PLANNERS = 4
 _STEPS_IN_A_LOSS = 20
 _LARGEST_VALUE = 1e15  # float32 must hold sums of their squares
@@ -91,7 +92,7 @@ class Learner:
             _kernels.contrast.through_unit(views[side], lengths[side], gradients[side])
 
         sides = [slice(0, size), slice(size, 2 * size)]
-        if self._threads > 1:
+        if self._threads > 1 and size * size * self._dim >= _PRODUCTS_IN_A_TASK:
             self._together(pull, sides)
         else:
             pull(sides[0])

@@ -20,7 +20,7 @@ from fastemb._models.ridge import Matrix, Ridge
 from fastemb._models.row_classes import RowClasses
 from fastemb._tokens.ngrams import NgramScheme, SubwordOptions, Subwords, require_short_words
 
-_ITERATIONS = 10
+_ITERATIONS = 9
 # The variance of a frequent word's direction that spelling cannot explain. A rare word's is noisier.
 _NOISE = 0.25
 _COUNT_THAT_DOUBLES_NOISE = 30
