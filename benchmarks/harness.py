@@ -137,6 +137,7 @@ class Bench:
 
     def once(self, job: Job) -> dict[str, Any]:
         result, out = self.scratch / "result.json", self.scratch / "vectors.vec"
+        out.unlink(missing_ok=True)  # `save` would not replace another tool's file
         parameters = job.parameters | ({"out": out} if job.scored else {})
         names = [job.function.__module__, job.function.__name__]
         command = [

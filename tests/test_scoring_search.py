@@ -55,6 +55,22 @@ def test_an_encoder_is_not_scored_on_the_labels_that_it_learned(frame, tmp_path)
     assert fe.evaluate(fe.train_encoder(frame, dim=16, epochs=2), frame, labels="category").coverage == 1
 
 
+def test_what_may_have_learned_the_labels_says_so(frame, vectors, run):
+    trained = fe.train_encoder(frame, labels="category", dim=16, epochs=1)
+    pruned = fe.train_encoder(frame, labels="category", init=vectors, min_count=9, epochs=1)
+    for model in (trained.vectors, fe.train_encoder(frame, init=trained.vectors, epochs=1), pruned):
+        with pytest.warns(fe.FastembWarning, match="flatter"):
+            fe.evaluate(model, frame, labels="category")
+    paired = fe.train_encoder(
+        [f"answer {row}" for row in range(240)], partners=frame.text.tolist(), dim=8, epochs=1
+    )
+    with pytest.raises(fe.FastembError, match="held out"):
+        fe.evaluate(paired, frame, labels="category")
+    frame.to_csv("a.csv", index=False)
+    fe.train_encoder(frame[:120], labels="category", dim=8, epochs=1).save("half.fe")
+    assert "cannot be compared" in run("eval half.fe a.csv --labels category --compare model.fe", 1).err
+
+
 GAINS = np.random.default_rng(0).choice([0, 0, 0, 1, 2], size=(5, 40))
 QUERIES = ["cat1 cat2", "law3", "sea1 the", "art4 art5", "cat7"]
 

@@ -81,6 +81,11 @@ def test_build_index_from_a_file(write, lines, tmp_path):
     assert fe.build_index(tmp_path / "a.csv", **SMALL).ids[18].endswith("a.csv:21")
 
 
+def test_ids_that_pandas_has_made_floats():
+    frame = pd.DataFrame({"id": [12345678901, None], "text": ["lost card", None]})
+    assert fe.build_index(frame, id_field="id").texts("12345678901") == ["lost card"]
+
+
 @pytest.mark.parametrize("texts", [["lost card"], ["lost card", "", "new pin"], [["lost", "card"], ["pin"]]])
 def test_a_few_texts_or_a_generator(texts):
     index = fe.build_index(iter(texts))

@@ -1,5 +1,6 @@
 """train_encoder, as its users call it."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -137,6 +138,23 @@ def test_columns(tmp_path, container):
         fe.train_encoder(source, labels="topic")
 
 
+def test_records_may_leave_their_label_out(write):
+    records = [{"text": text} for text in TEXTS[:150]]
+    records += [{"text": text, "kind": label} for text, label in zip(TEXTS, PAIRED, strict=True)]
+    records.append({"text": TEXTS[0], "note": "other fields"})
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    expected = fe.train_encoder(
+        [record["text"] for record in records],
+        labels=[record.get("kind") for record in records],
+        dim=8,
+        epochs=1,
+    )
+    found = fe.train_encoder(write("a.jsonl", lines), labels="kind", dim=8, epochs=1)
+    assert np.array_equal(found.encode(TEXTS), expected.encode(TEXTS))
+    with pytest.raises(fe.FastembError, match=r"line 452.*not one string or number"):
+        fe.train_encoder(write("b.jsonl", lines + '{"text": "a", "kind": ["x", "y"]}'), labels="kind")
+
+
 def test_labels_as_people_type_them(write):
     names = [f"Kind {label}" if row % 2 else f" kind  {label} " for row, label in enumerate(PAIRED)]
     path = write("a.csv", "Tickets of May\n\ntext,kind\n" + "".join(map("{},{}\n".format, TEXTS, names)))
@@ -225,6 +243,7 @@ REFUSALS = {
     "labels must be a list": {"labels": {"a": 1}},
     "neither a file nor a data frame": {"labels": "kind"},
     "the same partner": {"partners": ["yes"] * 300},
+    "its own partner": {"partners": TEXTS},
     "choose one": {"labels": PAIRED, "teacher": ROWS},
     "at least 10 with two words or more, and got 3": {"texts": TEXTS[:3]},
     "at least 10 with a label and a word, and got 4": {"labels": [1, 1, 2, 2] + [""] * 296},

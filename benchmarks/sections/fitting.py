@@ -70,9 +70,9 @@ def speed(bench: Bench) -> Section:
             pairs = [f"{cell(ladder[name], key)} / {cell(results[peer], key)}" for key in SCORES]
             rows.append([peer, name, seconds(ladder[name]), speedup(ladder[name], results[peer]), *pairs])
     method = (
-        "From the same run: our shortest training, of two to five epochs and the fit, whose MEN and "
-        "analogies are at least those of the peer after its five epochs. Each pair of scores is fastemb / "
-        "the peer."
+        "With the peers' figures from above: our shortest training, of two to five epochs and the fit, "
+        "whose MEN and analogies are at least those of the peer after its five epochs. Each pair of scores "
+        "is fastemb / the peer."
     )
     header = ["Peer", "We need", "Seconds", "fastemb is faster by", *SCORE_NAMES]
     to_their_scores = Table("The time to the peers' scores", method, header, rows, PAGE)

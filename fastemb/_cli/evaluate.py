@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from fastemb._base.errors import DataError
 from fastemb._base.option_records import Seeded
@@ -108,19 +108,24 @@ def _print_side_by_side(results: Results, sections: bool) -> None:
     print_table(rows)
 
 
+def _has_unknown_words(record: Evaluation | Objective) -> TypeGuard[Evaluation]:
+    """Whether those lower its coverage. In a search, the texts that the model was trained on do."""
+    return isinstance(record, Evaluation) and not record.baselines
+
+
 def _comparable(results: Results) -> Results:
     """A model must not gain by lacking the hard words, so every item counts for every model."""
     coverages: dict[str, float] = {}
     for path, record in chain.from_iterable(results.values()):
-        if isinstance(record, Objective):
+        if not _has_unknown_words(record):
             first = coverages.setdefault(path, record.coverage)
             if not math.isclose(first, record.coverage):
                 raise DataError(
                     f"the models cover different parts of {path} ({first:.2%} and {record.coverage:.2%}), so "
-                    "their objectives cannot be compared; score each alone, without --compare"
+                    "their scores cannot be compared; score each alone, without --compare"
                 )
     return {
-        model: [(path, r.over_all_items() if isinstance(r, Evaluation) else r) for path, r in records]
+        model: [(path, r.over_all_items() if _has_unknown_words(r) else r) for path, r in records]
         for model, records in results.items()
     }
 
@@ -154,5 +159,6 @@ def run(arguments: argparse.Namespace) -> None:
         print_json([{"model": m, "path": p, "task": "objective"} | asdict(r) for m, p, r in records])
     else:
         _print_side_by_side(dict(sorted(results.items(), key=lambda item: -len(item[1]))), arguments.sections)
-        if len(results) > 1 and datasets and not arguments.quiet:
+        has_words = any(_has_unknown_words(record) for _, record in results[arguments.model])
+        if len(results) > 1 and has_words and not arguments.quiet:
             note("All items count: a pair with an unknown word has cosine 0, and such an analogy is wrong.")

@@ -15,7 +15,7 @@ from fastemb._input.sources import NO_FILE_OPTIONS, Source
 from fastemb._input.stream import Stream
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.index import SentenceIndex, new_index
-from fastemb._sentences.index_building import GivenIds, Keeping, open_incoming
+from fastemb._sentences.index_building import GivenIds, Keeping, open_incoming, require_ids
 from fastemb._sentences.kept_texts import KeptTexts, as_plain_lines
 from fastemb._sentences.pooler import sentence_blocks
 
@@ -62,6 +62,7 @@ def build_index(
         stream = incoming.stream
         lines = (as_plain_lines(block.data, stream) for block in sentence_blocks(stream))
         held = KeptTexts.of(lines, resources.budget.share(0.25))
+        require_ids(incoming, len(held), lambda row: bool(held.line(row).strip()))
         resources = resources.share(0.75)
         encoder = learn_encoder(
             Stream(stream.name, held.blocks()), Guidance(), options, vocabulary, resources

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import ArgumentTypeError
+from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.resources import Resources
 from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
@@ -23,6 +24,7 @@ from fastemb._sentences.weighting import frequency_weights, unigrams
 from fastemb._tokens.characters import WHITESPACE
 
 Init = Vectors | SentenceEncoder
+_ROWS_FOR_A_WORD = 4  # at the end of training, with its n-grams
 
 
 def vectors_in(init: Init) -> Vectors:
@@ -80,6 +82,9 @@ def start_from(init: Init, lexicon: Lexicon) -> Start:
     assert lexicon.tokenizer is not None and lexicon.counts is not None
     own = set(lexicon.words)
     words = lexicon.words + [word for word in vectors.words if word not in own]
+    require_memory(
+        4 * vectors.dim * _ROWS_FOR_A_WORD * len(words), "init's words and their n-grams", SMALLER_MODEL
+    )
     places = positions_in(vectors.words, words)
     if lexicon.tokenizer.finds_words:  # paris starts from Paris
         folded = folded_rows(vectors.words, lexicon.tokenizer)

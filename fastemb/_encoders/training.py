@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.aligned import aligned_empty
-from fastemb._base.errors import OPTION, OptionError
+from fastemb._base.errors import OPTION, DataError, OptionError
 from fastemb._base.keys import fill_uniformly
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
@@ -34,7 +34,7 @@ from fastemb._encoders.texts import FEWEST_TEXTS, Texts, read_texts, require_eno
 from fastemb._input.sources import Source, require_columns
 from fastemb._models.vectors import vectors_of, with_ngrams
 from fastemb._saved.planned import ModelSize, require_room_for
-from fastemb._sentences.digests import digests_of_ids
+from fastemb._sentences.digests import LEARNED_LABELS, digests_of_ids
 from fastemb._sentences.encoder import SentenceEncoder, taught_texts, trained_encoder
 from fastemb._sentences.postings import Keys
 from fastemb._tokens.tokenizer import tokenizer_of
@@ -73,7 +73,7 @@ def _read(
     sources: list[Any] = [(texts, options)]
     if isinstance(partners, str | int):
         require_columns(texts, "partners")
-        sources.append((texts, replace(options, field=partners)))
+        sources.append((texts, replace(options, field=partners, may_be_absent=True)))
     elif partners is not None:
         sources.append((partners, VocabularyOptions(tokenizer=options.tokenizer)))
     lexicon, (own, *others) = read_texts(sources, resources)
@@ -81,6 +81,10 @@ def _read(
         require_one_each(len(numbers), "labels", own.size)
     if others:
         require_one_each(others[0].size, "partners", own.size)
+        if np.array_equal(own.stops, others[0].stops) and np.array_equal(own.ids, others[0].ids):
+            raise DataError(
+                f"each text is its own partner; set {OPTION.field} to the column of the other texts"
+            )
     return _Data(lexicon, own, numbers, others[0] if others else None)
 
 
@@ -177,6 +181,7 @@ def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
     if init is None:
         return options
     if isinstance(init, SentenceEncoder):
+        options.refuse_given("an encoder as init brings its own", ["phrases"])
         tokenizer = tokenizer_of(init)
         if "tokenizer" in options.given and options.tokenizer != init.tokenizer:
             raise OptionError(f"{OPTION.tokenizer} is {options.tokenizer!r}, but init has {init.tokenizer!r}")
@@ -186,8 +191,8 @@ def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
     return reading_like(init, None, options)
 
 
-def _taught(data: _Data, init: Init | None) -> Keys | None:
-    """The digests of the texts whose labels or partners it learns, and of those that `init` has learned."""
+def _taught(data: _Data, init: Init | None, reading: VocabularyOptions) -> Keys | None:
+    """The digests of the texts whose labels or partners it or `init` has learned, if all are known."""
     earlier = taught_texts(init) if isinstance(init, SentenceEncoder) else None
     if data.labels is not None:
         is_taught = data.labels != NO_LABEL
@@ -195,8 +200,15 @@ def _taught(data: _Data, init: Init | None) -> Keys | None:
         is_taught = data.partners.lengths > 0
     else:
         return earlier
-    digests = digests_of_ids(data.lexicon.words, data.texts.ids, data.texts.starts)[is_taught]
-    return np.unique(digests if earlier is None else np.append(earlier, digests))
+    words = data.lexicon.words
+    if init is not None:
+        # A word that was left out here may come back with init's, and would change its texts' digests.
+        may_lack_words = reading.min_count > 1 or len(words) == reading.max_vocab
+        if may_lack_words or (earlier is None and vectors_in(init).options.get(LEARNED_LABELS)):
+            return None
+    sides = [data.texts] if data.partners is None else [data.texts, data.partners]
+    digests = [digests_of_ids(words, side.ids, side.starts)[is_taught] for side in sides]
+    return np.unique(np.concatenate(digests if earlier is None else [earlier, *digests]))
 
 
 def _encoder_of(
@@ -272,12 +284,16 @@ def learn_encoder(
     data = _read(texts, labels, partners, _reading_options(reading, init), resources)
     words = data.lexicon.words
     assert data.lexicon.counts is not None
-    require_room_for(ModelSize(len(words), sum(map(len, words)), dim, 0))
-    spelling = Spelling(words, dim)
     start = None if init is None else start_from(init, data.lexicon)
+    all_words = words if start is None else start.lexicon.words
+    require_room_for(ModelSize(len(all_words), sum(map(len, all_words)), dim))
+    spelling = Spelling(words, dim)
     weights = sif_weights(data.lexicon.counts) if start is None else start.weights[: len(words)]
     if targets:
         learned = _from_teacher(data, spelling, targets, weights, start, resources)
     else:
         learned = _from_pairs(data, spelling, dim, weights, start, options, resources)
-    return _encoder_of(learned, data.lexicon, spelling, weights, _taught(data, init), resources)
+    has_labels = labels is not None or partners is not None
+    if has_labels or (init is not None and vectors_in(init).options.get(LEARNED_LABELS)):
+        learned.options[LEARNED_LABELS] = True
+    return _encoder_of(learned, data.lexicon, spelling, weights, _taught(data, init, reading), resources)

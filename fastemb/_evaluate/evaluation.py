@@ -20,7 +20,7 @@ from fastemb._evaluate.collections import JudgedQueries, LabelledTexts, is_beir,
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
 from fastemb._evaluate.retrieval import on_judgements, on_labels
 from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
-from fastemb._evaluate.statistics import Bootstrap, Scored, accuracy, correlations
+from fastemb._evaluate.statistics import UNDEFINED, Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
 from fastemb._input.archives import is_description
 from fastemb._input.files import list_files
@@ -292,7 +292,12 @@ class Evaluator:
             scores, is_new = on_labels(encoder, data, name, self.bootstrap, self.threads)
         else:
             scores, is_new = on_judgements(encoder, data, name, self.bootstrap, self.threads)
-        records = {way: _record(name, task, is_new, scored, scored) for way, scored in scores.items()}
+        records = {
+            way: _record(
+                name, task, is_new, scored, scored if is_new.all() else dict.fromkeys(scored, UNDEFINED)
+            )
+            for way, scored in scores.items()
+        }
         return replace(records.pop("cosine"), baselines=records)
 
     def _sentences(self, model: Any, name: str, data: Pairs) -> Evaluation:

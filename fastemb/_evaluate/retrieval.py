@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError, warn
 from fastemb._evaluate.collections import JudgedQueries, LabelledTexts
 from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
-from fastemb._sentences.digests import digests_of_texts
+from fastemb._sentences.digests import LEARNED_LABELS, digests_of_texts
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
 from fastemb._sentences.index import contents_of, vectors_and_keys
 from fastemb._sentences.searching import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
@@ -33,6 +33,11 @@ def _new_to(encoder: SentenceEncoder, queries: list[str], name: str) -> NDArray[
     """An encoder does far better on the texts whose labels it has learned than on any others."""
     taught = taught_texts(encoder)
     if taught is None:
+        if encoder.vectors.options.get(LEARNED_LABELS):
+            warn(
+                f"the model was trained on labels or partners; if those were of {name}, these scores "
+                "flatter it"
+            )
         return np.ones(len(queries), np.bool_)
     is_new = ~np.isin(digests_of_texts(encoder.vectors.words, encoding_of(encoder), queries), taught)
     seen = f"{1 - is_new.mean():.0%} of the queries in {name}"

@@ -123,7 +123,11 @@ def _recognised(name: str, raw: Iterator[bytes], options: FileOptions) -> _File:
         return _File(name, None, *delimited_blocks(whole_lines(chunks, name), name, options))
     options.refuse_given(f"{name} is JSON", ["delimiter", "header"])
     table = JsonTable(
-        whole_lines(chunks, name), name, options.decoding.errors, has_numbers=options.takes_numbers
+        whole_lines(chunks, name),
+        name,
+        options.decoding.errors,
+        has_numbers=options.takes_numbers,
+        is_sparse=options.may_be_absent,
     )
     blocks = json_blocks(table, options.field)
     return _File(name, None, table, as_strings(blocks) if options.takes_numbers else blocks)

@@ -70,6 +70,7 @@ class FileOptions(TableOptions):
         None, "the field of JSON Lines, a table or Parquet that holds the text, or its number", name_or_number
     )
     takes_numbers: bool = False  # as labels and ids may be, where a text must be a string
+    may_be_absent: bool = False  # from a record of any kind, as a label or a partner may be
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -114,7 +114,9 @@ def column_values(source: Any, field: str | int, options: FileOptions, option: s
     """Another column of the texts' source, as strings. A missing value is an empty one."""
     require_columns(source, option)
     options.refuse_given(f"{OPTION[option]} picks a column", ["per_file"])
-    stream = open_source(source, replace(options, field=name_or_number(option, field), takes_numbers=True))
+    stream = open_source(
+        source, replace(options, field=name_or_number(option, field), takes_numbers=True, may_be_absent=True)
+    )
     if stream.tokenized:
         raise DataError(f"the column {field!r} of {stream.name} holds lists, and not one value for each text")
     for block in whole_lines(stream.chunks, stream.name):

@@ -13,6 +13,7 @@ from fastemb._sentences.pooler import sentence_blocks
 from fastemb._sentences.postings import Keys, keys_of
 from fastemb._tokens.tokenizer import Tokens
 
+LEARNED_LABELS = "learned_labels"  # among the options of word vectors, which outlast their encoder's digests
 _IDS_AT_ONCE = 1 << 20
 
 

@@ -1,7 +1,7 @@
 """From texts and their ids to a new part of an index."""
 
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,20 @@ def open_incoming(texts: Source, ids: GivenIds | None, id_field: Field, options:
     return Incoming(stream, places if given is None and stream.files else given, id_field is not None)
 
 
+def require_ids(incoming: Incoming, texts: int, has_words: Callable[[int], bool]) -> None:
+    """Any that were given must match the texts. An empty row of a table needs none."""
+    ids = incoming.ids
+    if not isinstance(ids, np.ndarray):
+        return
+    if len(ids) != texts:
+        raise DataError(f"there are {len(ids):,} ids for {texts:,} texts")
+    blanks = np.flatnonzero(ids == "").tolist() if incoming.are_from_a_column else []
+    nameless = next(filter(has_words, blanks), None)
+    if nameless is not None:
+        problem = f"has no id in the column that {OPTION.id_field} picks"
+        raise DataError(f"text {nameless + 1:,} of {incoming.stream.name} {problem}")
+
+
 def encoded_part(encoding: Encoding, incoming: Incoming, keeping: Keeping, resources: Resources) -> Part:
     """Without ids, its texts are numbered from 0."""
     stream = incoming.stream
@@ -82,16 +96,6 @@ def encoded_part(encoding: Encoding, incoming: Incoming, keeping: Keeping, resou
         texts = KeptTexts.of(lines(), budget)
         matrix = kept.finish().reshape(-1, encoding.pooler.rows.shape[1])
     ids = np.arange(len(matrix)) if incoming.ids is None else incoming.ids
-    if not isinstance(ids, Places) and len(ids) != len(matrix):
-        raise DataError(f"there are {len(ids):,} ids for {len(matrix):,} texts")
-    if incoming.are_from_a_column:
-        nameless = [
-            row for row in np.flatnonzero(ids == "").tolist() if matrix[row].any()
-        ]  # an empty row needs none
-        if nameless:
-            raise DataError(
-                f"text {nameless[0] + 1:,} of {stream.name} has no id in the column that {OPTION.id_field} "
-                "picks"
-            )
+    require_ids(incoming, len(matrix), lambda row: bool(matrix[row].any()))
     keywords = Postings.joined(postings, budget) if keeping.keywords else None
     return Part.of(matrix, ids, texts if keeping.texts else None, keywords)

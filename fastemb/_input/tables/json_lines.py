@@ -38,24 +38,30 @@ def _type_for(values: list[Any]) -> Any:
 
 
 class JsonTable(Table):
-    """`blocks` are whole lines. A blank one is no record, and a field that a record leaves out is null."""
+    """`blocks` are whole lines. A blank one is no record, and a field that a record leaves out is null.
+
+    If it `is_sparse`, the wanted field holds one plain value, and few records may have it.
+    """
 
     header = True
 
-    def __init__(self, blocks: Iterator[bytes], name: str, errors: str, *, has_numbers: bool) -> None:
+    def __init__(
+        self, blocks: Iterator[bytes], name: str, errors: str, *, has_numbers: bool, is_sparse: bool = False
+    ) -> None:
         self.name = name
         self.has_numbers = has_numbers
         self._errors = errors
+        self._is_sparse = is_sparse
         head = next(blocks, b"")
         self._blocks = chain([head], blocks)
-        numbered = list(islice(self._records(head, 1), _SAMPLE_RECORDS))
+        numbered = list(islice(self._records(head, 1), None if is_sparse else _SAMPLE_RECORDS))
         self.sample = [record for _, record in numbered]
         self.names = list(dict.fromkeys(chain.from_iterable(self.sample)))
         # A record that has other fields, and lacks a wanted one, is of another kind.
         self.usual_fields = set(self.names)
         self.width = len(self.names)
         self.top = [Row(0, self.names)] if numbered else []
-        if has_numbers:
+        if has_numbers and not is_sparse:
             self.top += [Row(line, as_texts(map(record.get, self.names))) for line, record in numbered]
 
     def _record(self, text: bytes, line: int) -> Record:
@@ -73,7 +79,7 @@ class JsonTable(Table):
                 yield line, self._record(text, line)
 
     def _require_field(self, record: Record, name: str, line: int) -> None:
-        if name not in record and not record.keys() <= self.usual_fields:
+        if name not in record and not self._is_sparse and not record.keys() <= self.usual_fields:
             raise self.error(line, f"no field {name!r}; it has {listed(list(record))}")
 
     def _cell(self, record: Record, name: str, line: int) -> str | None:
@@ -83,6 +89,8 @@ class JsonTable(Table):
             return None
         if not isinstance(value, str) and not self.has_numbers:
             raise self.error(line, f"the field {name!r} holds {value!r:.40}, not a string")
+        if isinstance(value, list | dict) and self._is_sparse:
+            raise self.error(line, f"the field {name!r} holds {value!r:.40}, not one string or number")
         try:
             return str(value).encode(errors=self._errors).decode(errors="surrogateescape")
         except UnicodeError:
@@ -110,7 +118,9 @@ class JsonTable(Table):
         if columns is None or len(columns[0]) != len(filled):
             return self._explained(block, first_line, schema.names)
         for name, column in zip(schema.names, columns, strict=True):
-            for place in filled[np.asarray(column.is_null())] if column.null_count else ():
+            for place in (
+                filled[np.asarray(column.is_null())] if column.null_count and not self._is_sparse else ()
+            ):
                 line = first_line + place
                 self._require_field(self._record(block[starts[place] : ends[place]], line), name, line)
         return Batch(columns, lambda: first_line + filled)

@@ -197,6 +197,8 @@ def _spelled_out(block: Block) -> Batch:
     (cells,) = batch.columns
     if pa.types.is_floating(cells.type):
         cells = compute.if_else(compute.is_nan(cells), None, cells)
+        with suppress(pa.ArrowInvalid):  # pandas makes floats of integers beside a gap
+            cells = cells.cast(pa.int64())
     if not holds_strings(cells):
         with suppress(pa.ArrowException):  # such a column is refused later, with its line
             cells = cells.cast(pa.string())
