@@ -79,7 +79,9 @@ def load_init(arguments: argparse.Namespace, *, keeps_encoder: bool = False) -> 
 
 
 def load_encoder(path: str) -> Any:
-    return load_as(path, SentenceEncoder, "a sentence encoder; make one with `fastemb train-encoder`")
+    return load_as(
+        path, SentenceEncoder, "a sentence encoder; make one with `fastemb train-encoder` or `fastemb sif`"
+    )
 
 
 def load_index(path: str) -> Any:

@@ -18,7 +18,7 @@ NO_LABEL = -1
 
 def _as_typed(cell: str) -> str:
     """People do not type a label the same way each time."""
-    return unicodedata.normalize("NFC", " ".join(cell.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(cell.split())).casefold()
 
 
 def label_numbers(labels: Any, texts: Any, options: FileOptions) -> NDArray[np.int32]:
