@@ -3,9 +3,11 @@
 import ast
 import hashlib
 import inspect
+import json
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.harness import ROOT, Bench
 from benchmarks.sections import (
@@ -14,12 +16,8 @@ from benchmarks.sections import (
     cbow,
     cluster,
     combining,
-    cores,
-    curves,
-    deviations,
     documents,
     encoders,
-    estimate,
     explicit,
     fitting,
     glove,
@@ -34,12 +32,12 @@ from benchmarks.sections import (
     search,
     sentence_tasks,
     sentences,
+    serial,
     serving,
     sgns,
     stability,
     subwords,
     theory,
-    threads,
 )
 from benchmarks.tables import Section
 
@@ -56,81 +54,104 @@ _FITTING = (*_TRAINING, "_kernels/counting", "_kernels/queries", "_models")
 _ENCODERS = (*_SENTENCES, "_kernels/counting", "_kernels/training", "_encoders")
 
 
+@cache
+def _code_of(path: Path) -> str:
+    """The file without what cannot change a result: its layout, its comments and its docstrings."""
+    tree = ast.parse(path.read_text("utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    return ast.unparse(tree)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
 class Entry(NamedTuple):
     run: Callable[[Bench], Section]
     folders: tuple[str, ...]
+    is_long: bool = False
 
     def code_digest(self) -> str:
-        """Comments and layout do not count."""
         paths = {path for folder in self.folders for path in (ROOT / "fastemb" / folder).glob("*.py")}
         paths |= {Path(inspect.getfile(self.run)), ROOT / "benchmarks" / "trainers.py"}
-        code = [ast.unparse(ast.parse(path.read_text("utf-8"))) for path in sorted(paths)]
-        return hashlib.sha256("".join(code).encode()).hexdigest()[:12]
+        code = "".join(map(_code_of, sorted(paths)))
+        return hashlib.sha256(code.encode()).hexdigest()[:12]
 
 
-SPEED = {
-    "sgns": Entry(sgns.headline, _TRAINING),
-    "sgns-300": Entry(sgns.dim_300, _TRAINING),
-    "sgns-heavy": Entry(sgns.heavy, _TRAINING),
-    "sgns-best": Entry(sgns.at_their_best, _TRAINING),
-    "subwords": Entry(subwords.speed, _TRAINING),
-    "methods": Entry(explicit.methods, _METHODS),
-    "rounds": Entry(rounds.speed, _TRAINING),
-    "cbow": Entry(cbow.speed, _TRAINING),
-    "glove": Entry(glove.speed, _METHODS),
-    "phrases": Entry(phrases.run, _READING),
-    "node2vec": Entry(graphs.node2vec, _GRAPHS),
-    "backend": Entry(backend.speed, _PATCH),
-    "softmax": Entry(backend.softmax, _PATCH),
-    "documents": Entry(documents.run, (*_PATCH, *_SENTENCES)),
-    "threads": Entry(scaling.threads, _METHODS),
-    "reading": Entry(reading.speed, _TRAINING),
-    "reading-threads": Entry(cores.reading, _READING),
-    "other-inputs": Entry(reading.other_inputs, _COUNTING),
-    "table-texts": Entry(records.texts, _READING),
-    "table-pairs": Entry(records.pairs, (*_COUNTING, "_graphs")),
-    "counting": Entry(explicit.counting, _COUNTING),
-    "svd": Entry(explicit.factorising, _SVD),
-    "sentences": Entry(sentences.speed, _SENTENCES),
-    "starting": Entry(serving.starting, (*_TRAINING, *_SENTENCES)),
-    "portable": Entry(serving.portable, (*_METHODS, *_SENTENCES)),
-    "index-changes": Entry(serving.changing, _SENTENCES),
-    "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
+TOPICS = {
+    "Word vectors": {
+        "sgns": Entry(sgns.headline, _TRAINING),
+        "sgns-300": Entry(sgns.dim_300, _TRAINING),
+        "sgns-best": Entry(sgns.at_their_best, _TRAINING),
+        "sgns-scores": Entry(sgns.scores, _TRAINING, is_long=True),
+        "cbow": Entry(cbow.speed, _TRAINING),
+        "cbow-scores": Entry(cbow.scores, _TRAINING, is_long=True),
+        "glove": Entry(glove.speed, _METHODS),
+        "methods": Entry(explicit.methods, _METHODS),
+        "theory": Entry(theory.run, (*_METHODS, "_evaluate"), is_long=True),
+        "combining": Entry(combining.run, (*_METHODS, "_models"), is_long=True),
+        "stability": Entry(stability.run, (*_TRAINING, "_models"), is_long=True),
+        "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
+    },
+    "Subwords": {
+        "fitted": Entry(fitting.speed, _FITTING, is_long=True),
+        "fitted-texts": Entry(fitting.other_texts, _FITTING, is_long=True),
+        "fitted-scale": Entry(fitting.scale, _FITTING, is_long=True),
+        "subwords": Entry(subwords.speed, _TRAINING),
+        "subwords-scores": Entry(subwords.scores, (*_TRAINING, "_models"), is_long=True),
+    },
+    "Sentence vectors and search": {
+        "encoders": Entry(encoders.quality, _ENCODERS, is_long=True),
+        "encoders-speed": Entry(encoders.speed, _ENCODERS, is_long=True),
+        "encoders-distilled": Entry(encoders.distilled, _ENCODERS, is_long=True),
+        "encoders-scale": Entry(encoders.scale, _ENCODERS, is_long=True),
+        "search": Entry(search.quality, (*_ENCODERS, "_evaluate"), is_long=True),
+        "search-speed": Entry(search.speed, _ENCODERS, is_long=True),
+        "sentences": Entry(sentences.speed, _SENTENCES),
+        "sentence-tasks": Entry(sentence_tasks.run, (*_FITTING, *_SENTENCES), is_long=True),
+        "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES), is_long=True),
+    },
+    "The gensim patch": {
+        "backend": Entry(backend.speed, _PATCH),
+        "backend-scores": Entry(backend.scores, _PATCH, is_long=True),
+        "documents": Entry(documents.run, (*_PATCH, *_SENTENCES)),
+    },
+    "Graphs and baskets": {
+        "node2vec": Entry(graphs.node2vec, _GRAPHS),
+        "graph-defaults": Entry(graphs.defaults, _GRAPHS, is_long=True),
+        "baskets": Entry(baskets.run, (*_METHODS, "_models"), is_long=True),
+    },
+    "Reading and counting": {
+        "reading": Entry(reading.speed, _TRAINING),
+        "table-texts": Entry(records.texts, _READING),
+        "table-pairs": Entry(records.pairs, (*_COUNTING, "_graphs")),
+        "phrases": Entry(phrases.run, _READING),
+        "counting": Entry(explicit.counting, _COUNTING),
+        "svd": Entry(explicit.factorising, _SVD),
+    },
+    "Cores, memory and services": {
+        "threads": Entry(scaling.threads, _METHODS),
+        "serial": Entry(serial.run, _METHODS, is_long=True),
+        "rounds": Entry(rounds.run, _TRAINING),
+        "memory": Entry(reading.memory, _METHODS, is_long=True),
+        "scale": Entry(scale.run, _METHODS, is_long=True),
+        "cluster": Entry(cluster.run, (*_METHODS, "distributed"), is_long=True),
+        "starting": Entry(serving.starting, (*_TRAINING, *_SENTENCES)),
+    },
 }
-LONG = {
-    "sgns-scores": Entry(sgns.scores, _TRAINING),
-    "subwords-scores": Entry(subwords.scores, (*_TRAINING, "_models")),
-    "fitted": Entry(fitting.speed, _FITTING),
-    "fitted-texts": Entry(fitting.other_texts, _FITTING),
-    "fitted-scale": Entry(fitting.scale, _FITTING),
-    "subwords-russian": Entry(subwords.russian, _TRAINING),
-    "cbow-scores": Entry(cbow.scores, _TRAINING),
-    "backend-scores": Entry(backend.scores, _PATCH),
-    "karateclub": Entry(backend.karateclub, _PATCH),
-    "rounds-scores": Entry(rounds.scores, _METHODS),
-    "threads-scores": Entry(threads.scores, _TRAINING),
-    "stability": Entry(stability.run, (*_TRAINING, "_models")),
-    "serial": Entry(estimate.real_text, _METHODS),
-    "serial-billion": Entry(estimate.generated_text, _METHODS),
-    "phrases-scale": Entry(scaling.phrases, _READING),
-    "memory": Entry(reading.memory, _METHODS),
-    "cluster": Entry(cluster.run, (*_METHODS, "distributed")),
-    "curves": Entry(curves.run, _METHODS),
-    "scale": Entry(scale.run, _METHODS),
-    "graph-defaults": Entry(graphs.defaults, _GRAPHS),
-    "graph-scale": Entry(graphs.scale, (*_COUNTING, "_graphs")),
-    "baskets": Entry(baskets.run, (*_METHODS, "_models")),
-    "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES)),
-    "sentence-tasks": Entry(sentence_tasks.run, (*_TRAINING, *_SENTENCES)),
-    "encoders": Entry(encoders.quality, _ENCODERS),
-    "encoders-speed": Entry(encoders.speed, _ENCODERS),
-    "encoders-distilled": Entry(encoders.distilled, _ENCODERS),
-    "encoders-scale": Entry(encoders.scale, _ENCODERS),
-    "search": Entry(search.quality, (*_ENCODERS, "_evaluate")),
-    "search-speed": Entry(search.speed, _ENCODERS),
-    "combining": Entry(combining.run, (*_METHODS, "_models")),
-    "deviations": Entry(deviations.run, _METHODS),
-    "theory": Entry(theory.run, (*_METHODS, "_evaluate")),
-}
-SECTIONS = SPEED | LONG
+SECTIONS = {name: entry for topic in TOPICS.values() for name, entry in topic.items()}
 QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
+
+
+def saved_runs(folder: Path) -> dict[str, Any]:
+    """The results that the folder holds, by their sections' names."""
+    paths = {name: folder / f"{name}.json" for name in SECTIONS}
+    return {name: json.loads(path.read_text("utf-8")) for name, path in paths.items() if path.exists()}
+
+
+def stale_sections(folder: Path) -> list[str]:
+    """Those whose result is missing from the folder, or was measured on other code."""
+    measured_on = {name: run["code"] for name, run in saved_runs(folder).items()}
+    return [name for name, entry in SECTIONS.items() if measured_on.get(name) != entry.code_digest()]

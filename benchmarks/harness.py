@@ -19,6 +19,7 @@ import psutil
 import fastemb as fe
 from benchmarks.peer_scores import PeerScores
 from fastemb._corpus.corpus import ids_of
+from fastemb._input.archives import raw_chunks
 from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -109,6 +110,13 @@ class Bench:
                 while tokens > 0 and (line := source.readline()):
                     tokens -= line.count(b" ") + 1
                     target.write(line)
+        return path
+
+    def unpacked(self) -> Path:
+        """The first text as it was written, without its compression."""
+        path = self.scratch / "plain.txt"
+        if not path.exists():
+            path.write_bytes(b"".join(raw_chunks(self.raw)))
         return path
 
     def saved_corpus(self, texts: list[Path], **options: Any) -> Path:

@@ -50,43 +50,11 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
 def _methods(runs: Runs) -> Figure | None:
     """Only times from the same run as our methods' can stand beside them."""
     occasion = itemgetter("commit", "hardware", "date")
-    same = [run for run in runs.values() if "methods" in runs and occasion(run) == occasion(runs["methods"])]
+    same = [run for run in runs.values() if occasion(run) == occasion(runs["methods"])]
     return _quality_against_time([p for run in same for p in run["points"]], "seconds from text to vectors")
 
 
-def _curves(runs: Runs) -> Figure | None:
-    return (
-        _quality_against_time(runs["curves"]["data"]["curves"], "seconds, counting included")
-        if "curves" in runs
-        else None
-    )
-
-
-def _scale(runs: Runs) -> Figure | None:
-    if "scale" not in runs:
-        return None
-    data = runs["scale"]["data"]
-    figure, axes = _panels(2)
-    for axis, key, label in zip(
-        axes, ("seconds", "peak_mb"), ("seconds", "peak anonymous memory, MB"), strict=True
-    ):
-        for stage in ("reading", "SGNS epoch", "counting"):
-            axis.plot(
-                [int(tokens) for tokens in data],
-                [found[f"{stage} {key}"] for found in data.values()],
-                "o-",
-                label=stage,
-            )
-        axis.set(xscale="log", xlabel="tokens", ylabel=label)
-    axes[0].set_yscale("log")
-    axes[1].set_ylim(bottom=0)
-    axes[0].legend(frameon=False)
-    return figure
-
-
-def _threads(runs: Runs) -> Figure | None:
-    if "threads" not in runs:
-        return None
+def _threads(runs: Runs) -> Figure:
     figure, axes = _panels(2)
     for name, stage in runs["threads"]["data"].items():
         threads, gains = np.array(stage["threads"]), np.array(stage["gains"])
@@ -99,9 +67,7 @@ def _threads(runs: Runs) -> Figure | None:
     return figure
 
 
-def _learned(runs: Runs) -> Figure | None:
-    if "theory" not in runs:
-        return None
+def _learned(runs: Runs) -> Figure:
     learned = dict(runs["theory"]["data"]["scatter"])
     theory = learned.pop("theory")
     figure, axes = _panels(len(learned), sharex=True, sharey=True)
@@ -113,37 +79,21 @@ def _learned(runs: Runs) -> Figure | None:
     return figure
 
 
-def _deviation(runs: Runs) -> Figure | None:
-    if "theory" not in runs:
-        return None
-    found = runs["theory"]["data"]["deviations"]
-    shifts = sorted({entry["k"] for entry in found})
-    figure, axes = _panels(len(shifts), sharey=True)
-    for axis, k in zip(axes, shifts, strict=True):
-        for method, style in (("SVD", "o-"), ("SGNS", "o-"), ("weighted", "x--")):
-            entries = [(e["dim"], e["percent"]) for e in found if (e["method"], e["k"]) == (method, k)]
-            axis.plot(*zip(*entries, strict=True), style, label=method)
-        sparse = next(e["percent"] for e in found if (e["method"], e["k"]) == ("SPPMI", k))
-        axis.axhline(sparse, color="grey", linestyle=":", label="SPPMI")
-        axis.set(title=f"k = {k}", xlabel="dim", yscale="log")
-        _plain_log(axis.yaxis)
-    axes[0].set_ylabel("loss above the optimum, %")
-    axes[0].legend(frameon=False)
-    return figure
-
-
-PLOTS: dict[str, Callable[[Runs], Figure | None]] = {
-    "quality-time.png": _methods,
-    "weighted-curves.png": _curves,
-    "threads.png": _threads,
-    "scale.png": _scale,
-    "learned-pmi.png": _learned,
-    "deviation.png": _deviation,
+# For each section that has a figure: the file, and what draws it.
+PLOTS: dict[str, tuple[str, Callable[[Runs], Figure | None]]] = {
+    "methods": ("quality-time.png", _methods),
+    "threads": ("threads.png", _threads),
+    "theory": ("learned-pmi.png", _learned),
 }
 
 
-def draw_all(runs: Runs, folder: Path) -> list[str]:
-    figures = {name: figure for name, draw in PLOTS.items() if (figure := draw(runs))}
-    for name, figure in figures.items():
-        figure.savefig(folder / name, dpi=100)
-    return list(figures)
+def draw(section: str, runs: Runs, folder: Path) -> str | None:
+    """Save the section's figure, if it has one, and return the file's name."""
+    if section not in PLOTS:
+        return None
+    name, figure_of = PLOTS[section]
+    figure = figure_of(runs)
+    if figure is None:
+        return None
+    figure.savefig(folder / name, dpi=100)
+    return name

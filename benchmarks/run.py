@@ -20,10 +20,9 @@ import psutil
 
 import fastemb as fe
 from benchmarks import report
-from benchmarks.catalogue import LONG, QUICK, SECTIONS, SPEED
+from benchmarks.catalogue import QUICK, SECTIONS, stale_sections
 from benchmarks.harness import ROOT, Bench, commit_of, write_tokens
 from benchmarks.peer_scores import PeerScores
-from benchmarks.sections import baseline
 from fastemb._base.machine import usable_cores
 
 QUICK_TOKENS = 2_000_000
@@ -53,15 +52,13 @@ def _environment() -> dict[str, Any]:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.run", description=__doc__)
-    parser.add_argument(
-        "texts", nargs="+", type=Path, help="most sections use the first; memory and curves use all"
-    )
+    parser.add_argument("texts", nargs="+", type=Path, help="most sections use only the first")
     parser.add_argument("--data", type=Path, help="a folder with evaluation sets; see docs/benchmarks.md")
     parser.add_argument("--quick", action="store_true", help="the main peers, once, on the first 2M tokens")
     parser.add_argument(
         "--long", action="store_true", help="the long runs, for scores, and not the speed tables"
     )
-    parser.add_argument("--sections", nargs="+", choices=[*SECTIONS, "baseline"], help="run these alone")
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="run these alone")
     parser.add_argument(
         "--changed", action="store_true", help="leave out the sections whose code is as published"
     )
@@ -71,39 +68,34 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--word2vec", type=Path, help="the word2vec.c program")
     parser.add_argument("--cooccur", type=Path, help="GloVe's cooccur program")
     parser.add_argument("--glove", type=Path, help="the folder of GloVe's source, with its Makefile")
-    parser.add_argument("--karateclub", type=Path, help="a Python that has karateclub and fastemb")
     parser.add_argument("--pecanpy", type=Path, help="a Python that has PecanPy")
     parser.add_argument("--transformers", type=Path, help="a Python that has sentence-transformers")
-    parser.add_argument(
-        "--baseline", type=Path, help="only compare SGNS and first calls with this checkout of fastemb"
-    )
     parser.add_argument("--out", type=Path, default=ROOT / "bench_results")
-    parser.add_argument(
-        "--update-docs", action="store_true", help="also refresh the tables in README.md and docs/"
-    )
+    parser.add_argument("--update-docs", action="store_true", help="also refresh the table in README.md")
     return parser.parse_args()
 
 
 def _chosen(arguments: argparse.Namespace) -> list[str]:
-    def is_current(name: str) -> bool:
-        path = arguments.out / f"{name}.json"
-        return (
-            path.exists() and json.loads(path.read_text("utf-8")).get("code") == SECTIONS[name].code_digest()
-        )
-
-    usual = () if arguments.baseline else QUICK if arguments.quick else LONG if arguments.long else SPEED
-    names = dict.fromkeys(arguments.sections or usual)
-    return [name for name in names if name != "baseline" and not (arguments.changed and is_current(name))]
+    if arguments.sections:
+        names = list(dict.fromkeys(arguments.sections))
+    elif arguments.quick:
+        names = list(QUICK)
+    else:
+        names = [name for name, entry in SECTIONS.items() if entry.is_long == arguments.long]
+    if not arguments.changed:
+        return names
+    stale = stale_sections(arguments.out)
+    return [name for name in names if name in stale]
 
 
 def main() -> None:
     arguments = _arguments()
-    programs = {
-        name: path and str(path.absolute())
-        for name in ("word2vec", "cooccur", "glove", "karateclub", "pecanpy", "transformers", "baseline")
-        for path in [getattr(arguments, name)]
-    }
+    programs = {}
+    for name in ("word2vec", "cooccur", "glove", "pecanpy", "transformers"):
+        path = getattr(arguments, name)
+        programs[name] = path and str(path.absolute())
     texts, out = [text.resolve() for text in arguments.texts], arguments.out
+    names = _chosen(arguments)
     failed = []
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -122,9 +114,7 @@ def main() -> None:
             peer_scores=PeerScores(out, rerun=arguments.rerun_peers),
         )
         subprocess.run([sys.executable, "-m", "fastemb", "compile", "--quiet"], cwd=ROOT, check=True)
-        if arguments.baseline:
-            print(*map(report.as_markdown, map(asdict, baseline.run(bench).tables)))
-        for name in (names := _chosen(arguments)):
+        for name in names:
             print(name, file=sys.stderr)
             run = {
                 "texts": [text.name for text in texts],

@@ -9,13 +9,12 @@ from benchmarks.harness import Measured
 
 @dataclass
 class Table:
-    """A table with a `page` belongs to that page of docs/; the others go to the results' README."""
+    """The title is its heading among the published results, so no two are alike."""
 
     title: str
     method: str
     header: list[str]
     rows: list[list[str]]
-    page: str | None = None
 
 
 @dataclass
@@ -61,7 +60,7 @@ def score_rows(results: dict[str, dict[str, Measured]], forms: dict[str, str]) -
     ]
 
 
-KEPT = "The peers' scores are [kept from their long runs](benchmarks.md#the-peers-long-runs)."
+KEPT = "The peers' scores are [kept from their long runs](../docs/benchmarks.md#the-peers-long-runs)."
 TIMING = ["Task", "Tool", "Seconds", "fastemb is faster by"]
 QUALITY = {"men": ".3f", "google": ".3f"}
 MEMORY = {"peak_mb": ",.0f"}

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -25,25 +25,12 @@ _SECONDS_BETWEEN_SAMPLES = 0.002003
 
 
 @dataclass
-class Pool:
-    """`caller` is the time that the calling thread spent beside the tasks."""
-
-    is_ordered: bool
-    tasks: list[float] = field(default_factory=list)
-    caller: float = 0.0
-
-
-@dataclass
 class Trace:
     """`locked` is the share of the tasks' time in which they held the GIL or the word table's lock."""
 
-    pools: list[Pool] = field(default_factory=list)
-    seconds: float = 0.0
-    locked: float = 0.0
-
-    @property
-    def in_tasks(self) -> float:
-        return sum(sum(pool.tasks) for pool in self.pools)
+    seconds: float
+    in_tasks: float
+    locked: float
 
     @property
     def serial_share(self) -> float:
@@ -80,48 +67,31 @@ def _gil_samples() -> Iterator[list[tuple[float, bool]]]:
 
 
 class _Recorder:
-    """Its methods stand in for the pools."""
+    """Its methods stand in for the pools. The edges are the moments of each start and each end, in turn."""
 
     def __init__(self) -> None:
-        self.trace = Trace()
         self.task_edges: list[float] = []
         self.lock_edges: list[float] = []
 
-    @contextmanager
-    def pool(self, is_ordered: bool) -> Iterator[Pool]:
-        self.trace.pools.append(pool := Pool(is_ordered))
-        start = time.monotonic()
-        try:
-            yield pool
-        finally:
-            pool.caller = time.monotonic() - start - sum(pool.tasks)
-
-    def task(self, pool: Pool, work: Callable[..., Any], *arguments: Any) -> Any:
+    def task(self, work: Callable[..., Any], *arguments: Any) -> Any:
         self.task_edges.append(time.monotonic())
         result = work(*arguments)
         self.task_edges.append(time.monotonic())
-        pool.tasks.append(self.task_edges[-1] - self.task_edges[-2])
         return result
 
     def ordered(self, work: Callable[..., Any], items: Iterable[Any], _: int) -> Iterator[Any]:
-        with self.pool(True) as pool:
-            yield from (self.task(pool, work, item) for item in items)
+        yield from (self.task(work, item) for item in items)
 
     def spread(self, work: Callable[..., Any], items: list[Any], _: int) -> list[Any]:
-        with self.pool(False) as pool:
-            return [self.task(pool, work, item) for item in items]
+        return [self.task(work, item) for item in items]
 
     def interleaved(self, work: Callable[..., Any], sources: Iterable[Any], _: int) -> Iterator[Any]:
         results = ((number, work(item)) for number, source in enumerate(sources) for item in source)
-        with self.pool(False) as pool:
-            yield from iter(partial(self.task, pool, next, results, None), None)
+        yield from iter(partial(self.task, next, results, None), None)
 
     def stand_ins(self) -> list[tuple[object, str, Any]]:
-        train_batch, add = Hogwild.train_batch, WordTable.add
-
-        def supervise(_: Supervisor, work: Callable[[], None], *rest: Any) -> None:
-            with self.pool(False):
-                work()
+        train_batch = Hogwild.train_batch
+        add = WordTable.add
 
         def locked_add(*arguments: Any) -> None:
             self.lock_edges.append(time.monotonic())
@@ -132,8 +102,8 @@ class _Recorder:
             (threads, "_ordered", self.ordered),
             (threads, "_spread", self.spread),
             (interleaving, "_interleaved", self.interleaved),
-            (Supervisor, "run", supervise),
-            (Hogwild, "train_batch", lambda *all: self.task(self.trace.pools[-1], train_batch, *all)),
+            (Supervisor, "run", lambda _, work, *rest: work()),
+            (Hogwild, "train_batch", lambda *arguments: self.task(train_batch, *arguments)),
             (WordTable, "add", locked_add),
         ]
 
@@ -147,11 +117,11 @@ def trace_of(call: Callable[[], object]) -> Trace:
         with _gil_samples() as samples:
             start = time.monotonic()
             result = call()
-            recorder.trace.seconds = time.monotonic() - start
+            seconds = time.monotonic() - start
     del result  # freeing it is the caller's time
     moments, gil_was_held = np.array(samples).T
-    in_task, in_lock = (
-        np.searchsorted(e, moments) % 2 == 1 for e in (recorder.task_edges, recorder.lock_edges)
-    )
-    recorder.trace.locked = float(np.mean((in_lock | (gil_was_held > 0))[in_task]))
-    return recorder.trace
+    in_task = np.searchsorted(recorder.task_edges, moments) % 2 == 1
+    in_lock = np.searchsorted(recorder.lock_edges, moments) % 2 == 1
+    locked = np.mean((in_lock | (gil_was_held > 0))[in_task])
+    in_tasks = np.diff(recorder.task_edges)[::2].sum()
+    return Trace(seconds, float(in_tasks), float(locked))

@@ -20,8 +20,6 @@ collect_ignore = [
     for path in Path(__file__).parent.glob("test_*.py")
     if not find_spec("gensim") and re.search(r"(?m)^(from|import) \S*gensim", path.read_text("utf-8"))
 ]
-if sys.platform == "win32":
-    collect_ignore.append("test_replay.py")  # the benchmark reads POSIX's counts of resources
 
 settings.register_profile(
     "seeded",

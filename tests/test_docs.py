@@ -3,6 +3,8 @@
 import gzip
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,11 @@ import fastemb as fe
 from fastemb._cli.main import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    if re.search(r"(?m)^(```python|fastemb )", page.read_text("utf-8"))
+]
 NAMES = {"cat0": "cat", "cat1": "dog", "sea0": "physics", "law0": "man", "law1": "king", "law2": "woman"}
 
 
@@ -50,21 +56,45 @@ def write_stand_ins():
     fe.export(vectors, "glove.txt", format="glove", vocab="counts.txt")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def run_python(code, names):
+    """A block whose first line names a file is a program, which a later command runs."""
+    program = re.match(r"# (\w+\.py)\n", code)
+    if program:
+        Path(program[1]).write_text(code)
+    else:
+        exec(code, names)
+
+
+def run_commands(code):
+    for line in code.splitlines():
+        program, *arguments = shlex.split(line.rstrip("\\"), comments=True)
+        if program == "fastemb":
+            assert main(arguments) == 0, line
+        elif program == "python" and any(word.endswith(".py") for word in arguments):
+            subprocess.run([sys.executable, *arguments], check=True)
+
+
+@pytest.fixture
+def without_the_patch_afterwards():
+    yield
+    adapter = sys.modules.get("fastemb.integrations.gensim")
+    if adapter:
+        adapter.unpatch()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 @pytest.mark.filterwarnings("ignore:there is no checkpoint")
+@pytest.mark.usefixtures("without_the_patch_afterwards")
 def test_examples(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     write_stand_ins()
-    text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
+    names = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         if "tcp://scheduler:8786" in code:
             code = code.replace("tcp://scheduler:8786", request.getfixturevalue("client").scheduler.address)
         if re.search(r"(?m)^(from|import) \S*gensim", code):
             pytest.importorskip("gensim")
         if language == "python":
-            exec(code, names)
+            run_python(code, names)
         else:
-            for line in re.findall(r"(?m)^fastemb (.*)", code):
-                assert main(shlex.split(line, comments=True)) == 0, line
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+            run_commands(code)

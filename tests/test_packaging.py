@@ -36,7 +36,7 @@ def test_an_intel_mac_gets_the_last_numba_with_a_wheel():
 
 
 def test_the_dockerfile_copies_all_that_the_wheel_needs(tmp_path):
-    manual = (ROOT / "docs" / "serving.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "deployment.md").read_text("utf-8")
     for arguments in re.findall(r"(?m)^COPY (.+)", manual):
         *sources, destination = arguments.split()
         folder = tmp_path / destination.lstrip("/")

@@ -1,4 +1,4 @@
-"""The rule of docs/tables.md, through each reader."""
+"""The rule of docs/reading-tables.md, through each reader."""
 
 import csv
 import io

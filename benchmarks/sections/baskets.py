@@ -67,7 +67,7 @@ def run(bench: Bench) -> Section:
         (f"#{i}", item, 1) for i, basket in enumerate(train) for item in basket
     )
     models = {
-        "`train_weighted`, as above": fe.train_weighted(triples, threads=bench.threads),
+        "`train_weighted`": fe.train_weighted(triples, threads=bench.threads),
         "`train_sgns` with its defaults": fe.train_sgns(train, threads=bench.threads),
     }
     rankings = {f"`recommend` after {name}": recommended(model, tests) for name, model in models.items()}
@@ -80,11 +80,10 @@ def run(bench: Bench) -> Section:
         for name, best in (rankings | _by_gensim(train, given, bench.threads)).items()
     }
     method = (
-        f"Online Retail (Chen, Sain and Guo, 2012), baskets of 2 to 50 items: {len(train):,} to learn from, "
-        f"and {HELD_OUT:,} others with one item held out, on which our epochs were chosen too. The standard "
-        "error is one point. gensim's skip-gram has window 50 and ten epochs."
+        "The data are the baskets of 2 to 50 items in Online Retail (Chen, Sain and Guo, 2012). Each method "
+        f"learns from {len(train):,} baskets, and must find one hidden item in each of {HELD_OUT:,} others. "
+        "We also chose our number of epochs on those. The standard error is one point. gensim's skip-gram "
+        "has window 50 and ten epochs."
     )
     rows = [[name, f"{rate:.1%}"] for name, rate in rates.items()]
-    return Section(
-        [Table("Completing a basket", method, ["Ranked by", "In the top ten"], rows, "graphs.md")], rates
-    )
+    return Section([Table("Completing a basket", method, ["Ranked by", "In the top ten"], rows)], rates)

@@ -21,12 +21,13 @@ def speed(bench: Bench) -> Section:
             "fastemb", job(bench, "fastemb", text, options), {"gensim": job(bench, "gensim", text, options)}
         )
     method = (
-        f"From a file of {size_of(text)} to vectors, at dim 100 with window 5, 5 negatives and 5 epochs. "
+        f"The time runs from a file of {size_of(text)} to the vectors, at dim 100 with window 5, 5 negatives "
+        "and 5 epochs. "
         "gensim gets `corpus_file`, and our kernels are loaded beforehand. Only ours shares negatives."
     )
     rows = [row for task, found in results.items() for row in timing_rows(task, found, QUALITY | MEMORY)]
     return Section(
-        [Table("Speed", method, [*TIMING, "MEN", "Analogies", "Peak MB"], rows, "cbow.md")], results
+        [Table("The speed of CBOW", method, [*TIMING, "MEN", "Analogies", "Peak MB"], rows)], results
     )
 
 
@@ -38,5 +39,8 @@ def scores(bench: Bench) -> Section:
         }
         for task, options in SETTINGS.items()
     }
-    method, header = f"The same on {size_of(bench.tokens)}. {KEPT}", ["Options", "Tool", "MEN", "Analogies"]
-    return Section([Table("Scores", method, header, score_rows(results, QUALITY), "cbow.md")], results)
+    method, header = (
+        f"The same calls train on {size_of(bench.tokens)}. {KEPT}",
+        ["Options", "Tool", "MEN", "Analogies"],
+    )
+    return Section([Table("The scores of CBOW", method, header, score_rows(results, QUALITY))], results)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import fastemb as fe
-from benchmarks.harness import Bench, Job, write_tokens
+from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import QUALITY, Section, Table, cell
 from benchmarks.trainers import job
@@ -15,7 +15,7 @@ def _bytes_sent(dask_worker: Any) -> int:
     return dask_worker.transfer_outgoing_bytes_total
 
 
-def on_cluster(clock: Clock, text: str, out: str, subwords: bool) -> dict[str, Any]:
+def on_cluster(clock: Clock, text: str, out: str) -> dict[str, Any]:
     from distributed import Client, LocalCluster
 
     from fastemb import distributed
@@ -28,7 +28,6 @@ def on_cluster(clock: Clock, text: str, out: str, subwords: bool) -> dict[str, A
             vectors = distributed.train_sgns(
                 text,
                 client=client,
-                subwords=subwords,
                 on_epoch=lambda _: sent.append(sum(client.run(_bytes_sent).values())),
             )
         counts = distributed.count(text, client=client)
@@ -43,26 +42,21 @@ def on_cluster(clock: Clock, text: str, out: str, subwords: bool) -> dict[str, A
 
 def run(bench: Bench) -> Section:
     forms = QUALITY | {"tokens_per_round": ",", "mb_per_round": ".0f"}
-    results, rows, same = {}, [], []
-    for text, subwords in [*((text, False) for text in bench.all_texts[:2]), (bench.raw, True)]:
-        write_tokens(text, tokens := bench.scratch / "cluster.txt")
-        jobs = {
-            "one process": job(bench, "fastemb", tokens, {"subwords": subwords}),
-            f"{WORKERS} workers": Job(
-                on_cluster, {"text": tokens, "subwords": subwords}, "distributed", True
-            ),
-        }
-        results[task := text.name + ", subwords" * subwords] = bench.compare(jobs, 1)
-        for name, found in results[task].items():
-            rows.append([task, name, *(cell(found, key, form) for key, form in forms.items())])
-            same += [found["same_counts"]] if found and "same_counts" in found else []
+    jobs = {
+        "one process": job(bench, "fastemb", bench.tokens, {}),
+        f"{WORKERS} workers": Job(on_cluster, {"text": bench.tokens}, "distributed", True),
+    }
+    results = bench.compare(jobs, 1)
+    rows = [
+        [name, *(cell(found, key, form) for key, form in forms.items())] for name, found in results.items()
+    ]
     method = (
-        "Default options. The traffic is what Dask counted between all workers after the first epoch. "
-        + (
-            "Dask is missing."
-            if not same
-            else f"The cluster's counts {'equal' if all(same) else 'DIFFER FROM'} the local ones."
-        )
+        "SGNS trains on the first text with its defaults, and the workers all run on one machine. The "
+        "traffic is what Dask counted between all workers after the first epoch."
     )
-    header = ["Text", "Run", "MEN", "Analogies", "Tokens a round", "Sent a round, MB"]
-    return Section([Table("Measured", method, header, rows, "large-corpora.md")], results)
+    clustered = results[f"{WORKERS} workers"]
+    if clustered:
+        verdict = "equal" if clustered["same_counts"] else "DIFFER FROM"
+        method += f" The cluster's co-occurrence counts {verdict} the local ones."
+    header = ["Run", "MEN", "Analogies", "Tokens a round", "Sent a round, MB"]
+    return Section([Table("Training on Dask", method, header, rows)], results)

@@ -63,16 +63,15 @@ def run(bench: Bench) -> Section:
     trained = measured("Trained subwords", trainer(subwords=True))
     measured("Trained subwords and SVD", combiner(trained, svd), "Trained subwords", "SVD")
     method = (
-        f"From {size_of(bench.tokens)} to vectors of dim {DIM}, with the defaults, in one process. The SVD "
-        f"has the weight {WEIGHT}. The other similarity sets are WordSim-353, MTurk-287 and the rare words, "
-        "whose mean is given. Models without subwords are scored on the pairs of known words alone, and "
-        "the others on all pairs, but for that one column."
+        f"The time runs from {size_of(bench.tokens)} to vectors of dim {DIM}, with the defaults, in one "
+        f"process. The SVD has the weight {WEIGHT}. The other similarity sets are WordSim-353, MTurk-287 and "
+        "the rare words, and the table has their mean. A model without subwords is scored only on the pairs "
+        "whose words it knows. A model with subwords is scored on all pairs, which is harder, except in the "
+        "column for known words."
     )
     rows = [
         [name, cell(found, "seconds", ".0f"), *(cell(found, key) for key in _COLUMNS)]
         for name, found in results.items()
     ]
-    table = Table(
-        "SGNS, the SVD and subwords", method, ["Model", "Seconds", *_COLUMNS.values()], rows, "combining.md"
-    )
+    table = Table("SGNS, the SVD and subwords", method, ["Model", "Seconds", *_COLUMNS.values()], rows)
     return Section([table], results)

@@ -92,19 +92,22 @@ def run(bench: Bench) -> Section:
             ]
             rows.append([name * (tool == "patched"), tool, *trained, *inferred, cell(measured, "inferred")])
     recipes = {f"SGNS with window {w}, and SIF": Job(with_encoder, shared | {"window": w}) for w in (5, 30)}
-    results = bench.compare(recipes | {"TF-IDF of words": Job(with_tfidf, {"path": path})}) | results
+    others = bench.compare(recipes | {"TF-IDF of words": Job(with_tfidf, {"path": path})})
     method = (
-        "The whole call on the token lists of 20,000 IMDB reviews, with each tool's defaults and loading "
-        "our kernels. Accuracy is that of a logistic regression on unit vectors, fitted on one half and "
-        "tested on the other."
+        "We time the whole call on the token lists of 20,000 IMDB reviews, with each tool's defaults. Ours "
+        "includes loading the kernels. The accuracy is that of a logistic regression on unit vectors, which "
+        "is fitted on one half of the reviews and tested on the other."
     )
     header = ["Model", "Tool", "Seconds", "Faster by", "Accuracy", "Inferring, s", "Faster by", "Accuracy"]
     inferring = " A loop over `infer_vector` takes every fourth review of the tested half."
-    recipe_rows = [
-        [name, seconds(measured), cell(measured, "accuracy")] for name, measured in results.items()
-    ]
+    recipe_rows = [[name, seconds(measured), cell(measured, "accuracy")] for name, measured in others.items()]
     tables = [
-        Table("Doc2Vec", method + inferring, header, rows, "migrating.md"),
-        Table("Reviews", method, ["Features", "Seconds", "Accuracy"], recipe_rows, "sentences.md"),
+        Table("Doc2Vec", method + inferring, header, rows),
+        Table(
+            "Features for classifying documents",
+            "The method is that of the table above.",
+            ["Features", "Seconds", "Accuracy"],
+            recipe_rows,
+        ),
     ]
-    return Section(tables, results)
+    return Section(tables, results | others)

@@ -17,7 +17,6 @@ from benchmarks.text_sets import bm25, cosines, unit
 from fastemb._evaluate.datasets import read_dataset
 from fastemb._input.options import TableOptions
 
-PAGE = "encoders.md"
 SEEDS = range(3)
 SENTENCES = 100_000
 STATIC_RUNS = [{"steps": steps, "rate": 0.3, "scale": 10} for steps in (25, 50, 100, 200, 400)]
@@ -80,14 +79,22 @@ def quality(bench: Bench) -> Section:
             )
     method = (
         "Every method but MiniLM sees only the collection's own texts, and ours have their defaults. "
-        "Cranfield's score is nDCG@10 over its 225 queries, with gains from 4 for the best grade to 1 for "
-        "the worst. For Banking77 and IMDB it is how often a test text's nearest training text has its "
+        "Cranfield's score is nDCG@10 over its 225 queries. Its judges graded relevant documents from 1 (the "
+        "best) to 4, and we count those grades as gains of 4, 3, 2 and 1. "
+        "For Banking77 and IMDB it is how often a test text's nearest training text has its "
         "label. Our scores are means of three seeds, with their range. BM25 is that of bm25s, with its "
         "English stop words. LSA has 256 dimensions on TF-IDF, with or without stop words, whichever is "
         "better. We chose our defaults with Cranfield and Banking77 in view, and not IMDB."
     )
     rows = [[name, *(column.get(name, "–") for column in columns)] for name in columns[1]]
-    return Section([Table("Quality", method, ["Method", "Cranfield", "Banking77", "IMDB"], rows, PAGE)], {})
+    return Section(
+        [
+            Table(
+                "The quality of trained encoders", method, ["Method", "Cranfield", "Banking77", "IMDB"], rows
+            )
+        ],
+        {},
+    )
 
 
 def speed(bench: Bench) -> Section:
@@ -120,7 +127,7 @@ def speed(bench: Bench) -> Section:
             [f"`StaticEmbedding`, {run['steps']} steps", f"{run['seconds']:.1f}", f"{run['score']:.3f}", ""]
         )
     method = (
-        "From Banking77's texts and labels to an encoder of dim 256, with batches of 256 pairs. "
+        "The time runs from Banking77's texts and labels to an encoder of dim 256, in batches of 256 pairs. "
         "sentence-transformers trains its `StaticEmbedding` with its own trainer, MiniLM's word pieces and "
         "`MultipleNegativesRankingLoss`, at the best rate and scale that we found. Unlike that loss, ours "
         "knows that other pairs of a batch may share the label. Both tools have run once before. The last "
@@ -128,7 +135,7 @@ def speed(bench: Bench) -> Section:
         "does."
     )
     table = Table(
-        "Speed with labels", method, ["Run", "Seconds", "Score", "fastemb is faster by"], rows, PAGE
+        "The speed of training with labels", method, ["Run", "Seconds", "Score", "fastemb is faster by"], rows
     )
     return Section([table], {"fastemb": runs, "StaticEmbedding": theirs})
 
@@ -163,13 +170,14 @@ def distilled(bench: Bench) -> Section:
         ]
         table_rows.append([name, *(f"{100 * score:.1f}" for score in scores)])
     method = (
-        f"Pearson × 100 on the STS Benchmark. The teacher encodes the {len(words):,} words of the first "
+        "The scores are Pearson correlations × 100 on the STS Benchmark. "
+        f"The teacher encodes the {len(words):,} words of the first "
         f"text and {len(sentences):,} of its sentences, which have 5 to 20 words. Our regression then takes "
         f"{took:.0f} s. model2vec has its defaults, and encodes only the teacher's word pieces, which is "
         "far quicker."
     )
     return Section(
-        [Table("A general encoder from a teacher", method, ["Encoder", "Dev", "Test"], table_rows, PAGE)], {}
+        [Table("A general encoder from a teacher", method, ["Encoder", "Dev", "Test"], table_rows)], {}
     )
 
 
@@ -200,6 +208,9 @@ def scale(bench: Bench) -> Section:
         for name, run in results.items()
     ]
     method = (
-        f'Texts of 15 words from the first text, with `memory="{BUDGET}"`. The teacher\'s rows are random.'
+        f"Each text is 15 words of the first text, and `memory` is {BUDGET}. The teacher's rows are random."
     )
-    return Section([Table("More texts", method, ["Run", "Words", "Seconds", "Peak MB"], rows, PAGE)], results)
+    return Section(
+        [Table("Training an encoder on more texts", method, ["Run", "Words", "Seconds", "Peak MB"], rows)],
+        results,
+    )

@@ -13,7 +13,7 @@ from benchmarks.job import Clock
 from benchmarks.sections.reading import warm_up
 from benchmarks.sections.sgns import TOKENS
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, point, timing_rows
-from benchmarks.trainers import job, load_kernels
+from benchmarks.trainers import job
 
 
 def count_fastemb(clock: Clock, text: str, threads: int) -> dict[str, float]:
@@ -109,16 +109,6 @@ def svd(clock: Clock, counts: str, tool: str, dim: int, threads: int, out: str) 
     return {"values": sorted(values.tolist(), reverse=True)}
 
 
-def combined(clock: Clock, text: str, dim: int, threads: int, out: str) -> None:
-    load_kernels({"subwords": True}), load_kernels({"method": "svd"})
-    shared = {"dim": dim, "threads": threads}
-    with clock():
-        corpus = fe.Corpus.build(text, threads=threads)
-        models = [fe.train_sgns(corpus, subwords=True, **shared), fe.train_svd(corpus, **shared)]
-        model = fe.combine(models, weights=(1, 0.7), **shared)
-    model.save(out)
-
-
 def counting(bench: Bench) -> Section:
     tokens, saved = bench.first(TOKENS), bench.scratch / "counts.fe"
     fe.count(tokens).save(saved)
@@ -137,10 +127,10 @@ def counting(bench: Bench) -> Section:
     extras = MEMORY | {"total": ",.0f"}
     table = Table(
         "Counting and SPPMI",
-        f"On {size_of(tokens)}. Window 5, linear weights, no subsampling, the same vocabulary; kernels are "
-        "loaded beforehand. "
-        "The sum of the cells shows that the tools compute the same matrix. hyperhyper picks its own number "
-        "of processes. GloVe has one thread and 1/d weights, and is given the vocabulary.",
+        f"Each tool counts {size_of(tokens)} with window 5, linear weights, no subsampling and the same "
+        "vocabulary. Our kernels are loaded beforehand. The sum of the cells shows that the tools compute "
+        "the same matrix. hyperhyper picks its own number of processes. GloVe has one thread and 1/d "
+        "weights, and is given the vocabulary.",
         [*TIMING, "Peak MB", "Sum of cells"],
         timing_rows("Text to counts", counted, extras) + timing_rows("Counts to SPPMI", shifted, extras),
     )
@@ -166,7 +156,8 @@ def factorising(bench: Bench) -> Section:
         data[f"dim {dim}"] = results
     table = Table(
         "SVD",
-        f"The PPMI matrix of {size_of(text)}, with each tool's default accuracy. Our time includes building "
+        f"Each tool factorises the PPMI matrix of {size_of(text)} at its default accuracy. "
+        "Our time includes building "
         "that matrix from the counts, and the peers' does not. The error is that of the worst singular value "
         "against ARPACK's. Quality is that of U·Σ^0.5.",
         [*TIMING, "Error", "MEN", "Analogies"],
@@ -191,17 +182,15 @@ def methods(bench: Bench) -> Section:
         f"svd, dim {n}": {"method": "svd", "dim": n} for n in (100, 300)
     }
     jobs = {f"fastemb {name}": job(bench, "fastemb", text, options) for name, options in recipes.items()}
-    for dim in (100, 300):
-        parameters = {"text": text, "dim": dim, "threads": bench.threads}
-        jobs[f"fastemb combined, dim {dim}"] = Job(combined, parameters, scored=True)
     parameters = {"text": text, "words": bench.saved_corpus([text]), "subsample": 1e-5}
     results = bench.compare(
         jobs | {"hyperhyper svd": Job(count_hyperhyper, parameters, "hyperhyper", True)}, 1
     )
     method = (
-        f"On {size_of(text)}. Each of ours has its defaults (dim 100 unless stated), counting included. "
-        "The combined model is of subwords and the SVD, with weights 1 and 0.7. "
-        "hyperhyper has window 5, dim 100, p = 0.5, and its default subsampling of 1e-5."
+        f"Each method goes from {size_of(text)} to vectors, and its time includes any counting. Ours have "
+        "their defaults, with dim 100 unless a row says otherwise. hyperhyper has window 5, dim 100, p = 0.5 "
+        "and its default subsampling of 1e-5. Models with subwords are scored on all of MEN's pairs, which "
+        "is harder, and the others on the pairs whose words they know."
     )
     rows = [[row[1], row[2], *row[4:]] for row in timing_rows("", results, QUALITY | MEMORY)]
     table = Table(

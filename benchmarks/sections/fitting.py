@@ -12,7 +12,6 @@ from benchmarks.sections.subwords import FASTTEXT_DEFAULTS, SCORE_NAMES, SCORES,
 from benchmarks.tables import MEMORY, QUALITY, TIMING, Section, Table, cell, seconds, speedup, timing_rows
 from benchmarks.trainers import job
 
-PAGE = "subwords.md"
 OURS = "fastemb, SGNS and the fit"
 PEERS = ("gensim", "fastText")
 
@@ -52,13 +51,14 @@ def speed(bench: Bench) -> Section:
     ours = results[OURS]
     share = ours["fit seconds"] / ours["training seconds"]
     method = (
-        f"Five epochs on {size_of(bench.tokens)} at dim 100, from the file of tokens to vectors. The "
+        f"Each tool trains for five epochs on {size_of(bench.tokens)} at dim 100, from the file of tokens "
+        "to the vectors. The "
         "methods differ: the peers train their n-grams, with fastText's defaults, while we train plain "
         f"SGNS with our defaults and then fit them. The fit takes {seconds(ours, 'fit seconds')} s, which "
         f"is {share:.0%} of the training. MEN and the rare words are scored over all pairs."
     )
     rows = [row[1:] for row in timing_rows("", results, SCORES | MEMORY)]
-    equal_epochs = Table("Fitted subwords", method, [*TIMING[1:], *SCORE_NAMES, "Peak MB"], rows, PAGE)
+    equal_epochs = Table("Fitted subwords", method, [*TIMING[1:], *SCORE_NAMES, "Peak MB"], rows)
 
     ladder = shorter | {"5 epochs": ours}
     reached = {}
@@ -70,12 +70,12 @@ def speed(bench: Bench) -> Section:
             pairs = [f"{cell(ladder[name], key)} / {cell(results[peer], key)}" for key in SCORES]
             rows.append([peer, name, seconds(ladder[name]), speedup(ladder[name], results[peer]), *pairs])
     method = (
-        "With the peers' figures from above: our shortest training, of two to five epochs and the fit, "
-        "whose MEN and analogies are at least those of the peer after its five epochs. Each pair of scores "
-        "is fastemb / the peer."
+        "We train for two to five epochs and fit the subwords. The table has the shortest of these runs "
+        "whose MEN and analogies are at least those of the peer in the table above. Each pair of scores is "
+        "ours and then the peer's."
     )
     header = ["Peer", "We need", "Seconds", "fastemb is faster by", *SCORE_NAMES]
-    to_their_scores = Table("The time to the peers' scores", method, header, rows, PAGE)
+    to_their_scores = Table("The time to the peers' scores", method, header, rows)
     return Section(
         [equal_epochs, to_their_scores], {"five epochs": results, "shorter": shorter, "reached": reached}
     )
@@ -103,13 +103,14 @@ def other_texts(bench: Bench) -> Section:
             )
             rows.append([name, way, f"{took:.1f}", *(cell(scores, key) for key in (*SCORES, "russian"))])
     method = (
-        "SGNS with the defaults, and then `with_subwords`, beside `subwords=True`. We chose the fit's "
+        "Fitted subwords come from `with_subwords` after SGNS with its defaults, and trained ones from "
+        "`subwords=True`. We chose the fit's "
         "defaults on the first text and the Russian prose, and the last text was no part of that. The "
         "Russian score is over all pairs of RuSimLex965 (Kutuzov and Kunilovskaya), where chance is about "
         "0.03."
     )
     header = ["Text", "Subwords", "Seconds", *SCORE_NAMES, "Russian"]
-    return Section([Table("Fitted or trained", method, header, rows, PAGE)], {})
+    return Section([Table("Fitted or trained", method, header, rows)], {})
 
 
 def fit(clock: Clock, path: str, threads: int) -> None:
@@ -136,11 +137,10 @@ def scale(bench: Bench) -> Section:
         path = bench.scratch / f"words-{size}.fe"
         _save_compounds(real, size, path)
         jobs[f"{size:,}"] = Job(fit, {"path": path, "threads": bench.threads})
-    results = bench.compare(jobs, 3)
+    results = bench.compare(jobs)
     rows = [[name, seconds(run), cell(run, "peak_mb", ",.0f")] for name, run in results.items()]
     method = (
-        "Random vectors of dim 100, for words that join the start of one real word to the end of another."
+        "The vectors are random and of dim 100. Each word is the start of one real word and the end of "
+        "another."
     )
-    return Section(
-        [Table("The fit on more words", method, ["Words", "Seconds", "Peak MB"], rows, PAGE)], results
-    )
+    return Section([Table("The fit on more words", method, ["Words", "Seconds", "Peak MB"], rows)], results)

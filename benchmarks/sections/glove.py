@@ -45,16 +45,16 @@ def speed(bench: Bench) -> Section:
         name: Job(stanford, shared | {"flags": flags, "rate": rate}, needs, scored=True)
         for name, flags, rate in (
             ("Stanford's", [], 0.05),
-            ("Stanford's with `-ffast-math`", [_FAST_MATH], 0.05),
-            ("The same at our rate, 0.15", [_FAST_MATH], 0.15),
+            ("Stanford's with `-ffast-math` and our rate", [_FAST_MATH], 0.15),
         )
     }
     results = bench.around("fastemb", job(bench, "fastemb", text, {"method": "glove"}), peers)
     method = (
-        f"From {size_of(text)} to vectors, with dim 100, window 10, x_max 10, 15 epochs and the default "
-        "learning rate. Stanford's time is that of its four programs, built by its Makefile or with one more "
-        "flag. The cost is the last epoch's."
+        f"The time runs from {size_of(text)} to the vectors, with dim 100, window 10, x_max 10 and 15 "
+        "epochs. Stanford's time is that of its four programs. They run once as its Makefile builds them, "
+        "and once at their best: with one more compiler flag and our learning rate of 0.15. The cost is the "
+        "loss of the last epoch."
     )
     rows = [row[1:] for row in timing_rows("", results, QUALITY | {"loss": ".4f"} | MEMORY)]
     header = [*TIMING[1:], "MEN", "Analogies", "Cost", "Peak MB"]
-    return Section([Table("Against Stanford's GloVe", method, header, rows, "glove.md")], results)
+    return Section([Table("GloVe against Stanford's", method, header, rows)], results)

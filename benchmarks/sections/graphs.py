@@ -1,4 +1,4 @@
-"""Node vectors against PecanPy and gensim, and the walks of a large graph."""
+"""Node vectors against PecanPy and gensim."""
 
 import json
 import subprocess
@@ -85,12 +85,13 @@ def node2vec(bench: Bench) -> Section:
         )
         rows += timing_rows(task, results[task], {"f1": ".3f"})
     method = (
-        "From the edge list of BlogCatalog (Tang and Liu, 2009) to vectors: 10 walks of 40 nodes from each "
-        "of 10,312, dim 128, window 10, one epoch, and otherwise each tool's defaults. PecanPy is in its "
-        "fastest mode. It compiles its walks in each call, and our kernels are loaded beforehand. Micro-F1 "
-        "is the mean of three splits, with half the nodes' labels known."
+        "The time runs from the edge list of BlogCatalog (Tang and Liu, 2009) to the vectors. Each of its "
+        "10,312 nodes starts 10 walks of 40 nodes. Both tools train one epoch at dim 128 with window 10, and "
+        "otherwise have their defaults. PecanPy is in its fastest mode. It compiles its walks in each call, "
+        "while our kernels are loaded beforehand. Micro-F1 is the mean of three splits, in which half the "
+        "nodes' labels are known."
     )
-    return Section([Table("Against PecanPy", method, [*TIMING, "Micro-F1"], rows, "graphs.md")], results)
+    return Section([Table("Node vectors against PecanPy", method, [*TIMING, "Micro-F1"], rows)], results)
 
 
 def planted_graph() -> tuple[sparse.csr_array, NDArray[np.intp]]:
@@ -132,46 +133,14 @@ def defaults(bench: Bench) -> Section:
         for name, train in trainers.items()
     }
     method = (
-        "The small graph has ten planted communities of 50 nodes, with edges by chance 0.15 within and 0.01 "
-        "between them. Wiki is 2,405 linked pages in 17 classes, taken as undirected. gensim's skip-gram "
-        "has ten walks from each node and window 10; for BlogCatalog, see PecanPy, which trains with it."
+        "The small graph has ten planted communities of 50 nodes. An edge has the probability 0.15 within a "
+        "community and 0.01 between two. Wiki has 2,405 linked pages in 17 classes, and is taken as "
+        "undirected. gensim's skip-gram gets ten walks from each node and window 10. Its score on "
+        "BlogCatalog is that of PecanPy above, which trains with gensim."
     )
     header = ["Call", "Small graph: nearest node in its community", "Wiki: micro-F1", "BlogCatalog: micro-F1"]
     rows = [
         [name, *(cell(found, key, ".3f") for key in ("small", "wiki", "blog"))]
         for name, found in results.items()
     ]
-    return Section([Table("With the defaults", method, header, rows, "graphs.md")], results)
-
-
-def walk_generated(clock: Clock, nodes: int, bias: float, threads: int) -> None:
-    generator = np.random.default_rng(0)
-    ends = [(nodes * generator.random(10 * nodes) ** power).astype(np.int32) for power in (1, 3)]
-    edges = sparse.coo_array((np.ones(10 * nodes, bool), ends), (nodes, nodes))
-    fe.walks([(0, 1)])
-    with clock():
-        fe.walks(edges, walks=10, p=bias, q=bias, threads=threads)
-
-
-def scale(bench: Bench) -> Section:
-    results = {
-        f"{nodes:,}; {bias:g}": bench.once(
-            Job(walk_generated, {"nodes": nodes, "bias": bias, "threads": bench.threads})
-        )
-        for nodes in (100_000, 1_000_000)
-        for bias in MODES
-    }
-    method = (
-        "`walks` on a generated SciPy matrix with ten edges for each node, whose largest hub has 1 to 2% "
-        "of them. Repeats give it weights. Ten walks of 40 nodes from each. "
-        "The peak includes the matrix, and the million's walks are "
-        "on disk."
-    )
-    rows = [
-        [*name.split("; "), cell(r, "seconds", ".1f"), cell(r, "peak_mb", ",.0f")]
-        for name, r in results.items()
-    ]
-    return Section(
-        [Table("Large graphs", method, ["Nodes", "p and q", "Seconds", "Peak MB"], rows, "graphs.md")],
-        results,
-    )
+    return Section([Table("Node vectors with the defaults", method, header, rows)], results)

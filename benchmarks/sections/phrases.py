@@ -56,11 +56,10 @@ def run(bench: Bench) -> Section:
         if ours and theirs
     )
     table = Table(
-        "Against gensim",
-        f"From a file of {size_of(text)} to the joined text in memory, with both tools' defaults. Our "
-        f"kernels are loaded beforehand, and gensim uses one thread.{verdict}",
+        "Phrases against gensim",
+        f"The time runs from a file of {size_of(text)} to the joined text in memory, with both tools' "
+        f"defaults. Our kernels are loaded beforehand, and gensim uses one thread.{verdict}",
         [*TIMING, "Phrases", "Peak MB"],
         timing_rows("learn and join", results, {"phrases": ","} | MEMORY),
-        "phrases.md",
     )
     return Section([table], results)

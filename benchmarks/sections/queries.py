@@ -89,8 +89,8 @@ def run(bench: Bench) -> Section:
         ["Open our file of a million words and look up the last", "fastemb", seconds(opened["large"]), "", ""]
     )
     method = (
-        "Vectors of dim 100 from one epoch on the text. Kernels are loaded "
-        "beforehand, and files are in the page cache."
+        "The vectors have dim 100, and come from one epoch on the first text. Our kernels are loaded "
+        "beforehand, and the files are in the page cache."
     )
     return Section(
         [Table("Loading, searching and evaluating", method, [*TIMING, "Result"], rows)], results | opened

@@ -1,9 +1,6 @@
 """Reading text, and memory."""
 
-import unicodedata
 import zlib
-from collections.abc import Sequence
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +59,8 @@ def speed(bench: Bench) -> Section:
     tables = [
         Table(
             "Reading",
-            "Kernels are loaded beforehand. Ours also writes every token's id.",
+            "Each tool counts the words of the first text. We also write the id of every token, and our "
+            "kernels are loaded beforehand.",
             [*TIMING, "Peak MB", "Words"],
             rows,
         ),
@@ -85,7 +83,7 @@ def memory(bench: Bench) -> Section:
     tables = [
         Table(
             "Memory of SGNS",
-            "From the files as given, dim 100.",
+            "SGNS trains at dim 100, from the compressed files.",
             ["Text", "Words", "Two matrices, MB", "Peak MB", "Beyond the matrices, MB"],
             [
                 [
@@ -101,7 +99,7 @@ def memory(bench: Bench) -> Section:
         ),
         Table(
             "Memory of counting",
-            "All texts, from the files as given, window 5. The checksum covers the whole matrix.",
+            "We count all texts with window 5. The checksum covers the whole matrix.",
             ["memory=", "Seconds", "Peak MB", "Cells", "Checksum"],
             [
                 [
@@ -116,44 +114,3 @@ def memory(bench: Bench) -> Section:
         ),
     ]
     return Section(tables, trained | counted)
-
-
-def per_token(clock: Clock, text: str, threads: int) -> dict[str, float]:
-    warm_up()
-    with clock():
-        corpus = fe.Corpus.build(text, min_count=1, threads=threads)
-    return {"nanoseconds": 1e9 * (clock.phases[""][1] - clock.phases[""][0]) / corpus.token_count}
-
-
-def _respelled(text: str, consonants: Sequence[str], vowels: Sequence[str]) -> str:
-    table = dict(zip(b"bcdfghjklmnpqrstvwxz", cycle(consonants))) | dict(zip(b"aeiouy", cycle(vowels)))
-    return unicodedata.normalize("NFD", text.translate(table))
-
-
-def other_inputs(bench: Bench) -> Section:
-    plain = bench.tokens.read_bytes()[:40_000_000].decode("ascii", "ignore")
-    spellings = {
-        "ASCII": plain,
-        "Devanagari": _respelled(plain, [*"बचदफगहजकलमनपखरसतवशष", "ज़"], ["ा", "े", "ि", "ो", "्", "ं"]),
-        "Latin in NFD": _respelled(plain, "bcdfghjklmnpqrstvwxz", "aếioùy"),
-    }
-    for name, text in spellings.items():
-        (bench.scratch / name).write_text(text, "utf-8")
-    scripts = bench.compare(
-        {name: Job(per_token, {"text": bench.scratch / name, "threads": bench.threads}) for name in spellings}
-    )
-    ascii_time = (scripts["ASCII"] or {})["nanoseconds"]
-    tables = [
-        Table(
-            "Other scripts",
-            "`Corpus.build` on the text's first 40 MB, respelled letter for letter: in Devanagari with signs "
-            "for the vowels, and with two accents on each e and one on each u.",
-            ["Script", "Nanoseconds a token", "Times ASCII's"],
-            [
-                [n, cell(m, "nanoseconds", ".0f"), f"{m['nanoseconds'] / ascii_time:.1f}"]
-                for n, m in scripts.items()
-                if m
-            ],
-        ),
-    ]
-    return Section(tables, scripts)

@@ -11,11 +11,10 @@ from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import MEMORY, Section, Table, cell, seconds
 from fastemb._graphs.edges import EdgeSource, read_graph
-from fastemb._input.archives import raw_chunks
 from fastemb._input.options import TableOptions
 
 ROWS = 5_000_000
-REPEATS = 5
+REPEATS = 3
 GROWTH = 10
 BUDGET = "256MB"
 SUFFIXES = {"Plain text": "txt", "JSON Lines": "jsonl", "CSV": "csv", "Parquet": "parquet"}
@@ -57,12 +56,12 @@ def _growth(bench: Bench) -> tuple[Table, dict]:
         [name, cell(measured, "tokens", ","), seconds(measured), cell(measured, "peak_mb", ",.0f")]
         for name, measured in results.items()
     ]
-    method = f'The same JSON Lines, with `memory="{BUDGET}"`.'
+    method = f"We read the same JSON Lines once and {GROWTH} times over, and `memory` is {BUDGET}."
     return Table("A longer file of records", method, ["Text", "Tokens", "Seconds", "Peak MB"], rows), results
 
 
 def texts(bench: Bench) -> Section:
-    lines = b"".join(raw_chunks(bench.raw)).decode().split("\n")[:-1]
+    lines = bench.unpacked().read_bytes().decode().split("\n")[:-1]
     _save_everywhere(lines, bench.scratch / "whole")
     _save_everywhere(lines[:3000], bench.scratch / "sample")
     jobs = {}
@@ -81,8 +80,8 @@ def texts(bench: Bench) -> Section:
         rows.append([name, seconds(alone), seconds(together), f"{gain:.2f}×", f"{cost:.2f}"])
     table = Table(
         "Texts in tables",
-        "`Corpus.build` on the same paragraphs in each container, beside a column of ids. The kernels and "
-        "pyarrow are loaded beforehand.",
+        "`Corpus.build` reads the same paragraphs from each kind of file, where they stand beside a column "
+        "of ids. The kernels and pyarrow are loaded beforehand.",
         ["File", "Seconds on one thread", f"On {bench.threads}", "Gain", "Times plain text's"],
         rows,
     )
@@ -152,10 +151,10 @@ def pairs(bench: Bench) -> Section:
         rows.append([name, seconds(ours), seconds(theirs), f"{ratio:.2f}", " / ".join(peaks)])
     table = Table(
         "Triples and edges",
-        f"A CSV file of {ROWS:,} random rows, with 100,000 users and 20,000 items, or with 200,000 nodes. "
+        f"The CSV files have {ROWS:,} random rows, of 100,000 users and 20,000 items or of 200,000 nodes. "
         "pandas runs `read_csv` and `factorize`. We also check the numbers, sort the names, add up repeated "
         "pairs and build the sparse matrix, for edges in both directions.",
-        ["File", "fastemb, seconds", "pandas", "Times pandas'", "Peak MB"],
+        ["File", "fastemb, seconds", "pandas", "Our time over pandas'", "Peak MB, ours / pandas'"],
         rows,
     )
     return Section([table], results)

@@ -70,9 +70,8 @@ def run(bench: Bench) -> Section:
         for tokens, found in data.items()
     ]
     method = (
-        "Generated Zipf text. SGNS has its defaults at dim 100. Counting keeps "
-        f"the top {COUNTED_WORDS:,} words, "
-        f'with window 5 and `memory="{BUDGET}"`. One run each.'
+        "The text is generated, and its words follow Zipf's law. SGNS has its defaults at dim 100. Counting "
+        f"keeps the {COUNTED_WORDS:,} most frequent words, with window 5 and a `memory` of {BUDGET}."
     )
     header = ["Tokens", "Words", *(f"{stage}, {unit}" for stage in STAGES for unit in ("s", "peak MB"))]
     return Section([Table("A billion tokens", method, header, rows)], data)

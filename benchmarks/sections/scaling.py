@@ -1,22 +1,25 @@
-"""Each stage on 1, 2, 4 and so on up to `--threads` threads, and phrases on ten times the text."""
+"""Each stage on 1, 2, 4 and so on up to `--threads` threads."""
 
 import multiprocessing
 import statistics
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Any
 
 import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
-from benchmarks.sections.cores import sources_of
-from benchmarks.sections.estimate import load_kernels
-from benchmarks.sections.scale import write_zipf_text
 from benchmarks.tables import Section, Table
 
 TURNS = 5
 SEPARATE = "SGNS as separate one-thread runs"
+
+
+def load_kernels() -> None:
+    corpus = fe.Corpus.build(["é a b c d"] * 9, phrases=True)
+    fe.train_svd(fe.count(["a b " * 40_000], memory="1MB"), dim=1)
+    for train in (fe.train_sgns, fe.train_cbow, fe.train_weighted):
+        train(corpus, subsample=0, threads=2)
 
 
 def _epoch_alone(corpus: str) -> None:
@@ -44,9 +47,8 @@ def sweep(clock: Clock, text: str, saved: str, thread_counts: list[int]) -> None
         }
         for turn in range(TURNS):
             for name, stage in stages.items():
-                if (
-                    name == "Counting"
-                ):  # or the first timed call would pay alone for a gigabyte of fresh memory
+                # Or the first timed call would pay alone for a gigabyte of fresh memory.
+                if name == "Counting":
                     stage(threads=max(thread_counts))
                 for threads in thread_counts:
                     with clock(f"{name}|{threads}|{turn}"):
@@ -56,7 +58,7 @@ def sweep(clock: Clock, text: str, saved: str, thread_counts: list[int]) -> None
 
 def threads(bench: Bench) -> Section:
     counts = sorted({1, bench.threads} | {2**n for n in range(bench.threads.bit_length())})
-    texts = {"text": (plain := sources_of(bench)["a plain file"])[0], "saved": bench.saved_corpus(plain)}
+    texts = {"text": bench.unpacked(), "saved": bench.saved_corpus([bench.unpacked()])}
     found, data, rows = bench.once(Job(sweep, texts | {"thread_counts": counts})), {}, []
     for name in dict.fromkeys(key.split("|")[0] for key in found):
         times = {n: [found[f"{name}|{n}|{turn} seconds"] for turn in range(TURNS)] for n in counts}
@@ -67,34 +69,10 @@ def threads(bench: Bench) -> Section:
         cells = [f"{statistics.median(g):.2f}× ({min(g):.2f}–{max(g):.2f})" for g in gains.values()]
         rows.append([name, f"{statistics.median(times[1]):.2f}", *cells[1:]])
     method = (
-        f"The first text as a plain file, with the defaults and one epoch. The thread counts take {TURNS} "
-        "turns, and a gain is their median, with the range. The last row trains a model in each of as many "
-        "processes: it shows what the machine's cores give when they share no rows."
+        "Each stage runs on the first text as a plain file, with its defaults and one epoch. The thread "
+        f"counts take {TURNS} turns, and a gain is the median of those, with their range. The last row "
+        "trains a separate model in each of as many processes, which shows what the machine's cores give "
+        "when they share no rows."
     )
     header = ["Stage", "One thread, s", *(f"{n} threads" for n in counts[1:])]
-    return Section([Table("Each stage on several threads", method, header, rows, "many-cores.md")], data)
-
-
-def learn_phrases(clock: Clock, text: str, threads: int, folder: str) -> None:
-    load_kernels()
-    corpus = fe.Corpus.build(text, temp_dir=folder, threads=threads)
-    with clock():
-        fe.Phrases.learn(corpus, temp_dir=folder, threads=threads)
-
-
-def phrases(bench: Bench) -> Section:
-    jobs: dict[str, Any] = {}
-    for tokens in (2 * 10**6, 2 * 10**7) if bench.quick else (3 * 10**7, 3 * 10**8):
-        write_zipf_text(text := bench.scratch / f"zipf-{tokens}.txt", tokens)
-        jobs[f"{tokens:,}"] = Job(
-            learn_phrases, {"text": text, "threads": bench.threads, "folder": bench.scratch}
-        )
-    found = bench.compare(jobs)
-    for job in jobs.values():
-        job.parameters["text"].unlink()
-    times = {tokens: (measured or {})["seconds"] for tokens, measured in found.items()}
-    rows = [[tokens, f"{time:.1f}", f"{time / min(times.values()):.1f}×"] for tokens, time in times.items()]
-    method = "`Phrases.learn` on a `Corpus` of generated Zipf text. The longer one goes to disk."
-    return Section(
-        [Table("Ten times the text", method, ["Tokens", "Seconds", "Time"], rows, "phrases.md")], found
-    )
+    return Section([Table("Each stage on several threads", method, header, rows)], data)

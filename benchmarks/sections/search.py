@@ -16,7 +16,6 @@ from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.tables import Section, Table, cell
 
-PAGE = "search.md"
 SIZES = (100_000, 1_000_000)
 WORDS_IN_A_TEXT = 15
 
@@ -71,15 +70,17 @@ def quality(bench: Bench) -> Section:
             "The same with `keyword_weight=0`": _scores_of(index, data.queries, keyword_weight=0),
             "bm25s, with its English stop words": text_sets.bm25(data.queries, data.texts),
         }
-        columns.append({name: f"{data.score(scores):.3f}" for name, scores in found.items()})
+        columns.append({name: data.score(scores) for name, scores in found.items()})
         if isinstance(data, text_sets.Cranfield):
             check = _beside_trec_eval(bench, index, data)
     method = (
-        "One call on a CSV file, with the defaults. The data and the scores are those of "
-        f"[the encoders' table](encoders.md#quality). {check}"
+        "Each index is made by one call on a CSV file, with the defaults. The data and the scores are those "
+        f"of [the trained encoders](#the-quality-of-trained-encoders). {check}"
     )
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return Section([Table("Quality", method, ["Search", "Cranfield", "Banking77", "IMDB"], rows, PAGE)], {})
+    rows = [[name, *(f"{column[name]:.3f}" for column in columns)] for name in columns[0]]
+    names = ["Cranfield", "Banking77", "IMDB"]
+    table = Table("The quality of the search", method, ["Search", *names], rows)
+    return Section([table], dict(zip(names, columns, strict=True)))
 
 
 def _milliseconds(*calls: Callable[[int], object], turns: int) -> list[list[float]]:
@@ -144,4 +145,4 @@ def speed(bench: Bench) -> Section:
         "Each text has 15 words of Wikipedia and an order number, and the index has the defaults. The two "
         "kinds of query take turns, and their times are medians of 30. Adding is the mean of 300 calls."
     )
-    return Section([Table("What keywords cost", method, ["Task", *found], rows, PAGE)], found)
+    return Section([Table("The speed of the search", method, ["Task", *found], rows)], found)

@@ -45,14 +45,14 @@ def run(bench: Bench) -> Section:
     paths: Any = [bench.dataset(name) for name in names]
     if not all(paths):
         return Section([Table("Sentence tasks", "Missing: STS Benchmark, SICK or Banking77.", [], [])], {})
-    plain, composing = (
-        fe.train_sgns(bench.tokens, dim=300, subwords=s, threads=bench.threads) for s in (False, True)
-    )
+    plain = fe.train_sgns(bench.tokens, dim=300, threads=bench.threads)
+    composing = plain.with_subwords(threads=bench.threads)
     recipes: dict[str, tuple[fe.Vectors, dict[str, Any]]] = {
-        "SIF": (plain, {"unknown": "skip"}),
-        '`whiten=True, unknown="hash"`': (plain, {"whiten": True, "unknown": "hash"}),
-        'subwords, `unknown="subwords"`': (composing, {"unknown": "subwords"}),
-        'subwords, `whiten=True, unknown="subwords"`': (composing, WHITENED),
+        '`unknown="skip"`, as in the paper': (plain, {"unknown": "skip"}),
+        "The defaults": (plain, {}),
+        "`whiten=True`": (plain, {"whiten": True}),
+        "Subwords": (composing, {}),
+        "Subwords and `whiten=True`": (composing, WHITENED),
     }
     rows = [
         [name]
@@ -75,14 +75,11 @@ def run(bench: Bench) -> Section:
             ]
         )
     recipes_table = Table(
-        "Recipes",
-        "Vectors of dim 300 with the default options, and SIF with a = 0.001 and one component. Pearson × "
-        "100 on STS "
-        "and SICK, and the accuracy of a linear SVM on Banking77. For typos, an inner letter is dropped "
-        "from 30% of "
-        "the test words that are longer than four.",
+        "Recipes for SIF",
+        "The word vectors are from SGNS at dim 300, and the subwords are fitted. The scores are Pearson "
+        "correlations × 100 on STS and SICK, and the accuracy of a linear SVM on Banking77. For the last "
+        "column, an inner letter is dropped from 30% of the test words that have more than four letters.",
         ["Recipe", "STS dev", "STS test", "SICK", "Banking77", "With typos"],
         rows,
-        "sentences.md",
     )
     return Section([recipes_table], {})

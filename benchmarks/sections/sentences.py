@@ -83,7 +83,7 @@ def speed(bench: Bench) -> Section:
             sample = [" ".join(line.split()[:12]) for line in islice(file, 3000)]
     text, model, folder = (bench.scratch / name for name in ("sentences.txt", "encoder.fe", "model2vec"))
     text.write_text("\n".join(sample), encoding="utf-8")
-    vectors = fe.train_sgns(bench.tokens, dim=300, epochs=1, subwords=True)
+    vectors = fe.train_sgns(bench.tokens, dim=300, epochs=1).with_subwords()
     encoder = fe.SentenceEncoder.fit(
         fe.Vectors(vectors.words, vectors.matrix, vectors.counts), sample, whiten=True, unknown="skip"
     )
@@ -118,12 +118,10 @@ def speed(bench: Bench) -> Section:
     )
     tables = [
         Table(
-            "Sentence vectors",
-            "From a list of strings to an array, dim 300, after one untimed pass. "
-            "The sentences are those of the STS "
-            "dev split, repeated (or the starts of the text's lines). model2vec "
-            "runs our exported encoder, so "
-            "the sums agree.",
+            "Encoding sentences",
+            "The time runs from a list of strings to an array of dim 300, after one untimed pass. The "
+            "sentences are those of the STS dev split, repeated, or else the starts of the text's lines. "
+            "model2vec runs our exported encoder, so both tools give the same vectors, as the sums show.",
             [*TIMING, "One sentence, µs", "Sum of absolute values"],
             timing_rows(f"{SENTENCES:,} sentences", results, {"single_us": ".0f", "checksum": ",.0f"})
             + timing_rows(
@@ -132,16 +130,15 @@ def speed(bench: Bench) -> Section:
         ),
         Table(
             "Duplicates",
-            "All pairs with a cosine of 0.95 or more among the text's first stretches of 12 words, at dim "
-            "300. "
-            "NumPy multiplies blocks of 2,048 rows in the upper triangle. The memory includes the 120 MB "
-            "of rows.",
+            "Each tool finds all pairs with a cosine of 0.95 or more among stretches of 12 words, at dim "
+            "300. NumPy multiplies blocks of 2,048 rows in the upper triangle. The memory includes the 120 "
+            "MB of rows.",
             [*TIMING, "Pairs", "Peak MB"],
             timing_rows("100,000 sentences", pairs, {"pairs": ","} | MEMORY),
         ),
         Table(
             "Encoding a file",
-            "`encode_to_file` at dim 300, writing to disk included.",
+            "The time of `encode_to_file` at dim 300 includes writing to disk.",
             ["Lines", "Seconds", "Peak MB"],
             [[lines, seconds(found), cell(found, "peak_mb", ".0f")] for lines, found in streamed.items()],
         ),
@@ -172,24 +169,14 @@ def quality(bench: Bench) -> Section:
     grid = [{"a": a, "components": count} for a in (1e-4, 3e-4, 1e-3) for count in (1, 2, 4, 8)]
     tuned = max(grid, key=lambda options: float(pearson(vectors, files[0], **options)))
     variants[f"`sif` tuned on STS dev (a = {tuned['a']:g}, {tuned['components']} components)"] = tuned
-    sweep = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1)
     method = (
-        "Pearson × 100 with default SGNS vectors. Components are fitted on the "
-        "evaluated file, both sides together, and unknown words are skipped."
+        "The scores are Pearson correlations × 100, with vectors from SGNS at its defaults. The components "
+        "are fitted on both sides of the evaluated file, and unknown words are skipped."
     )
     rows = [
         [name, *(pearson(vectors, path, **options) for path in files)] for name, options in variants.items()
     ]
-    tables = [
-        Table("Methods", method, ["Method", "STS dev", "STS test", "SICK"], rows, "sentences.md"),
-        Table(
-            "The parameter a",
-            "`sif` with the same vectors, on the STS dev split.",
-            ["a", *(f"{a:g}" for a in sweep)],
-            [["Pearson × 100", *(pearson(vectors, files[0], a=a) for a in sweep)]],
-            "sentences.md",
-        ),
-    ]
+    tables = [Table("The parts of SIF", method, ["Method", "STS dev", "STS test", "SICK"], rows)]
     glove, counts, tokenised = map(
         bench.dataset, ("glove-300d-sick.txt", "enwiki-counts.txt", "sick-test-tokenised.txt")
     )
@@ -200,16 +187,15 @@ def quality(bench: Bench) -> Section:
             ["`mean`", "65.9", *(pearson(model, path, method="mean") for path in sick)],
         ]
         method = (
-            "Pearson × 100 on SICK, with GloVe's Common Crawl vectors, the paper's Wikipedia counts as "
-            '`frequencies`, and `unknown="skip"`.'
+            "The scores are Pearson correlations × 100 on SICK, with GloVe's Common Crawl vectors, the "
+            'paper\'s Wikipedia counts as `frequencies`, and `unknown="skip"`.'
         )
         tables.append(
             Table(
-                "The paper's result",
+                "SIF against its paper",
                 method,
                 ["Method", "Paper", "Their tokens", "Raw text"],
                 rows,
-                "sentences.md",
             )
         )
     return Section(tables, {})

@@ -17,13 +17,13 @@ TOKENS = 5_000_000
 OUR_DEFAULTS = PEER_DEFAULTS | {"subsample": 1e-4, "learning_rate": 0.075}
 CLASSIC = "fastemb, classic update"
 METHOD = (
-    "From the file of tokens to vectors, reading and vocabulary included. Our kernels are loaded beforehand, "
-    "and the two programs' time includes writing their vectors. Unless a row says otherwise: dim 100, window "
-    "5, 5 negatives, subsample 1e-3, learning rate 0.025, min count 5, which are gensim's skip-gram "
-    "defaults. Ours starts from larger vectors, and shares negatives unless its update is the classic one. "
-    "fastText draws noise by count^0.5, and is not made for running without subwords. GFLOP/s counts the "
-    "training phase's useful multiply-adds, and the peak is the best float32 matrix product measured in the "
-    "same process."
+    "The time runs from the file of tokens to the vectors, and so includes reading and the vocabulary. Our "
+    "kernels are loaded beforehand, and the time of word2vec.c and fastText includes writing their vectors. "
+    "Every tool has gensim's defaults for skip-gram: dim 100, window 5, 5 negatives, subsample 1e-3, "
+    "learning rate 0.025 and min count 5. fastemb starts from larger vectors, and shares negatives between "
+    "windows unless its update is the classic one. fastText draws negatives by count^0.5, and is not made "
+    "for running without subwords. GFLOP/s counts the useful multiply-adds of the training phase. The peak "
+    "is the speed of the best float32 matrix product that we measured in the same process."
 )
 
 
@@ -55,7 +55,7 @@ def with_flops(clock: Clock, text: str, out: str, threads: int, options: Options
 
 
 def _against(bench: Bench, title: str, note: str, task: str, options: Options, *peers: str) -> Section:
-    text = bench.first(TOKENS // 2 if options["negatives"] > 5 else TOKENS)
+    text = bench.first(TOKENS)
     options, shared = options | {"epochs": 1}, {"text": text, "threads": bench.threads}
     ours = Job(with_flops, shared | {"options": options}, scored=True)
     others = {CLASSIC: Job(with_flops, shared | {"options": options | {"update": "classic"}}, scored=True)}
@@ -64,7 +64,10 @@ def _against(bench: Bench, title: str, note: str, task: str, options: Options, *
     )
     rows = timing_rows(task, results, QUALITY | MEMORY | {"gflops": ".0f", "share_of_matmul": ".0%"})
     header = [*TIMING, "MEN", "Analogies", "Peak MB", "GFLOP/s", "Of matmul peak"]
-    return Section([Table(title, f"One epoch on {size_of(text)}. {note}", header, rows)], {task: results})
+    return Section(
+        [Table(title, f"Each tool trains for one epoch on {size_of(text)}. {note}", header, rows)],
+        {task: results},
+    )
 
 
 def headline(bench: Bench) -> Section:
@@ -74,20 +77,16 @@ def headline(bench: Bench) -> Section:
 
 def dim_300(bench: Bench) -> Section:
     options = PEER_DEFAULTS | {"dim": 300}
-    return _against(bench, "SGNS at dim 300", "Otherwise as above.", "dim 300", options, "gensim")
-
-
-def heavy(bench: Bench) -> Section:
-    title, options = "SGNS with more negatives and a wider window", {"negatives": 15, "window": 10}
     return _against(
-        bench, title, "Otherwise as above.", "15 negatives, window 10", PEER_DEFAULTS | options, "gensim"
+        bench, "SGNS at dim 300", "All else is as in the first table.", "dim 300", options, "gensim"
     )
 
 
 def at_their_best(bench: Bench) -> Section:
     note = (
-        "As above, with our subsample of 1e-4 and rate of 0.075 for every tool. These are the best options "
-        "that we know for the peers, and make them faster than their defaults do, and better on MEN."
+        "The method is that of the first table, but every tool has our subsample of 1e-4 and our learning "
+        "rate of 0.075. These are the best options that we know for the peers, which they make both faster "
+        "and better on MEN."
     )
     peers = ("gensim", "word2vec.c")
     section = _against(
@@ -105,6 +104,6 @@ def scores(bench: Bench) -> Section:
     ):
         results[task] = {"fastemb": bench.once(job(bench, "fastemb", bench.tokens, options))}
         results[task] |= {peer: bench.kept(job(bench, peer, bench.tokens, options)) for peer in peers}
-    method = f"Five epochs on {size_of(bench.tokens)}, at dim 100. {KEPT}"
+    method = f"Each tool trains for five epochs on {size_of(bench.tokens)}, at dim 100. {KEPT}"
     header = ["Options", "Tool", "MEN", "Analogies"]
-    return Section([Table("Scores", method, header, score_rows(results, QUALITY), "sgns.md")], results)
+    return Section([Table("SGNS after five epochs", method, header, score_rows(results, QUALITY))], results)

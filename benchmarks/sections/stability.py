@@ -38,12 +38,11 @@ def run(bench: Bench) -> Section:
         if measured:
             measured["overlap"] = fe.compare(*models[name]).overlap
     table = Table(
-        "Between two seeds",
-        f"The first {LINES:,} lines, {len(text.read_bytes().split()):,} words, with each tool's defaults. "
-        "The overlap is "
-        "that of `compare`: the top 10 neighbours among the 5,000 most frequent words.",
+        "Neighbours under two seeds",
+        f"Each recipe trains twice on the first {LINES:,} lines, which hold "
+        f"{len(text.read_bytes().split()):,} words. The overlap is that of `compare`: the share of a word's "
+        "ten nearest neighbours that both runs name, among the 5,000 most frequent words.",
         [*TIMING, "Overlap", "MEN", "Analogies"],
         timing_rows("dim 100, 5 epochs", results, {"overlap": ".2f"} | QUALITY),
-        "small-corpora.md",
     )
     return Section([table], results)

@@ -6,7 +6,7 @@ from typing import Any
 from scipy.stats import spearmanr
 
 import fastemb as fe
-from benchmarks.harness import ANALOGY_VOCABULARY, Bench, Measured, size_of, write_tokens
+from benchmarks.harness import ANALOGY_VOCABULARY, Bench, Job, size_of
 from benchmarks.sections.sgns import TOKENS
 from benchmarks.tables import (
     KEPT,
@@ -66,62 +66,45 @@ def speed(bench: Bench) -> Section:
     peers = {peer: job(bench, peer, text, options, all_scores) for peer in ("gensim", "fastText")}
     results = bench.around("fastemb", job(bench, "fastemb", text, options, all_scores), peers)
     method = (
-        f"One epoch on {size_of(text)}, from the file of tokens to vectors, with fastText's defaults: dim "
+        f"Each tool trains for one epoch on {size_of(text)}, from the file of tokens to the vectors. "
+        "All have fastText's defaults: dim "
         "100, window 5, 5 negatives, n-grams of 3 to 6 in two million buckets, subsample 1e-4 and rate 0.05. "
         "gensim's `FastText` gets `corpus_file` and `sg=1`. Our kernels are loaded beforehand, and the time "
         "of Debian's `fasttext skipgram` includes writing its files."
     )
     rows = timing_rows(task := "subwords, fastText's options", results, SCORES | MEMORY)
-    table = Table("Speed", method, [*TIMING, *SCORE_NAMES, "Peak MB"], rows, "subwords.md")
+    table = Table("The speed of trained subwords", method, [*TIMING, *SCORE_NAMES, "Peak MB"], rows)
     return Section([table], {task: results}, point("fastText", results["fastText"]))
 
 
-def _long_runs(
-    bench: Bench, text: Path, scored: Any, thorough: Any, *peers: str
-) -> dict[str, dict[str, Measured]]:
-    theirs = {peer: bench.kept(job(bench, peer, text, FASTTEXT_DEFAULTS, scored)) for peer in peers}
-    return {
-        "fastText's options": {"fastemb": bench.once(job(bench, "fastemb", text, FASTTEXT_DEFAULTS, scored))}
-        | theirs,
-        "our defaults": {"fastemb": bench.once(job(bench, "fastemb", text, {"subwords": True}, thorough))},
-        "our defaults, no subwords": {"fastemb": bench.once(job(bench, "fastemb", text, {}, scored))},
-    }
-
-
 def scores(bench: Bench) -> Section:
-    results = _long_runs(bench, bench.tokens, all_scores, scores_at_each_dtype, "gensim", "fastText")
-    method = f"Five epochs on {size_of(bench.tokens)}. Rare words are scored over all pairs. {KEPT}"
+    def trained_by(tool: str, options: dict[str, Any], scored: Any = all_scores) -> Job:
+        return job(bench, tool, bench.tokens, options, scored)
+
+    results = {
+        "fastText's options": {
+            "fastemb": bench.once(trained_by("fastemb", FASTTEXT_DEFAULTS)),
+            "gensim": bench.kept(trained_by("gensim", FASTTEXT_DEFAULTS)),
+            "fastText": bench.kept(trained_by("fastText", FASTTEXT_DEFAULTS)),
+        },
+        "our defaults": {
+            "fastemb": bench.once(trained_by("fastemb", {"subwords": True}, scores_at_each_dtype))
+        },
+        "our defaults, no subwords": {"fastemb": bench.once(trained_by("fastemb", {}))},
+    }
+    method = f"Each tool trains for five epochs on {size_of(bench.tokens)}. {KEPT}"
     rows, ours = score_rows(results, SCORES | {"file_mb": ".0f"}), results["our defaults"]["fastemb"]
     sizes = [
         [dtype, cell(ours, f"{dtype} mb", ".0f"), *(cell(ours, f"{dtype} {name}") for name in SCORES)]
         for dtype in ("float32", "float16", "int8")
     ]
     tables = [
-        Table("Scores", method, ["Options", "Tool", *SCORE_NAMES, "File MB"], rows, "subwords.md"),
+        Table("The scores of trained subwords", method, ["Options", "Tool", *SCORE_NAMES, "File MB"], rows),
         Table(
             "Compact models",
-            "The model from our defaults.",
+            "This is the model that our defaults gave in the table above, after `compact`.",
             ["`dtype`", "MB", *SCORE_NAMES],
             sizes,
-            "subwords.md",
         ),
     ]
     return Section(tables, results)
-
-
-def russian(bench: Bench) -> Section:
-    prose, pairs = bench.dataset("prose.txt.xz"), bench.dataset("simlex965.csv")
-    if not prose or not pairs:
-        return Section([], {})
-    size = write_tokens(prose, text := bench.scratch / "russian.txt")
-
-    def scored(_: Bench, model: fe.Vectors) -> dict[str, float]:
-        return {"simlex": over_all_pairs(model, pairs)}
-
-    results = _long_runs(bench, text, scored, scored, "gensim")
-    method = (
-        f"{size:,} words of Russian prose, scored over all pairs of RuSimLex965 (Kutuzov and Kunilovskaya). "
-        f"A pair without a vector counts as cosine 0. {KEPT}"
-    )
-    rows = score_rows(results, {"simlex": ".3f"})
-    return Section([Table("Russian", method, ["Options", "Tool", "Spearman"], rows, "subwords.md")], results)

@@ -1,4 +1,4 @@
-"""Levy and Goldberg's comparison on our text: quality and the distance from the SGNS optimum."""
+"""Levy and Goldberg's comparison on our text: each method's quality at each k, and how it fits the PMI."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from benchmarks.harness import Bench
 from benchmarks.tables import QUALITY, Section, Table, cell
 
 SHIFTS = (1, 5, 15)
-DIMS = (16, 48, 100)
 SUBSAMPLE = 1e-4
 
 
@@ -28,39 +27,27 @@ def run(bench: Bench) -> Section:
     corpus = fe.Corpus.build(bench.tokens)
     counts = fe.count(corpus, subsample=SUBSAMPLE)
     quality: dict[str, list[str]] = {}
-    data: dict[str, Any] = {"deviations": []}
+    data = {}
     for k in SHIFTS:
-        sppmi = fe.train_sppmi(counts, shift=k)
-        models: dict[str, Any] = {}
-        for dim in DIMS:
-            models = {
-                "SVD": fe.train_svd(counts, dim=dim, shift=k),
-                "SGNS": fe.train_sgns(corpus, dim=dim, negatives=k, subsample=SUBSAMPLE),
-                "weighted": fe.train_weighted(counts, dim=dim, negatives=k),
-            }
-            for name, model in (models | {"SPPMI": sppmi} if dim == DIMS[-1] else models).items():
-                measured = fe.objective(model, counts, negatives=k, samples=300_000)
-                error = 100 * measured.standard_error / measured.optimum
-                data["deviations"].append(
-                    {"method": name, "k": k, "dim": dim, "percent": measured.deviation, "error": error}
-                )
-        if k == 5:
-            data["scatter"] = _learned_against_theory(models, counts, k)
-        svd = models.pop("SVD")
-        powers = {
-            f"SVD, p = {p:g}": fe.Vectors(svd.words, svd.matrix * svd.singular_values ** (p - 0.5))
-            for p in (0, 0.5, 1)
+        svd = fe.train_svd(counts, shift=k)
+        trained = {
+            "SGNS": fe.train_sgns(corpus, negatives=k, subsample=SUBSAMPLE),
+            "weighted": fe.train_weighted(counts, negatives=k),
         }
-        for name, model in ({"SPPMI": sppmi} | powers | models).items():
+        if k == 5:
+            data["scatter"] = _learned_against_theory({"SVD": svd} | trained, counts, k)
+        models: dict[str, Any] = {"SPPMI": fe.train_sppmi(counts, shift=k)}
+        for power in (0, 0.5, 1):
+            matrix = svd.matrix * svd.singular_values ** (power - 0.5)
+            models[f"SVD, p = {power:g}"] = fe.Vectors(svd.words, matrix)
+        for name, model in (models | trained).items():
             scores = bench.quality(model)
             quality.setdefault(name, []).append(" / ".join(cell(scores, key) for key in QUALITY))
     table = Table(
-        "Quality",
-        "MEN / Google analogies (top 30,000 words) at dim 100, window 5 and "
-        "subsample 1e-4. k is the shift or the "
-        "number of negatives.",
+        "The shift and the number of negatives",
+        "Each cell has MEN and then the analogies, at dim 100 with window 5 and subsample 1e-4. k is `shift` "
+        "for SPPMI and the SVD, and `negatives` for the others. p is `eigen_power`.",
         ["Method", *(f"k = {k}" for k in SHIFTS)],
         [[name, *cells] for name, cells in quality.items()],
-        "methods.md",
     )
     return Section([table], data)

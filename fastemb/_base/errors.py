@@ -41,11 +41,15 @@ def spelled(problem: object, spellings: Mapping[str, str]) -> str:
 
 
 class FastembError(_NamesOptions):
-    """Base of every error that input can cause. Each one also subclasses the fitting built-in."""
+    """The base of every error that input can cause.
+
+    Each such error is also the built-in that fits it, such as `ValueError`, `KeyError` or `OSError`, so you
+    can catch either.
+    """
 
 
 class FastembWarning(_NamesOptions, UserWarning):
-    """The work went on, but something about the input deserves a look."""
+    """A warning that the work went on, but that something about the input deserves a look."""
 
 
 class DataError(FastembError, ValueError):

@@ -15,7 +15,14 @@ _open_bars: dict[int, Any] = {}
 
 @dataclass(frozen=True)
 class Progress:
-    """What a `progress=` callback is given. `total` and `loss` are None where unknown."""
+    """What a `progress` function is called with.
+
+    Attributes:
+        stage (str): The name of the work under way.
+        done (int): How much of that stage is done.
+        total (int | None): How much there is in all, if that is known.
+        loss (float | None): The current loss, in training.
+    """
 
     stage: str
     done: int

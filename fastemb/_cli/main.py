@@ -23,7 +23,7 @@ from fastemb._cli.writing import guard_outputs
 _NAMES = """demo train graph combine similar analogy plot compare info count phrases eval
     train-encoder sif encode nearest index search duplicates convert word2vec compile"""
 _MODULES = {"eval": "evaluate", "compile": "compiling", "train-encoder": "train_encoder"}
-_COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
+COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 
 
 class _Stopped(KeyboardInterrupt):
@@ -40,7 +40,10 @@ class _CompileNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if not self.shown:
             self.shown = True
-            note("Compiling kernels for this CPU. This happens once; later runs start at once.")
+            note(
+                "Compiling kernels that this command needs; they are kept for later runs. "
+                "`fastemb compile` compiles those of all commands."
+            )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -51,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastemb {VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name, module in COMMANDS.items():
         # No abbreviations: a flag added later would break the scripts that use them.
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
@@ -107,7 +110,7 @@ def _run(arguments: argparse.Namespace) -> int:
     try:
         with _as_a_program(arguments):
             guard_outputs(arguments)
-            _COMMANDS[arguments.command].run(arguments)
+            COMMANDS[arguments.command].run(arguments)
             if sys.stdout:
                 sys.stdout.flush()
     except KeyboardInterrupt as interruption:

@@ -38,10 +38,14 @@ class CorpusKeywords(TextKeywords, ResourceKeywords):
 
 
 class Corpus(Saveable):
-    """A tokenised text. Make one with `Corpus.build` or `fastemb.load`.
+    """A tokenised text, on which any number of models can train. Make one with `Corpus.build`.
 
-    `words` is ordered by falling count, ties by bytes, and `counts` runs parallel to it. `phrases` holds
-    the phrases that were joined, or None.
+    Attributes:
+        words (list[str]): The vocabulary, from the most frequent word down. Ties are ordered by their bytes.
+        counts (ndarray): How often each of those words occurs.
+        token_count (int): The length of the text, without the words that were left out.
+        tokenizer (str): The name of the tokenizer.
+        phrases (Phrases | None): The phrases that were joined.
     """
 
     saved_kind = "corpus"
@@ -72,12 +76,21 @@ class Corpus(Saveable):
         source: Source,
         **keywords: Unpack[CorpusKeywords],
     ) -> "Corpus":
-        """Read a path, a directory, a list of `Path`s, an iterable of strings or token lists, or integers.
+        """Read a text, count its words and turn them into ids.
 
-        Each line, string or token list is one context. `field` picks the text in JSON Lines, tables and
-        Parquet. Words below `min_count`, or past the `max_vocab` most frequent, are removed.
-        `min_count` is 5, or 1 for integers. `tokenizer` is "words", or that of `phrases`. `phrases=True`
-        learns them from this text.
+        Args:
+            source: A path of a file, a folder or an archive, or a list of `Path` objects. It may also be an
+                iterable of strings or of token lists, a column or a data frame, or rows of integer ids. A
+                window never reaches from one line, string or list into the next.
+
+        Returns:
+            The corpus, without the words that `min_count` or `max_vocab` leave out.
+
+        Raises:
+            ValueError: The text cannot be decoded, is past a size limit, or has no word that is frequent
+                enough.
+            TypeError: `source` is none of the things above.
+            OSError: A file cannot be read, or the temporary folder is full.
         """
         return build_corpus(source, TextOptions().updated(keywords), Resources.of(keywords))
 

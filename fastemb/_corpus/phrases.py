@@ -38,7 +38,11 @@ class PhraseKeywords(TokenKeywords, ResourceKeywords, total=False):
 
 
 class Phrases(Saveable):
-    """Make one with `Phrases.learn` or `fastemb.load`. `scores` maps each phrase to its score, best first."""
+    """Rules that join pairs of words, such as new_york. Make them with `Phrases.learn`.
+
+    Attributes:
+        scores (dict[str, float]): Each phrase with its score, from the best down.
+    """
 
     saved_kind = "phrases"
     tokenizer = TokenizerAttribute(first_version=2)
@@ -52,10 +56,25 @@ class Phrases(Saveable):
         source: Any,
         **keywords: Unpack[PhraseKeywords],
     ) -> "Phrases":
-        """Find the phrases of a `Corpus`, or of anything that `Corpus.build` reads, as gensim does.
+        """Find the pairs of words that stand together far more often than chance, with gensim's scores.
 
-        `scoring` is "count", with a `threshold` of 10 unless given, or "npmi", with 0.5. `connectors` may
-        stand only inside a phrase. Each further pass works on the text as the last one joined it.
+        Args:
+            source: A `Corpus`, or anything that `Corpus.build` reads.
+
+        Keyword Args:
+            scoring: "count" by default, which is gensim's default score, or "npmi" for the normalised PMI.
+            threshold: A pair is joined if its score is above this. The default is 10, or 0.5 with "npmi".
+            min_count: Rarer pairs are never joined. The default is 5.
+            connectors: Words that may stand only inside a phrase, such as "of". By default there are none.
+            passes: The number of passes, from 1 (the default) to 10. Each pass works on the text as the last
+                one joined it, so two passes give phrases of up to four words.
+
+        Returns:
+            The phrases, which the trainers take as `phrases`.
+
+        Raises:
+            ValueError: The text is unusable, or an option is out of range.
+            OSError: A file cannot be read, or the temporary folder is full.
         """
         from fastemb._corpus.corpus import find_phrases  # that module imports this one
 
@@ -92,7 +111,17 @@ class Phrases(Saveable):
         return words, table, joiners(self, table)
 
     def join(self, text: str | Iterable[str]) -> list[str]:
-        """The tokens of one string or token list, with the phrases joined."""
+        """Tokenise one text and join its phrases.
+
+        Args:
+            text: A string or a list of tokens.
+
+        Returns:
+            The tokens, with each phrase as one.
+
+        Raises:
+            TypeError: `text` is neither a string nor a list of strings.
+        """
         tokens = (
             split_text(text, tokenizer_of(self) or WORDS)
             if isinstance(text, str)

@@ -93,10 +93,19 @@ def association(
     measure: str = "sppmi",
     **keywords: Unpack[_AssociationKeywords],
 ) -> "csr_array":
-    """A float32 matrix of "pmi", "ppmi", "sppmi" or "nce". Unobserved cells are not stored.
+    """Turn counts into a measure of how strongly each word goes with each context.
 
-    `shift` is k in SPPMI = max(PMI − log k, 0) and NCE = log P(w|c) − log k. `smoothing` is the
-    exponent on the contexts' totals in PMI, 0.75 unless given.
+    Args:
+        counts: The counts.
+        measure: "pmi", "ppmi" for max(PMI, 0), "sppmi" for max(PMI − log `shift`, 0), or "nce" for log P(w|c)
+            − log `shift`.
+
+    Returns:
+        A float32 `csr_array` of the shape of the counts. Cells that were never observed are not stored.
+
+    Raises:
+        TypeError: `counts` is not a `Cooccurrence`.
+        ValueError: An option is out of range, or does not apply to the measure.
     """
     require_counts(counts)
     options = ShiftOptions().updated(keywords)

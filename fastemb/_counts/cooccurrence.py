@@ -28,9 +28,13 @@ if TYPE_CHECKING:
 
 
 class Cooccurrence(Saveable):
-    """Counts of (word, context) pairs. Make one with `count`, `Cooccurrence.from_triples` or `load`.
+    """Counts of (word, context) pairs. Make them with `count` or `Cooccurrence.from_triples`.
 
-    `word_counts` holds the words' frequencies in the text, or None. `options` says how it was counted.
+    Attributes:
+        words (list[str]): The names of the rows of `matrix`.
+        contexts (list[str]): The names of its columns.
+        word_counts (ndarray | None): How often each word occurs in the text, if the counts came from one.
+        options (dict): How the text was counted.
     """
 
     saved_kind = "cooccurrence"
@@ -62,11 +66,22 @@ class Cooccurrence(Saveable):
         threads: int | None = None,
         **keywords: Unpack[TableKeywords],
     ) -> "Cooccurrence":
-        """From (word, context, count) triples, a file or a data frame of them, or a SciPy sparse matrix.
+        """Make counts from (word, context, count) triples, such as users, items and purchases.
 
         Repeated pairs add up, and a pair without a count counts 1.
-        `words` and `contexts` name the rows and columns of a SciPy matrix.
-        `columns` picks two or three, by name or by number from 1, in a wider table.
+
+        Args:
+            triples: An iterable of triples, a file or a data frame of them, or a SciPy sparse matrix.
+            words: For a SciPy matrix, the names of its rows.
+            contexts: For a SciPy matrix, the names of its columns.
+            columns: For a table, the two or three columns to read, by name or by number from 1.
+
+        Returns:
+            The counts.
+
+        Raises:
+            ValueError: A count is negative, NaN or missing, or the table's columns are ambiguous.
+            OSError: The file cannot be read.
         """
         options = TableOptions().updated(keywords)
         if hasattr(triples, "tocoo"):
@@ -118,7 +133,17 @@ class Cooccurrence(Saveable):
             )
 
     def __add__(self, other: "Cooccurrence") -> "Cooccurrence":
-        """The sum over the union of the vocabularies, built in memory. The parts must have kept all words."""
+        """Add two sets of counts in memory, over the union of their vocabularies.
+
+        Args:
+            other: Counts that were made with the same options.
+
+        Returns:
+            The sum.
+
+        Raises:
+            ValueError: The options differ, or a part left out its rare words. Count each with `min_count=1`.
+        """
         if not isinstance(other, Cooccurrence):
             return NotImplemented
         self._require_made_alike(other)

@@ -64,11 +64,19 @@ def count(
     source: Corpus | Source,
     **keywords: Unpack[CountKeywords],
 ) -> Cooccurrence:
-    """Count the words in each word's window. The result is the same at any `threads` and `memory`.
+    """Count how often each word stands in the window of each other word.
 
-    A pair at distance d counts (window − d + 1) / window with `weighting="linear"`, 1/d with
-    "harmonic" and 1 with "uniform". `side="left"` or "right" takes the contexts on that side alone.
-    Unless given, `window` is 5, `weighting` is "linear" and `subsample` is 0.
+    Unless it is given, `subsample` is 0.
+
+    Args:
+        source: A `Corpus`, or anything that `Corpus.build` reads.
+
+    Returns:
+        The counts, which are the same with any `threads` and `memory`.
+
+    Raises:
+        ValueError: The text is unusable, or an option is out of range.
+        OSError: A file cannot be read, or the temporary folder is full.
     """
     if isinstance(source, Cooccurrence):
         refuse({"source": source}, "the text is already counted")

@@ -35,11 +35,35 @@ def build_index(
     keywords: bool | None = None,
     **others: Unpack[LearningKeywords],
 ) -> SentenceIndex:
-    """Train an encoder on the texts, as `train_encoder` does, and index them with their keywords.
+    """Make a searchable index of texts in one call, by training an encoder on them and encoding them.
 
-    The texts get `ids`, or those in the column `id_field`, or else row numbers or "file:line". The index
-    keeps the texts and their keywords unless `keep_texts` or `keywords` is False. With a given `encoder`,
-    nothing is trained, and it keeps each only if that is True.
+    Args:
+        texts: The texts, in any form that `Corpus.build` reads.
+        ids: An id for each text, all strings or all integers. By default a list's texts get their row
+            numbers, and a file's get "file:line".
+        id_field: The column that holds the ids, which are then strings.
+        encoder: An encoder to use. Nothing is trained then.
+        keep_texts: Whether the index holds the texts themselves. By default it does, unless `encoder` is
+            given.
+        keywords: Whether the index also ranks by keywords (BM25). By default it does, unless `encoder` is
+            given.
+
+    Keyword Args:
+        dim: As in `train_encoder`.
+        epochs: As in `train_encoder`.
+        batch_size: As in `train_encoder`.
+        learning_rate: As in `train_encoder`.
+        temperature: As in `train_encoder`.
+        min_count: As in `train_encoder`.
+        max_vocab: As in `train_encoder`.
+
+    Returns:
+        The index, which holds its encoder.
+
+    Raises:
+        ValueError: A column is missing, the ids do not match the texts, or an option of training is given
+            together with `encoder`.
+        OSError: A file cannot be read.
     """
     options = LearningOptions(may_stay_untrained=True).updated(others)
     vocabulary = VocabularyOptions().updated(others)

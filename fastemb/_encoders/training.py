@@ -245,16 +245,42 @@ def train_encoder(
     init: Init | None = None,
     **keywords: Unpack[LearningKeywords],
 ) -> SentenceEncoder:
-    """Train word vectors and n-grams so that their weighted mean is a good vector for a text.
+    """Train words and n-grams so that their weighted mean is a good vector for a text.
 
-    From the texts alone, a span of each learns to find the rest of it. With `labels`, texts find others with
-    their label, and with `partners` each finds its partner, such as its answer. Both have an entry for each
-    text, or name a column of `texts`, and a text may lack its entry. `teacher` has any model's vector of each
-    text, as an array or a .npy file, and the encoder learns to imitate those.
+    Without `labels`, `partners` or `teacher`, a span of each text learns to find the rest of that text. The
+    same seed gives the same bytes on any number of threads.
 
-    `init` is word vectors or an encoder to start from, whose other words are kept. `dim` is 256, or that of
-    the teacher or of `init`. Unless given, `epochs` follows the number of texts. The same seed gives the same
-    bytes with any number of threads.
+    Args:
+        texts: Ten texts or more, in any form that `Corpus.build` reads.
+        labels: A label for each text, as a list or as the name of a column. Texts then learn to find others
+            with their label. A text may lack its label.
+        partners: A text for each text, such as its answer, as a list or as the name of a column. Each text
+            then learns to find its partner. A text may lack its partner.
+        teacher: Another model's vector of each text, as an array or a .npy file. The encoder then learns to
+            imitate that model.
+        init: Word vectors or an encoder to start from. Its words are kept even if the texts lack them.
+
+    Keyword Args:
+        dim: The length of the vectors. The default is 256, or that of the teacher or of `init`.
+        epochs: The number of passes. By default there are enough for 100,000 pairs, or 50,000 with labels,
+            but from 2 to 80.
+        batch_size: The number of pairs in a step, 256 by default. The other pairs of a batch serve as the
+            wrong answers.
+        learning_rate: AdaGrad's rate at the start, from which it falls to 0. The default is 0.4 for spans,
+            and otherwise 0.3.
+        temperature: That of the softmax. A lower one attends more to the closest wrong answers. The default
+            is 0.25 for spans, and otherwise 0.15.
+        min_count: Rarer words are not trained, and are later composed from their n-grams. The default is 1.
+        max_vocab: The same holds for all but this many of the most frequent words. The default is 100,000.
+
+    Returns:
+        An encoder that gives vectors of length 1.
+
+    Raises:
+        ValueError: There are too few texts, or the labels, partners or teacher's rows do not match them. A
+            teacher is learned by a regression, so `epochs`, `batch_size`, `learning_rate` and `temperature`
+            are refused with one.
+        OSError: A file cannot be read.
     """
     options = LearningOptions().updated(keywords)
     reading = VocabularyOptions().updated(keywords)

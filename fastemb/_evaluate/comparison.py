@@ -30,10 +30,15 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """`overlap` is the share of a word's nearest neighbours that both models name, as a mean over the words.
+    """The result of `compare`.
 
-    `changed` has every compared word, the most changed first. `neighbors` maps each to its neighbours in
-    the first model and in the second.
+    Attributes:
+        overlap (float): The share of a word's nearest neighbours that both models name, as a mean over the
+            words.
+        changed (list): Named tuples (word, score) of every compared word, from the most changed down. The
+            score tells how much more the word lost of its neighbours than words that are about as frequent,
+            in standard deviations. Chance gives about one word in a thousand a score above 4.
+        neighbors (dict): For each word, its neighbours in the first model and in the second.
     """
 
     overlap: float
@@ -80,10 +85,20 @@ def _change_scores(first: Matrix, second: Matrix, threads: int | None) -> Matrix
 def compare(
     a: Vectors, b: Vectors, *, k: int = 10, max_vocab: int = 5000, threads: int | None = None
 ) -> Comparison:
-    """Compare two models on the `max_vocab` words that are most frequent in both, with `k` neighbours each.
+    """Measure how far two models agree, and find the words whose neighbours differ most.
 
-    A word's score tells how much more it lost of its neighbours than words that are about as frequent, in
-    standard deviations. Chance gives about one word in a thousand a score above 4.
+    Args:
+        a: A model.
+        b: Another model of the same `dim`. The two need not be aligned.
+        k: The number of neighbours to compare for each word.
+        max_vocab: Compare this many of the words that are most frequent in both models.
+
+    Returns:
+        The overlap of the neighbours, and the words in the order of their change.
+
+    Raises:
+        ValueError: The models differ in `dim`, or have too few words in common.
+        TypeError: One of them is not dense `Vectors`.
     """
     k, max_vocab = whole("k", k), whole("max_vocab", max_vocab, 2)
     rows, others = (found[: max(max_vocab, _FEWEST_ANCHORS)] for found in common_rows(a, b))

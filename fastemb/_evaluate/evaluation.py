@@ -39,16 +39,22 @@ _TASKS_OF_SEARCH = {"labels", "retrieval"}
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`scores` and their 95% bootstrap `intervals` cover the share `coverage` of the `total` items.
+    """The result of `evaluate`. A score that is undefined, as when no item is covered, is NaN.
 
-    `scores_of_all` and `intervals_of_all` are over all the items, where a pair with an unknown word has the
-    cosine 0 and such an analogy is wrong. Only those can be compared between models.
-
-    A score that is undefined, as with no covered item, is NaN. Analogies also have `sections`.
-    `composed` counts the distinct words whose vectors came from their n-grams alone.
-
-    The scores of a search are those of the encoder's cosines. Its `baselines` have those of "bm25" on the
-    same data, and those of "both" together, as an index with keywords ranks.
+    Attributes:
+        name (str): The name of the evaluated file.
+        task (str): What the file tests.
+        scores (dict): The scores on the items that the model covers, as papers report them.
+        intervals (dict): The 95% bootstrap interval of each score.
+        coverage (float): The share of the items that the model covers.
+        total (int): The number of items.
+        scores_of_all (dict): The scores on all items, where a pair with an unknown word has the cosine 0 and
+            such an analogy is wrong. Only these can be compared between models.
+        intervals_of_all (dict): Their intervals.
+        sections (dict): For analogies, the results of each section.
+        composed (int): The number of distinct words whose vectors came from their n-grams alone.
+        baselines (dict): For a search, two more evaluations on the same data. "bm25" is that of keywords
+            alone, and "both" is that of cosines and keywords together, as an index with keywords ranks.
     """
 
     name: str
@@ -69,7 +75,11 @@ class Evaluation:
         vars(self).update({"scores_of_all": {}, "intervals_of_all": {}, "baselines": {}} | state)
 
     def over_all_items(self) -> "Evaluation":
-        """With the scores of all the items in the place of those of the covered ones."""
+        """Put the scores of all items in the place of those of the covered ones.
+
+        Returns:
+            A copy whose `scores` and `intervals` are `scores_of_all` and `intervals_of_all`.
+        """
         sections = {name: section.over_all_items() for name, section in self.sections.items()}
         return replace(self, scores=self.scores_of_all, intervals=self.intervals_of_all, sections=sections)
 
@@ -322,15 +332,34 @@ def evaluate(
     path: PathLike | Any,
     **keywords: Unpack[EvaluationKeywords],
 ) -> Any:
-    """An `Evaluation` for a file or a data frame. A directory gives a list, with SemEval's means.
+    """Score a model on rated pairs, on analogies, or as a search.
 
-    The `task` ("similarity", "analogy" or "sentences") and the `columns` (two texts and a score) are
-    recognised from the content unless given. `max_vocab` keeps the first words alone. Word vectors
-    meet sentences through an encoder fitted on the file, with `method`, `a`, `components`, `frequencies`,
-    `whiten` and `unknown`. `resamples=0` leaves out the intervals, which are slow on a large file.
+    Word vectors are scored on sentences through an encoder that is fitted on the evaluated file.
 
-    With `labels`, a column or a list, the texts in `field` are scored by how often their neighbours share
-    their label ("top1" and "top10"). A folder in BEIR's layout gives "ndcg10". Both have `baselines`.
+    Args:
+        model: Word vectors, a sentence encoder or an index.
+        path: A file or a data frame, a folder of such files, or a folder in BEIR's layout.
+
+    Keyword Args:
+        task: "similarity", "analogy" or "sentences". By default it is recognised from the content.
+        columns: The columns of the two texts and the score, or of an analogy's four words, by name or by
+            number from 1. By default they are recognised.
+        labels: A label for each text, as a list or as the name of a column. The score is then how often a
+            text's nearest neighbours share its label.
+        max_vocab: Use only this many of the model's first words, as questions and as answers.
+        case_sensitive: Match the file's words exactly. By default a word stands for the model's earliest
+            variant of it in any case.
+        resamples: The number of bootstrap resamples for the intervals. The default is 1,000, and 0 leaves the
+            intervals out, which saves most of the time on a large file.
+
+    Returns:
+        An `Evaluation`. A folder of files gives a list, with one for each file and any means of SemEval's
+        years.
+
+    Raises:
+        ValueError: The layout is not recognised, an option does not apply to the task, or the encoder has
+            learned the labels of nearly all these texts.
+        OSError: The file cannot be read.
     """
     evaluator = Evaluator(keywords)
     if evaluator.labels is not None:

@@ -27,10 +27,14 @@ _DEFAULT_SAMPLES = 1_000_000
 
 @dataclass(frozen=True)
 class Objective:
-    """`value` is the loss and `optimum` the lowest that any vectors could reach, so `deviation` ≥ 0.
+    """The result of `objective`.
 
-    `deviation` is in percent of the optimum. `standard_error` is that of `value`, and 0 where it is
-    exact. `coverage` is the share of the counts whose word and context the model has.
+    Attributes:
+        value (float): The loss of the model.
+        optimum (float): The lowest loss that any vectors could reach.
+        deviation (float): How far `value` lies above `optimum`, in percent of the latter.
+        standard_error (float): That of `value`. It is 0 where the value is exact.
+        coverage (float): The share of the counts whose word and context the model has.
     """
 
     value: float
@@ -105,10 +109,22 @@ def objective(
     threads: int | None = None,
     seed: int = 0,
 ) -> Objective:
-    """The loss −Σ [n(w,c) log σ(w·c) + k n(w) P_noise(c) log σ(−w·c)], and its value at w·c = PMI − log k.
+    """Measure a model's SGNS loss on given counts, beside the loss at the optimum w·c = PMI − log k.
 
-    Up to 25 million (word, context) cells it is exact. Beyond that, or if `samples` is given, each
-    of its two terms is estimated from that many draws (a million unless given).
+    The loss is −Σ (n(w,c) log σ(w·c) + k n(w) P(c) log σ(−w·c)), where P is the noise distribution.
+
+    Args:
+        vectors: A model with context vectors, or one from `train_sppmi`.
+        counts: The counts to measure on.
+        samples: Estimate each of the two terms from this many draws. By default the loss is exact up to 25
+            million (word, context) cells, and estimated from a million draws beyond that.
+
+    Returns:
+        The loss, the optimum and the deviation.
+
+    Raises:
+        ValueError: The model lacks context vectors, or has none of the counts' words.
+        TypeError: `counts` is not a `Cooccurrence`.
     """
     if not isinstance(vectors, Vectors | SparseVectors):
         raise ArgumentTypeError(f"expected word vectors, not {vectors!r:.60}")

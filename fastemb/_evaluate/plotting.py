@@ -76,10 +76,23 @@ def _groups(vectors: WordModel, words: list[str] | None, k: int | None) -> dict[
 
 @checks_keywords
 def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: int | None = None) -> Any:
-    """A matplotlib Figure of `words` with `k` neighbours each, or of the `k` most frequent words.
+    """Draw a map of words, on which similar words lie near each other.
 
-    `k` is 10 neighbours, fewer beyond 13 words, or 100 frequent words. Near words are drawn near each
-    other. The axes and the long distances mean nothing.
+    The axes and the long distances mean nothing.
+
+    Args:
+        vectors: The model.
+        words: The words to draw with their neighbours. By default the map has the most frequent words.
+        k: The number of neighbours of each word, which by default is 10, or fewer beyond 13 words. Without
+            `words` it is the number of frequent words, and 100 by default.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Raises:
+        KeyError: A word has no vector.
+        ValueError: The map would have more than 500 labels.
+        ImportError: The extra `plot` is not installed.
     """
     with needs_extra("plot"):
         import matplotlib

@@ -71,9 +71,18 @@ def train_sppmi(
     source: Cooccurrence | Corpus | Source,
     **keywords: Unpack[SppmiKeywords],
 ) -> SparseVectors:
-    """The rows of max(PMI − log shift, 0) as sparse word vectors.
+    """Make sparse word vectors, whose entries are max(PMI − log `shift`, 0).
 
-    Text or a `Corpus` is counted first, with window 5 and subsample 1e-4 unless given.
+    Args:
+        source: A `Cooccurrence`. A text or a `Corpus` is counted first, by default with window 5 and
+            subsample 1e-4.
+
+    Returns:
+        A sparse row for each word, with a column for each context.
+
+    Raises:
+        ValueError: The source is unusable, or an option is out of range or does not apply to given counts.
+        OSError: The text cannot be read, or the temporary folder is full.
     """
     options = ShiftOptions().updated(keywords)
     resources = Resources.of(keywords)
@@ -88,10 +97,26 @@ def train_svd(
     source: Cooccurrence | Corpus | Source,
     **keywords: Unpack[SvdKeywords],
 ) -> Vectors:
-    """Factorise the shifted PPMI matrix as U Σ Vᵀ, and return W = U Σ^p and C = V Σ^(1−p).
+    """Make dense word vectors by factorising the shifted PPMI matrix as U Σ Vᵀ.
 
-    `eigen_power` is p. `solver` is "randomized", which more `iterations` make more accurate, or
-    "exact". Text or a `Corpus` is counted first, with window 10 and subsample 5e-5 unless given.
+    Args:
+        source: A `Cooccurrence`. A text or a `Corpus` is counted first, by default with window 10 and
+            subsample 5e-5.
+
+    Keyword Args:
+        eigen_power: The power p of the singular values in the word vectors. The default is 0.5.
+        solver: "randomized" by default, or "exact" for SciPy's ARPACK.
+        iterations: More make the randomized solver slower and more accurate. The default is 2 + 2.4 · `dim` /
+            64, rounded up, and at least 5.
+
+    Returns:
+        Vectors whose `matrix` is U Σ^p, whose `context_matrix` is V Σ^(1−p), and whose `singular_values` are
+        Σ.
+
+    Raises:
+        ValueError: The source is unusable, or an option is out of range or does not apply to given counts.
+        OSError: The text cannot be read, or the temporary folder is full.
+        MemoryError: The model is known not to fit in memory.
     """
     options = SvdOptions().updated(keywords)
     shifting = ShiftOptions().updated(keywords)

@@ -137,11 +137,21 @@ def export(
     vocab: PathLike | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write a model in another tool's format; a name that ends in .gz, .bz2, .xz or .zst compresses it.
+    """Write a model or counts in another tool's format.
 
-    Without `format` the name decides: .txt, .vec, .bin, .npz or .fe. A name that tells nothing gets
-    word2vec's binary format. "projector" and "model2vec" are folders. `vocab` also writes a `word count`
-    file. Replacing a file of another kind takes `overwrite=True`.
+    Args:
+        model: Word vectors, counts or a sentence encoder.
+        path: Where to write. A name that ends in .gz, .bz2, .xz or .zst is compressed.
+        format: "word2vec-binary", "word2vec-text", "fasttext-vec", "fasttext-bin", "glove",
+            "glove-cooccurrence", "npz", "projector" or "model2vec". The last two are folders. By default the
+            name's ending decides, and a name that tells nothing gets word2vec's binary format.
+        vocab: Also write the words with their counts to this file.
+        overwrite: Also replace a file of another kind.
+
+    Raises:
+        ValueError: The format cannot hold this model, or one of its words.
+        FileExistsError: The file may be replaced only with `overwrite`.
+        OSError: The file cannot be written. An older file then stays whole.
     """
     path = as_path(path)
     if format is None:

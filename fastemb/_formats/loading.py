@@ -120,11 +120,22 @@ def load(
     threads: int | None = None,
     **keywords: Unpack[DialectKeywords],
 ) -> Any:
-    """Open a file that fastemb saved, mapping a large one, or read another tool's vectors or counts.
+    """Open a file that fastemb saved, or read another tool's vectors or counts.
 
-    `limit` takes the first rows of word vectors. `vocab` names a `word count` file: the counts for
-    another tool's vectors, or the words of GloVe's cooccurrence.bin. `delimiter` and `header` are for
-    vectors in a table, such as a CSV file.
+    The format is recognised by the content, and another tool's file may be compressed.
+
+    Args:
+        path: The file, or the folder of an export for the Embedding Projector.
+        limit: Read only this many of the first word vectors.
+        vocab: A file of `word count` lines. It gives the counts of another tool's vectors, or the words of
+            GloVe's cooccurrence.bin.
+
+    Returns:
+        The object that was saved. Another tool's file gives `Vectors`, `SparseVectors` or a `Cooccurrence`.
+
+    Raises:
+        ValueError: The file is damaged, is a pickle, or has an unknown or a newer format.
+        OSError: The file cannot be read.
     """
     dialect = Dialect().updated(keywords)
     path, threads = as_path(path), thread_count(threads)

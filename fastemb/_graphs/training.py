@@ -54,10 +54,22 @@ def train_graph(
     init: Vectors | None = None,
     **keywords: Unpack[GraphKeywords],
 ) -> Vectors:
-    """A vector for each node: `train_sgns` on what `walks` makes of the edges, with the options of both.
+    """Train a vector for each node of a graph, by running `train_sgns` on its random `walks`.
 
-    Unless they are given, `epochs` is 1, `subsample` is 0, and `learning_rate` follows from the graph's size
-    and the amount of training.
+    Unless they are given, `epochs` is 1, `subsample` is 0, and `learning_rate` follows from the size of the
+    graph and the amount of training.
+
+    Args:
+        edges: The graph, in any form that `walks` takes.
+        init: A model to continue training from.
+
+    Returns:
+        Vectors whose words are the names of the nodes.
+
+    Raises:
+        ValueError: The edges are unusable or ambiguous, or an option is out of range.
+        OSError: The file cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged.
     """
     resources = resources_of_a_run(keywords)
     source = edge_source(edges, keywords)

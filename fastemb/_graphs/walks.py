@@ -152,13 +152,20 @@ def walks(
     edges: Any,
     **keywords: Unpack[WalkKeywords],
 ) -> Corpus:
-    """Random walks of `length` nodes, as in DeepWalk, or with `p` and `q` as in node2vec.
+    """Take random walks on a graph, as in DeepWalk, or with `p` and `q` as in node2vec.
 
-    `edges` is a file or a data frame of sources, targets and any weights, a SciPy sparse matrix, a networkx
-    graph, or pairs. The words are the nodes' names. The result is the same at any thread count.
+    Args:
+        edges: A file or a data frame of sources, targets and optional weights. A SciPy sparse matrix, a
+            networkx graph, and a list or an array of pairs will also do.
 
-    An edge goes both ways unless `directed` is set or the networkx graph is directed. With `bipartite`, the
-    two columns number different things, and a node is named with its column, as in "user_id:1".
+    Returns:
+        A corpus whose words are the names of the nodes, with a walk on each line. It is the same on any
+        number of threads.
+
+    Raises:
+        ValueError: A weight is negative or NaN, the table's columns are ambiguous, or an option is out of
+            range.
+        OSError: The file cannot be read.
     """
     options = WalkOptions().updated(keywords).for_edges(edges)
     resources = Resources.of(keywords)

@@ -51,9 +51,18 @@ def rotation_onto(vectors: Vectors, target: Vectors) -> NDArray[np.float32]:
 
 
 def align(vectors: Vectors, target: Vectors, *, threads: int | None = None) -> Vectors:
-    """`vectors`, rotated onto `target` by their common words, with its contexts and n-grams.
+    """Rotate one model onto another, so that their vectors of the same word can be compared.
 
-    Its own cosines stay as they are, and its rows can be set beside those of `target`.
+    Args:
+        vectors: The model to rotate.
+        target: The model to match. The rotation is fitted on the words that both have.
+
+    Returns:
+        `vectors` after the rotation, with its context vectors and n-grams. Its own cosines do not change.
+
+    Raises:
+        ValueError: The models differ in `dim`, or have too few words in common.
+        TypeError: One of them is not dense `Vectors`.
     """
     with blas_threads(threads):
         turn, table, contexts = rotation_onto(vectors, target), ngrams_of(vectors), vectors.context_matrix

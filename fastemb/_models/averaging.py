@@ -137,9 +137,18 @@ class _Average:
 
 
 def average(models: Iterable[Vectors], *, threads: int | None = None) -> Vectors:
-    """The mean of the models, each aligned to the mean of those before it. A generator is held one at a time.
+    """Average several models, after aligning each to the mean of those before it.
 
-    A word that some lack is the mean of the others. Context vectors and subwords stay if all have them.
+    Args:
+        models: Models of the same `dim`. From a generator, only one is held in memory at a time.
+
+    Returns:
+        A model of all their words. A word's vector is its mean in the models that have it. Context vectors
+        and subwords are kept if every model has them.
+
+    Raises:
+        ValueError: There is no model, or the models cannot be aligned.
+        TypeError: One of them is not dense `Vectors`.
     """
     if not isinstance(models, Iterable) or isinstance(models, Vectors | str):
         raise ArgumentTypeError(f"average needs a list of models, not {models!r:.60}")

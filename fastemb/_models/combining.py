@@ -118,10 +118,22 @@ def combine(
     dim: int | None = None,
     threads: int | None = None,
 ) -> Vectors:
-    """The models' rows side by side, each made unit, centred, made unit again and weighted.
+    """Join different kinds of models by setting their vectors side by side.
 
-    With `dim`, they are reduced to so many principal components. The result has the words that all have,
-    in the order of the first. It composes unknown words from the n-grams of the first model that has any.
+    Each model's rows are scaled to length 1, centred, scaled to length 1 again and multiplied by its weight.
+
+    Args:
+        models: The models, whose `dim` may differ.
+        weights: A weight for each model. By default all are 1.
+        dim: The number of principal components to keep. By default every column stays.
+
+    Returns:
+        A model of the words that all have, in the order of the first. It composes unknown words from the
+        n-grams of the first model that has any.
+
+    Raises:
+        ValueError: The models have no word in common, or `weights` or `dim` do not fit them.
+        TypeError: One of them is not dense `Vectors`.
     """
     if not isinstance(models, Iterable) or isinstance(models, Vectors | str):
         raise ArgumentTypeError(f"combine needs a list of models, not {models!r:.60}")

@@ -65,7 +65,14 @@ class _CellRows(Rows):
 
 
 class SparseVectors(WordModel):
-    """What `train_sppmi` gives. `matrix` is a float32 csr_array whose columns are `contexts`."""
+    """Sparse word vectors, which `train_sppmi` returns. They answer the same queries as `Vectors`.
+
+    Attributes:
+        words (list[str]): The names of the rows of `matrix`.
+        contexts (list[str]): The names of its columns.
+        counts (ndarray | None): How often each word occurs.
+        options (dict): How the model was made.
+    """
 
     saved_kind = "sparse_vectors"
     _stored: _CellRows
@@ -81,18 +88,40 @@ class SparseVectors(WordModel):
 
     @property
     def matrix(self) -> "csr_array":
+        """The vectors, as a float32 `csr_array`."""
         return self._stored.cells.to_scipy()
 
     @checks_keywords
     def top_contexts(self, word: str, *, k: int = 10) -> list[Neighbor]:
-        """The contexts most strongly associated with a word, with their values."""
+        """Find the contexts that are most strongly associated with a word.
+
+        Args:
+            word: The word.
+            k: The number of contexts to return.
+
+        Returns:
+            Named tuples (word, score), best first. The score is the stored value.
+
+        Raises:
+            KeyError: The word is not in the vocabulary.
+        """
         row = self.index(as_in_model(self, word))
         _, columns, values = self._stored.cells.cells(row, row + 1)
         best = np.argsort(-values, kind="stable")[: whole("k", k)]
         return [Neighbor(self.contexts[columns[cell]], float(values[cell])) for cell in best]
 
     def subset(self, words: Iterable[Word]) -> "SparseVectors":
-        """A model of these words alone, in this order, with their phrases and the contexts that they have."""
+        """Make a model of some of the words.
+
+        Args:
+            words: The words to keep, exactly as the vocabulary spells them.
+
+        Returns:
+            A model of these words in this order. It keeps their phrases and the contexts that they have.
+
+        Raises:
+            KeyError: A word is not in the vocabulary.
+        """
         names = as_words(words)
         index_words(names)
         rows = np.array([self.index(word) for word in names], np.intp)

@@ -51,12 +51,32 @@ def _beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
 
 
 class Vectors(WordModel):
-    """Dense word vectors: row i of `matrix` belongs to `words[i]`.
+    """Dense word vectors. The trainers and `load` return them, and you can make them from any matrix.
 
-    `counts`, `context_matrix`, `singular_values` and `tokenizer` are None where unknown. The rows of
-    `context_matrix` belong to `contexts`, which are the words unless the counts were rectangular.
-    `losses` has the mean loss of each epoch, and `options` says how the model was trained. With
-    `subwords`, a word outside the vocabulary gets a vector from its n-grams.
+    Row i of `matrix` belongs to `words[i]`. Similarity is the cosine, and a row of zeros has the cosine 0
+    with everything. `len(vectors)`, `word in vectors` and iteration go by the vocabulary.
+
+    Args:
+        words: The vocabulary.
+        matrix: A row for each word.
+        counts: How often each word occurs, if that is known.
+        context_matrix: A context vector for each of `contexts`.
+        contexts: The names of the rows of `context_matrix`. By default they are the words.
+        tokenizer: "words" or "whitespace", which tells how a query or a sentence is split for this model.
+
+    Attributes:
+        words (list[str]): The vocabulary.
+        counts (ndarray | None): How often each word occurs.
+        context_matrix (ndarray | None): The context vectors, which are read-only.
+        contexts (list[str] | None): The names of their rows.
+        singular_values (ndarray | None): Those of a model from `train_svd`.
+        losses (list[float]): The mean loss of each epoch.
+        options (dict): How the model was trained.
+        tokenizer (str | None): The name of the tokenizer.
+        phrases (Phrases | None): The phrases that were joined in its text.
+
+    Raises:
+        ValueError: A word is repeated, a number is not finite, or the shapes do not fit.
     """
 
     saved_kind = "vectors"
@@ -124,7 +144,10 @@ class Vectors(WordModel):
 
     @property
     def matrix(self) -> NDArray[np.float32]:
-        """For a float16 or int8 model, a float32 copy that is made at the first use."""
+        """The vectors, as a read-only float32 array.
+
+        A float16 or int8 model makes this copy at the first use, and keeps it.
+        """
         if self.dtype == "float32":
             require_unchanged(self._stored.values)
             return self._stored.values
@@ -159,9 +182,20 @@ class Vectors(WordModel):
 
     @checks_keywords
     def predict(self, words: Any, *, k: int = 10, max_vocab: int | None = None) -> list[Neighbor]:
-        """The likeliest contexts of these words, less the words given.
+        """Find the words that are likeliest to stand near the given ones.
 
-        The score is w·c + log noise(c), where w is the mean of the words' vectors.
+        Args:
+            words: A word or several words. Their mean vector is w.
+            k: The number of words to return.
+            max_vocab: Search only this many of the first words.
+
+        Returns:
+            Named tuples (word, score), best first and without the given words. The score of a context c is
+            w·c + log noise(c).
+
+        Raises:
+            KeyError: A word has no vector.
+            ValueError: The model lacks context vectors or counts.
         """
         if self.context_matrix is None or self.contexts is not self.words or self.counts is None:
             raise DataError(
@@ -193,11 +227,22 @@ class Vectors(WordModel):
         exclude: Cooccurrence | None = None,
         threads: int | None = None,
     ) -> list[list[Neighbor]]:
-        """For each basket, the other items with the highest P(item | member), summed over its members.
+        """Find the items that would best complete each basket.
 
-        Unknown names are skipped, and `among` lists the items that may be offered. For a model of
-        (user, item, count) triples, a basket may hold users or items. A name that is both needs `side`,
-        which is "items" or "users". `exclude` holds such triples: no user is offered what they have there.
+        Args:
+            baskets: A list of names for each basket. Unknown names are skipped. For a model of (user, item,
+                count) triples, a basket may hold users as well as items.
+            k: The number of items to return for each basket.
+            among: The items that may be offered. By default all may.
+            side: "items" or "users". It is needed only for a name that is both.
+            exclude: Counts of users and items. No user is offered an item that they have there.
+
+        Returns:
+            For each basket, named tuples (word, score), best first and without the basket's own items. The
+            score is the item's probability given each member, summed over the members.
+
+        Raises:
+            ValueError: The model lacks context vectors or is from GloVe, or a name needs `side`.
         """
         require_intact(self._stored.values, self.context_matrix)
         if self._recommender is None:
@@ -231,7 +276,17 @@ class Vectors(WordModel):
         return derived
 
     def subset(self, words: Iterable[Word]) -> "Vectors":
-        """A model of these words alone, in this order. It keeps their phrases, and all the n-grams."""
+        """Make a model of some of the words.
+
+        Args:
+            words: The words to keep, exactly as the vocabulary spells them.
+
+        Returns:
+            A model of these words in this order. It keeps their phrases and all the n-grams.
+
+        Raises:
+            KeyError: A word is not in the vocabulary.
+        """
         names = as_words(words)
         rows = np.array([self.index(word) for word in names], np.intp)
         context_matrix, contexts = self.context_matrix, self.contexts
@@ -246,11 +301,28 @@ class Vectors(WordModel):
         return subset
 
     def compact(self, *, dtype: str = "float32") -> "Vectors":
-        """A model to ship: without context vectors, and with "float32", "float16" or "int8" rows."""
+        """Make a smaller model to ship, without context vectors.
+
+        Args:
+            dtype: How to store the rows: "float32", "float16" or "int8".
+
+        Returns:
+            The smaller model.
+
+        Raises:
+            ValueError: `dtype` is none of those.
+        """
         return self._derived(self.words, self._stored.converted(choice("dtype", dtype, DTYPES)), self.counts)
 
     def with_context(self) -> "Vectors":
-        """A model whose rows are word + context vectors (Pennington, Socher and Manning, 2014)."""
+        """Add each word's context vector to its word vector (Pennington, Socher and Manning, 2014).
+
+        Returns:
+            A model whose rows are those sums.
+
+        Raises:
+            ValueError: The model does not have a context vector for each word.
+        """
         if self.context_matrix is None or self.contexts is not self.words:
             raise DataError("with_context needs a context vector for each word, and this model has none")
         require_intact(self._stored.values, self.context_matrix)
@@ -260,12 +332,22 @@ class Vectors(WordModel):
 
     @checks_keywords
     def with_subwords(self, **keywords: Unpack[FitKeywords]) -> "Vectors":
-        """A model that also has a vector for unknown words, from n-grams that are fitted to these vectors.
+        """Fit character n-grams to these vectors, so that unknown words get a vector too.
 
-        `subwords` are the n-grams' shortest and longest length, and they hash into `buckets`. Each known word
-        keeps its length and turns toward what its n-grams predict, by a share that `strength` scales; with 0
-        it stays as it is. Without counts, the words are taken to be sorted by falling frequency. The result
-        has no context vectors, and any earlier n-grams are replaced.
+        Each known word keeps its length, and turns toward the vector that its n-grams predict. A model
+        without counts is taken to be sorted from the most frequent word down.
+
+        Keyword Args:
+            subwords: The lengths of the shortest and the longest n-gram. The default is (3, 6).
+            buckets: The size of the n-grams' hash table. The default is 2,000,000.
+            strength: Scales how far the known words turn. The default is 1, and 0 leaves them as they are.
+
+        Returns:
+            A new model, which has no context vectors. The new n-grams replace any earlier ones.
+
+        Raises:
+            ValueError: An option is out of range.
+            MemoryError: The result is known not to fit in memory.
         """
         options = FitOptions().updated(keywords)
         resources = Resources.of(keywords)

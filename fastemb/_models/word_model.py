@@ -67,6 +67,7 @@ class WordModel(Saveable):
 
     @property
     def dim(self) -> int:
+        """The length of a vector."""
         return self._stored.shape[1]
 
     def __len__(self) -> int:
@@ -79,9 +80,19 @@ class WordModel(Saveable):
         return self._find(word) is not None
 
     def __getitem__(self, words: Word | Iterable[Word]) -> NDArray[np.float32]:
-        """A word's vector, or a row for each of several words.
+        """Look up vectors, as in `vectors["cat"]` or `vectors[["cat", "dog"]]`.
 
-        A word that the vocabulary lacks is first spelled as the model's tokenizer and phrases would.
+        A word that the vocabulary lacks is first spelled as the model's tokenizer and phrases would spell it.
+        Failing that, a model with subwords composes it from its n-grams.
+
+        Args:
+            words: A word, or several words.
+
+        Returns:
+            The word's vector, or a row for each word. In a list, a word with no known n-gram gives zeros.
+
+        Raises:
+            KeyError: A word has no vector. The message suggests close spellings.
         """
         if is_several(words):
             return self._vectors([*words])
@@ -140,7 +151,17 @@ class WordModel(Saveable):
         )
 
     def index(self, word: Word) -> int:
-        """The word's row in `matrix`."""
+        """Find a word's row in `matrix`.
+
+        Args:
+            word: The word, exactly as the vocabulary spells it.
+
+        Returns:
+            The number of the row.
+
+        Raises:
+            KeyError: The word is not in the vocabulary.
+        """
         row = self._find(word)
         if row is None:
             raise self._unknown(as_word(word))
@@ -165,7 +186,19 @@ class WordModel(Saveable):
         return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]
 
     def similarity(self, first: Term, second: Term) -> float:
-        """The cosine of two words or vectors."""
+        """Measure how similar two words are.
+
+        Args:
+            first: A word or a vector.
+            second: Another word or vector.
+
+        Returns:
+            Their cosine, from −1 to 1.
+
+        Raises:
+            KeyError: A word has no vector.
+            ValueError: A vector has the wrong length, or is not finite.
+        """
         return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
 
     @checks_keywords
@@ -178,10 +211,22 @@ class WordModel(Saveable):
         k: int = 10,
         max_vocab: int | None = None,
     ) -> list[Neighbor]:
-        """The words nearest to a word, a vector, or a signed sum of them, less the words given.
+        """Find the words that are nearest to a word, to a vector, or to a signed sum of them.
 
-        In a list, a pair such as ("king", 2) weights its term. Integers in a list are ids, so a vector
-        is an array or a list of floats. `max_vocab` searches only the first words.
+        Args:
+            query: A word, a vector of floats, or a list of them. In a list, a pair such as ("king", 2) gives
+                its term a weight, and an integer is an id.
+            positive: Further terms to add.
+            negative: Terms to subtract.
+            k: The number of words to return.
+            max_vocab: Search only this many of the first words.
+
+        Returns:
+            Named tuples (word, score), best first and without the given words. The score is the cosine.
+
+        Raises:
+            KeyError: A word has no vector.
+            ValueError: There is no term, or a vector has the wrong length.
         """
         signed = ((query, 1), (positive, 1), (negative, -1))
         terms = [term for given, sign in signed for term in weighted_terms(given, self.dim, sign)]
@@ -204,7 +249,22 @@ class WordModel(Saveable):
         objective: str = "3cosadd",
         max_vocab: int | None = None,
     ) -> list[Neighbor]:
-        """`a` is to `b` as `c` is to what? `objective` is "3cosadd" or "3cosmul"."""
+        """Answer the question "`a` is to `b` as `c` is to what?".
+
+        Args:
+            a: The first word, such as "man".
+            b: The word that goes with it, such as "king".
+            c: The word whose partner is sought, such as "woman".
+            k: The number of answers to return.
+            objective: "3cosadd" or "3cosmul" (Levy and Goldberg, 2014).
+            max_vocab: Search only this many of the first words.
+
+        Returns:
+            Named tuples (word, score), best first and without the three given words.
+
+        Raises:
+            KeyError: A word has no vector.
+        """
         a, b, c = map(as_word, (a, b, c))
         if choice("objective", objective, ANALOGY_OBJECTIVES) == "3cosadd":
             return self.most_similar(positive=[b, c], negative=[a], k=k, max_vocab=max_vocab)
@@ -213,7 +273,18 @@ class WordModel(Saveable):
         return self._neighbors((s[1:2] * s[2] / (s[0] + COSMUL_EPSILON) for s in shifted), (a, b, c), k)
 
     def doesnt_match(self, words: Iterable[Word]) -> str:
-        """The word that is furthest from the mean of them all."""
+        """Find the odd one out among some words.
+
+        Args:
+            words: Three words or more.
+
+        Returns:
+            The word that is furthest from the mean of them all.
+
+        Raises:
+            KeyError: A word has no vector.
+            ValueError: There are fewer than three words.
+        """
         listed = as_words(words)
         if len(listed) < 3:
             raise OptionError(f"doesnt_match needs three words or more, not {len(listed)}")
@@ -224,7 +295,20 @@ class WordModel(Saveable):
     def search(
         self, queries: ArrayLike, *, k: int = 10, max_vocab: int | None = None, threads: int | None = None
     ) -> SearchResult:
-        """The exact nearest rows to each of (n, dim) queries. `k` is capped at the number of words."""
+        """Find the nearest words to many vectors at once. The search is exact.
+
+        Args:
+            queries: An array of the shape (n, dim).
+            k: The number of words for each query. It is capped at the number of words searched.
+            max_vocab: Search only this many of the first words.
+
+        Returns:
+            A record with two arrays of the shape (n, k), best first. `ids` has the words' row numbers, and
+            `scores` has their cosines.
+
+        Raises:
+            ValueError: `queries` has another shape, or is not finite.
+        """
         searched = self._searched(max_vocab)
         dense = queries.toarray() if hasattr(queries, "toarray") else queries
         return nearest_rows(self._stored, finite_floats(dense, "queries", 2, self.dim), k, searched, threads)

@@ -52,10 +52,16 @@ class Saveable(ABC):
     def _saved_contents(self) -> SavedContents: ...
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write one file, which `fastemb.load` opens.
+        """Write this object to one file, which `fastemb.load` opens.
 
-        It replaces an empty file or one of the same kind. Any other takes `overwrite=True`, and so does the
-        file that this was loaded from, if something else has been saved there since.
+        Args:
+            path: The file to write. An empty file or one of the same kind is replaced.
+            overwrite: Also replace a file of any other kind. It is needed too for the file that this object
+                was loaded from, if something else has been saved there since.
+
+        Raises:
+            FileExistsError: The file may be replaced only with `overwrite`.
+            OSError: The file cannot be written. An older file then stays whole.
         """
         require_replaceable([Output(path, kind_of_saved(self.saved_kind))], overwrite=overwrite)
         if self._origin is None or self._origin.path != str(target_of(path)):

@@ -54,10 +54,12 @@ if TYPE_CHECKING:
 
 
 class SentenceEncoder(Saveable):
-    """Turns texts into vectors. Make one with `train_encoder`, `SentenceEncoder.fit` or `fastemb.load`.
+    """Turns each text into one vector. Make one with `train_encoder` or `SentenceEncoder.fit`.
 
-    `vectors` are those that it pools, so after `whiten` the whitened ones. `weights` has one entry for
-    each of their words, and `components` one row for each direction that is removed.
+    Attributes:
+        vectors (Vectors): The word vectors that it averages. After `whiten`, these are the whitened ones.
+        tokenizer (str): The name of the tokenizer.
+        options (dict): How the encoder was made.
     """
 
     saved_kind = "sentence_encoder"
@@ -84,14 +86,17 @@ class SentenceEncoder(Saveable):
 
     @property
     def dim(self) -> int:
+        """The length of a text's vector."""
         return self.vectors.dim
 
     @property
     def weights(self) -> NDArray[np.float32]:
+        """The weight of each word of `vectors`."""
         return self._pooler.weights
 
     @property
     def components(self) -> NDArray[np.float32]:
+        """A row for each common direction that is removed from the means."""
         return self._pooler.components
 
     @cached
@@ -124,14 +129,26 @@ class SentenceEncoder(Saveable):
         texts: Source,
         **keywords: Unpack[EncoderKeywords],
     ) -> "SentenceEncoder":
-        """Fit "sif", "usif", "mean", "tfidf" or "subsample" on a sample of the sentences to come.
+        """Make an encoder from word vectors, by default with SIF (Arora, Liang and Ma, 2017).
 
-        `a` is 1e-3 unless given. `components` is 1 for sif, 5 for usif and 0 for the baselines, but at
-        most one for every ten different sentences.
-        `frequencies` is a mapping, a `word count` file, or "rank"; without it the model's counts serve.
-        `whiten` whitens the word vectors first. An `unknown` token is made of its n-grams with "subwords",
-        which is the default if the model has them. Otherwise "hash" gives it a fixed random direction.
-        "skip" leaves it out.
+        Args:
+            vectors: Dense word vectors.
+            texts: A sample of the sentences to come, in any form that `Corpus.build` reads.
+
+        Keyword Args:
+            normalize: Give vectors of length 1. It is off by default.
+            tokenizer: "words" or "whitespace". The default is the tokenizer of `vectors`, or else "words".
+            case: For vectors that have words in several cases. With "match", the default, a token finds its
+                own case. With "fold" it always finds the lower case.
+
+        Returns:
+            The encoder, which holds the word vectors.
+
+        Raises:
+            ValueError: The method needs word frequencies and has none, no text has a known word, or an option
+                does not apply to the method.
+            TypeError: `vectors` are not dense `Vectors`.
+            OSError: A file cannot be read.
         """
         require_dense(vectors, "a SentenceEncoder")
         chosen = EncoderOptions().updated(keywords)
@@ -161,9 +178,19 @@ class SentenceEncoder(Saveable):
         texts: Source,
         **keywords: Unpack[EncodingKeywords],
     ) -> NDArray[np.float32]:
-        """One float32 row for each string, token list or line, or with `per_file` for each file.
+        """Turn texts into vectors.
 
-        A text without tokens gives zeros. With unknown="skip", so does one without a known word.
+        Args:
+            texts: Strings, token lists, a column, or a `Path` whose lines are the texts.
+
+        Returns:
+            A float32 array with a row for each text. A text without tokens gives zeros. With
+            `unknown="skip"`, so does a text without a known word.
+
+        Raises:
+            TypeError: `texts` is a bare string, which could be a text or a path. Pass `[text]` or a `Path`.
+            ValueError: A file cannot be decoded, or a text is longer than 20 MB.
+            OSError: A file cannot be read.
         """
         if "threads" in keywords:
             thread_count(keywords["threads"])
@@ -181,9 +208,19 @@ class SentenceEncoder(Saveable):
         overwrite: bool = False,
         **keywords: Unpack[EncodingKeywords],
     ) -> int:
-        """Stream the rows of `encode` to a .npy file, and return their number.
+        """Write the rows of `encode` to a .npy file, without holding them all in memory.
 
-        Replacing a file of another kind takes `overwrite=True`.
+        Args:
+            texts: The texts, as for `encode`.
+            path: The file to write.
+            overwrite: Also replace a file of another kind.
+
+        Returns:
+            The number of rows.
+
+        Raises:
+            ValueError: The texts are unusable, as in `encode`.
+            OSError: A file cannot be read or written, or may be replaced only with `overwrite`.
         """
         stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
         require_apart([path], stream.files)
@@ -197,7 +234,18 @@ class SentenceEncoder(Saveable):
         texts: Source,
         **keywords: Unpack[EncodingKeywords],
     ) -> NDArray[np.float64]:
-        """For each text, the share of its tokens that are in the vocabulary; 0 if it has none."""
+        """Measure how much of each text the vocabulary covers.
+
+        Args:
+            texts: The texts, as for `encode`.
+
+        Returns:
+            For each text, the share of its tokens that are in the vocabulary. It is 0 if it has no token.
+
+        Raises:
+            ValueError: The texts are unusable, as in `encode`.
+            OSError: A file cannot be read.
+        """
         stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
         return self._encoding.coverage(stream, Pace.of(keywords))
 
@@ -210,7 +258,21 @@ class SentenceEncoder(Saveable):
         k: int = 10,
         **keywords: Unpack[EncodingKeywords],
     ) -> list[SentenceMatch]:
-        """The texts with the highest cosine to `query`, found in one streaming pass."""
+        """Find the texts that are most like one query, in a single pass and without an index.
+
+        Args:
+            query: The text to look for.
+            texts: The texts to search, as for `encode`.
+            k: The number of texts to return.
+
+        Returns:
+            Named tuples (row, text, score), best first. `row` counts the texts from 0, and the score is the
+            cosine.
+
+        Raises:
+            ValueError: The texts are unusable, as in `encode`.
+            OSError: A file cannot be read.
+        """
         stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
         return self._encoding.nearest(query, stream, whole("k", k), Pace.of(keywords))
 
@@ -225,10 +287,22 @@ class SentenceEncoder(Saveable):
         keywords: bool = False,
         **others: Unpack[IndexingKeywords],
     ) -> "SentenceIndex":
-        """Encode the texts once, to search them.
+        """Encode texts once, so that they can be searched many times.
 
-        They get `ids`, or those in the column `id_field`, or else row numbers or "file:line". With
-        `keep_texts` the index holds the texts too, and with `keywords` it ranks by BM25 as well.
+        Args:
+            texts: The texts, as for `encode`.
+            ids: An id for each text, all strings or all integers. By default a list's texts get their row
+                numbers, and a file's get "file:line".
+            id_field: The column that holds the ids, which are then strings.
+            keep_texts: Let the index hold the texts themselves.
+            keywords: Let the index also rank by keywords (BM25).
+
+        Returns:
+            The index, which holds this encoder.
+
+        Raises:
+            ValueError: A column is missing, or the ids do not match the texts.
+            OSError: A file cannot be read.
         """
         from fastemb._sentences.index import new_index  # that module imports this one
 
@@ -240,12 +314,25 @@ class SentenceEncoder(Saveable):
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
 
         It also tests the checksums of a large file, which encoding alone never reads whole.
+
+        Raises:
+            ValueError: The file that the encoder was loaded from is damaged.
         """
         require_dense(self.vectors, "a SentenceEncoder")
         self._encoding.warm_up()
 
     def compact(self, *, dtype: str = "float32") -> "SentenceEncoder":
-        """The same encoder on `vectors.compact(dtype=dtype)`."""
+        """Make a smaller encoder to ship.
+
+        Args:
+            dtype: How to store the word vectors: "float32", "float16" or "int8".
+
+        Returns:
+            The same encoder on the compacted word vectors.
+
+        Raises:
+            ValueError: `dtype` is none of those.
+        """
         vectors, unknown = self.vectors.compact(dtype=dtype), self._pooler.unknown
         unknown = unknown and Unknown.of(self.options["unknown"], unknown.length, vectors, self._version)
         pooler = replace(self._pooler, rows=dense_rows_of(vectors), unknown=unknown)

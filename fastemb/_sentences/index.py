@@ -65,10 +65,12 @@ class Group(NamedTuple):
 
 
 class SentenceIndex(Saveable):
-    """Make one with `build_index`, `SentenceEncoder.index` or `fastemb.load`.
+    """Encoded texts that can be searched. Make one with `build_index` or `SentenceEncoder.index`.
 
-    Row i of `matrix` belongs to ids[i]. It has length 1, or 0 for a text with no word that has a vector,
-    which only its keywords can find.
+    `len(index)` is the number of texts.
+
+    Attributes:
+        encoder (SentenceEncoder): The encoder of the texts and of the queries.
     """
 
     saved_kind = "sentence_index"
@@ -97,24 +99,42 @@ class SentenceIndex(Saveable):
 
     @property
     def matrix(self) -> NDArray[np.float32]:
+        """A float32 row for each of `ids`.
+
+        A row has length 1. It is zero for a text in which no word has a vector, which only keywords can find.
+        """
         matrix = self._contents.whole.rows.values
         require_unchanged(matrix)
         return matrix
 
     @property
     def ids(self) -> list[Any]:
+        """The id of each text, in the order in which the texts were added."""
         return self._contents.ids
 
     @property
     def has_texts(self) -> bool:
+        """Whether the index holds the texts themselves."""
         return self._contents.has_texts
 
     @property
     def has_keywords(self) -> bool:
+        """Whether the index also ranks by keywords."""
         return self._contents.has_keywords
 
     def texts(self, id: str | int) -> list[str]:
-        """The texts that have this id. An unknown id is an error."""
+        """Look up the texts that have an id.
+
+        Args:
+            id: The id.
+
+        Returns:
+            A list, since several texts may share an id.
+
+        Raises:
+            KeyError: No text has this id.
+            ValueError: The index does not keep its texts.
+        """
         contents = self._contents
         if not contents.has_texts:
             raise DataError(f"this index keeps no texts; make it with {OPTION.keep_texts}")
@@ -134,7 +154,21 @@ class SentenceIndex(Saveable):
         id_field: Field = None,
         **keywords: Unpack[IndexingKeywords],
     ) -> list[Any]:
-        """Append texts and return their ids. Without `ids`, the numbers go on, or files give "file:line"."""
+        """Add texts to the index. The encoder is not trained again.
+
+        Args:
+            texts: The texts, as for `SentenceEncoder.encode`.
+            ids: An id for each text. By default a numbered index goes on counting, and an index with strings
+                as ids names the lines of a file "file:line".
+            id_field: The column that holds the ids.
+
+        Returns:
+            The ids of the new texts.
+
+        Raises:
+            ValueError: The ids do not match the texts, or are of another kind than those of the index.
+            OSError: A file cannot be read.
+        """
         incoming = open_incoming(texts, ids, id_field, NO_FILE_OPTIONS.updated(keywords))
         keeping = Keeping(self.has_texts, self.has_keywords)
         part = encoded_part(encoding_of(self.encoder), incoming, keeping, Resources.of(keywords))
@@ -157,7 +191,17 @@ class SentenceIndex(Saveable):
         return part.kept_ids().tolist()
 
     def remove(self, ids: GivenIds) -> int:
-        """Withdraw every text with one of the ids, and return how many. An unknown id is an error."""
+        """Remove every text that has one of the given ids.
+
+        Args:
+            ids: A list of ids.
+
+        Returns:
+            The number of texts that were removed.
+
+        Raises:
+            KeyError: An id is unknown. Nothing is removed then.
+        """
         listed = [*ids] if isinstance(ids, Iterator) else ids
         with _change_lock:
             old = self._contents
@@ -181,11 +225,24 @@ class SentenceIndex(Saveable):
         keyword_weight: float | None = None,
         threads: int | None = None,
     ) -> list[list[Hit]]:
-        """For each text or vector, the texts with the highest score, of all or of the ids in `among`.
+        """Find the texts that best match each query. The search is exact.
 
-        The score is the cosine. If the index has keywords, a text that shares tokens with the query gains its
-        BM25 score too, scaled to `keyword_weight` (0.5 unless given) times the spread of the cosines. A query
-        with neither a vector nor such a token finds nothing.
+        Args:
+            queries: A list of texts, or a 2-D array of vectors.
+            k: The number of hits for each query.
+            among: Rank only the texts that have these ids. Unknown ids are passed over.
+            keyword_weight: How much keywords count in an index that has them. BM25 is scaled so that its
+                standard deviation over the texts is this many times that of the cosines. The default is 0.5,
+                and 0 gives the plain cosine.
+
+        Returns:
+            For each query, named tuples (id, score), best first. The score is the cosine plus the scaled BM25
+            score. A query that has neither a vector nor a matching keyword finds nothing.
+
+        Raises:
+            TypeError: `queries` is a bare string. Pass `[query]`.
+            ValueError: A vector has the wrong length, or `keyword_weight` is above 0 and there are no
+                keywords.
         """
         contents, found = found_rows(
             self, queries, k=k, among=among, keyword_weight=keyword_weight, threads=threads
@@ -201,7 +258,18 @@ class SentenceIndex(Saveable):
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> list[Duplicate]:
-        """Every pair whose cosine is at least `threshold`, best first. More than `max_pairs` is an error."""
+        """List every pair of texts that are nearly the same, by their cosine.
+
+        Args:
+            threshold: The lowest cosine that counts.
+            max_pairs: The most pairs to allow.
+
+        Returns:
+            Named tuples (first, second, score) of two ids and their cosine, best first.
+
+        Raises:
+            ValueError: There are more than `max_pairs` pairs. `groups` has no such limit.
+        """
         contents, pairs = duplicate_rows(self, threshold, max_pairs, Pace(thread_count(threads), progress))
         first, second = (contents.ids_at(pairs[side]) for side in ("first", "second"))
         return list(map(Duplicate, first, second, pairs["score"].tolist()))
@@ -209,10 +277,21 @@ class SentenceIndex(Saveable):
     def groups(
         self, threshold: float = THRESHOLD, *, threads: int | None = None, progress: ProgressOption = False
     ) -> list[Group]:
-        """Groups of two texts or more, the largest first. No text is in two.
+        """Sort the texts that are nearly the same into groups, by their cosine.
 
-        In the order of the index, a text joins the earliest group with whose first text its cosine is at
-        least `threshold`, or else starts one. So groups do not grow by chains of neighbours.
+        The texts are taken in their order. Each joins the earliest group whose first text is similar enough
+        to it, or else starts a group. So a chain of neighbours never joins texts that are unlike.
+
+        Args:
+            threshold: The lowest cosine that counts.
+
+        Returns:
+            Named tuples (ids, identical) of the groups that have two texts or more, the largest first.
+            `identical` tells whether the texts are exactly equal, and is None if the index does not keep
+            them.
+
+        Raises:
+            ValueError: `threshold` is out of range.
         """
         contents, groups = grouped_rows(self, threshold, Pace(thread_count(threads), progress))
         return [Group(contents.ids_at(rows), are_identical(contents, rows)) for rows in groups]

@@ -18,7 +18,13 @@ _LARGEST_SANE_VALUE = 1e3
 
 @dataclass(frozen=True)
 class Epoch:
-    """What `on_epoch` is given. `number` and `run` count from 1. `loss` is the mean for an observed pair."""
+    """What an `on_epoch` function is called with.
+
+    Attributes:
+        number (int): The epoch that has just ended, counted from 1.
+        loss (float): Its mean loss for an observed pair.
+        run (int): Which of the `runs` this is, counted from 1.
+    """
 
     number: int
     loss: float
@@ -26,7 +32,11 @@ class Epoch:
     run: int = 1
 
     def vectors(self) -> Vectors:
-        """A copy of the model as it is now, so call this within the callback."""
+        """Copy the model as it is now. Call this within the callback, since training goes on afterwards.
+
+        Returns:
+            The copy.
+        """
         return self._snapshot()
 
 

@@ -92,12 +92,28 @@ def train_glove(
     init: Vectors | None = None,
     **keywords: Unpack[GloveKeywords],
 ) -> Vectors:
-    """Fit w·c + b + b′ to ln x for each count x, with the weight min(1, x / `x_max`)^0.75.
+    """Train GloVe vectors, which fit w·c + b + b′ to the logarithm of each co-occurrence count.
 
-    `matrix` is w + c; if the contexts are not the words, it is w, and `context_matrix` is c. Text or a
-    `Corpus` is counted first, with window 10, harmonic weights and no subsampling. A run gives the same
-    bytes at any `threads`; `deterministic` extends that to the average of several `runs`. Unless given,
-    `x_max` is 10, `epochs` is 15 and `learning_rate` is 0.15.
+    Unless they are given, `epochs` is 15 and `learning_rate` is 0.15. A run gives the same bytes on any
+    number of threads, and `deterministic` extends that to the average of several `runs`.
+
+    Args:
+        source: A `Cooccurrence`. A text or a `Corpus` is counted first, by default with window 10, harmonic
+            weights and no subsampling.
+        init: A model to continue training from.
+
+    Keyword Args:
+        x_max: A count x has the weight min(1, x / `x_max`)^0.75. The default is 10.
+
+    Returns:
+        Vectors whose `matrix` is w + c. If the contexts are not the words, `matrix` is w and `context_matrix`
+        is c.
+
+    Raises:
+        ValueError: The source is unusable, or an option is out of range or does not apply to given counts.
+        OSError: The text cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged.
+        MemoryError: The model is known not to fit in memory.
     """
     text = TextOptions().updated(keywords)
     options = GloveOptions().updated(keywords)

@@ -84,12 +84,31 @@ def train_weighted(
     init: Vectors | str | None = None,
     **keywords: Unpack[WeightedKeywords],
 ) -> Vectors:
-    """Minimise the SGNS loss, or with `objective="nce"` the NCE loss, over pairs drawn from counts.
+    """Train vectors like those of SGNS from counts alone, by drawing pairs from them.
 
-    `updates` is the number of pairs drawn in the whole run; without it, each epoch draws a number
-    that grows with the stored cells. `epochs` is 5, or more where the words have few cells each. Pairs are
-    drawn in proportion to count^`count_power`. `learning_rate` is 0.065, and `negatives` is 5. `init` is
-    "svd" or earlier vectors. Text or a `Corpus` is counted first, with window 5 and subsample 1e-4.
+    Unless they are given, `learning_rate` is 0.065 and `epochs` is as many as draw 650 pairs for each word,
+    from 5 to 100. With `updates` or `init`, `epochs` is 5.
+
+    Args:
+        source: A `Cooccurrence`, which may be rectangular. A text or a `Corpus` is counted first, by default
+            with window 5 and subsample 1e-4.
+        init: A model to continue training from, or "svd" to start from a rough SVD of the PPMI matrix.
+
+    Keyword Args:
+        updates: The number of pairs to draw in the whole run, which sets its cost. By default each epoch
+            draws 1.05 times the stored cells, and at least 500,000.
+        count_power: Pairs are drawn in proportion to their count to this power. The default is 1.
+        objective: The loss, which is "sgns" by default. "nce" draws k words from the noise q for each
+            context, and has the logit w·c − log q(w).
+
+    Returns:
+        The vectors of the words and of the contexts. A word without any count is left out.
+
+    Raises:
+        ValueError: The source is unusable, or an option is out of range or does not apply to given counts.
+        OSError: The text cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged.
+        MemoryError: The model is known not to fit in memory.
     """
     from_svd = isinstance(init, str) and choice("init", init, ("svd",))
     text = TextOptions().updated(keywords)

@@ -114,19 +114,23 @@ CBOW = WindowModel(
 def train_sgns(
     source: Corpus | Source, *, init: Vectors | None = None, **keywords: Unpack[WindowModelKeywords]
 ) -> Vectors:
-    """Train skip-gram with negative sampling on a `Corpus`, or on anything that `Corpus.build` reads.
+    """Train word vectors by skip-gram with negative sampling (SGNS).
 
-    Unless given, `dim` is 100, `window`, `negatives` and `epochs` are 5, and `noise_exponent` is 0.75.
-    `init` is a model to train on from: its options then take the place of these defaults, and
-    `learning_rate` is 0.02. `update="shared"` draws one set of negatives for each window and `"classic"`
-    one for each pair. `on_epoch` is called with an `Epoch`.
+    Unless they are given, `epochs` is 5 and `learning_rate` is 0.075, or 0.06 with subwords.
 
-    `subsample` is 1e-4, or 100 / tokens if that is more. The same seed gives the same bytes with one thread,
-    or with any number if `deterministic`. With `weighting="uniform"`, every window has its full reach.
+    Args:
+        source: A `Corpus`, or anything that `Corpus.build` reads, such as the path of a text file.
+        init: A model to continue training from. Its options then take the place of the defaults, and
+            `learning_rate` is 0.02.
 
-    `subwords=True` also learns n-grams of 3 to 6 characters, as fastText does; two lengths choose others.
-    They hash into `buckets`, 2,000,000 unless given. Both follow `init` unless given. `learning_rate` is
-    0.075, or 0.06 with subwords. With more `runs` than one, the result is their aligned average.
+    Returns:
+        The word vectors, with their context vectors and the loss of each epoch.
+
+    Raises:
+        ValueError: The text is unusable, as when no word reaches `min_count`, or an option is out of range.
+        OSError: The text cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged. A lower `learning_rate` helps.
+        MemoryError: The model is known not to fit in memory.
     """
     return SGNS.train(source, init, keywords)
 
@@ -135,10 +139,22 @@ def train_sgns(
 def train_cbow(
     source: Corpus | Source, *, init: Vectors | None = None, **keywords: Unpack[WindowModelKeywords]
 ) -> Vectors:
-    """Train CBOW, in which the mean of a window predicts its centre. The options are those of `train_sgns`.
+    """Train word vectors by CBOW, in which the mean of a window's words predicts its centre.
 
-    `update="shared"` draws one set of negatives for eight neighbouring windows, and `"classic"` one for each.
-    Unless given, `learning_rate` is 0.05, and `epochs` follows the text: 5 from six million words on, and up
-    to 20 for fewer.
+    Unless they are given, `learning_rate` is 0.05 and `epochs` follows the text. It is 5 from six million
+    words on, and up to 20 for fewer.
+
+    Args:
+        source: A `Corpus`, or anything that `Corpus.build` reads, such as the path of a text file.
+        init: A model to continue training from, as in `train_sgns`.
+
+    Returns:
+        The word vectors, with their context vectors and the loss of each epoch.
+
+    Raises:
+        ValueError: The text is unusable, or an option is out of range.
+        OSError: The text cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged. A lower `learning_rate` helps.
+        MemoryError: The model is known not to fit in memory.
     """
     return CBOW.train(source, init, keywords)

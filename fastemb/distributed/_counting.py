@@ -45,9 +45,20 @@ def count(
     client: Any,
     **keywords: Unpack[CountKeywords],
 ) -> Cooccurrence:
-    """The same counts as `fastemb.count`, from files or directories that every worker can read.
+    """Count co-occurrences on a Dask cluster.
 
-    `memory`, `temp_dir` and `threads` hold for each worker, and the first two for the client too.
+    `memory`, `temp_dir` and `threads` hold for each worker, and the first two also hold for the client.
+
+    Args:
+        paths: Files or folders that every worker can read under the same paths.
+        client: The Dask client.
+
+    Returns:
+        The same counts as `fastemb.count` gives.
+
+    Raises:
+        ValueError: The text is unusable, or an option is out of range.
+        OSError: A file cannot be read.
     """
     options = COUNT.updated(keywords)
     text = TextOptions().updated(keywords)

@@ -91,10 +91,20 @@ def _train(
 def train_sgns(
     paths: Any, *, client: Any, init: Vectors | None = None, **keywords: Unpack[ClusterKeywords]
 ) -> Vectors:
-    """`fastemb.train_sgns` on files or directories that every worker can read.
+    """Train as `fastemb.train_sgns` does, on a Dask cluster.
 
-    The text is cut into `shards` (one for each worker unless given), whose changes are merged `rounds`
-    times an epoch. The checkpoint is a file of the client's; an interval of 0 saves every round.
+    Args:
+        paths: Files or folders that every worker can read under the same paths.
+        client: The Dask client. It writes any checkpoint, and `checkpoint_interval=0` saves every round.
+        init: A model to continue training from.
+
+    Returns:
+        The word vectors.
+
+    Raises:
+        ValueError: The text is unusable, or an option is out of range.
+        OSError: A file cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged.
     """
     return _train(SGNS, paths, client, init, keywords)
 
@@ -103,5 +113,19 @@ def train_sgns(
 def train_cbow(
     paths: Any, *, client: Any, init: Vectors | None = None, **keywords: Unpack[ClusterKeywords]
 ) -> Vectors:
-    """`fastemb.train_cbow` on a cluster, with the options of `fastemb.distributed.train_sgns`."""
+    """Train as `fastemb.train_cbow` does, on a Dask cluster.
+
+    Args:
+        paths: Files or folders that every worker can read under the same paths.
+        client: The Dask client. It writes any checkpoint, and `checkpoint_interval=0` saves every round.
+        init: A model to continue training from.
+
+    Returns:
+        The word vectors.
+
+    Raises:
+        ValueError: The text is unusable, or an option is out of range.
+        OSError: A file cannot be read, or the checkpoint cannot be used.
+        ArithmeticError: Training diverged.
+    """
     return _train(CBOW, paths, client, init, keywords)

@@ -15,12 +15,31 @@ __all__ = ["FastembBackend"]
 
 
 class FastembBackend(BaseEmbedder):
-    """Takes an encoder or its path, and is BERTopic's `embedding_model`. The vectors have unit length."""
+    """An encoder as BERTopic's `embedding_model`. Its vectors have length 1.
+
+    Args:
+        encoder: A sentence encoder, or its path.
+
+    Raises:
+        TypeError: `encoder` is neither.
+    """
 
     def __init__(self, encoder: SentenceEncoder | PathLike) -> None:
         super().__init__(embedding_model=with_normalizing(as_encoder(encoder), True))
 
     def embed(self, documents: list[str], verbose: bool = False) -> NDArray[np.float32]:
+        """Encode texts for BERTopic.
+
+        Args:
+            documents: The texts.
+            verbose: Show a progress bar.
+
+        Returns:
+            A float32 row for each text.
+
+        Raises:
+            TypeError: `documents` are not strings.
+        """
         return self.embedding_model.encode(
             [documents] if isinstance(documents, str) else documents, progress=verbose
         )

@@ -52,16 +52,20 @@ def _texts(column: Any) -> list[Any]:
 
 
 class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Turns a column of texts into sentence vectors. The fitted encoder is `encoder_`.
+    """A scikit-learn transformer that turns a column of texts into sentence vectors.
 
-    Without `vectors`, `fit` calls `train_encoder` on its texts, with the parameters from `dim` to `seed`. It
-    learns from y only with `use_labels`. With `train_options`, it calls `train_sgns` with those instead.
+    Without `vectors`, `fit` calls `train_encoder` on its texts, and passes on the parameters from `dim` to
+    `seed`. With word vectors it calls `SentenceEncoder.fit`, and passes on those from `method` to `case`.
 
-    `vectors` may be a fitted encoder, which is used as it is, or word vectors, on which `fit` calls
-    `SentenceEncoder.fit` with the parameters from `method` to `case`. A path to either is cheaper for
-    `n_jobs`, since each process maps the file.
+    Args:
+        vectors: Word vectors, or a fitted encoder that is used as it is, or the path of either. A path is
+            cheaper with `n_jobs`, since each process maps the file.
+        use_labels: Let the encoder learn from y.
+        train_options: Train word vectors by `train_sgns` with these options, in place of `train_encoder`.
+        normalize: Give rows of length 1, which suit a classifier's default penalty.
 
-    `normalize` is on, as TfidfVectorizer's is: a classifier's default penalty suits rows of unit length.
+    Attributes:
+        encoder_ (SentenceEncoder): The fitted encoder.
     """
 
     # For pickles that lack them:
@@ -155,6 +159,19 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self._pooled(encoder.vectors, texts) if self._changed(_OF_POOLING) else encoder
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Train or fit the encoder.
+
+        Args:
+            X: One column of texts.
+            y: Their labels, which are used only with `use_labels`.
+
+        Returns:
+            This transformer.
+
+        Raises:
+            ValueError: A parameter does not apply to the given `vectors`, or there are too few texts.
+            TypeError: `X` is not one column.
+        """
         texts = _texts(X)
         model = _loaded(self.vectors)
         if model is not None:
@@ -173,10 +190,34 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
+        """Encode texts.
+
+        Args:
+            X: One column of texts.
+
+        Returns:
+            A float32 row for each text.
+
+        Raises:
+            TypeError: `X` is not one column.
+            sklearn.exceptions.NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self)
         return self.encoder_.encode(_texts(X), threads=self.threads)
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float32]:
+        """Call `fit`, and encode the same texts.
+
+        Args:
+            X: One column of texts.
+            y: Their labels, which are used only with `use_labels`.
+
+        Returns:
+            A float32 row for each text.
+
+        Raises:
+            ValueError: As in `fit`.
+        """
         texts = _texts(X)  # a generator would be spent by the fit
         # Not through `transform`, whose data frame would have a new index in place of that of X.
         return self.fit(texts, y).encoder_.encode(texts, threads=self.threads)

@@ -17,10 +17,20 @@ _LEAST_LOG_PROBABILITY = -19.9  # spaCy gives -20 to a word that it does not lis
 
 
 def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
-    """Replace the vectors of `vocab`, such as `nlp.vocab`, or of a new Vocab, and return it.
+    """Put word vectors into a spaCy vocabulary.
 
-    A model whose tokenizer lower-cased its text is looked up by each token's lower case. Once spaCy has
-    saved it, a word is found in lower case, in capitals and capitalised.
+    If the model's tokenizer lower-cased its text, spaCy looks each token up by its lower case. Once spaCy has
+    saved the vocabulary, it finds a word in lower case, in capitals and capitalised.
+
+    Args:
+        vectors: Dense word vectors.
+        vocab: The vocabulary whose vectors are replaced, such as `nlp.vocab`. By default a new one is made.
+
+    Returns:
+        The vocabulary.
+
+    Raises:
+        TypeError: `vectors` are not dense `Vectors`.
     """
     require_dense(vectors, "to_spacy")
     vocab = spacy.blank("xx").vocab if vocab is None else vocab  # a bare Vocab knows no lower case

@@ -1,4 +1,4 @@
-"""Which row of a table, if any, names its columns. docs/tables.md states the rule."""
+"""Which row of a table, if any, names its columns. docs/reading-tables.md states the rule."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""A table of delimited text. Its first lines tell its delimiter and its titles, as docs/tables.md states."""
+"""A table of delimited text. docs/reading-tables.md tells how its delimiter and its titles are found."""
 
 import re
 from collections import Counter

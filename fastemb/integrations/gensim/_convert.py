@@ -47,7 +47,17 @@ def _ngram_table(keyed: Any) -> NgramTable | None:
 
 
 def to_gensim(vectors: Vectors) -> Any:
-    """KeyedVectors with the same rows and counts, or FastTextKeyedVectors if the model has subwords."""
+    """Convert fastemb's vectors to gensim's.
+
+    Args:
+        vectors: Dense word vectors.
+
+    Returns:
+        `KeyedVectors` with the same rows and counts, or `FastTextKeyedVectors` if the model has subwords.
+
+    Raises:
+        TypeError: `vectors` are not dense `Vectors`.
+    """
     require_dense(vectors, "to_gensim")
     table = ngrams_of(vectors)
     if table:
@@ -77,7 +87,18 @@ def _real_counts(keyed: Any, rows: NDArray[np.intp]) -> NDArray[Any] | None:
 
 
 def from_gensim(model: Any) -> Vectors:
-    """From KeyedVectors, or from a Word2Vec or FastText model, whose context vectors come along."""
+    """Convert gensim's vectors to fastemb's.
+
+    Args:
+        model: `KeyedVectors`, or a `Word2Vec` or `FastText` model, whose context vectors come along.
+
+    Returns:
+        The vectors, with any subwords. Unused rows are dropped, and so are counts that gensim may have made
+        up.
+
+    Raises:
+        TypeError: `model` is none of those.
+    """
     keyed = getattr(model, "wv", model)
     if not isinstance(keyed, KeyedVectors):
         raise ArgumentTypeError(f"expected gensim's KeyedVectors or Word2Vec, not {model!r:.60}")

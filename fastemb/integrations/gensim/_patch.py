@@ -271,9 +271,14 @@ def _method(replacement: Callable[..., Any], original: Callable[..., Any]) -> Ca
 
 
 def patch(*, deterministic: bool = False) -> None:
-    """Make gensim's Word2Vec, FastText and Doc2Vec count and train with our kernels, until `unpatch`.
+    """Make gensim's `Word2Vec`, `FastText` and `Doc2Vec` train with our kernels, until `unpatch`.
 
-    With `deterministic`, a model's `seed` fixes its bytes at any number of `workers`. The last call decides.
+    Args:
+        deterministic: Let a model's `seed` fix its bytes with any number of `workers`. If `patch` is called
+            again, the last call decides.
+
+    Raises:
+        FastembError: `deterministic` is set, and gensim's version is not one that the patch supports.
     """
     global _deterministic
     deterministic = switch("deterministic", deterministic)
@@ -290,6 +295,7 @@ def patch(*, deterministic: bool = False) -> None:
 
 
 def unpatch() -> None:
+    """Let gensim train with its own code again. Without an earlier `patch`, this does nothing."""
     with _lock:
         while _originals:
             (owner, name), original = _originals.popitem()

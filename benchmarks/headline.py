@@ -1,0 +1,43 @@
+"""The README's one table, which repeats the main figures of the published results."""
+
+from typing import Any
+
+from benchmarks.harness import Measured
+from benchmarks.tables import cell, speedup
+
+HEADER = ["Job", "Peer", "fastemb is faster by", "Our score / the peer's"]
+
+
+def _linked(job: str, heading: str) -> str:
+    return f"[{job}](bench_results/README.md#{heading})"
+
+
+def _word_vectors(job: str, peer: str, ours: Measured, theirs: Measured) -> list[str]:
+    return [job, peer, speedup(ours, theirs), f"MEN {cell(ours, 'men')} / {cell(theirs, 'men')}"]
+
+
+def rows(runs: dict[str, Any]) -> list[list[str]]:
+    found = []
+
+    job = _linked("Skip-gram, one epoch at equal options", "sgns-against-the-peers-at-their-best")
+    results = runs["sgns-best"]["data"]["our options"]
+    for peer in ("gensim", "word2vec.c"):
+        found.append(_word_vectors(job, peer, results["fastemb"], results[peer]))
+
+    job = _linked("Subwords, one epoch at equal options", "the-speed-of-trained-subwords")
+    (results,) = runs["subwords"]["data"].values()
+    for peer in ("gensim", "fastText"):
+        found.append(_word_vectors(job, peer, results["fastemb"], results[peer]))
+
+    job = _linked("Subwords, until we reach the peer's final scores", "the-time-to-the-peers-scores")
+    for peer, reached in runs["fitted"]["data"]["reached"].items():
+        found.append(_word_vectors(job, peer, reached["fastemb"], reached["peer"]))
+
+    job = _linked("Encoding sentences", "encoding-sentences")
+    results = runs["sentences"]["data"]
+    found.append([job, "model2vec", speedup(results["fastemb"], results["model2vec"]), "The same vectors"])
+
+    job = _linked("Searching the Cranfield abstracts", "the-quality-of-the-search")
+    ours, _, theirs = runs["search"]["data"]["Cranfield"].values()
+    found.append([job, "BM25", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
+    return found
