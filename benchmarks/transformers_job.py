@@ -16,7 +16,7 @@ DIM = 256
 
 
 def teach(texts: list[str], out: str) -> None:
-    model = SentenceTransformer(TEACHER).to(torch.bfloat16)  # several times as fast on a CPU that has it
+    model = SentenceTransformer(TEACHER)
     np.save(out, model.encode(texts, batch_size=64).astype(np.float32))
 
 

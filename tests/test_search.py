@@ -224,3 +224,20 @@ def test_bertopic(encoder, lines):
     assert model.topic_embeddings_.shape == (4, encoder.dim)
     (nearest,), _ = model.find_topics("cat1", top_n=1)
     assert all("cat" in line for line, topic in zip(lines[:200], topics, strict=True) if topic == nearest)
+
+
+def test_a_string_names_a_file_where_an_option_says_so(encoder, write):
+    path = str(write("a.csv", "id,text\nx,cat1 cat2\ny,sea1 sea2\n"))
+    assert encoder.index(path, id_field="id").ids == ["x", "y"]
+    assert np.array_equal(encoder.encode(path, field="text"), encoder.encode(["cat1 cat2", "sea1 sea2"]))
+    assert len(encoder.encode(str(write("a.txt", "cat1\ncat2\n")), per_file=True)) == 1
+    with pytest.raises(TypeError, match="for one text pass"):
+        encoder.encode(path)
+
+
+@pytest.mark.parametrize("flag", ["", "--groups"])
+def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flag):
+    encoder.index(["cat1 cat2", "sea1 sea2"]).save("index.fe")
+    found = run(f"duplicates index.fe {flag}")
+    assert found.out == ""
+    assert "No two texts have a cosine of 0.95" in found.err

@@ -204,8 +204,11 @@ def test_it_is_an_ordinary_encoder(alone, tmp_path):
     np.testing.assert_allclose(theirs.encode(TEXTS[:6]), expected[:6], atol=1e-3)
 
 
-def test_the_epochs_follow_the_number_of_texts():
-    assert fe.train_encoder(TEXTS[:20], dim=2).vectors.options["epochs"] == 80
+def test_the_epochs_follow_the_number_and_the_length_of_the_texts():
+    for repeats, epochs in ((1, 2), (5, 10), (50, 80)):
+        texts = [f"{text} " * repeats for text in TEXTS[:20]]
+        assert fe.train_encoder(texts, dim=2).vectors.options["epochs"] == epochs
+    assert fe.train_encoder(TEXTS[:20], labels=PAIRED[:20], dim=2).vectors.options["epochs"] == 80
     assert fe.train_encoder(["a b"] * 60_000, dim=2, batch_size=64).vectors.options["epochs"] == 2
 
 

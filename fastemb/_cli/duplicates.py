@@ -8,7 +8,7 @@ from fastemb._base.threads import thread_count
 from fastemb._cli.files import load_index
 from fastemb._cli.flags import add_flags, add_json_flag, given_flags
 from fastemb._cli.hits import cells_of, records_at
-from fastemb._cli.output import print_json, print_line, print_table
+from fastemb._cli.output import note, print_json, print_line, print_table
 from fastemb._sentences.index import (
     MAX_PAIRS,
     THRESHOLD,
@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, "comparing", "threshold", "max_pairs", "threads")
 
 
-def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> None:
+def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> int:
+    """Returns their number."""
     contents, groups = grouped_rows(index, threshold, pace)
     if as_json:
         records = [
@@ -35,13 +36,15 @@ def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: b
         for record, rows in zip(records, groups, strict=True):
             record |= {"texts": contents.texts_at(rows)} if contents.has_texts else {}
         print_json(records)
-        return
+        return len(groups)
     for rows in groups:
         print_line(f"{len(rows):,} {'identical' if are_identical(contents, rows) else 'similar'} texts")
         print_table([*map(cells_of, records_at(contents, rows))], "  ")
+    return len(groups)
 
 
-def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> None:
+def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> int:
+    """Returns their number."""
     contents, pairs = duplicate_rows(index, threshold, max_pairs, pace)
     sides = [records_at(contents, pairs[side]) for side in ("first", "second")]
     found = zip(*sides, pairs["score"].tolist(), strict=True)
@@ -60,6 +63,7 @@ def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: P
         print_table([row for both in rows for row in both])
     else:
         print_table([(f"{score:.3f}", *cells_of(first), *cells_of(second)) for first, second, score in found])
+    return len(pairs["score"])
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -70,6 +74,10 @@ def run(arguments: argparse.Namespace) -> None:
     threshold = given.get("threshold", THRESHOLD)
     pace = Pace(thread_count(given.get("threads")), not arguments.quiet)
     if arguments.groups:
-        _print_groups(index, threshold, pace, arguments.json)
+        found = _print_groups(index, threshold, pace, arguments.json)
     else:
-        _print_pairs(index, threshold, given.get("max_pairs", MAX_PAIRS), pace, arguments.json)
+        found = _print_pairs(index, threshold, given.get("max_pairs", MAX_PAIRS), pace, arguments.json)
+    if not found and not arguments.quiet:
+        note(
+            f"No two texts have a cosine of {threshold:g} or more. A lower --threshold finds looser matches."
+        )

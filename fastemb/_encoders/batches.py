@@ -15,9 +15,7 @@ from fastemb._encoders.pairs import PairSource, Rows, Views
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 
-# Without `epochs`, a run takes its source's usual pairs, within these numbers of epochs.
 _FEWEST_EPOCHS = 2
-_MOST_EPOCHS = 80
 
 
 class Sparse(NamedTuple):
@@ -56,7 +54,8 @@ class Step(NamedTuple):
 
 
 def default_epochs(source: PairSource) -> int:
-    return int(np.clip(round(source.usual_pairs / source.size), _FEWEST_EPOCHS, _MOST_EPOCHS))
+    wanted = round(source.usual_pairs / source.size)
+    return max(_FEWEST_EPOCHS, min(wanted, source.most_epochs))
 
 
 def batches_per_epoch(source: PairSource, batch_size: int) -> int:

@@ -23,7 +23,7 @@ class LearningOptions(Seeded):
     dim: int | None = option(
         None, f"length of the vectors (default {DEFAULT_DIM}, or the teacher's or init's)", whole, 2, MAX_DIM
     )
-    epochs: int | None = option(None, "passes over the texts (default: more for fewer texts)", whole)
+    epochs: int | None = option(None, "passes over the texts (default: more for few and long texts)", whole)
     batch_size: int = option(256, "pairs of texts in a step", whole, 2, 8192)
     learning_rate: float | None = option(None, "AdaGrad's rate at the start (default: by the task)", positive)
     temperature: float | None = option(None, "of the softmax (default: by the task)", real, 0.02, 100)

@@ -13,6 +13,7 @@ from fastemb._encoders.texts import Positions, Texts, require_enough
 
 LONGEST_PASSAGE = 400  # tokens; a longer text is cut, so that a batch has a bounded size
 _LONGEST_SPAN = 20
+_WORDS_FOR_AN_EPOCH = 3
 _SHARE_WITH_A_HOLE = 0.7  # the other spans stay in their text, which keeps the worth of exact matches
 Rows = NDArray[np.intp]
 
@@ -52,6 +53,7 @@ class PairSource(ABC):
     name: str
     size: int
     usual_pairs = 100_000  # in a run
+    most_epochs = 80  # unless the caller asks for more
     temperature: float
     learning_rate: float
     dropped_percent: int  # of the words in each view
@@ -70,6 +72,9 @@ class Spans(PairSource):
         passages = texts.passages(LONGEST_PASSAGE)
         self._passages = passages.picked(passages.lengths >= 2)
         self.size = self._passages.size
+        # A short text has few different spans. More epochs would learn them by heart, and search worse.
+        mean_length = self._passages.lengths.sum() / max(1, self.size)
+        self.most_epochs = min(self.most_epochs, round(mean_length / _WORDS_FOR_AN_EPOCH))
 
     def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
         ids, starts, stops = self._passages.picked(items)

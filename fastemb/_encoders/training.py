@@ -263,7 +263,7 @@ def train_encoder(
     Keyword Args:
         dim: The length of the vectors. The default is 256, or that of the teacher or of `init`.
         epochs: The number of passes. By default there are enough for 100,000 pairs, or 50,000 with labels,
-            but from 2 to 80.
+            but from 2 to 80. Spans get at most one pass for every three words of an average text.
         batch_size: The number of pairs in a step, 256 by default. The other pairs of a batch serve as the
             wrong answers.
         learning_rate: AdaGrad's rate at the start, from which it falls to 0. The default is 0.4 for spans,

@@ -181,7 +181,8 @@ class SentenceEncoder(Saveable):
         """Turn texts into vectors.
 
         Args:
-            texts: Strings, token lists, a column, or a `Path` whose lines are the texts.
+            texts: Strings, token lists, a column, or a `Path` whose lines are the texts. With `field` or
+                `per_file`, a path may also be a string.
 
         Returns:
             A float32 array with a row for each text. A text without tokens gives zeros. With

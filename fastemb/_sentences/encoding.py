@@ -36,7 +36,8 @@ class SentenceMatch(NamedTuple):
 
 
 def open_texts(texts: Any, options: DocumentOptions, places: Places | None = None) -> Stream:
-    if isinstance(texts, str):
+    """A string could be a text or a path, unless an option shows that it names a file."""
+    if isinstance(texts, str) and options.field is None and not options.per_file:
         raise ArgumentTypeError(
             "expected a list of texts: for one text pass [text], and for a file a pathlib.Path"
         )

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ def id_array(ids: Any, name: str) -> IdArray:
 def open_incoming(texts: Source, ids: GivenIds | None, id_field: Field, options: DocumentOptions) -> Incoming:
     if id_field is not None:
         refuse({"ids": ids}, f"{OPTION.id_field} gives them")
+        texts = Path(texts) if isinstance(texts, str) else texts  # a single text has no columns
         ids = [cell.strip() for cell in column_values(texts, id_field, options, "id_field")]
     given = None if ids is None else id_array(ids, "ids")
     places = Places()

@@ -176,7 +176,7 @@ def _named_column(table: DelimitedTable, names: list[str], field: str | None, fi
     is_evident = table.header and field is None and len(filled(names)) == 1
     column = 0 if is_evident else _find(names, field)
     if column is None:
-        raise _no_field(table.name, names, field, " (without a header, give the column's number, from 1)")
+        raise _no_field(table.name, names, field, " (if that row is no header, give the column's number)")
     if field is None and table.header is None and _may_be_data(table, names, column, first):
         problem = f"the row {listed(names)} may be the header or data"
         raise DataError(f"{table.name}: {problem}; set {OPTION.header}, and {OPTION.field} if it is data")
