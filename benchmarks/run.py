@@ -26,6 +26,7 @@ from benchmarks.peer_scores import PeerScores
 from fastemb._base.machine import usable_cores
 
 QUICK_TOKENS = 2_000_000
+FEWEST_WORDS = 500  # the sections factorise and whiten in up to 300 dimensions
 _PACKAGES = ("numba", "numpy", "scipy", "gensim", "hyperhyper", "scikit-learn", "model2vec", "dask")
 
 
@@ -101,6 +102,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tokens = Path(folder) / "tokens.txt"
         size = write_tokens(texts[0], tokens, QUICK_TOKENS if arguments.quick else None)
+        words = len(fe.Corpus.build(tokens).words)
+        if words < FEWEST_WORDS:
+            sys.exit(
+                f"error: {texts[0].name} is too small. It has {words} words that occur five times or more, "
+                f"and the benchmark needs {FEWEST_WORDS}."
+            )
         bench = Bench(
             raw=texts[0],
             tokens=tokens,

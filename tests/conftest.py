@@ -20,6 +20,8 @@ collect_ignore = [
     for path in Path(__file__).parent.glob("test_*.py")
     if not find_spec("gensim") and re.search(r"(?m)^(from|import) \S*gensim", path.read_text("utf-8"))
 ]
+if sys.platform == "win32":
+    collect_ignore.append("test_quick_benchmark.py")  # the benchmark is made for Linux
 
 settings.register_profile(
     "seeded",

@@ -1,20 +1,37 @@
 """The README's benchmark command runs, here on a tiny text."""
 
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-from samples import topical_lines
+import numpy as np
 
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_readmes_quick_benchmark(tmp_path):
+def run_quick_benchmark(folder, distinct_words):
+    drawn = np.random.default_rng(0).integers(distinct_words, size=(800, 12))
+    (folder / "corpus.txt").write_text("".join(f"w{' w'.join(map(str, line))}\n" for line in drawn))
     (command,) = re.findall(r"python (-m benchmarks.run .*)", (ROOT / "README.md").read_text("utf-8"))
-    text = tmp_path / "corpus.txt"
-    results = tmp_path / "my_results"
-    text.write_text("\n".join(topical_lines()))
-    arguments = [{"corpus.txt": text, "my_results": results}.get(word, word) for word in command.split()]
-    done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, encoding="utf-8")
+    arguments = [folder / word if word in ("corpus.txt", "my_results") else word for word in command.split()]
+    return subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, encoding="utf-8")
+
+
+def test_it_writes_every_quick_section(tmp_path):
+    done = run_quick_benchmark(tmp_path, 600)
     assert done.returncode == 0, done.stderr
+    results = tmp_path / "my_results"
+    sections = {path.stem for path in results.glob("*.json")}
+    assert sections == {"sgns", "reading", "counting", "svd", "sentences", "queries"}
+    page = (results / "README.md").read_text("utf-8")
+    assert all(f"Section `{name}`." in page for name in sections)
+    (timed,) = json.loads((results / "sgns.json").read_text("utf-8"))["data"].values()
+    assert timed["fastemb"]["seconds"] > 0
+
+
+def test_a_text_with_too_few_words_is_refused(tmp_path):
+    done = run_quick_benchmark(tmp_path, 50)
+    assert done.returncode == 1
+    assert "corpus.txt is too small. It has 50 words" in done.stderr

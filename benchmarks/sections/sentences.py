@@ -56,10 +56,10 @@ def to_file(clock: Clock, model: str, text: str, lines: int, folder: str, thread
     target.unlink()
 
 
-def duplicates(clock: Clock, model: str, text: str, threads: int, tool: str) -> dict[str, int]:
+def duplicates(clock: Clock, model: str, text: str, threads: int, tool: str, size: int) -> dict[str, int]:
     with open(text, encoding="utf-8") as file:
         words = chain.from_iterable(map(str.split, file))
-        index = fe.load(model).index(" ".join(islice(words, 12)) for _ in range(100_000))
+        index = fe.load(model).index(" ".join(islice(words, 12)) for _ in range(size))
     rows, starts = index.matrix, range(0, len(index), 2048)
     with clock():
         if tool == "fastemb":
@@ -103,7 +103,8 @@ def speed(bench: Bench) -> Section:
             ),
         }
     )
-    found = {"model": model, "text": bench.tokens, "threads": bench.threads}
+    compared = 10_000 if bench.quick else 100_000
+    found = {"model": model, "text": bench.tokens, "threads": bench.threads, "size": compared}
     pairs = bench.compare({tool: Job(duplicates, found | {"tool": tool}) for tool in ("fastemb", "NumPy")})
     ours = {"model": model, "text": text, "threads": bench.threads}
     results = bench.compare(
@@ -131,10 +132,10 @@ def speed(bench: Bench) -> Section:
         Table(
             "Duplicates",
             "Each tool finds all pairs with a cosine of 0.95 or more among stretches of 12 words, at dim "
-            "300. NumPy multiplies blocks of 2,048 rows in the upper triangle. The memory includes the 120 "
-            "MB of rows.",
+            "300. NumPy multiplies blocks of 2,048 rows in the upper triangle. The memory includes the "
+            "texts' vectors.",
             [*TIMING, "Pairs", "Peak MB"],
-            timing_rows("100,000 sentences", pairs, {"pairs": ","} | MEMORY),
+            timing_rows(f"{compared:,} sentences", pairs, {"pairs": ","} | MEMORY),
         ),
         Table(
             "Encoding a file",
