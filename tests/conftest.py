@@ -1,4 +1,3 @@
-import ctypes
 import re
 import shlex
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from samples import topical_lines
+from systems import IS_WINE
 
 import fastemb as fe
 from fastemb._cli.main import main
@@ -90,7 +90,7 @@ def no_thread_outlives_a_call():
 @pytest.fixture(scope="module")
 def client():
     """Dask's defaults listen on every interface, so each address is pinned to loopback."""
-    if sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version"):
+    if IS_WINE:
         pytest.skip("Dask's worker processes do not start under Wine")
     from distributed import Client, LocalCluster
 

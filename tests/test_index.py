@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,10 @@ import pytest
 import fastemb as fe
 from fastemb._models import ranking
 from fastemb._sentences import duplicates, index_parts
+
+
+def native(text):
+    return text.replace("/", os.sep)
 
 
 @pytest.mark.parametrize(
@@ -61,10 +66,10 @@ def folder(write, tmp_path, monkeypatch):
 def test_ids_name_the_file_and_the_line(encoder, folder):
     encoder.index(folder).save("index.fe")
     assert fe.load("index.fe").ids == [
-        f"notes/{place}" for place in ("a.txt:1", "a.txt:2", "a.txt:3", "c.csv:2", "c.csv:5")
+        native(f"notes/{place}") for place in ("a.txt:1", "a.txt:2", "a.txt:3", "c.csv:2", "c.csv:5")
     ]
     whole = encoder.index(folder, per_file=True)
-    assert whole.ids == ["notes/a.txt", "notes/b.txt", "notes/c.csv"]
+    assert whole.ids == [native("notes/a.txt"), native("notes/b.txt"), native("notes/c.csv")]
     expected = encoder.encode(["cat1 cat2 sea1 sea2", "", "law1 law2 cat2 cat1"])
     assert np.array_equal(encoder.encode(folder, per_file=True), expected)
     np.testing.assert_allclose(whole.matrix[::2], naive.unit(expected[::2]), atol=1e-6)
@@ -87,9 +92,9 @@ def test_misuse(encoder, lines):
 def test_the_commands(run, folder, write):
     run("sif model.fe text.txt -o encoder.fe --whiten --unknown hash")
     run("index encoder.fe notes -o index.fe")
-    assert run("search index.fe 'sea2 sea1' -k 1").out == "1.000  notes/a.txt:3\n"
-    assert run("duplicates index.fe --threshold 0.999").out == "1.000  notes/a.txt:1  notes/c.csv:5\n"
-    assert run("nearest encoder.fe notes 'law1 law2' -k 1").out == "1.000  notes/c.csv:2  law1 law2\n"
+    assert run("search index.fe 'sea2 sea1' -k 1").out == native("1.000  notes/a.txt:3\n")
+    assert run("duplicates index.fe --threshold 0.999").out == native("1.000  notes/a.txt:1  notes/c.csv:5\n")
+    assert run("nearest encoder.fe notes 'law1 law2' -k 1").out == native("1.000  notes/c.csv:2  law1 law2\n")
     write("ids.txt", "x\ny\nz\n")
     run("index encoder.fe notes --per-file --ids ids.txt -o index.fe")
     assert json.loads(run("search index.fe law1 sea1 --json").out)["law1"][0]["id"] == "z"
@@ -216,8 +221,8 @@ def test_vectors_as_queries(encoder, lines):
 
 def test_files_join_an_index(encoder, folder):
     index = encoder.index(folder / "a.txt")
-    assert index.add(folder / "c.csv") == ["notes/c.csv:2", "notes/c.csv:5"]
-    assert index.search(["cat1 cat2"], among=["notes/c.csv:5", "gone"]) == [
+    assert index.add(folder / "c.csv") == [native("notes/c.csv:2"), native("notes/c.csv:5")]
+    assert index.search(["cat1 cat2"], among=[native("notes/c.csv:5"), "gone"]) == [
         [("notes/c.csv:5", pytest.approx(1))]
     ]
     assert encoder.index(["cat1"]).add(folder, per_file=True) == [1, 2, 3]

@@ -11,10 +11,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from systems import IS_WINE
 
 import fastemb as fe
 from fastemb.integrations.gensim import from_gensim, to_gensim
 from fastemb.integrations.sklearn import SentenceVectorizer
+
+PROCESSES = 1 if IS_WINE else 2  # joblib's pool hangs under Wine
 
 
 def test_gensim_round_trip(vectors):
@@ -45,7 +48,7 @@ def test_sklearn_grid_search(vectors, lines, tmp_path, by_path):
         LogisticRegression(),
     )
     search = GridSearchCV(
-        pipeline, {"sentencevectorizer__components": [0, 1]}, cv=2, n_jobs=2, error_score="raise"
+        pipeline, {"sentencevectorizer__components": [0, 1]}, cv=2, n_jobs=PROCESSES, error_score="raise"
     )
     assert search.fit(np.array(lines), ["cat" in line for line in lines]).best_score_ > 0.95
     assert search.predict(["cat1 cat2", "law1 law2"]).tolist() == [True, False]

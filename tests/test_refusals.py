@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 from scipy import sparse
+from systems import IS_WINE
 
 import fastemb as fe
 from fastemb._base.errors import OPTION, DataError, FileError, spelled
@@ -217,12 +218,19 @@ def test_warned(message):
         ("convert model.fe new.fe.gz", 2, "cannot be compressed"),
         ("eval model.fe model.fe", 1, "to compare models, use --compare"),
         ("count text.txt -o new.fe --triples --scheduler x", 2, "--triples cannot be used"),
-        ("count text.txt -o new.fe --scheduler no://where", 2, "is not an address"),
+        pytest.param(
+            "count text.txt -o new.fe --scheduler no://where",
+            2,
+            "is not an address",
+            marks=pytest.mark.skipif(
+                IS_WINE, reason="Dask's client never stops setting its clock under Wine"
+            ),
+        ),
         ("similar model.fe cat0 --contexts", 2, "--method sppmi"),
         ("train text.txt -o new.bin --method sppmi --format glove", 2, "cannot hold a SparseVectors"),
         ("train text.txt -o new.fe --method svd --scheduler x", 2, "trains sgns and cbow alone"),
         ("train text.txt -o new.fe --method svd --deterministic", 2, "--deterministic cannot be used"),
-        (f"train {SAVED / 'cooccurrence-1.fe'} -o new.fe", 2, "needs running text"),
+        (f"train '{SAVED / 'cooccurrence-1.fe'}' -o new.fe", 2, "needs running text"),
         ("word2vec -train text.txt", 2, "give -output"),
     ],
 )
@@ -233,8 +241,8 @@ def test_commands_refuse(run, line, code, message):
 def test_rarer_outputs_of_commands(run, encoder):
     assert run("analogy model.fe cat0 cat1 sea0").out.startswith(("sea", "cat"))
     for name, key, value in (("corpus-1", "tokens", 9), ("joined-vectors-2", "phrases", 3)):
-        assert json.loads(run(f"info {SAVED / name}.fe --json").out)[key] == value
-    assert "Checkpoint" in run(f"info {SAVED / 'checkpoint-2.fe'}").out
+        assert json.loads(run(f"info '{SAVED / name}.fe' --json").out)[key] == value
+    assert "Checkpoint" in run(f"info '{SAVED / 'checkpoint-2.fe'}'").out
     file("analogies.txt", ": animals\ncat0 cat1 cat2 cat3\n")
     assert "  animals" in run("eval model.fe analogies.txt --sections").out
     encoder.index(["cat0 cat1", "cat0 cat1", "sea0"]).save("index.fe")

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fastemb._base.atomic import PathLike, require_writable, target_of
@@ -17,44 +17,39 @@ _SECONDS_BETWEEN_TRIES = 0.005
 if sys.platform == "win32":
     import msvcrt
 
-    def _take(lock: Path) -> int | None:
-        """The open lock file, or None if another has it."""
+    def _take(lock: Path, held: ExitStack) -> bool:
+        """False if another has the lock. Closing `held` releases it."""
+        held.callback(_remove, lock)  # after it is closed, and only if nobody else has it open
         try:
-            descriptor = os.open(lock, os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
-        except PermissionError:  # it waits to be deleted
-            return None
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except OSError:
-            os.close(descriptor)
-            return None
-        return descriptor
-
-    def _release(lock: Path, descriptor: int) -> None:
-        os.close(descriptor)  # which deletes the file
+            file = held.enter_context(lock.open("ab", buffering=0))
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        except PermissionError:  # it is locked, or waits to be deleted
+            return False
+        return True
 
 else:
     import fcntl
 
-    def _take(lock: Path) -> int | None:
-        """The open lock file, or None if another has it."""
+    def _take(lock: Path, held: ExitStack) -> bool:
+        """False if another has the lock. Closing `held` releases it."""
         while True:
-            descriptor = os.open(lock, os.O_CREAT | os.O_RDWR, 0o666)
+            file = held.enter_context(lock.open("ab", buffering=0))
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                os.close(descriptor)
-                return None
+                return False
             except OSError:  # some network file systems have no locks
-                return descriptor
-            if os.fstat(descriptor).st_nlink:
-                return descriptor
-            os.close(descriptor)  # the last holder deleted it after we had opened it
+                break
+            # The last holder may have deleted the file after we had opened it.
+            if os.fstat(file.fileno()).st_nlink:
+                break
+        held.callback(_remove, lock)  # before it is closed
+        return True
 
-    def _release(lock: Path, descriptor: int) -> None:
-        with suppress(OSError):
-            lock.unlink()
-        os.close(descriptor)
+
+def _remove(lock: Path) -> None:
+    with suppress(OSError):
+        lock.unlink()
 
 
 @contextmanager
@@ -64,12 +59,12 @@ def locked(path: PathLike, *, refusal: str | None = None) -> Iterator[None]:
     digest = hashlib.blake2b(os.fsencode(os.path.normcase(target.name)), digest_size=4).hexdigest()
     lock = target.with_name(f".{target.name[:50]}.{digest}.lock")
     require_writable(target.with_name(f"{lock.name}.new"))  # or Windows would take the lock for a held one
-    with file_errors("write", path):
-        while (descriptor := _take(lock)) is None:
-            if refusal:
-                raise OccupiedFileError(errno.EBUSY, refusal)
-            time.sleep(_SECONDS_BETWEEN_TRIES)
-    try:
+    # The file is in the stack before it is locked, so that Ctrl-C cannot leave it locked at any moment.
+    with ExitStack() as held:
+        with file_errors("write", path):
+            while not _take(lock, held):
+                held.close()
+                if refusal:
+                    raise OccupiedFileError(errno.EBUSY, refusal)
+                time.sleep(_SECONDS_BETWEEN_TRIES)
         yield
-    finally:
-        _release(lock, descriptor)
