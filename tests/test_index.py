@@ -223,7 +223,7 @@ def test_files_join_an_index(encoder, folder):
     index = encoder.index(folder / "a.txt")
     assert index.add(folder / "c.csv") == [native("notes/c.csv:2"), native("notes/c.csv:5")]
     assert index.search(["cat1 cat2"], among=[native("notes/c.csv:5"), "gone"]) == [
-        [("notes/c.csv:5", pytest.approx(1))]
+        [(native("notes/c.csv:5"), pytest.approx(1))]
     ]
     assert encoder.index(["cat1"]).add(folder, per_file=True) == [1, 2, 3]
 
