@@ -31,7 +31,7 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
 def _setting(run: dict[str, Any]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     return (
-        f"The tables from here on were measured at commit {run['commit']}, with {run['threads']} threads on "
+        f"The tables from here on were measured with {run['threads']} threads on "
         f"this machine: {run['hardware']}. The texts are {', '.join(run['texts'])}, and the first has "
         f"{run['tokens']:,} tokens. The versions are {versions}.\n"
     )
@@ -41,7 +41,8 @@ def _section(name: str, runs: dict[str, Any], folder: Path) -> list[str]:
     parts = []
     for table in runs[name]["tables"]:
         parts.append(f"### {table['title']}\n\n{table['method']}\n")
-        parts.append(f"{_markdown(table['header'], table['rows'])}\n\nSection `{name}`.\n")
+        parts.append(f"{_markdown(table['header'], table['rows'])}\n")
+        parts.append(f"Section `{name}`, at commit {runs[name]['commit']}.\n")
     plot = plots.draw(name, runs, folder)
     if plot:
         parts.append(f"![A plot of the section {name}]({plot})\n")

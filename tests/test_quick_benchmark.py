@@ -26,7 +26,7 @@ def test_it_writes_every_quick_section(tmp_path):
     sections = {path.stem for path in results.glob("*.json")}
     assert sections == {"sgns", "reading", "counting", "svd", "sentences", "queries"}
     page = (results / "README.md").read_text("utf-8")
-    assert all(f"Section `{name}`." in page for name in sections)
+    assert all(f"Section `{name}`" in page for name in sections)
     (timed,) = json.loads((results / "sgns.json").read_text("utf-8"))["data"].values()
     assert timed["fastemb"]["seconds"] > 0
 

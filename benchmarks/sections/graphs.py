@@ -34,8 +34,11 @@ def micro_f1(model: fe.Vectors, labelled: Path) -> float:
     from threadpoolctl import threadpool_limits
 
     labels = _number_lists(labelled).toarray()
-    nodes, found = np.flatnonzero(labels.any(axis=1)), []
-    rows, labels = model[nodes], labels[nodes][:, labels.any(axis=0)]
+    nodes = np.flatnonzero(labels.any(axis=1)).tolist()
+    labels = labels[nodes][:, labels.any(axis=0)]
+    # A node without an edge to another has no vector, but still counts.
+    rows = np.array([model[node] if node in model else np.zeros(model.dim) for node in nodes])
+    found = []
     for seed in range(3):
         train, test = np.array_split(np.random.default_rng(seed).permutation(len(nodes)), 2)
         with threadpool_limits(1):  # much faster on matrices this small
