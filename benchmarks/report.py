@@ -11,8 +11,9 @@ from benchmarks.harness import ROOT
 _INTRODUCTION = """# Benchmark results
 
 `python -m benchmarks.run` writes this page. [Running the benchmarks](../docs/benchmarks.md) gives the
-command, the data and the rules. The name under each table is that of its section, and of the JSON file
-beside this page that holds its raw figures.
+command, the data and the rules. The line under each table names its section, which is also the name of the
+JSON file beside this page that holds its raw figures. It also gives the number of one of
+[the setups](#setups), which tells the machine, the texts and the versions.
 
 Seconds are medians, followed by their range where a tool ran more than once. "Peak MB" leaves out mapped
 files. For all scores, higher is better. "MEN" is the Spearman correlation with people's ratings of word
@@ -28,21 +29,22 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _setting(run: dict[str, Any]) -> str:
+def _setup(run: dict[str, Any]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
     return (
-        f"The tables from here on were measured with {run['threads']} threads on "
-        f"this machine: {run['hardware']}. The texts are {', '.join(run['texts'])}, and the first has "
-        f"{run['tokens']:,} tokens. The versions are {versions}.\n"
+        f"The tools have {run['threads']} threads on this machine: {run['hardware']}. "
+        f"The texts are {', '.join(run['texts'])}, and the first has {run['tokens']:,} tokens. "
+        f"The versions are {versions}."
     )
 
 
-def _section(name: str, runs: dict[str, Any], folder: Path) -> list[str]:
+def _section(name: str, runs: dict[str, Any], setups: list[str], folder: Path) -> list[str]:
+    setup_number = setups.index(_setup(runs[name])) + 1
     parts = []
     for table in runs[name]["tables"]:
         parts.append(f"### {table['title']}\n\n{table['method']}\n")
         parts.append(f"{_markdown(table['header'], table['rows'])}\n")
-        parts.append(f"Section `{name}`, at commit {runs[name]['commit']}.\n")
+        parts.append(f"Section `{name}`, at commit {runs[name]['commit']}, with setup {setup_number}.\n")
     plot = plots.draw(name, runs, folder)
     if plot:
         parts.append(f"![A plot of the section {name}]({plot})\n")
@@ -59,16 +61,16 @@ def _update_readme(runs: dict[str, Any]) -> None:
 def write(folder: Path, *, update_docs: bool) -> str:
     """Returns the text of the folder's README."""
     runs = saved_runs(folder)
+    setups = list(dict.fromkeys(_setup(run) for run in runs.values()))
     parts = [_INTRODUCTION]
-    setting = None
     for topic, sections in TOPICS.items():
-        for number, name in enumerate(filter(runs.get, sections)):
-            if setting != _setting(runs[name]):
-                setting = _setting(runs[name])
-                parts.append(setting)
-            if number == 0:
-                parts.append(f"## {topic}\n")
-            parts += _section(name, runs, folder)
+        names = [name for name in sections if name in runs]
+        if names:
+            parts.append(f"## {topic}\n")
+        for name in names:
+            parts += _section(name, runs, setups, folder)
+    parts.append("## Setups\n")
+    parts += [f"{number}. {setup}\n" for number, setup in enumerate(setups, start=1)]
     text = "\n".join(parts)
     (folder / "README.md").write_text(text, "utf-8")
     if update_docs:
