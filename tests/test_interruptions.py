@@ -16,14 +16,15 @@ from fastemb._base import interrupts
 from fastemb._base.threads import run_all
 from fastemb._saved.locking import locked
 
+# Each run trains for longer than it prepares, so that most random moments find a checkpoint to write.
 TRAINERS = {
-    "sgns": partial(fe.train_sgns, threads=1),
+    "sgns": partial(fe.train_sgns, epochs=30, threads=1),
     "sgns in rounds": partial(fe.train_sgns, deterministic=True, threads=3),
     "subwords in rounds": partial(fe.train_sgns, subwords=True, deterministic=True, threads=2),
     "cbow": partial(fe.train_cbow, threads=1),
-    "weighted": partial(fe.train_weighted, updates=200_000, threads=1),
-    "glove": partial(fe.train_glove, epochs=150, threads=2),
-    "graph": lambda _, **options: fe.train_graph(nx.karate_club_graph(), epochs=2, threads=1, **options),
+    "weighted": partial(fe.train_weighted, updates=600_000, threads=1),
+    "glove": partial(fe.train_glove, epochs=1500, threads=2),
+    "graph": lambda _, **options: fe.train_graph(nx.karate_club_graph(), epochs=6, threads=1, **options),
 }
 TRIALS = 6
 
