@@ -9,12 +9,13 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from fastemb._base.errors import ArgumentTypeError, FileError, file_errors
+from fastemb._base.locks import LockState, take_lock
 from fastemb._base.words import printable
 
 PathLike = str | os.PathLike[str]
@@ -43,8 +44,47 @@ def target_of(path: PathLike) -> Path:
     return Path(os.path.realpath(as_path(path)))
 
 
+def _draft_prefix(target: Path) -> str:
+    return f".{target.name[:50]}."
+
+
 def _sibling_of(target: Path) -> Path:
-    return target.parent / f".{target.name[:50]}.{secrets.token_hex(4)}.tmp"
+    return target.parent / f"{_draft_prefix(target)}{secrets.token_hex(4)}.tmp"
+
+
+def _lock_of(draft: Path) -> Path:
+    return draft.with_name(f"{draft.name}.lock")
+
+
+def _delete_draft(draft: Path) -> None:
+    with suppress(OSError):
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink()
+
+
+def _delete_abandoned_drafts(target: Path) -> None:
+    """Delete what a killed writer has left of this target. A living writer holds its draft's lock."""
+    pattern = re.compile(rf"({re.escape(_draft_prefix(target))}[0-9a-f]{{8}}\.tmp)(\.lock)?")
+    with suppress(OSError):  # a folder may be writable and not readable
+        names = {found[1] for found in map(pattern.fullmatch, os.listdir(target.parent)) if found}
+        for name in names:
+            draft = target.parent / name
+            with ExitStack() as held, suppress(OSError):
+                if take_lock(_lock_of(draft), held) is LockState.TAKEN:
+                    _delete_draft(draft)
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    """Reserve a hidden name beside the target. Whatever has that name at the end is deleted."""
+    _delete_abandoned_drafts(target)
+    draft = _sibling_of(target)
+    with ExitStack() as held:
+        take_lock(_lock_of(draft), held)
+        held.callback(_delete_draft, draft)
+        yield draft
 
 
 def _require_regular(target: Path, path: PathLike) -> None:
@@ -53,8 +93,11 @@ def _require_regular(target: Path, path: PathLike) -> None:
         raise FileError(errno.EISDIR, f"cannot write {path}: it is {kind}")
 
 
-def require_writable(path: PathLike) -> None:
-    """Fail now, rather than after the work, if `path` cannot be written."""
+def require_writable(path: PathLike, *, is_replaced: bool = True) -> None:
+    """Fail now, rather than after the work, if `path` cannot be written.
+
+    Without `is_replaced`, it is enough that a file can be made beside it.
+    """
     with file_errors("write", path):
         descriptor = descriptor_of(path)
         if descriptor is not None:
@@ -62,11 +105,11 @@ def require_writable(path: PathLike) -> None:
             return
         target = target_of(path)
         _require_regular(target, path)
-        if IS_WINDOWS and target.exists():
+        if IS_WINDOWS and is_replaced and target.exists():
             os.rename(target, target)  # fails there while the file is open or mapped, as replacing it would
         sibling = _sibling_of(target)
         sibling.touch(exist_ok=False)
-        sibling.unlink()
+        sibling.unlink(missing_ok=True)  # another writer may have taken it for an abandoned draft
 
 
 def _copy_access_list(old: Path, new: Path) -> None:
@@ -76,6 +119,15 @@ def _copy_access_list(old: Path, new: Path) -> None:
             os.removexattr(new, _ACCESS_LIST)
         with suppress(OSError):
             os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
+
+
+def _set_mode(path: Path, mode: int) -> None:
+    """Give the file this mode. Where that is not permitted, as on CIFS, no wider one may remain."""
+    try:
+        os.chmod(path, mode)
+    except OSError:
+        if path.stat().st_mode & ~mode & (stat.S_IRGRP | stat.S_IROTH):
+            raise
 
 
 def _replace(target: Path, new: Path) -> None:
@@ -91,7 +143,7 @@ def _replace(target: Path, new: Path) -> None:
             _copy_access_list(target, new)
         else:
             mode &= ~stat.S_IRWXG  # these rights were meant for another group
-        os.chmod(new, mode)
+        _set_mode(new, mode)
     os.replace(new, target)
 
 
@@ -118,19 +170,14 @@ def _sent_when_whole(path: PathLike, descriptor: int) -> Iterator[Any]:
 @contextmanager
 def _renamed_when_whole(path: PathLike) -> Iterator[BinaryIO]:
     target = target_of(path)
-    sibling = _sibling_of(target)
-    try:
-        with file_errors("write", path):
-            _require_regular(target, path)
-            mode = 0o600 if target.exists() else 0o666  # private until it gets the target's rights
-            with open(sibling, "xb", opener=partial(os.open, mode=mode)) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            _replace(target, sibling)
-    finally:
-        with suppress(OSError):
-            sibling.unlink()
+    with file_errors("write", path), _draft_of(target) as draft:
+        _require_regular(target, path)
+        mode = 0o600 if target.exists() else 0o666  # private until it gets the target's rights
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        _replace(target, draft)
 
 
 def atomic_file(path: PathLike) -> AbstractContextManager[BinaryIO]:
@@ -148,17 +195,15 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
     """Fill a new folder. In an existing one, the files are replaced once all are written."""
     target = target_of(path)
     exists = target.is_dir()
+    require_folder_name(path)
+    if exists:
+        _delete_abandoned_drafts(target)
     # Inside the target, new files get the group that it hands down.
-    draft = _sibling_of(target / "files" if exists else target)
-    try:
-        with file_errors("write", path):
-            require_folder_name(path)
-            draft.mkdir(0o700 if exists else 0o777)
-            yield draft
-            if exists:
-                for file in sorted(draft.iterdir()):
-                    _replace(target / file.name, file)
-            else:
-                os.replace(draft, target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    with file_errors("write", path), _draft_of(target / "files" if exists else target) as draft:
+        draft.mkdir(0o700 if exists else 0o777)
+        yield draft
+        if exists:
+            for file in sorted(draft.iterdir()):
+                _replace(target / file.name, file)
+        else:
+            os.replace(draft, target)
