@@ -12,10 +12,16 @@ from fastemb._base.options import switch
 
 
 class FileKind(NamedTuple):
-    """`name` completes "it is not". `holds` tells from its content whether a file is of this kind."""
+    """A kind of file has a name for messages, and a test for its signature or its exact header.
+
+    A kind without such a test cannot be told from a user's own file, and so replaces none.
+    """
 
     name: str
-    holds: Callable[[Path], bool]
+    is_signed: Callable[[Path], bool] | None = None
+
+
+ANY_FILE = FileKind("a file", lambda path: True)
 
 
 class Output(NamedTuple):
@@ -25,21 +31,24 @@ class Output(NamedTuple):
 
 def _is_of_kind(path: Path, kind: FileKind) -> bool:
     try:
-        return kind.holds(path)
+        return kind.is_signed is not None and kind.is_signed(path)
     except (DataError, OSError):
         return False
 
 
 def require_replaceable(outputs: Iterable[Output], *, overwrite: bool) -> None:
-    """Only an empty file or one of the kind being written is replaced, unless the caller says so."""
+    """Refuse to replace a file unless it is empty or has its format's signature, or the caller says so."""
     if switch("overwrite", overwrite):
         return
     for name, kind in outputs:
         path = as_path(name)
         has_content = descriptor_of(path) is None and os.path.isfile(path) and os.path.getsize(path) > 0
         if has_content and not _is_of_kind(path, kind):
+            problem = f"is not {kind.name}"
+            if kind.is_signed is None:
+                problem = f"may be a file of your own, as {kind.name} has no signature"
             raise OccupiedFileError(
-                f"{path} exists and is not {kind.name}; choose another name, or set {OPTION.overwrite}"
+                f"{path} exists and {problem}; choose another name, or set {OPTION.overwrite}"
             )
 
 

@@ -5,7 +5,7 @@ import os
 
 from fastemb._base.errors import OptionError
 from fastemb._base.options import refuse
-from fastemb._base.outputs import FileKind, Output
+from fastemb._base.outputs import ANY_FILE, Output
 from fastemb._cli.flags import RESOURCES, add_flags, given_flags
 from fastemb._cli.output import report_saved
 from fastemb._cli.subwords import add_fit_flags, fit_keywords
@@ -25,8 +25,6 @@ from fastemb._input.options import Dialect
 from fastemb._models.dense_rows import DTYPES
 from fastemb._models.vectors import Vectors
 from fastemb._sentences.encoder import SentenceEncoder
-
-_ANY_FILE = FileKind("a file", lambda path: True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +55,7 @@ def _outputs(arguments: argparse.Namespace) -> list[Output]:
     paths = [arguments.output]
     if format != OUR_FORMAT and os.path.isdir(arguments.output):
         paths = [output.path for output in outputs_of(arguments.output, format)]
-    return [Output(path, _ANY_FILE) for path in (*paths, arguments.write_vocab) if path]
+    return [Output(path, ANY_FILE) for path in (*paths, arguments.write_vocab) if path]
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from fastemb._base.options import refuse, whole
-from fastemb._base.outputs import Output
+from fastemb._base.outputs import FileKind, Output
 from fastemb._base.threads import spans
 from fastemb._base.words import word_bytes
 from fastemb._cli.files import TEXT_HELP, text_paths
@@ -17,7 +17,6 @@ from fastemb._corpus.corpus import find_phrases
 from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import Phrases
 from fastemb._corpus.reading import Reading, TokenOptions
-from fastemb._formats import kinds
 from fastemb._formats.exporting import output_file
 
 
@@ -36,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _outputs(arguments: argparse.Namespace) -> list[Output]:
-    joined = [Output(arguments.output, kinds.JOINED_TEXT)] if arguments.output else []
+    joined = [Output(arguments.output, FileKind("a joined text"))] if arguments.output else []
     return joined + saved_output(arguments.save, Phrases)
 
 

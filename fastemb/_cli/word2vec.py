@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError, OptionError
 from fastemb._base.machine import usable_cores
 from fastemb._base.options import whole
-from fastemb._base.outputs import Output
+from fastemb._base.outputs import ANY_FILE, Output
 from fastemb._base.resources import Resources
 from fastemb._base.words import positions_in, word_bytes
 from fastemb._cli.files import text_paths
@@ -20,7 +20,6 @@ from fastemb._cli.writing import declare_outputs, training_for
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.reading import read_stream
 from fastemb._corpus.suspicions import warn_about_text
-from fastemb._formats import kinds
 from fastemb._formats.exporting import export, output_file
 from fastemb._input.archives import raw_chunks
 from fastemb._input.decoding import ANY_BYTES, text_chunks
@@ -70,11 +69,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _outputs(arguments: argparse.Namespace) -> list[Output]:
-    outputs = [
-        Output(arguments.output, kinds.WORD_COUNTS if arguments.classes else kinds.WORD_VECTORS),
-        Output(arguments.save_vocab, kinds.WORD_COUNTS),
-    ]
-    return [output for output in outputs if output.path]
+    """Allow any file to be replaced, as word2vec.c does. An input is still refused."""
+    return [Output(path, ANY_FILE) for path in (arguments.output, arguments.save_vocab) if path]
 
 
 def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, int]:
@@ -152,7 +148,7 @@ def _train(arguments: argparse.Namespace) -> None:
         if arguments.classes:
             _write_numbers(arguments.output, words, _classes(vectors.matrix, arguments.classes))
         else:
-            export(vectors, arguments.output, format=format, overwrite=arguments.overwrite)
+            export(vectors, arguments.output, format=format, overwrite=True)
         report_saved(
             f"the classes of {len(words):,} words" if arguments.classes else vectors, arguments.output, quiet
         )

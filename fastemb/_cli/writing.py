@@ -34,7 +34,9 @@ Outputs = Callable[[argparse.Namespace], list[Output]]
 
 def declare_outputs(parser: argparse.ArgumentParser, outputs: Outputs) -> None:
     """`outputs` tells which files the command will write, and of what kind."""
-    parser.add_argument("--overwrite", action="store_true", help="replace a file of another kind too")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="also replace a file that lacks the format's signature"
+    )
     parser.set_defaults(outputs=outputs)
 
 

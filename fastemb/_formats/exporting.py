@@ -10,7 +10,7 @@ from fastemb._base.atomic import PathLike, as_path, atomic_file, atomic_folder, 
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import choice, refuse
-from fastemb._base.outputs import Output, require_apart, require_replaceable
+from fastemb._base.outputs import FileKind, Output, require_apart, require_replaceable
 from fastemb._base.words import word_bytes
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.formats import (
@@ -23,11 +23,10 @@ from fastemb._formats.formats import (
     require_fitting_name,
 )
 from fastemb._formats.glove_counts import VOCABULARY_NAME
-from fastemb._formats.kinds import WORD_COUNTS
 from fastemb._formats.model2vec import exported_rows, warn_of_unknown_tokens, write_model2vec
 from fastemb._formats.projector import write_projector
 from fastemb._input.archives import COMPRESSORS
-from fastemb._models.vectors import Vectors, require_dense, warn_if_ngrams_are_lost
+from fastemb._models.vectors import Vectors, warn_if_ngrams_are_lost
 from fastemb._saved.saveable import Saveable
 from fastemb._sentences.encoder import SentenceEncoder
 
@@ -87,20 +86,21 @@ def _vocabulary_lines(model: Vectors | Cooccurrence) -> bytes:
     )
 
 
-def _vocabulary_beside(counts: Cooccurrence, path: Path, overwrite: bool) -> Path:
-    """Where GloVe looks for the words of its counts."""
+def _vocabulary_beside(counts: Cooccurrence, path: Path, overwrite: bool) -> Path | None:
+    """Return the file in which GloVe looks for the words of its counts, unless that has them already."""
     if descriptor_of(path) is not None:
         raise OptionError(
             f"GloVe's counts need their vocabulary too; set {OPTION.vocab} to the file to write"
         )
     vocab = path.with_name(VOCABULARY_NAME)
-    if not overwrite and vocab.exists() and vocab.read_bytes() != _vocabulary_lines(counts):
+    if overwrite or not vocab.exists():
+        return vocab
+    if vocab.read_bytes() != _vocabulary_lines(counts):
         raise OptionError(f"{vocab} holds another vocabulary; set {OPTION.vocab} to the file to write")
-    return vocab
+    return None
 
 
 def _export_encoder(encoder: SentenceEncoder, path: Path) -> None:
-    require_dense(encoder.vectors, "export")
     rows = exported_rows(encoder)
     warn_of_unknown_tokens(encoder)
     with atomic_folder(path) as folder:
@@ -109,8 +109,6 @@ def _export_encoder(encoder: SentenceEncoder, path: Path) -> None:
 
 def _export_words(model: Any, path: Path, format: str, vocab: PathLike | None) -> None:
     chosen = FORMATS[format]
-    if isinstance(model, Vectors):
-        require_dense(model, "export")
     if format != "fasttext-bin":
         warn_if_ngrams_are_lost(model, f"the {format} format", "; the format fasttext-bin keeps them")
     _require_holdable(model.words, format, chosen.fits)
@@ -146,7 +144,7 @@ def export(
             "glove-cooccurrence", "npz", "projector" or "model2vec". The last two are folders. By default the
             name's ending decides, and a name that tells nothing gets word2vec's binary format.
         vocab: Also write the words with their counts to this file.
-        overwrite: Also replace a file of another kind.
+        overwrite: Also replace a file that lacks this format's signature or header.
 
     Raises:
         ValueError: The format cannot hold this model, or one of its words.
@@ -170,7 +168,7 @@ def export(
         vocab = vocab or _vocabulary_beside(model, path, overwrite)
     outputs = outputs_of(path, format)
     if vocab is not None:
-        outputs.append(Output(vocab, WORD_COUNTS))
+        outputs.append(Output(vocab, FileKind("a `word count` file")))
     require_apart([output.path for output in outputs], ())
     require_replaceable(outputs, overwrite=overwrite)
     if isinstance(model, SentenceEncoder):

@@ -7,6 +7,7 @@ import os
 import struct
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -16,13 +17,14 @@ from fastemb._base.arrays import all_finite
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.machine import require_memory
+from fastemb._base.outputs import FileKind
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._base.threads import spans
 from fastemb._base.words import index_words, word_bytes
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._formats.byte_stream import ByteStream
 from fastemb._formats.vector_rows import MAX_FILE_DIM, MAX_WORD_BYTES, warn_unless_utf8
-from fastemb._input.archives import is_packed
+from fastemb._input.archives import is_packed, own_chunks
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, vectors_of, with_ngrams
 from fastemb._tokens.ngrams import LINE_END_WORD, MAX_BUCKETS, MAX_NGRAM_LENGTH, NgramScheme
@@ -220,3 +222,10 @@ def write_fasttext(vectors: Vectors, file: BinaryIO) -> None:
         file.write(
             bytes(4 * vectors.dim * (stop - start)) if contexts is None else contexts[start:stop].tobytes()
         )
+
+
+def _has_magic(path: Path) -> bool:
+    return next(own_chunks(path), b"").startswith(_MAGIC)
+
+
+FASTTEXT_FILE = FileKind("a fastText model", _has_magic)

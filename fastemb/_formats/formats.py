@@ -10,15 +10,14 @@ from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.outputs import FileKind, Output
 from fastemb._base.words import word_bytes
 from fastemb._counts.cooccurrence import Cooccurrence
-from fastemb._formats import kinds
-from fastemb._formats.fasttext import write_fasttext
+from fastemb._formats.fasttext import FASTTEXT_FILE, write_fasttext
 from fastemb._formats.glove_counts import write_records
-from fastemb._formats.model2vec import MODEL2VEC_NAMES
-from fastemb._formats.npz import write_npz
+from fastemb._formats.model2vec import MODEL2VEC_FILE, MODEL2VEC_NAMES
+from fastemb._formats.npz import NPZ_FILE, write_npz
 from fastemb._formats.projector import METADATA_NAME, VECTORS_NAME
 from fastemb._formats.vector_rows import MAX_WORD_BYTES
 from fastemb._formats.vector_text import write_text
-from fastemb._formats.word2vec import write_binary
+from fastemb._formats.word2vec import WORD2VEC_FILE, write_binary
 from fastemb._input.archives import COMPRESSORS, plain_suffix
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
@@ -63,29 +62,33 @@ class Format(NamedTuple):
 
 
 _TEXT = Format(
-    (Vectors,), kinds.WORD_VECTORS, partial(write_text, header=True), bytes_of_a_value=_BYTES_OF_A_DECIMAL
+    (Vectors,), WORD2VEC_FILE, partial(write_text, header=True), bytes_of_a_value=_BYTES_OF_A_DECIMAL
 )
 FORMATS = {
-    "word2vec-binary": Format((Vectors,), kinds.WORD_VECTORS, write_binary),
+    "word2vec-binary": Format((Vectors,), WORD2VEC_FILE, write_binary),
     "word2vec-text": _TEXT,
     "fasttext-vec": _TEXT,
-    "fasttext-bin": Format((Vectors,), kinds.FASTTEXT_MODEL, write_fasttext, _fits_fasttext),
-    "glove": _TEXT._replace(write=partial(write_text, header=False), fits=_fits_glove),
-    "glove-cooccurrence": Format((Cooccurrence,), kinds.GLOVE_COUNTS, write_records, _fits_glove_counts),
+    "fasttext-bin": Format((Vectors,), FASTTEXT_FILE, write_fasttext, _fits_fasttext),
+    "glove": _TEXT._replace(
+        kind=FileKind("GloVe's format"), write=partial(write_text, header=False), fits=_fits_glove
+    ),
+    "glove-cooccurrence": Format(
+        (Cooccurrence,), FileKind("a file of GloVe's counts"), write_records, _fits_glove_counts
+    ),
     "npz": Format(
         (Vectors, SparseVectors, Cooccurrence),
-        kinds.NPZ_ARRAYS,
+        NPZ_FILE,
         write_npz,
         fits=lambda word: not word.endswith("\0"),
     ),
     "projector": Format(
         (Vectors,),
-        kinds.PROJECTOR_FILE,
+        FileKind("an export for the projector"),
         fits=_fits_projector,
         files=(VECTORS_NAME, METADATA_NAME),
         bytes_of_a_value=_BYTES_OF_A_DECIMAL,
     ),
-    "model2vec": Format((SentenceEncoder,), kinds.MODEL2VEC_FILE, files=MODEL2VEC_NAMES),
+    "model2vec": Format((SentenceEncoder,), MODEL2VEC_FILE, files=MODEL2VEC_NAMES),
 }
 FORMAT_BY_SUFFIX = {
     ".fe": OUR_FORMAT,

@@ -14,6 +14,7 @@ import numpy as np
 
 from fastemb import _kernels
 from fastemb._base.errors import OPTION, DataError, warn
+from fastemb._base.outputs import FileKind
 from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
 from fastemb._models.vectors import warn_if_ngrams_are_lost
@@ -31,6 +32,16 @@ _UNKNOWN = "[ UNK ]"  # no token can hold a space
 # Python lower-cases a sigma that ends a word to ς, and the tokenizers library does not.
 _FINAL_SIGMA = r"(?<=[\p{L}\p{M}])Σ(?![\p{L}\p{M}])"
 _MODULES = "sentence_transformers.models"
+
+
+def _is_in_model2vec_folder(path: Path) -> bool:
+    try:
+        return json.loads(path.with_name(CONFIG_NAME).read_bytes())["model_type"] == "model2vec"
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False
+
+
+MODEL2VEC_FILE = FileKind("part of a model2vec model", _is_in_model2vec_folder)
 
 
 def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:

@@ -6,6 +6,7 @@ import math
 import zipfile
 import zlib
 from dataclasses import replace
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError, FastembError
 from fastemb._base.machine import require_memory
+from fastemb._base.outputs import FileKind
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of, lexicon_of
 from fastemb._counts.triples import MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL
 from fastemb._input.archives import first_bytes
@@ -23,7 +25,7 @@ from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 
 _SCIPY_MEMBERS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords")
-MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
+_MEMBERS = (*_SCIPY_MEMBERS, "matrix", "words", "contexts", "counts", "kind")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 _UNREADABLE = (*_DAMAGED, RuntimeError, SyntaxError, TokenError)
 
@@ -80,10 +82,23 @@ def is_npz(path: PathLike) -> bool:
     return head.startswith(b"PK\x03\x04") and name.endswith(b".npy")
 
 
+def _has_our_members(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {name.removesuffix(".npy") for name in archive.namelist()}
+    except zipfile.BadZipFile:
+        return False
+    has_matrix = not names.isdisjoint({"matrix", "format"})
+    return is_npz(path) and "words" in names and has_matrix and names <= {*_MEMBERS, "_is_array"}
+
+
+NPZ_FILE = FileKind("an .npz file of words and their matrix", _has_our_members)
+
+
 def read_npz(path: PathLike) -> Vectors | SparseVectors | Cooccurrence:
     try:
         with zipfile.ZipFile(path) as archive:
-            present = [name for name in MEMBERS if f"{name}.npy" in archive.namelist()]
+            present = [name for name in _MEMBERS if f"{name}.npy" in archive.namelist()]
             if "format" not in present and not {"words", "matrix"} <= set(present):
                 raise DataError(
                     "it is a zip archive, but holds neither a SciPy matrix nor words and a matrix"

@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -11,16 +12,20 @@ from numpy.typing import NDArray
 
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
+from fastemb._base.outputs import FileKind
 from fastemb._base.words import word_bytes
 from fastemb._formats.vector_rows import MAX_WORD_BYTES, Header, RowCollector
 from fastemb._formats.vector_table import looks_like_table, read_table
 from fastemb._formats.vector_text import read_text, trailing_numbers
+from fastemb._input.archives import own_chunks
 from fastemb._input.decoding import ANY_BYTES, text_chunks, whole_lines
 from fastemb._input.options import Dialect
 from fastemb._input.tables.layout import DelimitedTable
 from fastemb._models.vectors import Vectors
 
 _HEADER = re.compile(rb"(?![ \t]0[ \t]1\s)\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|\Z)")
+_EXACT_HEADER = re.compile(rb"([1-9]\d{0,11}) ([1-9]\d{0,6})\r?\n")
+_MOST_BYTES_OF_A_VALUE = 32
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NO_TEXT = re.compile("[\0-\x1f\udc80-\udcff]")
 _REST_OF_WORD = re.compile(rb"(?:[-\w'.&]|[\xc2-\xf4][\x80-\xbf]{1,3}){0,60} ")
@@ -37,13 +42,45 @@ def _is_text(body: bytes, dim: int) -> bool:
     return not _CONTROL_BYTE.search(body, 0, 4096) and (numbers > 0 or (is_readable and not has_float))
 
 
-def text_after_header(head: bytes) -> bytes | None:
-    """The start of a file without the header that it may have, or None if it is in the binary format."""
-    match = _HEADER.match(head)
-    if match is None:
-        return head
-    body = head[match.end() :]
-    return body if _is_text(body, int(match[2])) or not body else None
+def _count_rows(row: re.Pattern[bytes], longest: int, chunks: Iterator[bytes]) -> int | None:
+    """Count the rows that make up the chunks, or return None if they hold anything else."""
+    rows = 0
+    data = b""
+    for chunk in chunks:
+        data += chunk
+        end = 0
+        while found := row.match(data, end):
+            rows += 1
+            end = found.end()
+        data = data[end:]
+        if len(data) > longest:
+            return None
+    return None if data.strip(b"\n") else rows
+
+
+def has_exact_header(path: Path) -> bool:
+    """Tell whether a file has word2vec's header, and then just the rows that this states.
+
+    The first line alone would not do, as any list of edges starts with two numbers.
+    """
+    head = next(own_chunks(path), b"")
+    header = _EXACT_HEADER.match(head)
+    if header is None:
+        return False
+    rows, dim = map(int, header.groups())
+    as_text = re.compile(rb"[^ \n]++ (?=[-+.\d])[-+.\deE ]++\r?\n")
+    as_binary = re.compile(rb"(?s)\n?[^ \n]++ .{%d}" % (4 * dim))
+    first_row = as_text.match(head, header.end())
+    is_text = first_row is not None and len(first_row[0].split()) == 1 + dim
+    if not is_text and _is_text(head[header.end() :], dim):
+        return False
+    chunks = own_chunks(path)
+    body = chain([next(chunks)[header.end() :]], chunks)
+    longest = MAX_WORD_BYTES + _MOST_BYTES_OF_A_VALUE * dim
+    return _count_rows(as_text if is_text else as_binary, longest, body) == rows
+
+
+WORD2VEC_FILE = FileKind("a file in word2vec's format", has_exact_header)
 
 
 def _first_word_with_a_space(words: list[str], rows: NDArray[np.float32]) -> int | None:

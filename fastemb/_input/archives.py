@@ -12,7 +12,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -235,3 +235,11 @@ def raw_chunks(path: PathLike) -> Iterator[bytes]:
     for name, chunks in inputs(path):
         if name == names[0]:
             yield from chunks
+
+
+def own_chunks(path: PathLike) -> Iterator[bytes]:
+    """Yield the file's bytes, decompressed. An archive gives none."""
+    with closing(inputs(path)) as files:
+        file = next(files, None)
+        if file and file.name == str(path):
+            yield from file.chunks

@@ -1,5 +1,6 @@
 """Writing a .npy matrix whose number of rows is known only at the end."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,7 +11,10 @@ from fastemb._base.atomic import PathLike, atomic_file
 from fastemb._base.outputs import FileKind
 from fastemb._input.archives import first_bytes
 
-NPY_ARRAY = FileKind("a .npy array", lambda path: first_bytes(path).startswith(MAGIC_PREFIX))
+_HEADER = re.compile(
+    re.escape(MAGIC_PREFIX) + rb"(?s:.{4})\{'descr': '<f4', 'fortran_order': False, 'shape': \(\d+, \d+\), \}"
+)
+NPY_ARRAY = FileKind("a .npy matrix of float32", lambda path: bool(_HEADER.match(first_bytes(path, 128))))
 
 
 def write_rows(path: PathLike, blocks: Iterable[NDArray[np.float32]], dim: int) -> int:
