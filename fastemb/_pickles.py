@@ -7,7 +7,7 @@ from typing import Any
 
 from fastemb._corpus import corpus, joining, phrases
 from fastemb._counts.sparse_rows import SparseRows
-from fastemb._evaluate.comparison import Change
+from fastemb._evaluate.comparison import Change, NeighborsOfWords
 from fastemb._explicit import trainers
 from fastemb._input import stream
 from fastemb._models.dense_rows import DenseRows
@@ -39,6 +39,7 @@ STORED = SimpleNamespace(
     IndexPart=Part,
     KeptTexts=KeptTexts,
     Neighbor=Neighbor,
+    NeighborsOfWords=NeighborsOfWords,
     NgramScheme=ngrams.NgramScheme,
     NgramTable=NgramTable,
     Origin=Origin,

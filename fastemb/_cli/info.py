@@ -42,7 +42,7 @@ def _describe(item: Any) -> dict[str, Any]:
         facts |= {"contexts": len(item.contexts), "cells": item.matrix.nnz}
     if isinstance(named, Vectors):
         facts |= {"dim": named.dim, "has_counts": named.counts is not None, "losses": named.losses}
-        facts["has_context_vectors"] = named.context_matrix is not None
+        facts["has_context_vectors"] = named.contexts is not None
         facts |= {"dtype": named.dtype, "subwords": list(named.subwords or ()) or None}
     return facts | {"first_words": named.words[:8], "tokenizer": item.tokenizer, "options": item.options}
 

@@ -19,7 +19,7 @@ from fastemb._corpus.reading import Reading, TokenOptions, read_source
 from fastemb._corpus.text_options import TextKeywords, TextOptions
 from fastemb._input.sources import Source
 from fastemb._saved.container import Container, SavedContents, word_tensors
-from fastemb._saved.mapping import require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 from fastemb._saved.saveable import Saveable
 from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.tokenizer import (
@@ -37,6 +37,7 @@ class CorpusKeywords(TextKeywords, ResourceKeywords):
     """Those of every function that reads a text."""
 
 
+@with_checked_arrays("_ids")
 class Corpus(Saveable):
     """A tokenised text, on which any number of models can train. Make one with `Corpus.build`.
 
@@ -113,7 +114,6 @@ class Corpus(Saveable):
 
 def ids_of(corpus: Corpus) -> NDArray[np.int32]:
     """The text as rows of `words`. Every line ends with −1, and none is empty."""
-    require_unchanged(corpus._ids)
     return corpus._ids
 
 
@@ -184,9 +184,9 @@ def find_phrases(
 def read_corpus(file: Container) -> Corpus:
     words = file.words("words")
     index_words(words, f"words of {file.path}")
-    file.verify()
     counts = file.tensor("counts", np.int64, len(words))
-    ids = file.large_tensor("ids", np.int32, None)
+    stored_ids = file.large_tensor("ids", np.int32, None)
+    ids = stored_ids.read()
     file.check(len(words) and len(ids) and ids[-1] == -1, "its text is empty or cut")
     found = np.zeros(len(words) + 1, np.int64)
     for start, stop in spans(len(ids), 1 << 22):
@@ -200,7 +200,7 @@ def read_corpus(file: Container) -> Corpus:
     return Corpus(
         _words=words,
         _counts=counts,
-        _ids=ids,
+        _ids=stored_ids,
         _tokenizer=tokenizer,
         _options=file.field("options", dict),
         _phrases=read_phrases(file),

@@ -18,7 +18,6 @@ from fastemb._counts.sparse_rows import SparseRows
 from fastemb._counts.triples import from_matrix, from_rows, summed_cells
 from fastemb._input.options import Columns, TableKeywords, TableOptions
 from fastemb._saved.container import Container, SavedContents, word_tensors
-from fastemb._saved.mapping import require_unchanged
 from fastemb._saved.saveable import Saveable
 from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
 from fastemb._tokens.vocabulary import in_vocabulary_order
@@ -193,7 +192,6 @@ class Cooccurrence(Saveable):
 
 
 def cells_of(counts: Cooccurrence) -> SparseRows:
-    require_unchanged(counts._rows.columns)
     return counts._rows
 
 

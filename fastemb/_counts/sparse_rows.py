@@ -15,7 +15,7 @@ from fastemb._base.spill import Budget
 from fastemb._base.threads import by_rows, ordered_map, run_all, spans, task_size
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
-from fastemb._saved.mapping import require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.tallies import occurrences
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def balanced_spans(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int
     return list(pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist()))
 
 
+@with_checked_arrays("columns", "values")
 @dataclass(frozen=True, eq=False)
 class SparseRows:
     """Columns are sorted and distinct within a row."""
@@ -78,7 +79,6 @@ class SparseRows:
         """Shares the cells, except that past 2^31 of them SciPy widens the columns in memory."""
         from scipy.sparse import csr_array
 
-        require_unchanged(self.columns)
         offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
         matrix = csr_array((self.values, self.columns, offsets), shape=(len(self), self.width))
         matrix.has_canonical_format = True
@@ -92,12 +92,10 @@ class SparseRows:
 
     def part(self, start: int, stop: int) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
         """The three arrays that kernels take, for a span of rows."""
-        require_unchanged(self.columns)
         return self.offsets[start : stop + 1], self.columns, self.values
 
     def cells(self, start: int, stop: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[Any]]:
         """The row, column and value of each cell in a span of rows."""
-        require_unchanged(self.columns)
         held = slice(self.offsets[start], self.offsets[stop])
         rows = np.repeat(np.arange(start, stop), np.diff(self.offsets[start : stop + 1]))
         return rows, self.columns[held], self.values[held]
@@ -171,7 +169,6 @@ class SparseRows:
     @classmethod
     def read(cls, file: Container, dtype: DTypeLike, rows: int, width: int) -> Self:
         """Both kinds of saved sparse matrix hold positive values alone."""
-        file.verify()
         columns = file.large_tensor("matrix.indices", np.int32, None)
         values = file.large_tensor("matrix.data", dtype, len(columns))
         self = cls(file.offsets("matrix.indptr", len(columns), rows), columns, values, width)

@@ -1,12 +1,12 @@
 """compare: how far two models agree, and which words changed."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import DataError
+from fastemb._base.errors import OPTION, DataError, UnknownWordError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import whole
 from fastemb._models.aligning import common_rows
@@ -26,6 +26,16 @@ _LEAST_SPREAD = 0.01  # so that rounding is no change between models that are al
 class Change(NamedTuple):
     word: str
     score: float
+
+
+class NeighborsOfWords(dict[str, tuple[list[str], list[str]]]):
+    """This dict explains why it lacks a word."""
+
+    def __missing__(self, word: object) -> NoReturn:
+        raise UnknownWordError(
+            f"{word!r:.60} is not among the {len(self):,} words that were compared; if both models have it, "
+            f"raise {OPTION.max_vocab}"
+        )
 
 
 @dataclass(frozen=True)
@@ -114,4 +124,4 @@ def compare(
     overlap = np.mean([len({*first} & {*second}) / len(first) for first, second in neighbors.values()])
     scores = _change_scores(*sides, threads)[:max_vocab]
     changed = [Change(words[row], float(scores[row])) for row in np.argsort(-scores, kind="stable")]
-    return Comparison(float(overlap), changed, neighbors)
+    return Comparison(float(overlap), changed, NeighborsOfWords(neighbors))

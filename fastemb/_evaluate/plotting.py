@@ -12,8 +12,8 @@ from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import whole
 from fastemb._base.words import printable
 from fastemb._models.lengths import unit_rows
-from fastemb._models.terms import Word, as_words, is_several
-from fastemb._models.word_model import WordModel, as_in_model
+from fastemb._models.terms import Word, is_several
+from fastemb._models.word_model import WordModel, as_in_model, words_in
 
 MAX_LABELS, _LONGEST_LABEL = 500, 30
 _COLOURS = ("#1f5fa8", "#b8500f", "#23782f", "#b3202c", "#6f44a3", "#7a4a3c", "#b0348c", "#0e7580", "#6b6b00")
@@ -104,7 +104,7 @@ def plot(vectors: WordModel, words: Word | Iterable[Word] | None = None, *, k: i
     given = (
         None
         if words is None
-        else list(dict.fromkeys(as_in_model(vectors, word) for word in as_words(listed)))
+        else list(dict.fromkeys(as_in_model(vectors, word) for word in words_in(vectors, listed)))
     )
     groups = _groups(vectors, given, k)
     points = _layout(unit_rows(np.stack([vectors[word] for word in groups])))

@@ -51,11 +51,10 @@ def _read_checkpoint(file: Container) -> Vectors:
         warn(f"{file.path} is the checkpoint of an unfinished run; these are its word vectors so far")
     file.check(words, "it has no words")
     layout = layout_of(Lexicon(words, words, phrases=read_phrases(file)), NgramScheme.read(file))
-    file.verify()
-    rows = file.large_tensor("matrix", np.float32, layout.row_counts[0], None)
+    rows = file.large_tensor("matrix", np.float32, layout.row_counts[0], None).read()
     file.check(rows.size and all_finite(rows), "its matrix is empty or holds NaN")
     if options.get("with_context"):
-        rows = rows + file.large_tensor("context_matrix", np.float32, *rows.shape)
+        rows = rows + file.large_tensor("context_matrix", np.float32, *rows.shape).read()
     vectors = layout.model(np.array(rows), None, None)
     vectors.options, vectors.losses = options, losses
     return vectors

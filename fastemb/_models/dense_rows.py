@@ -14,33 +14,31 @@ from fastemb._models.lengths import squared_lengths
 from fastemb._models.rows import Rows
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
-from fastemb._saved.mapping import require_intact, require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 
 DTYPES = ("float32", "float16", "int8")
 _VALUES_DECODED_AT_ONCE = 1 << 16
 
 
+@with_checked_arrays("values")
 class DenseRows(Rows):
     """Row i is values[i], times scales[i] for int8."""
 
     def __init__(self, values: NDArray[Any], scales: NDArray[np.float32] | None = None) -> None:
-        self.values, self.scales, self.shape = read_only(values), scales, values.shape  # lengths are cached
-
-    def __getstate__(self) -> dict[str, Any]:
-        require_intact(self.values)
-        return vars(self)
+        # The lengths are cached, so the rows must not change.
+        self.values = read_only(values) if isinstance(values, np.ndarray) else values
+        self.scales = scales
+        self.shape = values.shape
 
     @property
     def dtype(self) -> str:
-        return self.values.dtype.name
+        return vars(self)["values"].dtype.name  # without reading a mapped file
 
     @property
     def as_bytes(self) -> NDArray[np.uint8]:
-        require_unchanged(self.values)
         return self.values.view(np.uint8)
 
     def take(self, rows: Any) -> NDArray[np.float32]:
-        require_unchanged(self.values)
         if self.scales is None:
             return self.values[rows].astype(np.float32, copy=False)
         return self.values[rows] * self.scales[rows, None]
@@ -54,7 +52,6 @@ class DenseRows(Rows):
         return iter([slice(start, stop)]) if self.dtype == "float32" else self._pieces(start, stop)
 
     def squared_lengths(self) -> NDArray[np.float64]:
-        require_intact(self.values)
         return np.concatenate([squared_lengths(self.take(part)) for part in self._views(0, len(self))])
 
     def cosines(self, queries: NDArray[np.float32], start: int, stop: int) -> NDArray[np.float32]:
@@ -75,14 +72,12 @@ class DenseRows(Rows):
         return out
 
     def subset(self, rows: NDArray[np.intp]) -> "DenseRows":
-        require_intact(self.values)  # or the copy would pass damage on
         return DenseRows(self.values[rows], None if self.scales is None else self.scales[rows])
 
     def mapped(
         self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]], dim: int = 0, dtype: str = ""
     ) -> "DenseRows":
         """Each row changed. The dim and the dtype stay unless they are given."""
-        require_intact(self.values)
         values = np.empty((len(self), dim or self.shape[1]), np.float32)
         for start, stop in spans(len(self), 4096):
             values[start:stop] = change(self.take(slice(start, stop)))
@@ -92,7 +87,6 @@ class DenseRows(Rows):
         """As int8, each row's largest magnitude becomes 127."""
         if dtype == self.dtype:
             return self
-        require_intact(self.values)
         values = np.empty(self.shape, dtype)
         scales = np.empty(len(self), np.float32) if dtype == "int8" else None
         for part in self._pieces(0, len(self)):

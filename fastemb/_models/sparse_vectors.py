@@ -16,8 +16,15 @@ from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.rows import Rows
-from fastemb._models.terms import Word, as_words
-from fastemb._models.word_model import Neighbor, WordModel, as_in_model, read_vocabulary, vocabulary_parts
+from fastemb._models.terms import Word
+from fastemb._models.word_model import (
+    Neighbor,
+    WordModel,
+    as_in_model,
+    read_vocabulary,
+    vocabulary_parts,
+    words_in,
+)
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._tokens.tokenizer import tokenizer_of
 
@@ -82,7 +89,7 @@ class SparseVectors(WordModel):
         self._stored, self.options = _CellRows(_rows), _options
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         if "_rows" in state:  # pickled by version 0.1
             self._stored = _CellRows(vars(self).pop("_rows"))
 
@@ -122,7 +129,7 @@ class SparseVectors(WordModel):
         Raises:
             KeyError: A word is not in the vocabulary.
         """
-        names = as_words(words)
+        names = words_in(self, words)
         index_words(names)
         rows = np.array([self.index(word) for word in names], np.intp)
         whole("the number of words", len(rows))

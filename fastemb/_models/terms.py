@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastemb._base.errors import ArgumentTypeError
+from fastemb._base.errors import ArgumentTypeError, OptionError
 from fastemb._base.options import real
 from fastemb._base.words import word_list
 from fastemb._corpus.phrases import Phrases
@@ -17,10 +17,12 @@ from fastemb._tokens.characters import Tokenizer, fold
 Word = str | int
 Term = Word | ArrayLike
 Terms = Term | Sequence[Term | tuple[Term, float]] | Mapping[Word, float] | None
+_INTEGER = re.compile("-?[0-9]+")
+_WORDS_THAT_SHOW_IDS = 1000
 _SURROGATE = re.compile("[\ud800-\udfff]")  # stands for a byte that is no UTF-8
 
 
-def _is_id(term: object) -> bool:
+def is_id(term: object) -> bool:
     return isinstance(term, numbers.Integral) and not isinstance(term, bool)
 
 
@@ -33,7 +35,18 @@ def is_several(given: object) -> TypeGuard[Iterable[Any]]:
 def as_word(term: Any) -> Any:
     """An id's word is its decimal string. Anything else stays as it is."""
     term = term.item() if isinstance(term, np.ndarray) and not term.ndim else term
-    return str(term) if not isinstance(term, str) and _is_id(term) else term
+    return str(term) if not isinstance(term, str) and is_id(term) else term
+
+
+def are_integer_ids(words: Sequence[str], tokenizer: Tokenizer | None) -> bool:
+    """Tell whether a vocabulary is one of ids, by its first words.
+
+    Some ids may have letters, as product codes do. Running text, too, may be mostly numbers.
+    """
+    sample = words[:_WORDS_THAT_SHOW_IDS]
+    integers = sum(1 for word in sample if _INTEGER.fullmatch(word))
+    is_running_text = tokenizer is not None and tokenizer.finds_words
+    return integers == len(sample) if is_running_text else 2 * integers >= len(sample)
 
 
 def as_words(words: Iterable[Word]) -> list[str]:
@@ -53,7 +66,7 @@ def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:
     """Integers are ids. Only an array of a vector's length leaves doubt about that."""
     if not listed or not isinstance(listed[0], float | int | np.number):
         return False
-    if not all(_is_id(item) or isinstance(item, str) for item in listed):
+    if not all(is_id(item) or isinstance(item, str) for item in listed):
         return True
     if isinstance(given, np.ndarray) and len(listed) == dim:
         raise ArgumentTypeError(
@@ -66,22 +79,34 @@ def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:
 def _weighted(term: Any, dim: int) -> tuple[Any, float]:
     is_pair = isinstance(term, tuple) and len(term) == 2
     if is_pair and (dim != 2 or not isinstance(term[0], numbers.Real)):
-        return as_word(term[0]), real("a weight", term[1])
-    return as_word(term), 1.0
+        return term[0], real("a weight", term[1])
+    return term, 1.0
 
 
-def weighted_terms(given: Any, dim: int, sign: int = 1) -> list[tuple[Any, float]]:
-    """Each word or vector with its weight."""
+def weighted_terms(given: Any, dim: int) -> list[tuple[Any, float]]:
+    """Return each word, id or vector with its weight."""
     if given is None:
         return []
     if not is_several(given):
-        return [(as_word(given), sign)]
+        return [(given, 1.0)]
     match given:
         case tuple((str(), numbers.Real())):
             given = [given]
     if isinstance(given, Mapping):
-        return [(as_word(term), sign * real("a weight", weight)) for term, weight in given.items()]
+        return [(term, real("a weight", weight)) for term, weight in given.items()]
     listed = list(given)
     if _is_vector(given, listed, dim):
-        return [(listed, sign)]
-    return [(term, sign * weight) for term, weight in (_weighted(item, dim) for item in listed)]
+        return [(listed, 1.0)]
+    return [_weighted(item, dim) for item in listed]
+
+
+def subtracted_terms(negative: Any, dim: int) -> list[tuple[Any, float]]:
+    """Return the terms of `negative`, with weights that subtract them."""
+    terms = weighted_terms(negative, dim)
+    for term, weight in terms:
+        if weight < 0:  # gensim subtracts such a term, and arithmetic would add it
+            raise OptionError(
+                f"{term!r:.60} has the weight {weight:g} in negative, which subtracts it already; "
+                f"give it the weight {-weight:g}, or move it to positive"
+            )
+    return [(term, -weight) for term, weight in terms]

@@ -23,11 +23,11 @@ from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_fitting import FitKeywords, FitOptions, fit_ngrams
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.recommending import CosineRecommender, Recommender
-from fastemb._models.terms import Word, as_words, is_several
-from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts
+from fastemb._models.terms import Word, is_several
+from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts, words_in
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
-from fastemb._saved.mapping import require_intact, require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS, tokenizer_of
 
@@ -50,6 +50,7 @@ def _beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
     return rows if is_fresh or (owner.base is not None and not owner.flags.writeable) else rows.copy()
 
 
+@with_checked_arrays("context_matrix")
 class Vectors(WordModel):
     """Dense word vectors. The trainers and `load` return them, and you can make them from any matrix.
 
@@ -134,12 +135,11 @@ class Vectors(WordModel):
         return twin
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         if "matrix" in state:  # pickled by version 0.1
             self._stored = DenseRows(vars(self).pop("matrix"))
 
     def __getstate__(self) -> dict[str, object]:
-        require_intact(self.context_matrix)
         return vars(self) | {"_decoded": None, "_recommender": None}
 
     @property
@@ -149,10 +149,8 @@ class Vectors(WordModel):
         A float16 or int8 model makes this copy at the first use, and keeps it.
         """
         if self.dtype == "float32":
-            require_unchanged(self._stored.values)
             return self._stored.values
         if self._decoded is None:
-            require_intact(self._stored.values)
             self._decoded = read_only(self._stored.take(slice(None)))
         return self._decoded
 
@@ -201,10 +199,9 @@ class Vectors(WordModel):
             raise DataError(
                 "predict needs a context vector and a count for each word, and this model lacks them"
             )
-        given = as_words(words if is_several(words) else [words])
+        given = words_in(self, words if is_several(words) else [words])
         if not given:
             raise OptionError("predict needs a word")
-        require_intact(self.context_matrix)
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
         log_noise = self._log_noise(np.maximum(self.counts, 1))
         scores = self.context_matrix[:searched] @ mean + log_noise[:searched]
@@ -244,7 +241,6 @@ class Vectors(WordModel):
         Raises:
             ValueError: The model lacks context vectors or is from GloVe, or a name needs `side`.
         """
-        require_intact(self._stored.values, self.context_matrix)
         if self._recommender is None:
             self._recommender = self._new_recommender()
         with blas_threads(threads):
@@ -287,10 +283,9 @@ class Vectors(WordModel):
         Raises:
             KeyError: A word is not in the vocabulary.
         """
-        names = as_words(words)
+        names = words_in(self, words)
         rows = np.array([self.index(word) for word in names], np.intp)
         context_matrix, contexts = self.context_matrix, self.contexts
-        require_intact(context_matrix)
         if context_matrix is not None and contexts is self.words:
             context_matrix, contexts = context_matrix[rows], None
         counts = None if self.counts is None else self.counts[rows]
@@ -325,7 +320,6 @@ class Vectors(WordModel):
         """
         if self.context_matrix is None or self.contexts is not self.words:
             raise DataError("with_context needs a context vector for each word, and this model has none")
-        require_intact(self._stored.values, self.context_matrix)
         summed = self._derived(self.words, handed_over(self.matrix + self.context_matrix), self.counts)
         summed.options["with_context"], summed.singular_values = True, None
         return summed
@@ -351,7 +345,6 @@ class Vectors(WordModel):
         """
         options = FitOptions().updated(keywords)
         resources = Resources.of(keywords)
-        require_intact(self._stored.values)
         matrix, table = fit_ngrams(self.words, self.counts, self._stored, options, resources)
         rows = handed_over(matrix) if options.strength else self._stored
         fitted = self._derived(self.words, rows.converted(self.dtype), self.counts)
@@ -463,8 +456,5 @@ def read_saved_vectors(file: Container) -> Vectors:
 
 
 def require_dense(vectors: object, user: str) -> None:
-    """For those who read all of a model, so the checksums of its file are tested too."""
     if not isinstance(vectors, Vectors):
         raise ArgumentTypeError(f"{user} needs dense Vectors (see fastemb.load), not {vectors!r:.60}")
-    ngram_rows = vectors._ngrams.rows.values if vectors._ngrams else None
-    require_intact(vectors._stored.values, vectors.context_matrix, ngram_rows)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats
+from fastemb._base.cached import cached
 from fastemb._base.errors import OptionError, UnknownWordError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
@@ -23,10 +24,12 @@ from fastemb._models.terms import (
     Term,
     Terms,
     Word,
+    are_integer_ids,
     as_word,
     as_words,
     is_several,
     spelled_as_in_text,
+    subtracted_terms,
     weighted_terms,
 )
 from fastemb._saved.container import Container, word_tensors
@@ -77,7 +80,23 @@ class WordModel(Saveable):
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return self._find(word) is not None
+        name = as_word(word)
+        is_row_number = not isinstance(word, str) and not self._has_ids
+        return not is_row_number and self._find(name) is not None
+
+    @cached
+    def _has_ids(self) -> bool:
+        return are_integer_ids(self.words, tokenizer_of(self))
+
+    def _as_word(self, term: Any) -> Any:
+        """Return an id's word, which is its decimal string. Any other term stays as it is."""
+        word = as_word(term)
+        if isinstance(word, str) and not isinstance(term, str) and not self._has_ids:
+            raise UnknownWordError(
+                f"this model's words are not integer ids, so {word} names none of them; for the word pass "
+                f"{word!r}, and for that row's word pass model.words[{word}]"
+            )
+        return word
 
     def __getitem__(self, words: Word | Iterable[Word]) -> NDArray[np.float32]:
         """Look up vectors, as in `vectors["cat"]` or `vectors[["cat", "dog"]]`.
@@ -106,9 +125,10 @@ class WordModel(Saveable):
         return None
 
     def _vectors(self, words: list[Any]) -> NDArray[np.float32]:
+        words = [*map(self._as_word, words)]
         rows = np.array([self._row_or_missing(word) for word in words], np.intp)
         vectors = self._stored.take(np.maximum(rows, 0))
-        unknown = [as_word(word) for word, row in zip(words, rows, strict=True) if row < 0]
+        unknown = [word for word, row in zip(words, rows, strict=True) if row < 0]
         for word in unknown:
             if not isinstance(word, str):
                 raise self._unknown(word)
@@ -162,13 +182,14 @@ class WordModel(Saveable):
         Raises:
             KeyError: The word is not in the vocabulary.
         """
-        row = self._find(word)
+        name = self._as_word(word)
+        row = self._find(name)
         if row is None:
-            raise self._unknown(as_word(word))
+            raise self._unknown(name)
         return row
 
     def _vector(self, term: Term) -> NDArray[np.float32]:
-        term = as_word(term)
+        term = self._as_word(term)
         return finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)
 
     def _unit(self, term: Term) -> NDArray[np.float32]:
@@ -215,9 +236,9 @@ class WordModel(Saveable):
 
         Args:
             query: A word, a vector of floats, or a list of them. In a list, a pair such as ("king", 2) gives
-                its term a weight, and an integer is an id.
+                its term a weight. An integer is an id, in a model of ids.
             positive: Further terms to add.
-            negative: Terms to subtract.
+            negative: Terms to subtract. Their weights cannot be negative.
             k: The number of words to return.
             max_vocab: Search only this many of the first words.
 
@@ -228,8 +249,8 @@ class WordModel(Saveable):
             KeyError: A word has no vector.
             ValueError: There is no term, or a vector has the wrong length.
         """
-        signed = ((query, 1), (positive, 1), (negative, -1))
-        terms = [term for given, sign in signed for term in weighted_terms(given, self.dim, sign)]
+        terms = weighted_terms(query, self.dim) + weighted_terms(positive, self.dim)
+        terms += subtracted_terms(negative, self.dim)
         if not terms:
             raise OptionError("most_similar needs a word or a vector")
         target = unit_rows(
@@ -265,7 +286,7 @@ class WordModel(Saveable):
         Raises:
             KeyError: A word has no vector.
         """
-        a, b, c = map(as_word, (a, b, c))
+        a, b, c = map(self._as_word, (a, b, c))
         if choice("objective", objective, ANALOGY_OBJECTIVES) == "3cosadd":
             return self.most_similar(positive=[b, c], negative=[a], k=k, max_vocab=max_vocab)
         units = np.stack([self._unit(word) for word in (a, b, c)])
@@ -285,7 +306,7 @@ class WordModel(Saveable):
             KeyError: A word has no vector.
             ValueError: There are fewer than three words.
         """
-        listed = as_words(words)
+        listed = words_in(self, words)
         if len(listed) < 3:
             raise OptionError(f"doesnt_match needs three words or more, not {len(listed)}")
         units = np.stack([self._unit(word) for word in listed])
@@ -316,10 +337,15 @@ class WordModel(Saveable):
 
 def as_in_model(model: WordModel, term: Any) -> Any:
     """A word that the model lacks gets the treatment that the model's text got. Anything else stays."""
-    word = as_word(term)
+    word = model._as_word(term)
     if not isinstance(term, str) or word in model:
         return word
     return spelled_as_in_text(word, tokenizer_of(model), model.phrases)
+
+
+def words_in(model: WordModel, terms: Iterable[Word]) -> list[str]:
+    """Return a caller's words as strings. Integers are allowed only if the model's words are ids."""
+    return as_words([*map(model._as_word, terms)] if is_several(terms) else terms)
 
 
 def rows_of(model: WordModel) -> Rows:

@@ -18,7 +18,7 @@ from fastemb._base.words import pack_words, unpack_words
 from fastemb._input.archives import first_bytes
 from fastemb._input.decoding import looks_like_container
 from fastemb._saved.layout import DTYPES, LENGTH_BYTES, Tensors, checksum_of, header_of, write_safetensors
-from fastemb._saved.mapping import MappedFile, Stretch, require_intact
+from fastemb._saved.mapping import CheckedArray, MappedFile, Stretch
 
 FORMAT_VERSION = 4
 # A file gets the lowest version that reads it rightly. These fields mark what an earlier one cannot.
@@ -56,7 +56,6 @@ def _header_checksum(blank_header: bytes) -> str:
 def write_container(path: PathLike, contents: SavedContents) -> bytes:
     """Returns the header that it wrote."""
     kind, tensors, fields = contents
-    require_intact(*tensors.values())  # or the damage would get a checksum that fits it
     checksums = {name: checksum_of(array) for name, array in tensors.items() if array is not None}
     metadata = {
         "format": "fastemb",
@@ -200,12 +199,13 @@ class Container(Header):
     def verify(self) -> None:
         """Test every checksum. Those of a small file were tested when it was opened."""
         if isinstance(self._data, MappedFile):
-            self._data.verify(0, self._size)
+            for name in self._entries:
+                self._data.require_intact(name)
 
-    def large_tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
-        """A read-only view of the file, of which nothing is read yet. None in `shape` stands for any length.
+    def large_tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> Any:
+        """Return a `CheckedArray`, of which nothing is read yet. None in `shape` stands for any length.
 
-        Whoever reads it calls `require_unchanged` or `require_intact` first.
+        It is meant for an attribute of a class `with_checked_arrays`, which reads as a plain array.
         """
         self.check(name in self, f"it has no {name}")
         entry = self._entries[name]
@@ -213,13 +213,13 @@ class Container(Header):
         self.check(DTYPES[entry["dtype"]] == dtype, f"{name} has the wrong type")
         fits = len(found) == len(shape) and all(a in (None, b) for a, b in zip(shape, found, strict=True))
         self.check(fits, f"{name} has the wrong shape")
-        return np.frombuffer(self._data, dtype, math.prod(found), self._span(name)[0]).reshape(found)
+        array = np.frombuffer(self._data, dtype, math.prod(found), self._span(name)[0]).reshape(found)
+        return CheckedArray(array, name, self._data if isinstance(self._data, MappedFile) else None)
 
     def tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
-        """A read-only array that has passed its checksum, and no longer depends on the file."""
-        array = self.large_tensor(name, dtype, *shape)
+        """Return a read-only array that has passed its checksum, and no longer depends on the file."""
+        array = self.large_tensor(name, dtype, *shape).read()
         if isinstance(self._data, MappedFile):
-            require_intact(array)
             array = array.copy()
             array.flags.writeable = False
         return array
@@ -237,8 +237,7 @@ class Container(Header):
         return offsets
 
     def words(self, name: str) -> list[str]:
-        data = self.large_tensor(f"{name}.bytes", np.uint8, None)
-        offsets = self.large_tensor(f"{name}.offsets", np.int64, None)
-        require_intact(data, offsets)
+        data = self.large_tensor(f"{name}.bytes", np.uint8, None).read()
+        offsets = self.large_tensor(f"{name}.offsets", np.int64, None).read()
         self._check_offsets(f"{name}.offsets", offsets, len(data))
         return unpack_words(data, offsets)

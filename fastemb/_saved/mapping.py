@@ -1,9 +1,10 @@
-"""Large saved files, whose tensors stay on disk: noticing that one is damaged, or has been written over."""
+"""The tensors of a large saved file stay on disk, and are checked for damage and change when read."""
 
 import mmap
 import os
 import weakref
-from typing import Any, BinaryIO, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,12 @@ from zlib_ng import zlib_ng
 
 from fastemb._base.errors import DataError
 
+Owner = TypeVar("Owner", bound=type)
 _BYTES_AT_ONCE = 1 << 24  # so that Ctrl-C gets through
 
 
 class Stretch(NamedTuple):
-    """Some bytes of a file, and their CRC-32."""
+    """A stretch is some bytes of a file, with their CRC-32."""
 
     name: str
     start: int
@@ -23,29 +25,38 @@ class Stretch(NamedTuple):
     checksum: int
 
     def verify(self, data: Any, path: str) -> None:
-        """`data` is the whole file."""
-        view = memoryview(data)[self.start : self.stop]
+        """Test the checksum against `data`, which is the whole file."""
+        view = memoryview(data)
         found = 0
-        for start in range(0, len(view), _BYTES_AT_ONCE):
-            found = zlib_ng.crc32(view[start : start + _BYTES_AT_ONCE], found)
+        for start in range(self.start, self.stop, _BYTES_AT_ONCE):
+            stop = min(start + _BYTES_AT_ONCE, self.stop)
+            found = zlib_ng.crc32(view[start:stop], found)
+            if isinstance(data, MappedFile):
+                data.let_go(start, stop)
         if found != self.checksum:
             raise DataError(f"{path} is damaged: {self.name} does not match its checksum")
 
 
 class MappedFile(mmap.mmap):
-    """It is the base of every array that lies in it, which is how the functions below find it."""
+    """A saved file in memory knows which of its tensors have passed their checksums."""
 
     def __new__(cls, file: BinaryIO, path: str, stretches: list[Stretch]) -> Self:
         return super().__new__(cls, file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __init__(self, file: BinaryIO, path: str, stretches: list[Stretch]) -> None:
-        """`stretches` cover the file, unless it is from a release without checksums."""
+        """The `stretches` cover the file, unless it is from a release without checksums."""
         self._path = path
         self._stretches = stretches
-        self._verified: set[Stretch] = set()
+        self._untested = {stretch.name: stretch for stretch in stretches}
         self._descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self._descriptor)
         self._written_at = os.fstat(self._descriptor).st_mtime_ns
+
+    def let_go(self, start: int, stop: int) -> None:
+        """Leave these bytes to the system's cache, so that testing them does not swell the process."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            first = start - start % mmap.PAGESIZE
+            self.madvise(mmap.MADV_DONTNEED, first, stop - first)
 
     def _has_its_old_bytes(self) -> bool:
         try:
@@ -55,7 +66,7 @@ class MappedFile(mmap.mmap):
             return False
         return bool(self._stretches)
 
-    def require_unchanged(self) -> None:
+    def _require_unchanged(self) -> None:
         now = os.fstat(self._descriptor)
         has_its_size = now.st_size == len(self)
         if has_its_size and now.st_mtime_ns == self._written_at:
@@ -64,35 +75,60 @@ class MappedFile(mmap.mmap):
             raise DataError(f"{self._path} was written over while it was loaded; load it again")
         self._written_at = now.st_mtime_ns  # it was only touched
 
-    def verify(self, start: int, stop: int) -> None:
-        """Each stretch that reaches into these bytes is read once."""
-        self.require_unchanged()
-        for stretch in self._stretches:
-            if stretch.start < stop and start < stretch.stop and stretch not in self._verified:
-                stretch.verify(self, self._path)
-                self._verified.add(stretch)
+    def require_intact(self, tensor: str) -> None:
+        """Refuse a tensor that is damaged or was written over. Only the first call reads it."""
+        self._require_unchanged()
+        stretch = self._untested.get(tensor)
+        if stretch is not None:
+            stretch.verify(self, self._path)
+            self._untested.pop(tensor, None)
 
 
-def _file_of(array: object) -> MappedFile | None:
-    owner = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, memoryview):
-        owner = owner.obj
-    return owner if isinstance(owner, MappedFile) else None
+class CheckedArray:
+    """A tensor of a saved file gives its numbers only through `read`, which checks them first."""
+
+    def __init__(self, array: NDArray[Any], name: str, file: MappedFile | None) -> None:
+        """The `file` is None if it was read whole, and so has been checked already."""
+        self._array = array
+        self._name = name
+        self._file = file
+        self.shape = array.shape
+        self.dtype = array.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def read(self) -> NDArray[Any]:
+        """Return the read-only array. After the first call, this takes a microsecond."""
+        if self._file is not None:
+            self._file.require_intact(self._name)
+        return self._array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the plain array, so that no pickle depends on this class or on the file."""
+        return np.asarray, (self.read(),)
 
 
-def require_unchanged(array: NDArray[Any]) -> None:
-    """Before reading a part of an array that may lie in a saved file. It takes microseconds."""
-    file = _file_of(array)
-    if file is not None:
-        file.require_unchanged()
+class _CheckedAttribute:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, owner: object, _: object = None) -> Any:
+        if owner is None:
+            return self
+        held = owner.__dict__[self._name]
+        return held.read() if type(held) is CheckedArray else held
+
+    def __set__(self, owner: object, value: object) -> None:
+        owner.__dict__[self._name] = value
 
 
-def require_intact(*arrays: NDArray[Any] | None) -> None:
-    """Before reading all of such arrays. The first call tests their checksums."""
-    for array in arrays:
-        file = _file_of(array)
-        if array is not None and file is not None:
-            start = array.ctypes.data - np.frombuffer(file, np.uint8).ctypes.data
-            file.verify(start, start + array.nbytes)
+def with_checked_arrays(*names: str) -> Callable[[Owner], Owner]:
+    """Let these attributes of a class be set to a `CheckedArray`, which every use of them then reads."""
+
+    def decorate(kind: Owner) -> Owner:
+        for name in names:
+            setattr(kind, name, _CheckedAttribute(name))
+        return kind
+
+    return decorate

@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from fastemb._base.atomic import PathLike, descriptor_of, target_of
 from fastemb._base.errors import OPTION, OccupiedFileError
@@ -45,8 +45,14 @@ class Origin(NamedTuple):
 
 class Saveable(ABC):
     saved_kind: ClassVar[str]  # as its file's metadata has it
-    _origin: Origin | None = None
-    _can_change = False
+    # Each file that it was loaded from or saved to. A copy of the object shares the tuple.
+    _origins: tuple[Origin, ...] = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        origin = vars(self).pop("_origin", None)  # a pickle of release 0.3 has one at most
+        if origin:
+            self._origins = (origin,)
 
     @abstractmethod
     def _saved_contents(self) -> SavedContents: ...
@@ -56,33 +62,35 @@ class Saveable(ABC):
 
         Args:
             path: The file to write. An empty file or one of the same kind is replaced.
-            overwrite: Also replace a file of any other kind. It is needed too for the file that this object
-                was loaded from, if something else has been saved there since.
+            overwrite: Also replace a file of any other kind. It is needed too for a file that this object
+                was loaded from or saved to, if something else has been saved there since.
 
         Raises:
             FileExistsError: The file may be replaced only with `overwrite`.
             OSError: The file cannot be written. An older file then stays whole.
         """
         require_replaceable([Output(path, kind_of_saved(self.saved_kind))], overwrite=overwrite)
-        if self._origin is None or self._origin.path != str(target_of(path)):
-            header = write_container(path, self._saved_contents())
-            if self._can_change and self._origin is None and descriptor_of(path) is None:
-                self._origin = Origin.of(path, header)
+        if descriptor_of(path) is not None:
+            write_container(path, self._saved_contents())
             return
+        target = str(target_of(path))
         with locked(path):
-            if not overwrite and self._origin.is_outdated():
+            known = (origin for origin in self._origins if origin.path == target)
+            if not overwrite and any(map(Origin.is_outdated, known)):
                 raise OccupiedFileError(
-                    f"{path} has changed since it was loaded, and saving would undo that; load it again, "
-                    f"choose another name, or set {OPTION.overwrite}"
+                    f"{path} has changed since it was loaded or saved, and saving would undo that; load it "
+                    f"again, choose another name, or set {OPTION.overwrite}"
                 )
-            self._origin = Origin.of(path, write_container(path, self._saved_contents()))
+            header = write_container(path, self._saved_contents())
+            others = [origin for origin in self._origins if origin.path != target]
+            self._origins = (*others, Origin.of(path, header))
 
 
 def remember_origin(item: Saveable, file: Header) -> None:
-    item._origin = Origin.of(file.path, file.raw)
+    item._origins = (Origin.of(file.path, file.raw),)
 
 
 def share_origin(update: Saveable, original: object) -> None:
-    """For a model that was trained on from a loaded one, and may be saved in its place."""
+    """Let a model that was trained on from a loaded one be saved in its place, under the same guard."""
     if isinstance(original, Saveable):
-        update._origin = original._origin
+        update._origins = original._origins

@@ -314,12 +314,11 @@ class SentenceEncoder(Saveable):
     def warm_up(self) -> None:
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
 
-        It also tests the checksums of a large file, which encoding alone never reads whole.
+        It also tests the checksums of a large file, which the first query would otherwise wait for.
 
         Raises:
             ValueError: The file that the encoder was loaded from is damaged.
         """
-        require_dense(self.vectors, "a SentenceEncoder")
         self._encoding.warm_up()
 
     def compact(self, *, dtype: str = "float32") -> "SentenceEncoder":

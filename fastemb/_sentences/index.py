@@ -19,7 +19,6 @@ from fastemb._input.sources import NO_FILE_OPTIONS, Source
 from fastemb._input.stream import Places
 from fastemb._models.terms import is_several
 from fastemb._saved.container import Container, SavedContents
-from fastemb._saved.mapping import require_intact, require_unchanged
 from fastemb._saved.saveable import Saveable
 from fastemb._sentences.duplicates import close_pairs
 from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of
@@ -74,7 +73,6 @@ class SentenceIndex(Saveable):
     """
 
     saved_kind = "sentence_index"
-    _can_change = True
 
     def __init__(self, *, _encoder: SentenceEncoder, _contents: Contents) -> None:
         self.encoder = _encoder
@@ -88,7 +86,7 @@ class SentenceIndex(Saveable):
             state["_contents"] = Contents.of(part, len(rows) if ids is None else None)
         self.encoder = state["encoder"]
         self._contents = state["_contents"]
-        self._origin = state.get("_origin")
+        super().__setstate__({name: state[name] for name in ("_origin", "_origins") if name in state})
 
     def __len__(self) -> int:
         return sum(part.size for part in self._contents.parts)
@@ -103,9 +101,7 @@ class SentenceIndex(Saveable):
 
         A row has length 1. It is zero for a text in which no word has a vector, which only keywords can find.
         """
-        matrix = self._contents.whole.rows.values
-        require_unchanged(matrix)
-        return matrix
+        return self._contents.whole.rows.values
 
     @property
     def ids(self) -> list[Any]:
@@ -386,7 +382,6 @@ def found_rows(
 def _to_compare(index: SentenceIndex, threshold: float) -> tuple[Contents, float]:
     threshold = real("threshold", positive("threshold", threshold), 0, 1)
     contents = index._contents.in_one_part()
-    require_intact(contents.parts[0].rows.values)
     contents.parts[0].rows.inverse_lengths()  # refuses NaN
     return contents, threshold
 

@@ -14,7 +14,6 @@ from fastemb._base.threads import spans
 from fastemb._input.stream import Places
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ranking import nearest_rows
-from fastemb._saved.mapping import require_intact
 from fastemb._sentences.kept_texts import KeptTexts
 from fastemb._sentences.postings import Postings
 
@@ -144,7 +143,6 @@ def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
     filled = 0
     matrix = budget.allocate(size * dim, np.float32, "the index").reshape(size, dim)
     for part in parts:
-        require_intact(part.rows.values)
         for span in spans(len(part.rows), 4096):
             kept = part.rows.values[slice(*span)][~part.removed[slice(*span)]]
             matrix[filled : filled + len(kept)] = kept

@@ -14,7 +14,7 @@ from fastemb._input.stream import Stream
 from fastemb._input.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
-from fastemb._saved.mapping import require_intact, require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 
 
 def as_plain_lines(block: bytes, stream: Stream) -> bytes:
@@ -25,6 +25,7 @@ def as_plain_lines(block: bytes, stream: Stream) -> bytes:
     return block.replace(TOKEN_BREAK, b" ").replace(TOKEN_LIST_BREAK, b"\n").decode(errors="replace").encode()
 
 
+@with_checked_arrays("data")
 @dataclass(frozen=True, eq=False)
 class KeptTexts:
     """Each text is a line, as in a `Stream`."""
@@ -46,15 +47,12 @@ class KeptTexts:
         return len(self.offsets) - 1
 
     def line(self, row: int) -> bytes:
-        require_unchanged(self.data)
         return self.data[self.offsets[row] : self.offsets[row + 1] - 1].tobytes()
 
     def at(self, rows: Iterable[int]) -> list[str]:
-        require_intact(self.data)
         return [self.line(row).decode(errors="replace").replace("\v", "\n") for row in rows]
 
     def blocks(self, is_kept: NDArray[np.bool_] | None = None) -> Iterator[bytes]:
-        require_intact(self.data)
         for start, stop in balanced_spans(self.offsets, CHUNK_BYTES):
             data = self.data[self.offsets[start] : self.offsets[stop]]
             if is_kept is not None and not is_kept[start:stop].all():

@@ -16,11 +16,12 @@ from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
 from fastemb._optimisers.copies import marks_of, no_marks
-from fastemb._saved.mapping import require_unchanged
 from fastemb._sentences.matching import Matched
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
 
 _LINES_PER_BLOCK = 4096
+_NO_ROWS = np.empty((0, 0), np.uint8)
+_NO_SCALES = np.empty(0, np.float32)
 
 
 class Block(NamedTuple):
@@ -62,13 +63,17 @@ class Unknown:
         return {"length": self.length, "ngrams": self.ngrams, "adds_hash": self.adds_hash}
 
     @cached
-    def for_kernel(self) -> Any:
-        no_scales = np.empty(0, np.float32)
+    def _lookup(self) -> tuple[Any, ...]:
         table = self.ngrams
         if table is None:
-            return (0, 0, 0), no_marks(0), np.empty(0, np.int32), np.empty((0, 0), np.uint8), no_scales
-        rows = (table.rows.as_bytes, no_scales if table.rows.scales is None else table.rows.scales)
-        return astuple(table.scheme), marks_of(table.buckets, table.scheme.buckets), table.places, *rows
+            return (0, 0, 0), no_marks(0), np.empty(0, np.int32)
+        return astuple(table.scheme), marks_of(table.buckets, table.scheme.buckets), table.places
+
+    def for_kernel(self) -> Any:
+        if self.ngrams is None:
+            return *self._lookup, _NO_ROWS, _NO_SCALES
+        rows = self.ngrams.rows
+        return *self._lookup, rows.as_bytes, _NO_SCALES if rows.scales is None else rows.scales
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,25 +91,26 @@ class Pooler:
             vars(self)["rows"] = DenseRows(vars(self).pop("matrix"))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_for_kernel"}
+        return {name: value for name, value in vars(self).items() if name != "_scaled_weights"}
 
     @cached
+    def _scaled_weights(self) -> NDArray[np.float32]:
+        return self.weights if self.rows.scales is None else self.weights * self.rows.scales
+
+    @property
     def _for_kernel(self) -> tuple[Any, Any]:
-        weights = self.weights if self.rows.scales is None else self.weights * self.rows.scales
-        return (self.rows.as_bytes, weights), (self.components, self.strengths, self.normalize)
+        return (self.rows.as_bytes, self._scaled_weights), (self.components, self.strengths, self.normalize)
 
     def pool(self, ids: NDArray[np.int32], out: NDArray[np.float32]) -> int:
         """Fill a row of `out` for each line from its known words, and return how many lines had one."""
-        require_unchanged(self.rows.values)
         return _kernels.pooling.pool(ids, *self._for_kernel, out)
 
     def pool_all(self, found: Matched, out: NDArray[np.float32]) -> int:
         if self.unknown is None:
             return self.pool(found.ids, out)
-        require_unchanged(self.rows.values)
         tokens, unknown = (*found[1:4], MAX_TOKEN_BYTES), self.unknown
         return _kernels.pooling.pool_with_unknown(
-            found.ids, *self._for_kernel, out, tokens, unknown.length, unknown.for_kernel, unknown.adds_hash
+            found.ids, *self._for_kernel, out, tokens, unknown.length, unknown.for_kernel(), unknown.adds_hash
         )
 
     def empty(self, lines: int) -> NDArray[np.float32]:

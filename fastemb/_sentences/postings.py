@@ -14,7 +14,7 @@ from fastemb._base.spill import Budget
 from fastemb._counts.sparse_rows import balanced_spans, offsets_of
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
-from fastemb._saved.mapping import require_intact, require_unchanged
+from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import Tokens, tokenize
 
@@ -43,6 +43,7 @@ class Terms(NamedTuple):
         return cls(keys_of(tokens)[~is_line_end], lengths.astype(np.int32))
 
 
+@with_checked_arrays("rows", "counts")
 @dataclass(frozen=True, eq=False)
 class Postings:
     """Term i has the `rows` and `counts` from offsets[i] on. `lengths` has each text's number of tokens."""
@@ -66,11 +67,9 @@ class Postings:
     @cached
     def _is_sound(self) -> bool:
         """The kernel trusts the rows, which a large file keeps unread until now."""
-        require_intact(self.rows, self.counts)
         return not len(self.rows) or bool(self.rows.min() >= 0 and self.rows.max() < len(self.lengths))
 
     def _require_sound(self) -> None:
-        require_unchanged(self.rows)
         if not self._is_sound:
             raise DataError("a keyword names a text that the index lacks; its file is damaged")
 

@@ -184,9 +184,8 @@ class Checkpoint:
             if self.tokenizer() != identity.tokenizer:
                 problem += ", or its tokenizer's version splits the text otherwise; pass the text itself"
             raise DataError(f"cannot resume from {self._path}: {problem}")
-        file.verify()
         for name, matrix in _matrices(parameters).items():
-            matrix[:] = file.large_tensor(name, np.float32, *matrix.shape)
+            matrix[:] = file.large_tensor(name, np.float32, *matrix.shape).read()
         position, batches = _position(file), file.field("batches_per_epoch", int)
         file.check(
             position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong"
