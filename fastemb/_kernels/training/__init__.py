@@ -1,1 +1,1 @@
-"""Kernels that plan steps, take them, and merge their changes."""
+"""These kernels plan the steps of training, take them, and merge their changes."""

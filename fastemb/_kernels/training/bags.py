@@ -1,4 +1,4 @@
-"""Inputs that are the mean of a bag of rows, whose change goes back to all of them.
+"""This module trains inputs that are the mean of a bag of rows, and adds each change to all of those rows.
 
 Composing an input costs more than training it, so a stretch, some steps in a row, shares the work:
 
@@ -34,7 +34,7 @@ _add_change = emitted(means.add_change, ahead=_ROWS_AHEAD)
 
 
 class Composed(NamedTuple):
-    """The distinct inputs of the stretch under training."""
+    """This record holds the distinct inputs of the stretch under training."""
 
     ids: np.ndarray
     places: np.ndarray  # by id modulo SLOTS: where in `ids` it may be
@@ -48,7 +48,7 @@ class Composed(NamedTuple):
 
 @emitted
 def _copy_some(emit: Emitter, source: Address, target: Address) -> None:
-    """A fixed number of four-byte values, so that no branch is mispredicted."""
+    """Copy a fixed number of four-byte values, so that no branch is mispredicted."""
     emit.store(target, emit.load(source, _COPIED_AT_ONCE))
 
 
@@ -72,7 +72,7 @@ def _allocate(steps: IntRows, bags: Bags, view: View) -> Composed:
 
 @helper
 def _next_stretch(steps: IntRows, start: int) -> tuple[int, int, int]:
-    """The step that ends the stretch from `start` on, and the span of its inputs."""
+    """Return the step before which the stretch from `start` ends, and the span of the stretch's inputs."""
     stop, low, high = start + 1, np.int64(steps[start, FIRST]), step_stop(steps, start)
     while stop < len(steps):
         wider = least(low, steps[stop, FIRST]), greatest(high, step_stop(steps, stop))
@@ -99,7 +99,7 @@ def _list_bag(bags: Bags, bag: int, composed: Composed, place: int) -> None:
 def _compose(
     inputs: Ints, span: tuple[int, int], bags: Bags, view: View, composed: Composed, input_rows: np.ndarray
 ) -> int:
-    """Point `input_rows` at a composed row for each input in the span. Returns how many are distinct."""
+    """Point `input_rows` at a composed row for each input in the span, and return the number of such rows."""
     stride, row_bytes, count = 4 * view.shared.values.shape[1], used_bytes(view.dim), 0
     for i in range(span[0], span[1]):
         prefetch(address(bags.offsets) + 8 * inputs[least(i + 2 * _BAGS_AHEAD, len(inputs) - 1)])
@@ -165,7 +165,10 @@ _PAIR_KERNELS = {form: _pair_kernel(form) for form in (update.SHARED, update.FUL
 def apply_pair_steps(
     plan: Plan, inputs: View, outputs: View, bags: Bags, biases: Floats, rate: float
 ) -> tuple[float, int]:
-    """`update.apply_steps`, where each input names a bag of rows. No bag is empty, and no noise recycled."""
+    """Follow a plan as `update.apply_steps` does, where each input names a bag of rows.
+
+    No bag may be empty, and the plan may not recycle noise.
+    """
     return _PAIR_KERNELS[update.form_of(plan)](plan, inputs, outputs, bags, biases, rate)
 
 
@@ -173,7 +176,7 @@ def apply_pair_steps(
 def apply_mean_steps(
     plan: Plan, inputs: View, outputs: View, bags: Bags, sizes: Floats, rate: float
 ) -> float:
-    """The same for `cbow.apply_steps`."""
+    """Follow a plan as `cbow.apply_steps` does, where each input names a bag of rows. No bag may be empty."""
     work, composed, loss, start = prepare(plan, outputs), _allocate(plan.steps, bags, inputs), 0.0, 0
     work.input_rows[:], hidden = address(composed.floats), cbow.allocate_hidden(plan, inputs)
     while start < len(plan.steps):

@@ -1,4 +1,4 @@
-"""CBOW: the mean of a window predicts its centre. A group of neighbouring windows shares its noise.
+"""In CBOW, the mean of a window predicts its centre. A group of neighbouring windows shares its noise.
 
 H = array([W[window].mean(axis=0) for window in group])
 moved = H after a step against C[its centre] and C[noise]       # step.py, in the paired form
@@ -48,7 +48,7 @@ _add_change = emitted(means.add_change, ahead=0)
 
 
 class Hidden(NamedTuple):
-    """The rows of H for one group."""
+    """This record holds the hidden rows H of one group of windows."""
 
     rows: np.ndarray  # the addresses of a group's means, then of their centres
     floats: np.ndarray  # each mean and its copy
@@ -82,7 +82,7 @@ def allocate_hidden(plan: Plan, view: View) -> Hidden:
 
 @helper
 def _part_stop(steps: IntRows, start: int, stop: int, earliest: Ints) -> int:
-    """The end of the next steps that may move together: their windows hold no row three times."""
+    """Return the end of the next steps that may move together: their windows hold no row three times."""
     end, first = start + 1, steps[start, FIRST]
     while end < stop and earliest[np.uint64(step_stop(steps, end) - 1)] <= first:
         end += 1
@@ -122,7 +122,7 @@ def _write_hidden(
 def _train_means(
     count: int, plan: Plan, first: int, work: Work, hidden: Hidden, dim: int, rate: float
 ) -> None:
-    """Those of `count` steps from the `first` on, while the next group's centres and noise are fetched."""
+    """Train the means of `count` steps from `first` on, and prefetch the next group's centres and noise."""
     (group, place), stride = divmod(first, plan.most_inputs), 8 * plan.outputs.shape[1]
     centres, signs = address(work.output_rows) + group * stride, signs_of(plan, work, group)
     noise, width, done = centres + 8 * plan.most_inputs, width_of(work, group), 0
@@ -191,7 +191,10 @@ def follow(
 
 @allocating_kernel
 def apply_steps(plan: Plan, inputs: View, outputs: View, sizes: Floats, rate: float) -> float:
-    """Unless it is classic, a row of outputs has the centres of `most_inputs` steps, then their noise."""
+    """Follow a CBOW plan, and return the summed loss.
+
+    Unless the plan is classic, a row of outputs has the centres of `most_inputs` steps, then their noise.
+    """
     work, hidden = prepare(plan, outputs), allocate_hidden(plan, inputs)
     locate(plan.inputs, inputs, work.input_rows)
     return follow(plan, (0, len(plan.steps)), work, hidden, sizes, inputs.dim, rate)

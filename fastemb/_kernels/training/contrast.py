@@ -1,4 +1,7 @@
-"""Training a sentence encoder: the sparse matrices of a batch, the softmax's gradient, and AdaGrad.
+"""These kernels train a sentence encoder: they build a batch's sparse matrices, and take its step.
+
+The step consists of the softmax's gradient and AdaGrad. Pooling and its gradient are `row_sums.sum_rows`, on
+those matrices and on their transposes.
 
 Pooling and its gradient are `row_sums.sum_rows`, on those matrices and on their transposes.
 """
@@ -40,9 +43,10 @@ def _dot(a: FloatRows, b: FloatRows, row: int) -> np.float32:
 def write_views(
     ids: Ints, views: LongRows, dropped_percent: int, key: int, weights: Floats, out: OutSparse
 ) -> None:
-    """A row of weighted words for each view, which is a start, a stop, and the start and stop of a hole.
+    """Write a sparse row of weighted words for each view of a text.
 
-    Words are dropped at random, but a view keeps at least its last one.
+    A view is a start, a stop, and the start and stop of a hole. Words are dropped at random, but a view that
+    would lose them all keeps its last one.
     """
     offsets, columns, values = out
     count = 0
@@ -77,7 +81,7 @@ def take_rows(rows: Sparse, chosen: Ints, out: OutSparse) -> None:
 
 @kernel
 def transpose_used(rows: Sparse, places: OutInts, used: OutInts, local: OutInts, out: OutSparse) -> int:
-    """List the columns in use as they first turn up, and write a row for each. Returns their number.
+    """List the used columns in order of first occurrence, write a row for each, and return their number.
 
     `local` gets each cell's place in that list. `places` has room for every column, and may hold anything:
     an entry counts only if the list points back at it.
@@ -135,7 +139,7 @@ def through_unit(units: FloatRows, lengths: Floats, gradients: OutFloatRows) -> 
 def write_errors(by_row: Floats, by_column: Floats, groups: Ints, odds: OutFloatRows) -> None:
     """Turn the odds into the softmax of their row plus that of their column, each less its target.
 
-    The first two hold the inverse sums. The pairs of a group share the target equally.
+    `by_row` and `by_column` hold the inverse sums of the odds. The pairs of a group share the target equally.
     """
     for row in range(len(odds)):
         group = groups[row]
@@ -159,9 +163,9 @@ def adagrad(
     parameters: OutFloatRows,
     total: OutFloatRows,
 ) -> None:
-    """The gradient of parameters[used[i]] is rows[i] @ gradients. Each has one sum of squares.
+    """Take an AdaGrad step on each used row of `parameters`, with one sum of squares for each row.
 
-    `total` is one spare row.
+    The gradient of parameters[used[i]] is rows[i] @ gradients. `total` is one spare row.
     """
     offsets, columns, values = rows
     row_bytes = 4 * parameters.shape[1]

@@ -1,4 +1,4 @@
-"""GloVe's step on a cell, and the tiles in which the cells lie.
+"""This module takes GloVe's step on a cell, and sorts the cells into tiles.
 
 Tile (i, j) has the cells whose word is i and whose context is j, modulo the number of stripes. The tiles of
 a diagonal share no row, so their order does not matter.
@@ -22,7 +22,7 @@ _LOOKS_BEFORE_GIVING_WAY = 20_000
 
 @kernel
 def measure_tiles(counts: Counts, stripe: int, sizes: OutLongs) -> None:
-    """Of one stripe of words."""
+    """Count the cells in each tile of one stripe of words, and add the counts to `sizes`."""
     offsets, columns, _ = counts
     for word in range(stripe, len(offsets) - 1, len(sizes)):
         for i in range(offsets[word], offsets[word + 1]):
@@ -33,7 +33,10 @@ def measure_tiles(counts: Counts, stripe: int, sizes: OutLongs) -> None:
 def fill_tiles(
     counts: Counts, stripe: int, x_max: float, key: int, starts: Longs, ends: OutLongs, cells: OutIntRows
 ) -> float:
-    """Each tile in a random order. `ends` comes as a copy of `starts`. Returns the cost of vectors of 0."""
+    """Fill each tile of one stripe in a random order, and return the cost that vectors of 0 would have.
+
+    `ends` must start as a copy of `starts`.
+    """
     (offsets, columns, values), cost = counts, 0.0
     for word in range(stripe, len(offsets) - 1, len(ends)):
         for i in range(offsets[word], offsets[word + 1]):
@@ -63,7 +66,7 @@ def _fit(
     rate: Float,
     per_coordinate: Float,
 ) -> Float:
-    """One step of AdaGrad on weight · (w·c + b + b′ − log)² / 2. Returns twice that cost."""
+    """Take one step of AdaGrad on the cost weight · (w·c + b + b′ − log)² / 2, and return twice that cost."""
     b, rows, upcoming = emit.ir, (word, context), (upcoming_word, upcoming_context)
     is_coordinate = ir.VectorType(ir.IntType(1), LANES)([lane >= STATE_FLOATS for lane in range(LANES)])
     heads = [emit.load(row) for row in rows]
@@ -140,11 +143,12 @@ def fit_diagonals(
     costs: OutDoubles,
     turn: int,
 ) -> int:
-    """Several threads call this together, and take turns in order: a tile each, a diagonal after another.
+    """Train the tiles of the diagonals, together with the other threads that call this kernel.
 
-    `counters` starts at 0: the diagonals that each stripe of words and of contexts has finished, and then the
-    turns taken. A tile waits for its two stripes alone. If that takes long, its turn is returned, to be
-    passed in again. −1 stands for no turn.
+    The threads take turns in order: a tile each, one diagonal after another. `counters` starts at 0. It
+    counts the diagonals that each stripe of words and of contexts has finished, and then the turns taken. A
+    tile waits only for its two stripes. If the wait is long, the turn is returned, to be passed in again. −1
+    stands for no turn.
     """
     (starts, cells), stripes = tiles, len(counters) // 2
     while True:

@@ -1,6 +1,7 @@
-"""Training one new tag against frozen rows, which are read where their owner keeps them, without padding.
+"""This module trains one new tag against frozen rows.
 
-A vector at a row's end takes in the start of the next row. It meets zeros there, or is masked.
+The rows are read where their owner keeps them, without padding. So a SIMD vector at a row's end takes in the
+start of the next row. Those extra values are multiplied by zeros, or are masked.
 """
 
 from typing import NamedTuple
@@ -27,7 +28,7 @@ _TAG, _HIDDEN, _CHANGE, _MASK, _TAILS = range(5)  # the rows of the scratch
 
 
 class _Epoch(NamedTuple):
-    """The words that survive the subsampling, and the outputs of each, back to back."""
+    """An epoch holds the words that survive the subsampling, and the outputs of each, back to back."""
 
     places: np.ndarray  # in the text
     starts: np.ndarray
@@ -41,7 +42,7 @@ class _Epoch(NamedTuple):
 
 @helper
 def _first_of_tail(matrix: FloatRows) -> int:
-    """A vector at the end of a row from here on might reach past the matrix."""
+    """Return the first row at whose end a SIMD vector might reach past the matrix."""
     return greatest(0, len(matrix) + -LANES // matrix.shape[1])
 
 
@@ -54,7 +55,10 @@ def _address(matrix: FloatRows, tail: np.ndarray, first_of_tail: int, row: int) 
 
 @helper
 def _draw(cumulative: Ints, key: int, count: int, drawn: np.ndarray) -> None:
-    """All the bisections take each step together, so none waits for its last one."""
+    """Draw `count` noise words into `drawn[1]`, by bisection of the cumulative distribution.
+
+    All the bisections take each step together, so that none waits for its own previous step.
+    """
     numbers, found, size = drawn[0], drawn[1], len(cumulative)
     for i in range(count):
         numbers[i], found[i] = below(random_bits(key, i), cumulative[-1]), 0
@@ -75,7 +79,10 @@ def _plan(
     scratch: np.ndarray,
     epoch: _Epoch,
 ) -> int:
-    """Returns how many words survive."""
+    """Fill `epoch` with the words that survive the subsampling and their outputs.
+
+    Return the number of those words.
+    """
     (ids, keep, (path_starts, nodes, codes)), (_, contexts, tree), kept, count = text, matrices, 0, 0
     for place in range(len(ids)):
         epoch.places[kept] = place
@@ -99,7 +106,7 @@ def _plan(
 def _write_hidden(
     ids: Ints, span: tuple[int, int, int], words: FloatRows, sums: bool, scratch: np.ndarray, epoch: _Epoch
 ) -> int:
-    """Of the tag and the words around a centre. Returns how many they are."""
+    """Write the mean or the sum of the tag and the words around a centre, and return the number of rows."""
     (left, centre, right), last_words, count = span, _first_of_tail(words), 1
     for i in range(left, right):
         epoch.window[1 + count] = _address(words, scratch[_TAILS], last_words, ids[epoch.places[i]])
@@ -199,7 +206,7 @@ def _fill_tag(
 
 
 def infer(text: Text, matrices: Matrices, cumulative: Ints, options: Inference, key: int) -> OutFloats:
-    """The tag's row. `cumulative` is the noise's running sum."""
+    """Train a new tag on the text, and return its row. `cumulative` is the noise's running sum."""
     tag = np.empty(matrices[0].shape[1], np.float32)
     _fill_tag(text, matrices, cumulative, options, key, tag)
     return tag

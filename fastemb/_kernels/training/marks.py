@@ -1,4 +1,4 @@
-"""Sets of rows as bitmaps, which also tell where each row lies in a copy of that set."""
+"""Marks are a bitmap of a set of rows, which also tells where each row lies in a copy of that set."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def mark_members(ids: Ints, bags: Bags, marks: OutLongRows) -> None:
 
 @kernel
 def write_places(marks: OutLongRows) -> int:
-    """Returns the number of marked rows."""
+    """Write the place of each block's first marked row, and return the number of marked rows."""
     count = 0
     for block in range(len(marks)):
         marks[block, PLACE] = count
@@ -38,7 +38,7 @@ def write_places(marks: OutLongRows) -> int:
 
 @helper
 def place_among(marks: LongRows, row: int) -> int:
-    """−1 if it is not marked."""
+    """Return the row's place among the marked rows, or −1 if the row is not marked."""
     bits, bit = marks[row >> 6, BITS], row & 63
     return marks[row >> 6, PLACE] + count_ones(bits & ((1 << bit) - 1)) if bits >> bit & 1 else -1
 
@@ -51,7 +51,10 @@ def address_in(rows: Rows, block: int, bit: int) -> int:
 
 @helper
 def row_address(view: View, row: int) -> int:
-    """Whether a row is private cannot be predicted, so both addresses are worked out."""
+    """Return the address of the row's private copy if there is one, and else that of the shared row.
+
+    The CPU cannot predict whether a row is private, so both addresses are worked out.
+    """
     private, shared, bit = view.private, view.shared, row & 63
     if shared.is_whole:
         found = address(shared.values) + 4 * shared.values.shape[1] * row

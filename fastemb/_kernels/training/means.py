@@ -1,4 +1,4 @@
-"""The mean of several rows, and the way of its change back to them, as SIMD code.
+"""This module emits SIMD code that averages several rows, and adds the mean's change back to them.
 
 `rows` points to the rows' addresses. A block of columns stays in registers while the rows pass.
 """
@@ -12,7 +12,7 @@ _VECTORS_IN_REGISTERS = 13
 
 
 def _column_blocks(emit: Emitter, row_bytes: Value) -> Iterator[tuple[Value, int]]:
-    """Emit the caller's loop body for each block: its first byte, and its number of vectors."""
+    """Emit the caller's loop body for each column block, yielding its first byte and number of vectors."""
     b, block_bytes = emit.ir, _VECTORS_IN_REGISTERS * VECTOR_BYTES
     with emit.loop(row_bytes, block_bytes) as first:
         vectors = b.udiv(emit.least(b.sub(row_bytes, first), LONG(block_bytes)), LONG(VECTOR_BYTES))
@@ -23,7 +23,10 @@ def _column_blocks(emit: Emitter, row_bytes: Value) -> Iterator[tuple[Value, int
 def _block_of_row(
     emit: Emitter, rows: Value, i: Value, first: Value, size: int, ahead: int, write: bool
 ) -> list[Value]:
-    """The addresses of its vectors. Unless `ahead` is 0, the same block of a later row is fetched."""
+    """Return the addresses of the vectors in one block of row `i`.
+
+    Unless `ahead` is 0, the same block of a later row is prefetched.
+    """
     if ahead:
         later = emit.ir.add(emit.entry(emit.offset(rows, ahead, 8), i), first)
         for line in range(0, size * VECTOR_BYTES, 64):
@@ -44,7 +47,7 @@ def write_mean(
     *,
     ahead: int,
 ) -> None:
-    """out = copy = weights @ rows. With a stride of 0, one weight serves all."""
+    """Write `weights @ rows` to both `out` and `copy`. With a stride of 0, one weight serves all rows."""
     for first, size in _column_blocks(emit, row_bytes):
         sums = emit.accumulators(size)
         with emit.loop(count) as i:
@@ -69,7 +72,7 @@ def add_change(
     *,
     ahead: int,
 ) -> None:
-    """rows += scale * (after - before)"""
+    """Add `scale * (after - before)` to each of the rows."""
     b = emit.ir
     for first, size in _column_blocks(emit, row_bytes):
         columns = [emit.offset(first, j, VECTOR_BYTES) for j in range(size)]

@@ -1,4 +1,4 @@
-"""Copying rows, and merging the changes that several copies of them have undergone.
+"""This module copies rows, and merges the changes that several copies of them have undergone.
 
 With d the change of each copy, a row moves by
 
@@ -60,13 +60,19 @@ def _copy_rows(source: Rows, target: Rows) -> None:
 
 @allocating_kernel
 def copy_rows(source: Rows, target: Rows) -> None:
-    """Those that both have. `target` is aligned, and many rows are written past the CPU's cache."""
+    """Copy the rows that are marked in both `source` and `target`.
+
+    `target` must be aligned. If the rows are many, they are written past the CPU's cache.
+    """
     _copy_rows(source, target)
 
 
 @emitted
 def _add_change(emit: Emitter, rows: Address, row_bytes: Count) -> None:
-    """total += after - before, whose addresses are at `rows`. The vector past `total` sums the squares."""
+    """Add `after - before` to `total`, where `rows` points to the addresses of the three.
+
+    The vector past the end of `total` sums the squares of the changes.
+    """
     b, (squares,) = emit.ir, emit.accumulators(1)
     after, before, total = (emit.entry(rows, i) for i in range(3))
     upcoming = [emit.entry(rows, 3 * _ROWS_AHEAD + i) for i in range(2)]
@@ -81,7 +87,7 @@ def _add_change(emit: Emitter, rows: Address, row_bytes: Count) -> None:
 
 @emitted
 def _move(emit: Emitter, before: Address, total: Address, out: Address, row_bytes: Count) -> None:
-    """out = before + the rule's share of total, which is then cleared."""
+    """Write `before` plus the merging rule's share of `total` to `out`, and then clear `total`."""
     b, (squares,), zero = emit.ir, emit.accumulators(1), emit.constant(0)
     with emit.loop(row_bytes, VECTOR_BYTES) as column:
         emit.accumulate(squares, piece := emit.load(b.add(total, column)), piece)

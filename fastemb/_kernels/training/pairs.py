@@ -1,4 +1,4 @@
-"""The parts of any plan, its steps and its noise, and plans of pairs from a count matrix."""
+"""This module writes the steps and the noise of any plan, and plans pairs from a count matrix."""
 
 import numpy as np
 
@@ -23,7 +23,10 @@ def write_step(steps: OutIntRows, step: int, first: int, count: int, skipped: in
 
 @helper
 def fill_noise(noise: Noise, key: int, observed: int, outputs: OutIntRows) -> None:
-    """Every column after the `observed` ones. Within a batch, a linear congruence is random enough."""
+    """Fill every column of `outputs` after the `observed` ones with noise.
+
+    Within a batch, a linear congruential generator is random enough.
+    """
     bits = random_bits(key, 0)
     for row in range(len(outputs)):
         for j in range(observed, outputs.shape[1]):
@@ -88,5 +91,5 @@ def plan_cells(table: tuple[Doubles, Ints, Longs, IntRows], key: int, first_step
 
 @kernel
 def draw_noise(noise: Noise, key: int, outputs: OutIntRows) -> None:
-    """Fill every column but the first."""
+    """Fill every column of `outputs` but the first with noise."""
     fill_noise(noise, key, 1, outputs)

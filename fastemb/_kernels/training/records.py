@@ -1,4 +1,7 @@
-"""What Python hands to the training kernels. Numba converts no field, so all their arrays are writable."""
+"""Python hands these records to the training kernels.
+
+Numba converts no field of a record, so all their arrays are writable.
+"""
 
 from typing import NamedTuple
 
@@ -16,7 +19,7 @@ BIAS, VECTOR_SHARE, BIAS_SHARE, STATE_FLOATS = range(4)
 
 
 class Plan(NamedTuple):
-    """A batch of steps. Each pairs some of `inputs` with a row of `outputs`."""
+    """A plan lists the steps of one batch. Each step pairs some of `inputs` with a row of `outputs`."""
 
     steps: OutIntRows
     inputs: OutInts
@@ -30,7 +33,7 @@ class Plan(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """How an epoch's batches are made of a text."""
+    """These settings say how a text is cut into the windows and batches of an epoch."""
 
     window: int
     drawn_reach: int  # unless 0, each reach is drawn from 1 to this, and then cut to `window`
@@ -43,7 +46,7 @@ class Windows(NamedTuple):
 
 
 class Inference(NamedTuple):
-    """How a new tag is trained."""
+    """These settings say how a new tag is trained."""
 
     window: int  # 0 if the tag alone predicts each word
     shrinks: bool
@@ -55,7 +58,10 @@ class Inference(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """Input i is Σ weights[j] × (the row members[j]) over j from offsets[i] to offsets[i + 1]."""
+    """Bags define each input as a weighted sum of rows.
+
+    Input i is Σ weights[j] × (the row members[j]) over j from offsets[i] to offsets[i + 1].
+    """
 
     offsets: OutLongs
     members: OutInts
@@ -64,7 +70,7 @@ class Bags(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The marked rows of a matrix, in order, and padded with zeros to a multiple of 16 floats."""
+    """This record holds a matrix's marked rows in order, padded with zeros to a multiple of 16 floats."""
 
     values: OutFloatRows
     marks: OutLongRows
@@ -72,7 +78,10 @@ class Rows(NamedTuple):
 
 
 class View(NamedTuple):
-    """A matrix as one thread sees it: a row is in `private` if it is marked there, and else in `shared`."""
+    """A view is a matrix as one thread sees it.
+
+    A row is in `private` if it is marked there, and else in `shared`.
+    """
 
     private: Rows
     shared: Rows

@@ -1,4 +1,4 @@
-"""The sigmoid and the logistic loss, as SIMD code."""
+"""This module emits SIMD code for the sigmoid and the logistic loss."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,7 @@ _LOG1P_OVER_X = _fit(lambda x: np.log1p(x) / x, 5, 0, 1)
 
 
 def sigmoid_and_softplus(emit: Emitter, z: Value) -> tuple[Value, Value]:
-    """σ(z), damped, and log(1 + e^z), both within 2e-5, from one e^−|z|."""
+    """Return the damped σ(z) and log(1 + e^z). Both are computed from one e^−|z|, to within 2e-5."""
     b, zero, one = emit.ir, emit.constant(0), emit.constant(1)
     whole_type = ir.VectorType(INT, LANES)
     # small = exp(-abs(z)), as 2**rounded * 2**fraction. The floor keeps clear of denormals, which are slow.

@@ -1,4 +1,4 @@
-"""One gradient step of the logistic loss, as SIMD code.
+"""This module emits SIMD code for one gradient step of the logistic loss.
 
 A step pairs each of a few input rows W with each of up to MAX_GROUP output rows C. With a target of 1 or
 0 for each output, it is three small matrix products:
@@ -49,7 +49,7 @@ def _gradient(emit: Emitter, slots: Value, i: Value, j: int) -> Value:
 
 
 def _logits(emit: Emitter, terms: list[tuple[Value, list[Value]]], row_bytes: Value) -> list[Value]:
-    """W[i] @ C[j] for one input or two, each with its outputs. They come as vectors of slots."""
+    """Return the logits W[i] @ C[j] of one or two inputs, each with its own outputs, as vectors of slots."""
     b, dots = emit.ir, [emit.accumulators(len(outputs)) for _, outputs in terms]
     with emit.loop(row_bytes, VECTOR_BYTES) as column:
         pieces = [emit.load(b.add(row, column)) for row, _ in terms]
@@ -63,7 +63,10 @@ def _logits(emit: Emitter, terms: list[tuple[Value, list[Value]]], row_bytes: Va
 def _to_gradients(
     emit: Emitter, inputs: Value, outputs: Value, signs: Value, rate: Value, floats: Value
 ) -> None:
-    """Turn the logits of so many inputs and outputs into G. Sixteen lanes take two inputs."""
+    """Turn the logits in the slots into the gradients G.
+
+    `inputs` and `outputs` are counts. A vector of sixteen lanes takes two inputs at once.
+    """
     b, whole_type = emit.ir, ir.VectorType(INT, LANES)
     rows, columns = zip(*(divmod(lane, ROW_SLOTS) for lane in range(LANES)), strict=True)
 
@@ -99,9 +102,10 @@ def _write_gradients(
     paired: bool = False,
     classic: bool = False,
 ) -> None:
-    """`inputs` and `outputs` point to the addresses of the rows. The losses are added to `floats`.
+    """Write the gradients G into the slots of `floats`, and add the losses to its first vector.
 
-    `signs` holds 1 - 2 * targets, so that z = signs * logits says how wrong each logit is.
+    `inputs` and `outputs` point to the addresses of the rows. `signs` holds 1 - 2 * targets, so that z =
+    signs * logits says how wrong each logit is.
     """
     b, slots = emit.ir, emit.offset(floats, SLOTS, 4)
     for size in emit.cases(output_count, range(1, MAX_GROUP + 1 - paired)):
@@ -130,7 +134,10 @@ def _column_blocks(emit: Emitter, row_bytes: Value, *, doubled: bool) -> Iterato
 
 
 def _fetch_line(emit: Emitter, column: Value, rows: list[Value], more: tuple[Value, Value] | None) -> None:
-    """Of rows that later steps need. All their lines at once would fill the CPU's miss queue and stall it."""
+    """Prefetch one cache line of each row that later steps need.
+
+    Fetching all their lines at once would fill the CPU's miss queue and stall it.
+    """
     b = emit.ir
     with b.if_then(b.icmp_signed("==", b.and_(column, LONG(63)), LONG(0))):
         for row in rows:
@@ -155,7 +162,7 @@ def _apply_gradients(
     paired: bool = False,
     recycled: bool = False,
 ) -> None:
-    """W += G @ C and C += G.T @ W, a block of columns at a time, while upcoming rows are fetched."""
+    """Apply W += G @ C and C += G.T @ W, a block of columns at a time, while prefetching upcoming rows."""
     b = emit.ir
     for size in emit.cases(output_count, range(GROUP_NOISE if recycled else 1, MAX_GROUP + 1 - paired)):
         output_rows, upcoming = _outputs_of(emit, outputs, size), _outputs_of(emit, upcoming_outputs, size)
@@ -183,7 +190,7 @@ def _apply_gradients(
 
 
 def _move_output(emit: Emitter, where: Value, gradient: Value, before: Value, moved: Value) -> Value:
-    """C[j] += G[i, j] * W[i]. Returns moved + G[i, j] * C[j]."""
+    """Apply C[j] += G[i, j] * W[i], and return moved + G[i, j] * C[j] with C[j] as it was before."""
     output = emit.load(where)
     emit.store(where, emit.fma(gradient, before, output))
     return emit.fma(gradient, output, moved)
@@ -222,7 +229,10 @@ def apply_classic_gradients(
     row_bytes: Count,
     slots: Address,
 ) -> None:
-    """An input at a time, whose gradients stay in registers. Each output moves as soon as it is read."""
+    """Apply the gradients of the classic form one input at a time, so that they stay in registers.
+
+    Each output moves as soon as it is read.
+    """
     b = emit.ir
     for size in emit.cases(output_count, range(1, MAX_GROUP + 1)):
         with emit.loop(input_count) as i:

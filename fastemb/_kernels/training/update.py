@@ -1,4 +1,7 @@
-"""Steps in which each input meets each output. They follow a plan, wherever its pairs came from."""
+"""This module takes steps in which each input meets each output.
+
+The steps follow a plan, wherever its pairs came from.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -41,7 +44,7 @@ SHARED, FULL, RECYCLED, CLASSIC = range(4)
 
 @helper
 def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs: int) -> int:
-    """The end of the next inputs that may move together."""
+    """Return the end of the next inputs that may move together."""
     stop = least(stop, start + most_inputs + (start <= skipped < start + most_inputs))
     while earliest[np.uint64(stop - 1)] > start:
         stop -= 1
@@ -49,7 +52,7 @@ def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs:
 
 
 class _Group(NamedTuple):
-    """Outputs that a step takes together."""
+    """A group holds the outputs that a step takes together."""
 
     rows: int
     size: int
@@ -90,7 +93,10 @@ def _group_trainer(form: int) -> Callable[..., None]:
 
 @helper
 def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observed: bool) -> _Group:
-    """The noise in one column of this step and of later ones, the farthest and so the newest first."""
+    """Return the group of the noise in one column of this step and of later steps.
+
+    The farthest step's noise, which is the newest, comes first.
+    """
     located, gathered, span = work.output_rows, work.gathered, (GROUP_NOISE - 1) * RECYCLING_LAG
     width = plan.outputs.shape[1]
     gathered[0], later = located[np.uint64(step * width)], step + _STEPS_AHEAD
@@ -105,7 +111,7 @@ def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observe
 
 @helper
 def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) -> _Group:
-    """The step's outputs from a column on."""
+    """Return the group of the step's outputs from the column `start` on."""
     width, row = plan.outputs.shape[1], work.pairs_before[step] if plan.is_classic else step
     size, rows = (
         least(MAX_GROUP, width_of(work, step) - start),
@@ -118,7 +124,10 @@ def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) 
 
 
 def follower(form: int) -> Callable[..., float]:
-    """Each form is compiled apart, so that a run compiles only its own."""
+    """Return a function that takes a span of steps in the given form.
+
+    Each form is compiled separately, so that a run compiles only its own.
+    """
     train_group = _group_trainer(form)
 
     @helper

@@ -1,4 +1,4 @@
-"""Plans from running text: windows, and the tags of the lines that they stand in."""
+"""This module makes plans from running text: from its windows, and from the tags of their lines."""
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def _line_at(line_ends: Longs, position: int) -> int:
 
 @helper
 def _margin(ids: Ints, keep: Ints, key: int, position: int, direction: int, window: int) -> int:
-    """How far the line goes on from `position`, up to `window` surviving words."""
+    """Return the position that lies `window` surviving words from `position`, or else the line's edge."""
     found = 0
     while found < window and 0 <= position + direction < len(ids) and ids[position + direction] != LINE_END:
         position += direction
@@ -53,7 +53,10 @@ def _gather(ids: Ints, start: int, stop: int, keep: Ints, key: int, inputs: OutI
 def _gather_piece(
     text: Text, key: int, span: tuple[int, int], window: int, inputs: OutInts, count: int
 ) -> tuple[int, int, int, int]:
-    """The bounds of its margin, its centres and its other margin among the inputs."""
+    """Append a piece's surviving words to `inputs`, with a margin on each side.
+
+    Return the four bounds of the first margin, the centres and the second margin among the inputs.
+    """
     ids, keep, (start, stop) = text[0], text[1], span
     first = _gather(ids, _margin(ids, keep, key, start, -1, window), start, keep, key, inputs, count)
     last = _gather(ids, start, stop, keep, key, inputs, first)
@@ -71,7 +74,10 @@ def _write_windows(
     steps: OutIntRows,
     step: int,
 ) -> int:
-    """`tags` has their starts from the piece's first line on, if any. Returns the next step."""
+    """Write a step for each window of a piece, and return the index of the next step.
+
+    If the text has tags, `tags` holds where those of each line start, from the piece's first line on.
+    """
     line_start, first, last, end = bounds
     line_stop, upcoming, line, tag_count = first, steps[step - 1, UPCOMING] if step else 0, 0, 0
     for centre in range(first, last):
@@ -105,7 +111,7 @@ def _centre(steps: IntRows, inputs: Ints, step: int) -> int:
 def _fill_outputs(
     steps: IntRows, inputs: Ints, noise: Noise, shape: Windows, key: int, batch: int, outputs: OutIntRows
 ) -> None:
-    """The steps' centres, and then the noise."""
+    """Fill `outputs` with the steps' centres, and then with the noise."""
     row = column = 0
     for step in range(len(steps)):
         for _ in range(steps[step, COUNT] if shape.by_pair else 1):
@@ -118,7 +124,7 @@ def _fill_outputs(
 def _fill_windows(
     text: Text, shape: Windows, key: int, batch: int, steps: OutIntRows, inputs: OutInts
 ) -> tuple[int, int, int]:
-    """Returns the numbers of steps, of inputs and of rows of outputs."""
+    """Fill the steps and inputs of a batch, and return the numbers of steps, inputs and rows of outputs."""
     ids, _, line_ends, tags = text
     pieces = -(-len(ids) // shape.piece)
     taken = least(shape.pieces_per_batch, pieces - batch * shape.pieces_per_batch)
@@ -143,7 +149,7 @@ def _fill_windows(
 
 
 def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
-    """A step for each window whose centre is in one of the batch's pieces, and survives the subsampling.
+    """Plan a step for each window whose centre is in one of the batch's pieces and survives the subsampling.
 
     `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
     """
@@ -180,7 +186,7 @@ def _join_tags(steps: OutIntRows, inputs: Ints, tags: Ints, joined: OutInts) -> 
 
 
 def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
-    """The inputs and then the steps' tags, at which the steps now point."""
+    """Return the inputs followed by the steps' tags, and point the steps at those tags."""
     joined = np.empty(len(inputs) + _count_tags(steps), np.int32)
     count = _join_tags(steps, inputs, tags, joined)
     return joined[:count]
@@ -190,7 +196,7 @@ def add_tags(steps: OutIntRows, inputs: Ints, tags: Ints) -> OutInts:
 def _fill_tag_pairs(
     windows: IntRows, words: Ints, tags: Ints, noise: Noise, size: int, key: int, out: Planned
 ) -> None:
-    """`size` steps share a row of outputs."""
+    """Fill `out` with a step for each tag of each window. `size` steps share a row of outputs."""
     steps, inputs, outputs = out
     count = len(steps)
     row = column = 0
@@ -207,7 +213,7 @@ def _fill_tag_pairs(
 
 
 def pair_tags(windows: IntRows, words: Ints, tags: Ints, noise: Noise, shape: Windows, key: int) -> Planned:
-    """A step for each tag of each window, with that tag as its one input.
+    """Plan a step for each tag of each window, with that tag as the step's one input.
 
     The steps that share a row of outputs are taken from far apart, so that they are of different lines.
     """

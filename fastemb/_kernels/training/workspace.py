@@ -1,4 +1,4 @@
-"""What the kernels work out before they follow a plan: the addresses of its rows, and its repeats."""
+"""This module finds the addresses of a plan's rows, and its repeated inputs, before a kernel follows it."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ RECYCLING_LAG = 16
 
 
 class Work(NamedTuple):
-    """What `follow` reads besides the plan."""
+    """This record holds what `follow` reads besides the plan."""
 
     input_rows: np.ndarray  # addresses, parallel to the plan's inputs
     output_rows: np.ndarray  # the same for its outputs
@@ -36,7 +36,7 @@ class Work(NamedTuple):
 
 @helper
 def locate(ids: Ints | np.flatiter, view: View, addresses: np.ndarray) -> None:
-    """Spare entries of `addresses` start again from the first."""
+    """Write the address of each id's row. Spare entries of `addresses` start again from the first id."""
     for i in range(len(ids)):
         addresses[i] = row_address(view, ids[i])
     for i in range(len(ids), len(addresses)):
@@ -45,13 +45,13 @@ def locate(ids: Ints | np.flatiter, view: View, addresses: np.ndarray) -> None:
 
 @helper
 def signs_of(plan: Plan, work: Work, row: int) -> int:
-    """The address of the signs that go with a row of the plan's outputs."""
+    """Return the address of the signs that go with a row of the plan's outputs."""
     return address(work.signs) + 4 * plan.targets.shape[1] * least(row, len(plan.targets) - 1)
 
 
 @helper
 def width_of(work: Work, row: int) -> int:
-    """How many outputs a step of that row meets."""
+    """Return the number of outputs that a step meets in a row of the plan's outputs."""
     return work.widths[np.uint64(least(row, len(work.widths) - 1))]
 
 
@@ -69,13 +69,13 @@ def list_inputs(rows: np.ndarray, start: int, stop: int, skipped: int, listed: n
 
 @helper
 def used_bytes(dim: int) -> int:
-    """Of a row, in whole vectors."""
+    """Return the bytes of a row of `dim` floats, rounded up to whole SIMD vectors."""
     return -(-dim // LANES) * LANES * 4
 
 
 @helper
 def step_stop(steps: IntRows, step: int) -> int:
-    """The place after a step's last input."""
+    """Return the place after a step's last input."""
     return steps[step, FIRST] + steps[step, COUNT] + (steps[step, SKIPPED] < steps[step, COUNT])
 
 
@@ -95,7 +95,10 @@ def _bound_repeats(inputs: Ints, seen: np.ndarray, earliest: OutInts) -> None:
 
 @allocating_helper
 def prepare(plan: Plan, output_view: View) -> Work:
-    """All but the addresses of the inputs. The last steps read on into the spare entries."""
+    """Return the `Work` for a plan, complete except for the addresses of the inputs.
+
+    The arrays have spare entries, because the last steps read on past the plan's end.
+    """
     outputs = plan.outputs
     work = Work(
         empty(len(plan.inputs) + plan.upcoming_count + MOST_INPUTS, np.int64),
