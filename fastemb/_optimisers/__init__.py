@@ -1,1 +1,1 @@
-"""Gradient descent on many threads. It takes any source of plans, and knows no model."""
+"""This package runs gradient descent on many threads. It takes any source of plans, and knows no model."""

@@ -1,4 +1,4 @@
-"""Copies of some rows of a matrix, which train apart and are then merged."""
+"""This module makes copies of some rows of a matrix, which train separately and are then merged."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,10 @@ NO_ROWS = Rows(aligned_zeros(0, 1), no_marks(0))
 
 
 def marks_of(ids: NDArray[np.integer], row_count: int) -> Marks:
-    """With their places. NumPy does it, so that a first call compiles less."""
+    """Return the marks of these ids, with their places filled in.
+
+    NumPy does the work, so that a first call has less to compile.
+    """
     marks, rows = no_marks(row_count), ids.astype(np.int64)
     np.bitwise_or.at(marks[:, BITS], rows >> 6, 1 << (rows & 63))
     marks[1:, PLACE] = np.bitwise_count(marks[:-1, BITS].view(np.uint64)).cumsum()
@@ -35,7 +38,7 @@ def whole_matrix(values: NDArray[np.float32]) -> Rows:
 
 
 def blank_rows(marks: Marks, dim: int, spare: NDArray[np.float32] | None = None) -> Rows:
-    """They lie in `spare` if they fit."""
+    """Return room for the marked rows. The rows lie in `spare` if they fit, and are then not cleared."""
     marks = marks.copy()
     count = _kernels.marks.write_places(marks)
     return Rows(
@@ -44,12 +47,15 @@ def blank_rows(marks: Marks, dim: int, spare: NDArray[np.float32] | None = None)
 
 
 def copy_of(source: Rows, marks: Marks, spare: NDArray[np.float32] | None = None) -> Rows:
-    """Of those marked rows that `source` has."""
+    """Return a copy of those marked rows that `source` has."""
     copy = blank_rows(marks & source.marks[: len(marks)], source.values.shape[1], spare)
     _kernels.merging.copy_rows(source, copy)
     return copy
 
 
 def addresses_of(copies: Sequence[Rows]) -> NDArray[np.int64]:
-    """As the kernel that merges takes them. The caller keeps the copies alive."""
+    """Return the addresses of each copy's values and marks, as the kernel `merge` takes them.
+
+    The caller must keep the copies alive.
+    """
     return np.array([(copy.values.ctypes.data, copy.marks.ctypes.data) for copy in copies], np.int64)

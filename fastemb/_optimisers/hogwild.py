@@ -1,4 +1,4 @@
-"""Lock-free threads that take batches from a source of pairs and update shared matrices."""
+"""In Hogwild, threads take batches from a source of pairs and update shared matrices without locks."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _PAIRS_TO_REPAY_A_COPY = 16  # in a batch
 
 
 class PrivateRows:
-    """A thread's own copy of the input and output rows that every thread would otherwise fight over."""
+    """Private rows are a thread's own copy of the input and output rows that all threads would fight over."""
 
     def __init__(self, shared: Sequence[Rows], marks: Sequence[Marks], dim: int) -> None:
         starts = [copy_of(*side) for side in zip(shared, marks, strict=True)]
@@ -58,7 +58,10 @@ class Hogwild(Optimiser):
         return totals
 
     def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
-        """Batches are handed out in order and always finished, so even after Ctrl-C `position` is exact."""
+        """Train until `stop` batches of the run are done, or `keep_going` returns False.
+
+        Batches are handed out in order and always finished, so even after Ctrl-C `position` is exact.
+        """
         moved, supervisor, batches = threading.Condition(), Supervisor(), self.source.batches_per_epoch
         following = position.done(batches)
         finished: dict[int, tuple[float, int]] = {}

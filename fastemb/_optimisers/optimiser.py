@@ -1,4 +1,7 @@
-"""What an optimiser asks of a model. It decides only when a step is taken, and on which copy of the rows."""
+"""This module defines what an optimiser asks of a model.
+
+An optimiser decides only when a step is taken, and on which copy of the rows.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -19,13 +22,18 @@ _DIVERGED_LOSS_RATIO = 50
 
 @dataclass(frozen=True)
 class Step(ABC):
-    """What a model does with a plan. With `bags`, each of its inputs is the mean of some input rows."""
+    """A step defines what a model does with a plan.
+
+    With `bags`, each input is the mean of some input rows.
+    """
 
     bags: Bags | None = None
 
     @abstractmethod
     def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
-        """Move the rows. Returns the summed loss, and the number of observations that it is of."""
+        """Move the rows as the plan says, and return the summed loss and the number of observations in that
+        sum.
+        """
 
     def mark(self, plan: Plan, inputs: Marks, outputs: Marks) -> None:
         """Mark every row that `take` may touch."""
@@ -37,7 +45,7 @@ class Step(ABC):
 
 @dataclass(frozen=True)
 class Traffic:
-    """For each row of the two matrices, about how many pairs touch it in an epoch."""
+    """Traffic estimates how many pairs touch each row of the two matrices in an epoch."""
 
     inputs: NDArray[np.float64]
     outputs: NDArray[np.float64]
@@ -55,11 +63,11 @@ class PairSource(Workload, Protocol):
     traffic: Traffic
 
     def plan(self, epoch: int, batch: int) -> Plan:
-        """The same arguments always give the same plan."""
+        """Return the plan of one batch. The same arguments always give the same plan."""
 
 
 def touched_by(step: Step, plans: Iterable[Plan], row_counts: Iterable[int]) -> list[Marks]:
-    """The input rows and the output rows."""
+    """Return the marks of the input rows and of the output rows that the plans may touch."""
     marks = [no_marks(count) for count in row_counts]
     for plan in plans:
         step.mark(plan, *marks)
@@ -68,7 +76,7 @@ def touched_by(step: Step, plans: Iterable[Plan], row_counts: Iterable[int]) -> 
 
 @dataclass
 class Optimiser:
-    """`rows` are the inputs' and the outputs'."""
+    """An optimiser trains `rows`, the input and the output matrix, on the plans of a source."""
 
     source: PairSource
     rows: Sequence[Rows]
@@ -84,11 +92,14 @@ class Optimiser:
         return loss, pairs
 
     def sync(self) -> None:
-        """The matrices are always up to date."""
+        """Do nothing, because the matrices are always up to date."""
 
 
 class Supervisor:
-    """Training stays out of the caller's thread, where Ctrl-C could strike between any two statements."""
+    """A supervisor runs training on other threads than the caller's.
+
+    In the caller's thread, Ctrl-C could strike between any two statements.
+    """
 
     is_stopping = False  # start nothing new
     is_urgent = False  # an error waits, so drop what can be dropped

@@ -1,4 +1,4 @@
-"""Training in rounds, whose result does not depend on the threads.
+"""This module trains in rounds, so that the result does not depend on the threads.
 
 In a round, each lane takes some batches on its own copy of the rows that they touch. The copies are then
 merged row by row, in the order of the lanes.
@@ -31,7 +31,7 @@ _SPARE_ROWS = 1.05
 
 
 def lanes_at(schedule: Schedule, batches: int, epoch: int, batch: int) -> list[range]:
-    """The batches of each lane, in the round that starts there. An epoch has so many `batches`."""
+    """Return each lane's batches in the round that starts at `batch`. `batches` is the number in an epoch."""
     largest = max(2, schedule.all_epochs * batches // _FEWEST_ROUNDS)
     filled = max(2, largest // _LONGEST_LANE)
     most = min(_MOST_LANES, 1 << (filled.bit_length() - 1))  # a power of two, as most numbers of cores are
@@ -43,7 +43,7 @@ def lanes_at(schedule: Schedule, batches: int, epoch: int, batch: int) -> list[r
 
 
 class _Lane:
-    """It keeps its memory from round to round."""
+    """A lane trains its share of a round on its own copy of the rows, and keeps its memory between rounds."""
 
     def __init__(self, row_counts: list[int], dim: int) -> None:
         self._spare = [aligned_zeros(count, dim) for count in row_counts]
@@ -51,7 +51,10 @@ class _Lane:
         self.totals: list[tuple[float, int]] = []
 
     def train(self, rounds: "Rounds", epoch: int, batches: range) -> Iterator[bool]:
-        """Yields between batches whether any are left."""
+        """Train the batches on a fresh copy of their rows.
+
+        Yield True before each batch, and False at the end.
+        """
         (plans, touched), dim, self.copies, self.totals = rounds.planned(epoch, batches), rounds.dim, [], []
         for side, marks in enumerate(touched):
             count = _kernels.marks.write_places(marks)
@@ -68,7 +71,10 @@ class _Lane:
 @dataclass
 class Rounds(Optimiser):
     def __post_init__(self) -> None:
-        """The widest round tells how much memory the lanes need."""
+        """Check that the lanes fit in memory, and allocate them.
+
+        The widest round tells how much they need.
+        """
         lanes = lanes_at(self.schedule, self.source.batches_per_epoch, 2**31, 0)
         touched = self.planned(0, lanes[0])[1]
         counts = [int(_SPARE_ROWS * _kernels.marks.write_places(marks)) for marks in touched]
@@ -109,7 +115,10 @@ class Rounds(Optimiser):
             task.result()
 
     def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
-        """A round that an error or Ctrl-C cuts short is dropped whole, so a resumed run takes it again."""
+        """Train in rounds until `stop` batches of the run are done, or `keep_going` returns False.
+
+        A round that an error or Ctrl-C cuts short is dropped whole, so a resumed run takes it again.
+        """
         supervisor, batches = Supervisor(), self.source.batches_per_epoch
 
         def work() -> None:

@@ -1,4 +1,4 @@
-"""The course of a run, and how far it has come."""
+"""This module describes the course of a run, and how far the run has come."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from fastemb._base.errors import OPTION, DivergenceError
 
 @dataclass(frozen=True)
 class Schedule:
-    """The learning rate moves linearly over all epochs."""
+    """A schedule moves the learning rate linearly over its epochs."""
 
     epochs: int
     first_rate: float
@@ -31,7 +31,7 @@ class Schedule:
 
 @dataclass
 class Position:
-    """How far a run has come. With the matrices, this is all that resuming needs."""
+    """A position says how far a run has come. With the matrices, it is all that resuming needs."""
 
     losses: list[float] = field(default_factory=list)  # one for each finished epoch
     batch: int = 0
@@ -51,11 +51,11 @@ class Position:
         return loss_sum / pairs if pairs else None
 
     def done(self, batches: int) -> int:
-        """The batches of the run so far, where an epoch has so many."""
+        """Return the number of batches that the run has finished, where an epoch has `batches` of them."""
         return self.epoch * batches + self.batch
 
     def add(self, loss_sum: float, pairs: int, batches: int) -> None:
-        """The totals of the next batch."""
+        """Add the totals of the next batch, after closing the epoch if that is complete."""
         if self.batch == batches:
             self.close_epoch()
         self._move(
@@ -70,5 +70,5 @@ class Position:
         self._move(losses=[*self.losses, self.loss or 0.0], batch=0, loss_sum=0.0, pairs=0)
 
     def _move(self, **values: object) -> None:
-        """In one step, which Ctrl-C cannot cut in two."""
+        """Set several fields in one step, which Ctrl-C cannot cut in two."""
         vars(self).update(values)

@@ -1,4 +1,4 @@
-"""GloVe's optimiser: AdaGrad on tiles of the counts, whose result does not depend on the threads."""
+"""GloVe's optimiser runs AdaGrad on tiles of the counts. Its result does not depend on the threads."""
 
 import math
 import time
@@ -25,20 +25,26 @@ _LEAST_UNTRAINED_COST = 0.01  # counts that are all 1 have none
 
 
 def _stripes_for(cells: int, rows: int, dim: int) -> int:
-    """An odd number, or the rows of a stripe would all fall into a few sets of the cache."""
+    """Return the number of stripes.
+
+    The number is odd, or else the rows of a stripe would all fall into a few sets of the CPU's cache.
+    """
     wanted = min(_MOST_STRIPES, max(_FEWEST_STRIPES, 4 * rows * dim // _CACHE_BYTES))
     return min(wanted, math.isqrt(cells // _FEWEST_CELLS_IN_A_TILE)) | 1
 
 
 class Tiles:
-    """The cells, sorted into tiles. As a workload, its batches are the diagonals."""
+    """This class holds the cells, sorted into tiles. As a workload, it has a batch for each diagonal."""
 
     unit = "cells"
 
     def __init__(
         self, counts: Counts, rows: int, dim: int, x_max: float, seed: int, resources: Resources
     ) -> None:
-        """`rows` counts the words and the contexts."""
+        """Sort the cells of `counts` into tiles.
+
+        `rows` is the number of words plus the number of contexts.
+        """
         self.units_per_epoch, self._seed, threads = len(counts[1]), seed, resources.threads
         self.batches_per_epoch = stripes = _stripes_for(self.units_per_epoch, rows, dim)
         room = resources.budget.allocate(4 * self.units_per_epoch, np.int32, "the tiles")
@@ -61,13 +67,16 @@ class Tiles:
         self.untrained_loss = max(_LEAST_UNTRAINED_COST, cost / self.units_per_epoch)
 
     def diagonals(self, epoch: int) -> NDArray[np.int64]:
-        """In the order of that epoch. Diagonal d has the tiles (i, i + d)."""
+        """Return the diagonals in the order in which the epoch takes them.
+
+        Diagonal d has the tiles (i, i + d).
+        """
         return np.argsort([random_key(self._seed, "diagonal", epoch, d) for d in range(len(self.sizes))])
 
 
 @dataclass
 class TileOptimiser:
-    """`matrices` are the padded ones of the words and the contexts."""
+    """This optimiser trains `matrices`, the padded matrices of the words and the contexts, tile by tile."""
 
     tiles: Tiles
     matrices: tuple[NDArray[np.float32], NDArray[np.float32]]
@@ -76,7 +85,7 @@ class TileOptimiser:
     threads: int
 
     def _fit(self, diagonals: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Returns the cost of each."""
+        """Train the diagonals on all threads, and return the cost of each diagonal."""
         tiles, stripes = (self.tiles.starts, self.tiles.cells), self.tiles.batches_per_epoch
         counters, costs = np.zeros(2 * stripes + 1, np.int64), np.empty(len(diagonals) * stripes)
         arguments = (tiles, diagonals, self.matrices, self.dim, self.schedule.first_rate, counters, costs)
@@ -108,4 +117,4 @@ class TileOptimiser:
         supervisor.run(work, 1, keep_going)
 
     def sync(self) -> None:
-        """The matrices are always up to date."""
+        """Do nothing, because the matrices are always up to date."""
