@@ -1,4 +1,4 @@
-"""Adapters to other libraries. Each needs the extra of its name."""
+"""These modules adapt fastemb to other libraries. Each needs the extra of its name."""
 
 from importlib import import_module
 from types import ModuleType

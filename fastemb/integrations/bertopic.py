@@ -1,4 +1,4 @@
-"""An encoder as a backend of BERTopic, which replaces any unknown object with a model of its own."""
+"""This module wraps an encoder as a backend, as BERTopic replaces any unknown object with its own model."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ __all__ = ["FastembBackend"]
 
 
 class FastembBackend(BaseEmbedder):
-    """An encoder as BERTopic's `embedding_model`. Its vectors have length 1.
+    """This backend lets an encoder serve as BERTopic's `embedding_model`. Its vectors have length 1.
 
     Args:
         encoder: A sentence encoder, or its path.

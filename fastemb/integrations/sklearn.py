@@ -1,4 +1,4 @@
-"""A scikit-learn transformer from texts to sentence vectors."""
+"""This module provides a scikit-learn transformer from texts to sentence vectors."""
 
 import inspect
 import os
@@ -52,7 +52,7 @@ def _texts(column: Any) -> list[Any]:
 
 
 class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A scikit-learn transformer that turns a column of texts into sentence vectors.
+    """This scikit-learn transformer turns a column of texts into sentence vectors.
 
     Without `vectors`, `fit` calls `train_encoder` on its texts, and passes on the parameters from `dim` to
     `seed`. With word vectors it calls `SentenceEncoder.fit`, and passes on those from `method` to `case`.
@@ -137,7 +137,7 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return tags
 
     def _changed(self, names: Iterable[str]) -> dict[str, Any]:
-        """Those of these parameters that do not have their default."""
+        """Return the names and values of those of these parameters that differ from their default."""
         defaults = inspect.signature(SentenceVectorizer).parameters
         values = {name: getattr(self, name) for name in names}
         return {

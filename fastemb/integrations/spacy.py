@@ -1,4 +1,4 @@
-"""Vectors into a spaCy Vocab."""
+"""This module puts word vectors into a spaCy Vocab."""
 
 from typing import Any
 

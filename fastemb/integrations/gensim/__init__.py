@@ -1,4 +1,4 @@
-"""gensim: vectors to and from it, and its own models trained on our kernels."""
+"""This package converts vectors to and from gensim, and trains gensim's own models on our kernels."""
 
 from fastemb._base.errors import needs_extra
 

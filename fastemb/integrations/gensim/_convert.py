@@ -1,4 +1,4 @@
-"""To and from gensim's KeyedVectors. Both directions copy."""
+"""This module converts vectors to and from gensim's KeyedVectors. Both directions copy."""
 
 from typing import Any
 
@@ -71,7 +71,10 @@ def to_gensim(vectors: Vectors) -> Any:
 
 
 def _real_counts(keyed: Any, rows: NDArray[np.intp]) -> NDArray[Any] | None:
-    """Where gensim has no count for a word it makes up a countdown, which holds ranks and not frequencies."""
+    """Return the counts of these rows, or None if some are missing or gensim may have made them up.
+
+    Where gensim has no count for a word it makes up a countdown, which holds ranks and not frequencies.
+    """
     counts, sampled = keyed.expandos.get("count"), keyed.expandos.get("sample_int")
     if counts is None or not counts[rows].all():
         return None

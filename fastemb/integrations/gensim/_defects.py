@@ -1,4 +1,4 @@
-"""What is refused, because gensim's own code would crash on it, hang, or leave wrong vectors in silence."""
+"""These checks refuse what would make gensim's own code crash, hang or silently give wrong vectors."""
 
 from typing import Any
 
@@ -32,7 +32,10 @@ def _is_plain(array: Any, dtype: type, *row_shape: int) -> bool:
 
 
 def has_plain_matrices(model: Any) -> bool:
-    """Compiled code takes their bytes for rows of float32, whatever they are."""
+    """Return whether the model's matrices are contiguous float32 arrays of the right width.
+
+    Compiled code takes their bytes for rows of float32, whatever they are.
+    """
     inputs = all(_is_plain(matrix, np.float32, model.wv.vector_size) for matrix in _input_matrices(model))
     outputs = all(_is_plain(matrix, np.float32, model.layer1_size) for matrix in output_matrices(model))
     return inputs and outputs
@@ -44,14 +47,17 @@ def _has_a_fitting_table(model: Any) -> bool:
 
 
 def _least_window(model: Any) -> int:
-    """A tag can predict a word alone, but gensim fails when it tries to shrink a window of 0."""
+    """Return the smallest window that the model can use.
+
+    A tag can predict a word alone, but gensim fails when it tries to shrink a window of 0.
+    """
     if isinstance(model, Doc2Vec) and (concatenates(model) or not model.shrink_windows):
         return 0
     return 1
 
 
 def require_readable(model: Any) -> None:
-    """This takes microseconds."""
+    """Raise an error unless compiled code can safely read the model. The check takes microseconds."""
     if model.negative < 1 and not model.hs:
         raise OptionError(f"negative must be at least 1 unless hs=1, not {model.negative}")
     if uses_windows(model) and model.window < _least_window(model):
@@ -97,7 +103,10 @@ def _has_text_after_a_blank_line(path: PathLike) -> bool:
 
 
 def require_safe_in_gensim(model: Any, corpus: Any, is_file: bool, reason: str) -> None:
-    """Our kernels get these cases right. `reason` says why they cannot train this model."""
+    """Raise an error if gensim's own code would train the model wrongly.
+
+    Our kernels get these cases right. `reason` says why they cannot train this model.
+    """
     if has_added_words(model) and not model.sample:  # subsampling would drop those words
         raise DataError(
             f"gensim's own code must train this model ({reason}), and would write past its output rows "

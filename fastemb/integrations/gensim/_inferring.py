@@ -1,4 +1,7 @@
-"""`Doc2Vec.infer_vector` on our kernel. It only reads the model, and keeps nothing between calls."""
+"""This module runs `Doc2Vec.infer_vector` on our kernel.
+
+It only reads the model, and keeps nothing between calls.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -18,7 +21,11 @@ _NONE = np.empty(0, np.int32)
 
 
 def infer(model: Any, words: Sequence[str], rates: tuple[float, float], epochs: int) -> NDArray[np.float32]:
-    """The model's `seed` and the known words decide all that is random. If none is known, the others do."""
+    """Return the vector of a new document.
+
+    The model's `seed` and the known words decide all that is random. If no word is known, the unknown words
+    take their place.
+    """
     text = " ".join(words)  # as in gensim, this raises a TypeError for a token that is no string
     size, rows = trained_words(model), model.wv.vectors
     ids = np.fromiter(map(model.wv.key_to_index.get, words, repeat(size)), np.int32)

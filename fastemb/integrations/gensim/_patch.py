@@ -1,6 +1,6 @@
-"""Standing in for the parts of gensim's training that take the time: counting, an epoch, composing words.
+"""The patch replaces the slow parts of gensim: counting, training an epoch, composing words and inferring.
 
-All around them stays gensim's own, so nothing of ours is ever stored on a model.
+All the code around those parts stays gensim's own, so nothing of ours is ever stored on a model.
 """
 
 import functools
@@ -53,7 +53,7 @@ _lock = ForkSafeLock()
 
 @dataclass
 class _Call:
-    """What is kept from the start to the end of a model's constructor or `train`."""
+    """This record holds what is kept from the start to the end of a model's constructor or `train`."""
 
     model: Any
     read: Scan | Text | None = None
@@ -88,7 +88,10 @@ def _scan(model: Any, corpus: Any, is_file: bool, may_change: bool = False) -> S
 
 
 def _is_local_file(source: Any) -> bool:
-    """gensim also counts the words of an open file, of a pipe and of a URL."""
+    """Return whether the source is the path of a local file.
+
+    gensim also counts the words of an open file, of a pipe and of a URL.
+    """
     return isinstance(source, str | os.PathLike) and os.path.isfile(source)
 
 
@@ -143,7 +146,10 @@ def _falls_back(call: _Call, corpus: Any, is_file: bool, longest_reach: int = 0)
 
 @contextmanager
 def _repeatable_if_asked(model: Any) -> Iterator[None]:
-    """gensim's own code gives the same bytes only with one worker."""
+    """Give the model one worker for the duration of the block, if the patch is deterministic.
+
+    gensim's own code gives the same bytes only with one worker.
+    """
     workers = model.workers
     if _deterministic:
         model.workers = 1

@@ -1,4 +1,4 @@
-"""One pass over a corpus as gensim takes it, into ids."""
+"""This module turns a corpus, in any form that gensim takes, into ids in one pass."""
 
 import os
 from collections import defaultdict, deque
@@ -32,7 +32,10 @@ _TOKENS_PER_EXAMPLE = 10_000  # gensim counts a longer line of a file as several
 
 @dataclass(frozen=True)
 class Scan:
-    """`ids` are places in `keys`, which stand in order of first occurrence. Empty lines are kept."""
+    """A scan holds a corpus as ids, with its empty lines kept.
+
+    `ids` are places in `keys`, which stand in order of first occurrence.
+    """
 
     keys: list[Hashable]
     ids: NDArray[np.int32]
@@ -45,7 +48,10 @@ class Scan:
     def in_vocabulary(
         self, rows: Mapping[Hashable, int], size: int, resources: Resources
     ) -> NDArray[np.int32]:
-        """Without the words from row `size` on. This overwrites `ids`."""
+        """Return the text as the model's rows, without unknown words and those from row `size` on.
+
+        This overwrites `ids`.
+        """
         new_ids = np.array([rows.get(key, size) for key in self.keys], np.int32)
         new_ids[(new_ids < 0) | (new_ids >= size)] = _kernels.word_table.MISSING
         return renumbered([self.ids], new_ids, resources, keeps_empty_lines=True)
@@ -57,7 +63,10 @@ def line_ends_of(ids: NDArray[np.int32]) -> NDArray[np.int64]:
 
 
 def _lists_of(corpus: Any, are_documents: bool) -> list[Any] | None:
-    """All that it holds, if that is in lists and tuples. Anything else may give other words each time."""
+    """Return the corpus's lists of words and of tags, or None unless all of it is in lists and tuples.
+
+    Any other iterable may give other words each time.
+    """
     if type(corpus) not in (list, tuple):
         return None
     lists = [part for item in corpus for part in (item.words, item.tags)] if are_documents else list(corpus)
@@ -65,7 +74,10 @@ def _lists_of(corpus: Any, are_documents: bool) -> list[Any] | None:
 
 
 def _watch(corpus: Any, are_documents: bool, may_change: bool) -> Callable[[Any], bool]:
-    """Comparing lists with copies takes far less time than a scan."""
+    """Return a function that tells whether a corpus would give the same scan as this one.
+
+    If the lists may change, they are compared with copies, which takes far less time than a scan.
+    """
     lists = _lists_of(corpus, are_documents)
     if lists is None or not may_change:
         return lambda other: lists is not None and other is corpus
@@ -74,7 +86,10 @@ def _watch(corpus: Any, are_documents: bool, may_change: bool) -> Callable[[Any]
 
 
 def scan_iterable(corpus: Iterable[Any], are_documents: bool, resources: Resources, may_change: bool) -> Scan:
-    """A token may be any hashable object, so a dict numbers them, without a Python step for each."""
+    """Scan an iterable of sentences or documents.
+
+    A token may be any hashable object, so a dict numbers the tokens, without a Python step for each.
+    """
     end, examples, tag_counts = object(), 0, []
     numbers: dict[Hashable, int] = defaultdict(count().__next__, {end: _kernels.sampling.LINE_END})
     tokens: list[Hashable] = []
@@ -113,7 +128,10 @@ def _by_first_occurrence(ids: NDArray[np.int32], words: int) -> NDArray[np.intp]
 
 
 def _whole_lines(path: PathLike) -> Iterator[bytes]:
-    """gensim takes the bytes as they are, with lines that end at LF."""
+    """Yield the file's bytes in chunks, and end the last line if it has no line feed.
+
+    gensim takes the bytes as they are, with lines that end at LF.
+    """
     last = b""
     for last in filter(None, raw_chunks(path)):
         yield last
@@ -122,7 +140,7 @@ def _whole_lines(path: PathLike) -> Iterator[bytes]:
 
 
 class _FileWords(NamedTuple):
-    """The first fields of a `Scan`."""
+    """This record holds a file's words, ids and counts, which are the first fields of a `Scan`."""
 
     keys: list[Any]
     ids: NDArray[np.int32]
@@ -147,7 +165,7 @@ def _read(path: PathLike, resources: Resources) -> _FileWords:
 
 
 def scan_file(path: PathLike, are_documents: bool, resources: Resources) -> Scan:
-    """A document's tag is its line's number."""
+    """Scan a file with a sentence or a document on each line. A document's tag is its line's number."""
     state = _state_of(path)
     words, ids, counts = _read(path, resources)
     try:
@@ -161,7 +179,7 @@ def scan_file(path: PathLike, are_documents: bool, resources: Resources) -> Scan
 
 
 class _Uncounted(list[Hashable]):
-    """Words that are counted already, of which gensim needs only the number."""
+    """This list stands in for words that are counted already, of which gensim needs only the number."""
 
     def __init__(self, length: int) -> None:
         self._length = length

@@ -1,4 +1,4 @@
-"""What of gensim's training our kernels can do."""
+"""This module decides which of gensim's models our kernels can train or read."""
 
 from typing import Any
 
@@ -48,7 +48,7 @@ def output_matrices(model: Any) -> list[Any]:
 
 
 def trained_words(model: Any) -> int:
-    """Those that `add_vectors` brought have no output row."""
+    """Return the number of words that can be trained. Words that `add_vectors` brought have no output row."""
     return min(len(model.wv), *map(len, [word_rows(model), *output_matrices(model)]))
 
 
@@ -57,7 +57,7 @@ def has_added_words(model: Any) -> bool:
 
 
 def uses_windows(model: Any) -> bool:
-    """Plain DBOW does not."""
+    """Return whether the model uses windows of words, as every model but plain DBOW does."""
     return not (isinstance(model, Doc2Vec) and model.sg and not model.dbow_words)
 
 
@@ -74,7 +74,10 @@ def _has_locked_rows(model: Any) -> bool:
 
 
 def inference_obstacle(model: Any) -> str | None:
-    """Why our kernels cannot even read this model, if so. It has no defect. This takes microseconds."""
+    """Return why our kernels cannot even read this model, or None if they can.
+
+    The model must have passed `require_readable`. The check takes microseconds.
+    """
     if concatenates(model):
         return "fastemb does not concatenate (dm_concat=1)"
     if not 0 <= model.negative <= MAX_NEGATIVES:
@@ -87,7 +90,7 @@ def inference_obstacle(model: Any) -> str | None:
 
 
 def training_obstacle(model: Any, longest_reach: int = 0) -> str | None:
-    """Why gensim's own code must train this model, if it must."""
+    """Return why gensim's own code must train this model, or None if our kernels can."""
     overridden = overridden_training(model)
     if overridden:
         return f"{type(model).__name__} overrides {', '.join(overridden)}"

@@ -1,4 +1,4 @@
-"""A corpus as rows of a gensim model."""
+"""This module expresses a corpus as the rows of a gensim model."""
 
 from copy import copy
 from itertools import repeat
@@ -19,14 +19,18 @@ from fastemb.integrations.gensim._support import trained_words
 
 
 def thresholds_of(model: Any, rows: Any) -> NDArray[np.int32]:
-    """In the form of `keep_thresholds`."""
+    """Return the model's subsampling thresholds for these rows, in the form of `keep_thresholds`."""
     if not model.sample:
         return np.full(len(rows), 2**31 - 1, np.int32)
     return (model.wv.expandos["sample_int"][rows] >> 1).astype(np.int32)
 
 
 def _noise_of(model: Any, size: int) -> NDArray[np.float64]:
-    """What its table draws. That is rounded, so the counts stand in if it follows them: they draw faster."""
+    """Return the noise distribution that the model's `cum_table` draws from.
+
+    The table is rounded. So if it follows the counts, their distribution stands in, as it is faster to draw
+    from.
+    """
     if not model.negative:
         return np.full(size, 1 / size)
     steps = np.zeros(size)
@@ -41,7 +45,10 @@ def _vocabularies(model: Any) -> list[Any]:
 
 
 class Text:
-    """`examples` and `tokens` are its size before unknown words left. The tags' rows follow the words'."""
+    """A text holds a corpus as the rows of a model. The tags' rows follow the words' rows.
+
+    `examples` and `tokens` are the size of the corpus before its unknown words were dropped.
+    """
 
     def __init__(self, scan: Scan, model: Any, resources: Resources) -> None:
         self._is_current, self._vocabularies = scan.is_current, [*map(copy, _vocabularies(model))]
@@ -59,7 +66,7 @@ class Text:
         return self._is_current(corpus) and self._vocabularies == _vocabularies(model)
 
     def for_windows(self, model: Any) -> WindowText:
-        """With the model's options as they are now."""
+        """Return the text as a `WindowText`, with the model's options as they are now."""
         size = len(self._counts)
         keep, noise = thresholds_of(model, np.arange(size)), _noise_of(model, size)
         drawn_reach = int(model.window) if model.shrink_windows else 0  # even if no line is that long

@@ -1,4 +1,4 @@
-"""One epoch of a gensim model, as a run of ours on its matrices."""
+"""This module trains one epoch of a gensim model, as a run of ours on the model's matrices."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,13 +30,13 @@ Matrices = list[NDArray[np.float32]]
 
 
 def back_to_back(arrays: Any) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """Where each starts, and all their values."""
+    """Return the offset at which each array starts, and the values of all the arrays in one."""
     offsets = offsets_of(np.fromiter(map(len, arrays), np.int64))
     return offsets, np.concatenate([*arrays, []], dtype=np.int32, casting="unsafe")
 
 
 def paths_of(model: Any, rows: Any) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]:
-    """Where the paths of these words start, their nodes, and their codes."""
+    """Return where these words' paths through the tree start, the paths' nodes, and their codes."""
     (starts, nodes), (code_starts, codes) = (
         back_to_back(model.wv.expandos[n][rows]) for n in ("point", "code")
     )
@@ -46,7 +46,10 @@ def paths_of(model: Any, rows: Any) -> tuple[NDArray[np.int64], NDArray[np.int32
 
 
 class Trainer:
-    """A FastText model's rows train in classes, which are kept for as long as its n-grams stay the same."""
+    """A trainer trains the epochs of a gensim model.
+
+    A FastText model's rows train in classes, which are kept for as long as its n-grams stay the same.
+    """
 
     _ngrams: tuple[NDArray[Any], ...] = ()
 
@@ -59,7 +62,10 @@ class Trainer:
         return self._classes
 
     def train_epoch(self, model: Any, text: Text, run: Run) -> tuple[int, float]:
-        """Returns the number of words that subsampling kept and of tags, and the summed loss."""
+        """Train one epoch, and return the number of trained words and tags, and the summed loss.
+
+        Only the words that the subsampling kept are counted.
+        """
         windows = text.for_windows(model)
         if not windows.counts.any():
             return len(windows.tags.rows), 0.0
@@ -113,7 +119,7 @@ def _in_classes(classes: RowClasses | None, inputs: Matrices, keyed: Any) -> Ite
 
 
 def compose_words(keyed: Any) -> None:
-    """A FastText model's word vectors, each the mean of its own row and its n-grams' rows."""
+    """Set each word vector of a FastText model to the mean of the word's own row and its n-grams' rows."""
     offsets, buckets = back_to_back(keyed.buckets_word)
     sums = DenseRows(keyed.vectors_ngrams).sums(offsets, buckets, np.ones(len(buckets), np.float32))
     keyed.vectors = (keyed.vectors_vocab + sums) / (np.diff(offsets)[:, None] + 1).astype(np.float32)
