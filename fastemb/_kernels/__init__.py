@@ -1,6 +1,7 @@
-"""Numba kernels, in a folder for each stage: arrays and scalars in, scalars out. Nothing here checks bounds.
+"""This package holds the Numba kernels, in a folder for each stage.
 
-Other packages write `_kernels.module.kernel(...)`, without the stage, so Numba is imported at the first call.
+A kernel takes arrays and scalars, and returns scalars. Nothing here checks bounds. Other packages write
+`_kernels.module.kernel(...)`, without the stage, so Numba is imported at the first call.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The array types of kernels' signatures. Importing them does not import Numba."""
+"""This module defines the array types of kernels' signatures. Importing it does not import Numba."""
 
 from typing import Annotated, NamedTuple
 

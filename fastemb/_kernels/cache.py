@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. Numba's own cache would run whatever bytes it finds.
+"""This module caches compiled kernels on disk, as Numba's own cache would run whatever bytes it finds.
 
 An entry is one file, which is replaced whole. Its name is a digest of all that the machine code depends on,
 so there is no index for two processes to disagree on. It starts with a checksum of that name and the code, so
@@ -65,7 +65,7 @@ def _read_if_sound(path: Path) -> bytes | None:
 
 
 class Entry:
-    """A kernel's place in the cache. Whatever goes wrong here costs only the time to compile."""
+    """An entry is a kernel's place in the cache. Whatever goes wrong here costs only the time to compile."""
 
     def __init__(
         self, function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]
@@ -95,7 +95,10 @@ class Entry:
         return f"{self._name}_{digest}.nbc"
 
     def load_into(self, dispatcher: Any) -> bool:
-        """Looks in each folder up to the first that can be written, to which `save_from` then writes."""
+        """Load the cached kernel into the dispatcher, and return whether that succeeded.
+
+        The search goes through the folders up to the first writable one, to which `save_from` then writes.
+        """
         with self._noting_obstacles():
             name = self._file_name(dispatcher)
             for folder in _folders():

@@ -1,4 +1,4 @@
-"""The name of a kernel in the cache: it changes with the code and the constants that the kernel uses."""
+"""A digest names a kernel in the cache. It changes with the code and the constants that the kernel uses."""
 
 import hashlib
 import inspect
@@ -16,7 +16,7 @@ def _codes(code: CodeType) -> list[CodeType]:
 
 
 def _used_by(function: FunctionType) -> list[Any]:
-    """Its code without the places in the file, and all that it may name there or in our other modules."""
+    """Return the function's code without line numbers, and all that it may name in any of our modules."""
     codes, scope = _codes(function.__code__), function.__globals__
     names = [name for code in codes for name in code.co_names]
     modules = [scope[name] for name in names if isinstance(scope.get(name), ModuleType)]

@@ -1,4 +1,4 @@
-"""A small vocabulary for writing SIMD loops in LLVM IR.
+"""This module provides a small vocabulary for writing SIMD loops in LLVM IR.
 
 The vectors are LLVM's own, not one instruction set's, so the code compiles for any CPU.
 """
@@ -27,7 +27,7 @@ VECTOR_BYTES = 4 * LANES
 
 
 class Emitter:
-    """Wraps an IR builder. Addresses are 64-bit integers, and vectors hold float32."""
+    """An emitter wraps an IR builder. Addresses are 64-bit integers, and vectors hold float32."""
 
     def __init__(self, builder: Any) -> None:
         self.ir = builder
@@ -44,7 +44,7 @@ class Emitter:
         return self.ir.load(self.ir.inttoptr(address, kind.as_pointer()), align=4)
 
     def entry(self, table: Value, index: Value | int) -> Value:
-        """table[index], for a table of addresses."""
+        """Return table[index], where the table holds addresses."""
         return self.read(self.offset(table, index, 8))
 
     def least(self, a: Value, b: Value) -> Value:
@@ -57,7 +57,10 @@ class Emitter:
         self.ir.store(value, self.ir.inttoptr(address, value.type.as_pointer()), align=4)
 
     def stream(self, address: Value, value: Value) -> None:
-        """An aligned store that does not first read its line. The next lock makes other threads see it."""
+        """Store a vector at an aligned address without first reading its cache line.
+
+        The next lock makes the store visible to other threads.
+        """
         store = self.ir.store(value, self.ir.inttoptr(address, value.type.as_pointer()), align=VECTOR_BYTES)
         store.set_metadata("nontemporal", self.ir.module.add_metadata([INT(1)]))
 
@@ -86,7 +89,7 @@ class Emitter:
         return self.call(f"llvm.sqrt.v{value.type.count}f32", value.type, value)
 
     def maximum(self, floor: Value, value: Value) -> Value:
-        """A NaN in `value` comes through."""
+        """Return the larger of `floor` and `value` in each lane. A NaN in `value` comes through."""
         return self.ir.select(self.ir.fcmp_ordered(">", floor, value), floor, value)
 
     def polynomial(self, coefficients: Sequence[float], x: Value) -> Value:
@@ -96,9 +99,10 @@ class Emitter:
         return result
 
     def lane_sums(self, vectors: Sequence[Value | None]) -> Value:
-        """Lane j is the sum of vectors[j], for up to LANES of them: a transpose, not many reductions.
+        """Return a vector whose lane j is the sum of vectors[j], for up to LANES vectors.
 
-        The lane of a None holds some other vector's sum.
+        The sums come from one transpose, not from many reductions. The lane of a None holds some other
+        vector's sum.
         """
         level, lanes = [*vectors, *[None] * (LANES - len(vectors))], range(LANES)
         for bit in (1 << power for power in range(LANES.bit_length() - 1)):
@@ -118,7 +122,7 @@ class Emitter:
         return lowering.variable(self.ir, initial)
 
     def accumulators(self, count: int) -> list[Value]:
-        """Zeroed vector variables, which LLVM keeps in registers."""
+        """Return `count` zeroed vector variables, which LLVM keeps in registers."""
         return [self.variable(self.constant(0)) for _ in range(count)]
 
     def accumulate(self, accumulator: Value, a: Value, b: Value) -> None:

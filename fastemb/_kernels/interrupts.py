@@ -1,4 +1,4 @@
-"""Keeping Ctrl-C out of Numba while it is imported, or loads or compiles a kernel.
+"""This module keeps Ctrl-C out of Numba while Numba is imported, or loads or compiles a kernel.
 
 An exception at the wrong moment leaves Numba's tables half filled. One in a callback from LLVM is dropped,
 and LLVM goes on without the code that it asked for. Python runs signal handlers in the main thread alone,
@@ -14,7 +14,10 @@ Result = TypeVar("Result")
 
 
 def uninterrupted(work: Callable[[], Result]) -> Result:
-    """What a signal's handler raises meanwhile reaches the caller once the work is done."""
+    """Run `work` out of the reach of signal handlers, and return its result.
+
+    What a handler raises meanwhile reaches the caller once the work is done.
+    """
     if threading.current_thread() is not threading.main_thread():
         return work()
     with ThreadPoolExecutor(1, thread_name_prefix="fastemb") as pool:

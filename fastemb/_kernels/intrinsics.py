@@ -1,4 +1,4 @@
-"""Calling emitted code from kernels, and single machine operations that Numba does not offer."""
+"""This module lets kernels call emitted code, and single machine operations that Numba does not offer."""
 
 import inspect
 import operator
@@ -43,7 +43,10 @@ def emitted(emit: Callable[..., Value], **settings: object) -> Any:
 
 @intrinsic
 def address(typing_context: Any, array: Any) -> Any:
-    """Where an array starts. Numba frees a local array after its last use, so pass arguments only."""
+    """Return the address at which an array starts.
+
+    Numba frees a local array after its last use, so pass only arrays that are arguments.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Value:
         return builder.ptrtoint(lowering.array_pointer(context, builder, array, values[0]), LONG)
@@ -52,7 +55,10 @@ def address(typing_context: Any, array: Any) -> Any:
 
 
 def _allocator(*, zeroed: bool) -> Any:
-    """As NumPy's, which Numba would compile anew for each type. The result starts on a cache line."""
+    """Return an intrinsic like `np.zeros` or `np.empty`, whose arrays start on a cache line.
+
+    Numba would compile NumPy's own functions anew for each type.
+    """
 
     def allocate(typing_context: Any, shape: Any, dtype: Any) -> Any:
         ndim = len(shape) if isinstance(shape, types.BaseTuple) else 1
@@ -71,7 +77,10 @@ empty, zeros = _allocator(zeroed=False), _allocator(zeroed=True)
 
 
 def _chooser(comparison: Callable[[Any, Any], bool]) -> Any:
-    """As `min` or `max` of two numbers, which Numba would compile anew for each pair of types."""
+    """Return an intrinsic like `min` or `max` of two numbers.
+
+    Numba would compile the built-in functions anew for each pair of types.
+    """
 
     def choose(typing_context: Any, first: Any, second: Any) -> Any:
         kind = typing_context.unify_pairs(types.unliteral(first), types.unliteral(second))
@@ -115,5 +124,8 @@ def write_eight_bytes(emit: Emitter, where: Address, bits: Bits) -> None:
 
 @emitted
 def fetch_and_add(emit: Emitter, where: Address, amount: Count) -> Count:
-    """Atomic. A thread that reads the sum also sees what the adding thread wrote before."""
+    """Add `amount` atomically to the integer at `where`, and return the integer's old value.
+
+    A thread that reads the sum also sees what the adding thread wrote before.
+    """
     return emit.ir.atomic_rmw("add", emit.ir.inttoptr(where, LONG.as_pointer()), amount, "acq_rel")

@@ -1,4 +1,4 @@
-"""The decorators that compile kernels."""
+"""These decorators compile kernels and their helpers."""
 
 import functools
 import gc
@@ -51,14 +51,17 @@ def _numba_type(annotation: Any) -> Any:
 
 
 def _is_boxed_in_c(result: Any) -> bool:
-    """To hand an array or a named tuple to Python, Numba runs Python code, and crashes if Ctrl-C stops it."""
+    """Return whether Numba hands a result of this type to Python without running Python code.
+
+    For an array or a named tuple Numba does run Python code, and crashes if Ctrl-C stops it.
+    """
     if isinstance(result, numba.types.BaseAnonymousTuple):
         return all(map(_is_boxed_in_c, result))
     return isinstance(result, numba.types.Number | numba.types.Boolean | numba.types.NoneType)
 
 
 def _compile(function: Any, options: dict[str, Any]) -> _Compiled:
-    """Or load it from the cache."""
+    """Compile the kernel, or load it from the cache."""
     parameters = inspect.signature(function).parameters.values()
     with needs_a_known_numba():
         if settings.is_jit_disabled():
@@ -80,7 +83,10 @@ def _compile(function: Any, options: dict[str, Any]) -> _Compiled:
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Python's search for cycles among Numba's many objects would take a tenth of the time."""
+    """Turn the garbage collector off for the duration of the block.
+
+    Python's search for cycles among Numba's many objects would take a tenth of the time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -120,15 +126,18 @@ def _lazily_compiled(function: Function, options: dict[str, Any]) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """An entry point, compiled at its first call for the types in its annotations, and cached.
+    """Make a function an entry point, compiled at its first call for its annotated types, and cached.
 
-    It returns nothing, a number or a tuple of numbers, and fills any arrays that its caller hands it.
+    A kernel returns nothing, a number or a tuple of numbers, and fills any arrays that its caller hands it.
     """
     return _lazily_compiled(function, shortcuts.BORROWING_OPTIONS | _OPTIONS)
 
 
 def allocating_kernel(function: Function) -> Function:
-    """A kernel that may allocate, itself or in a helper. Counting references makes it slower to compile."""
+    """Make a kernel that may allocate, itself or in a helper.
+
+    Counting references makes such a kernel slower to compile.
+    """
     return _lazily_compiled(function, _OPTIONS)
 
 
@@ -144,7 +153,10 @@ def every_kernel() -> list[Callable[..., Any]]:
 
 
 def load(*kernels: Callable[..., Any]) -> set[str | None]:
-    """Without calling them. Returns the folders where they are cached, or None for one that is not."""
+    """Load or compile the kernels without calling them, and return the folders where they are cached.
+
+    None stands for a kernel that is not cached.
+    """
     return {_dispatchers[kernel]().cache_folder for kernel in kernels}
 
 
@@ -153,22 +165,22 @@ def _helper(function: Function, **options: Any) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A function for kernels to call. It borrows its arrays, so it cannot allocate any."""
+    """Make a function callable from kernels. A helper borrows its arrays, so it cannot allocate any."""
     return _helper(function, forceinline=True, **shortcuts.BORROWING_OPTIONS)
 
 
 def large_helper(function: Function) -> Function:
-    """A helper that need not be inlined, and so is compiled once for all its calls."""
+    """Make a helper that need not be inlined, and so is compiled once for all its calls."""
     return _helper(function, forceinline=False, **shortcuts.BORROWING_OPTIONS)
 
 
 def allocating_helper(function: Function) -> Function:
-    """A helper that may allocate, and so pays for counting references: not for hot loops."""
+    """Make a helper that may allocate. It pays for counting references, so it is not for hot loops."""
     return _helper(function)
 
 
 def summing_helper(function: Function) -> Function:
-    """A helper whose sums may be reordered, so that they vectorise."""
+    """Make a helper whose sums may be reordered, so that they vectorise."""
     return _helper(
         function, forceinline=True, fastmath={"contract", "reassoc"}, **shortcuts.BORROWING_OPTIONS
     )

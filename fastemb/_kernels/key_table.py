@@ -1,4 +1,4 @@
-"""A hash table from well-mixed 64-bit keys to values. A key of 0 marks a free slot."""
+"""This hash table maps well-mixed 64-bit keys to values. A key of 0 marks a free slot."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def fill(keys: Longs, values: Longs, table: OutLongRows) -> None:
 
 @helper
 def find(table: LongRows, key: np.int64) -> int:
-    """The key's value, or −1."""
+    """Return the key's value, or −1 if the table lacks the key."""
     slot = key & (len(table) - 1)
     while table[np.uint64(slot), KEY] != 0:
         if table[np.uint64(slot), KEY] == key:

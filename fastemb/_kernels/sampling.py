@@ -1,4 +1,4 @@
-"""Counter-based random numbers, subsampling and alias tables.
+"""This module provides counter-based random numbers, subsampling and alias tables.
 
 A draw depends on a key and a counter alone, so results do not depend on how the work is divided.
 """
@@ -17,7 +17,7 @@ _CERTAIN = 2**31 - 1
 
 @helper
 def random_bits(key: int, counter: int) -> np.uint64:
-    """SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """Return 64 random bits for a key and a counter, by SplitMix64 (Steele, Lea and Flood, 2014)."""
     z = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -31,7 +31,7 @@ def subkey(key: int, counter: int) -> int:
 
 @helper
 def below(bits: np.uint64, limit: int) -> int:
-    """A uniform integer under `limit`, from the high half of `bits`."""
+    """Return a uniform integer under `limit`, made from the high half of `bits`."""
     return np.int64(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))  # type: ignore[return-value]
 
 
@@ -55,7 +55,10 @@ def draw(table: IntRows, run_starts: Ints, bits: np.uint64) -> int:
 
 @helper
 def is_kept(word: int, keep: Ints, key: int, position: int) -> bool:
-    """`keep` holds each word's probability × (2^31 − 1). Its last entry serves all later words too."""
+    """Return whether the word at this position survives the subsampling.
+
+    `keep` holds each word's probability × (2^31 − 1). Its last entry serves all later words too.
+    """
     return _coin(random_bits(key, position)) <= keep[np.uint64(least(word, len(keep) - 1))]
 
 
@@ -73,7 +76,7 @@ def subsample(ids: Ints, keep: Ints, key: int, first_position: int, kept: OutInt
 def fill_alias_tables(
     offsets: Longs, labels: Ints, weights: Doubles, power: float, table: OutIntRows
 ) -> None:
-    """For each span of `offsets`, a table that draws its labels by weight^power (Vose, 1991)."""
+    """Fill an alias table for each span of `offsets`, which draws its labels by weight^power (Vose, 1991)."""
     longest = 0
     for span in range(len(offsets) - 1):
         longest = greatest(longest, offsets[span + 1] - offsets[span])

@@ -1,4 +1,4 @@
-"""The versions of Numba that we work with. Importing this does not import Numba."""
+"""This module names the versions of Numba that we work with. Importing it does not import Numba."""
 
 import re
 import sys

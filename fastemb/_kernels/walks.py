@@ -1,4 +1,7 @@
-"""Random walks on a graph, as in DeepWalk and node2vec. No table grows with the pairs of edges."""
+"""These kernels take random walks on a graph, as in DeepWalk and node2vec.
+
+No table grows with the pairs of edges.
+"""
 
 import numpy as np
 
@@ -17,7 +20,7 @@ _SIDE_BY_SIDE = 32  # walks, whose cache misses overlap
 
 @kernel
 def accumulate_weights(offsets: Longs, weights: OutDoubles) -> None:
-    """Each node's become a running sum that ends at 1."""
+    """Turn the weights of each node's edges into a running sum that ends at 1."""
     for node in range(len(offsets) - 1):
         for edge in range(offsets[node] + 1, offsets[node + 1]):
             weights[edge] += weights[edge - 1]
@@ -48,7 +51,10 @@ def _weight(sums: Doubles, start: int, edge: int) -> float:
 
 @helper
 def _last_up_to(values: Ints | Doubles, start: int, stop: int, limit: float) -> int:
-    """Or `start`, if all are above it. The search has no branch to mispredict."""
+    """Return the last place whose sorted value is at most `limit`, or `start` if all values are above it.
+
+    The search has no branch to mispredict.
+    """
     size = stop - start
     while size > 1:
         half = size >> 1
@@ -59,7 +65,7 @@ def _last_up_to(values: Ints | Doubles, start: int, stop: int, limit: float) -> 
 
 @helper
 def _edge_at(sums: Doubles, start: int, stop: int, point: float) -> int:
-    """With the edges laid end to end, each as long as its weight."""
+    """Return the edge at `point`, where the edges are laid end to end, each as long as its weight."""
     if not len(sums):
         return least(start + int(point), stop - 1)
     edge = _last_up_to(sums, start, stop, point)
@@ -68,7 +74,7 @@ def _edge_at(sums: Doubles, start: int, stop: int, point: float) -> int:
 
 @helper
 def _edge(graph: Edges, source: int, target: int) -> int:
-    """−1 if there is none. The source has some edge."""
+    """Return the edge from `source` to `target`, or −1 if there is none. The source must have some edge."""
     offsets, targets, _, _ = graph
     edge = _last_up_to(targets, offsets[source], offsets[source + 1], target)
     return edge if targets[edge] == target else -1
@@ -76,9 +82,11 @@ def _edge(graph: Edges, source: int, target: int) -> int:
 
 @helper
 def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple[int, int]:
-    """The node's edge to target i of whichever has fewer, if both have it, or −1. Then the next `cursor`.
+    """Return the edge from `node` to a target that it shares with `last`, and the next `cursor`.
 
-    That runs through the targets of the other, in strides that double.
+    The target is the i-th of whichever of the two nodes has fewer. The edge is −1 if the other node lacks
+    that target, or if the target is `last` itself. The cursor runs through the other node's targets, in
+    strides that double.
     """
     offsets, targets, _, _ = graph
     last_has_fewer = offsets[last + 1] - offsets[last] < offsets[node + 1] - offsets[node]
@@ -93,7 +101,10 @@ def _near_edge(graph: Edges, last: int, node: int, i: int, cursor: int) -> tuple
 
 @helper
 def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, chance: float) -> int:
-    """It looks at the `fewest` targets of the smaller node alone, so a hub costs little."""
+    """Return the next node of a biased walk, drawn without rejection.
+
+    The step looks only at the `fewest` targets of the smaller of the two nodes, so a hub costs little.
+    """
     (offsets, targets, sums, _), (back, near, far) = graph, bias
     start, stop, back_edge = offsets[node], offsets[node + 1], _edge(graph, node, last)
     back_weight, near_weight, far_edges = (
@@ -130,7 +141,10 @@ def _exact_step(graph: Edges, last: int, node: int, fewest: int, bias: Bias, cha
 
 @helper
 def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> int:
-    """By rejection, until an exact step would have cost as much."""
+    """Return the next node of a biased walk, drawn by rejection sampling.
+
+    Once the trials have cost as much as an exact step, an exact step is taken.
+    """
     (offsets, targets, sums, aliases), (back, near, far) = graph, bias
     start, stop = offsets[node], offsets[node + 1]
     total, fewest = _weight_before(sums, start, stop), least(stop - start, offsets[last + 1] - offsets[last])
@@ -150,7 +164,10 @@ def _biased_step(graph: Edges, last: int, node: int, bias: Bias, key: int) -> in
 
 @kernel
 def walk(graph: Edges, origins: Ints, bias: Bias, key: int, first: int, out: OutIntRows) -> None:
-    """Each row becomes a line: the walks from number `first` on, with MISSING past a dead end."""
+    """Fill each row of `out` with a walk and a line end, from the walk number `first` on.
+
+    The places past a dead end hold MISSING.
+    """
     (offsets, targets, _, aliases), length = graph, out.shape[1] - 1
     is_biased = bias[0] != 1 or bias[1] != bias[2]
     for i in range(len(out)):

@@ -1,1 +1,1 @@
-"""Kernels that count windows and work on sparse rows."""
+"""These kernels count windows and work on sparse rows."""

@@ -1,4 +1,4 @@
-"""log(count × a factor of the row × a factor of the column), which every association measure is.
+"""Every association measure is computed as log(count × a factor of the row × a factor of the column).
 
 For PMI(w, c) = log(n(w, c) / (n(w) · P(c))) the factors are 1 / n(w) and 1 / P(c).
 """
@@ -16,7 +16,10 @@ Factors = tuple[Doubles, Doubles]  # of the rows, and of the columns
 
 @kernel
 def add_marginals(counts: Counts, power: float, row_sums: OutDoubles, column_sums: OutDoubles) -> None:
-    """Sums of value^power. `column_sums` may be empty if it is not wanted."""
+    """Write each row's sum of value^power to `row_sums`, and add each column's sum to `column_sums`.
+
+    `column_sums` may be empty if it is not wanted.
+    """
     offsets, columns, values = counts
     for row in range(len(row_sums)):
         total = 0.0
@@ -42,7 +45,10 @@ def count_above(counts: Counts, factors: Factors, floor: float, lengths: OutLong
 def write_logs_above(
     counts: Counts, factors: Factors, floor: float, kept_columns: OutInts, kept_values: OutFloats
 ) -> None:
-    """Fill the outputs, whose length `count_above` gave."""
+    """Write the column and the logarithm of each cell whose scaled count is above `floor`.
+
+    `count_above` gives the length of the outputs.
+    """
     (offsets, columns, values), (row_factors, column_factors) = counts, factors
     ratios, labels = empty(1025, np.float64), empty(1025, np.int32)
     written = 0

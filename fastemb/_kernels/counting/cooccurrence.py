@@ -1,4 +1,6 @@
-"""Window counting. Rows are independent and summed as integers, so any division of the work is exact.
+"""These kernels count windows.
+
+Rows are independent and summed as integers, so any division of the work is exact.
 
 A row is gathered in a dense scratch array, and a two-level bitmap gives its columns in order. The
 kernels leave both zeroed.
@@ -25,7 +27,10 @@ def tally(ids: Ints, totals: OutLongs) -> None:
 
 @kernel
 def run_down(tallies: OutLongRows, start: int, stop: int, totals: OutLongs) -> None:
-    """In these columns, replace each row with `totals`, and add it to them."""
+    """Turn the columns from `start` to `stop` into running sums, which continue from `totals`.
+
+    Each row is replaced with `totals`, and its old values are added to `totals`.
+    """
     for row in range(len(tallies)):
         for word in range(start, stop):
             at = np.uint64(word)
@@ -34,7 +39,7 @@ def run_down(tallies: OutLongRows, start: int, stop: int, totals: OutLongs) -> N
 
 @kernel
 def index_positions(ids: Ints, start: int, stop: int, cursors: OutLongs, positions: OutInts) -> None:
-    """The scatter of a counting sort: list each position at its word's cursor."""
+    """List each position at its word's cursor, which is the scatter step of a counting sort."""
     for position in range(start, stop):
         word = ids[np.uint64(position)]
         if word != LINE_END:
@@ -83,10 +88,11 @@ def count_rows(
     work: Scratch,
     out: Cells,
 ) -> int:
-    """Count the rows whose positions, and their starts, `index` has. Distance d has weights[d − 1].
+    """Count the contexts of some words, a row for each, and return the number of cells.
 
-    The first `carried` ids repeat the end of the block before, which counted the pairs among them.
-    `ids` has a LINE_END at both ends. Returns the number of cells.
+    `index` has the words' positions, and where those of each word start. Distance d has weights[d − 1]. The
+    first `carried` ids repeat the end of the block before, which counted the pairs among them. `ids` has a
+    LINE_END at both ends.
     """
     (positions, starts), (left, right), (scratch, touched, _), lengths = index, sides, work, out[0]
     cells, last = 0, len(positions) - 1

@@ -1,4 +1,7 @@
-"""The dense steps of conjugate gradients. Each column is a problem of its own, with its own step sizes."""
+"""These kernels take the dense steps of conjugate gradients.
+
+Each column is a problem of its own, with its own step sizes.
+"""
 
 from fastemb._kernels.arrays import FloatRows, Floats, OutFloatRows, OutFloats
 from fastemb._kernels.jit import kernel
@@ -6,7 +9,7 @@ from fastemb._kernels.jit import kernel
 
 @kernel
 def add_squares(rows: FloatRows, squares: OutFloats) -> None:
-    """squares += the sum of each column's squares."""
+    """Add the sum of each column's squares to `squares`."""
     for i in range(len(rows)):
         for j in range(len(squares)):
             squares[j] += rows[i, j] * rows[i, j]
@@ -22,7 +25,10 @@ def advance(
     residual: OutFloatRows,
     squares: OutFloats,
 ) -> None:
-    """Move along the direction, whose `product` lacks the penalties. `squares` gains the new residual's."""
+    """Move the solution along the direction, and update the residual.
+
+    The direction's `product` lacks the penalties. The squares of the new residual are added to `squares`.
+    """
     for i in range(len(product)):
         penalty = penalties[i]
         for j in range(len(steps)):
@@ -37,7 +43,7 @@ def advance(
 def turn(
     residual: FloatRows, penalties: Floats, kept: Floats, direction: OutFloatRows, squares: OutFloats
 ) -> None:
-    """direction = residual + kept × direction. `squares` gains its squares, times the penalties."""
+    """Set direction = residual + kept × direction, and add its squares times the penalties to `squares`."""
     for i in range(len(residual)):
         penalty = penalties[i]
         for j in range(len(kept)):

@@ -1,4 +1,4 @@
-"""Sparse × dense products and transposition of compressed rows."""
+"""These kernels multiply compressed sparse rows by a dense matrix, and transpose such rows."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fastemb._kernels.queries.row_sums import PANEL, sum_panel
 
 @kernel
 def multiply_panel(rows: tuple[Longs, Ints, Floats], panel: FloatRows, out: OutFloatRows) -> None:
-    """out = the sparse rows × panel. Both dense matrices are PANEL wide."""
+    """Write the product of the sparse rows and `panel` to `out`. Both dense matrices are PANEL wide."""
     offsets, columns, values = rows
     for row in range(len(out)):
         start, count = offsets[row], offsets[row + 1] - offsets[row]

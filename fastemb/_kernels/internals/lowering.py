@@ -1,4 +1,4 @@
-"""What our intrinsics need in order to write LLVM IR."""
+"""This module provides what our intrinsics need in order to write LLVM IR."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ def array_pointer(context: Any, builder: Any, array_type: Any, array: Any) -> An
 
 
 def new_array(context: Any, builder: Any, array_type: Any, shape: list[Any], *, zeroed: bool) -> Any:
-    """It starts on a cache line. A failed allocation raises MemoryError."""
+    """Emit the allocation of an array that starts on a cache line. A failure raises MemoryError."""
     item = context.get_data_type(array_type.dtype)
     item_size = shape[0].type(context.get_abi_sizeof(item))
     strides = [item_size]
@@ -28,12 +28,15 @@ def new_array(context: Any, builder: Any, array_type: Any, shape: list[Any], *, 
 
 
 def no_value(context: Any) -> Any:
-    """What an intrinsic without a result returns."""
+    """Return the dummy value that an intrinsic without a result must return."""
     return context.get_dummy_value()
 
 
 def variable(builder: Any, initial: Any) -> Any:
-    """A slot in the function's entry block, which LLVM turns into a register. It is set here."""
+    """Return a new variable, which is set to `initial` at the current place in the code.
+
+    The variable is a slot in the function's entry block, which LLVM turns into a register.
+    """
     return cgutils.alloca_once_value(builder, initial)
 
 
@@ -42,7 +45,10 @@ def declared_function(module: Any, name: str, signature: Any) -> Any:
 
 
 def forbid_unrolling(module: Any, back_branch: Any) -> None:
-    """A loop's metadata must name itself first, for which llvmlite has no constructor."""
+    """Tell LLVM not to unroll the loop that `back_branch` closes.
+
+    A loop's metadata must name itself first, for which llvmlite has no constructor.
+    """
     hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
     identity = ir.MDValue(module, [], name=str(len(module.metadata)))
     identity.operands = (identity, hint)

@@ -1,4 +1,7 @@
-"""What the cache needs of Numba. Names are looked up at each call, where the cache can catch their lack."""
+"""This module provides what the cache needs of Numba.
+
+Names are looked up at each call, so that the cache can catch the error if one is missing.
+"""
 
 import pickle
 from typing import Any
@@ -7,19 +10,19 @@ import numba
 
 
 def definition_of(value: Any) -> Any:
-    """What a compiled function or an intrinsic is made from. Anything else stays as it is."""
+    """Return what a compiled function or an intrinsic is made from, and any other value unchanged."""
     if numba.extending.is_jitted(value):
         return value.py_func, value.targetoptions
     return value._defn if isinstance(value, numba.core.extending._Intrinsic) else value
 
 
 def processor_of(dispatcher: Any) -> tuple[str, ...]:
-    """The system, the CPU's model and the features that it compiles for."""
+    """Return the system, the CPU's model and the features that the dispatcher compiles for."""
     return dispatcher.targetctx.codegen().magic_tuple()
 
 
 def serialised(dispatcher: Any) -> bytes:
-    """Its one compiled form."""
+    """Return the dispatcher's one compiled form as bytes."""
     (compiled,) = dispatcher.overloads.values()
     with numba.core.compiler_lock.global_compiler_lock:
         if compiled.library.has_dynamic_globals:

@@ -1,4 +1,4 @@
-"""Tricks that only save time, most of it in compiling. Where Numba differs, they leave plain `njit`.
+"""These tricks only save time, mostly in compiling. Where Numba differs, they fall back to plain `njit`.
 
 They are off for a version that is not tested, since a mistake inside LLVM is no exception but a crash.
 """
@@ -22,7 +22,7 @@ _signatures: dict[Any, Any] = {}
 
 
 def _if_known(**options: bool) -> dict[str, Any]:
-    """Those of the options that this Numba has. It would refuse the others."""
+    """Return those of the options that this Numba has, because it would refuse the others."""
     try:
         known = numba.core.cpu.CPUTargetOptions
     except AttributeError:
@@ -37,7 +37,7 @@ BORROWING_OPTIONS = _if_known(_nrt=False)
 def _kernel_library() -> type:
     class KernelLibrary(numba.core.codegen.JITCodeLibrary):
         def _optimize_functions(self, module: Any) -> None:
-            """The passes over the whole module repeat all that these would do."""
+            """Skip the passes over each function, as those over the whole module repeat their work."""
             module.data_layout = self._codegen._data_layout
 
     return KernelLibrary
@@ -46,7 +46,10 @@ def _kernel_library() -> type:
 def _helper_library() -> type:
     class HelperLibrary(_kernel_library()):  # type: ignore[misc]
         def _optimize_final_module(self) -> None:
-            """Numba would optimise and assemble a helper by itself, and then again within each caller."""
+            """Keep the helper's code for its callers, without optimising or assembling it.
+
+            Numba would optimise and assemble a helper by itself, and then again within each caller.
+            """
             if not hasattr(self, "_finalized"):  # copying would call this again until the stack overflows
                 raise AttributeError("_finalized")
             self._finalized = True
@@ -59,7 +62,10 @@ def _helper_library() -> type:
 
 
 def _remembering(typing_context: Any) -> Any:
-    """Numba would try every rule for an operator anew at each use, and in each round of its inference."""
+    """Return a copy of the typing context that remembers the signatures of calls on scalars.
+
+    Numba would try every rule for an operator anew at each use, and in each round of its inference.
+    """
     scalar = numba.types.Number | numba.types.Boolean
 
     def resolve(function: Any, arguments: Any, named: Any) -> Any:
@@ -100,7 +106,7 @@ def _short_compiler(library: type) -> type:
 
 @functools.cache
 def _short_options(make_library: Callable[[], type]) -> dict[str, Any]:
-    """Empty if the tricks are off."""
+    """Return the options of `njit` that turn the tricks on, or an empty dict if the tricks are off."""
     if not versions.is_tested(numba.__version__):
         return {}
     try:
@@ -116,7 +122,10 @@ def entry_point(function: Any, options: dict[str, Any]) -> Any:
 
 
 def for_kernels_alone(function: Any, options: dict[str, Any]) -> Any:
-    """A compiled function that Python must not call. LLVM folds its constant arguments, so Numba need not."""
+    """Wrap a function so that it is compiled for kernels to call. Python must not call it.
+
+    LLVM folds the function's constant arguments, so Numba need not.
+    """
     short = _short_options(_helper_library)
     dispatcher = numba.njit(**options, **short, **_if_known(no_cpython_wrapper=True))(function)
     if short and hasattr(dispatcher, "get_call_template"):

@@ -1,1 +1,1 @@
-"""Kernels on finished vectors: sums of rows, pooling and analogies."""
+"""These kernels work on finished vectors: they sum rows, pool sentences and answer analogies."""

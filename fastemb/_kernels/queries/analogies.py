@@ -1,4 +1,4 @@
-"""Answering many analogies from the cosines of their few distinct words."""
+"""This module answers many analogies from the cosines of their few distinct words."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ _STRIDE = 256
 def _any_better(
     cosines: FloatRows, a: int, b: int, c: int, start: int, stop: int, add: float, mul: float, shift: float
 ) -> bool:
-    """A loop without branches or division, so that it vectorises."""
+    """Return whether any candidate from `start` to `stop` beats the best 3CosAdd or 3CosMul score.
+
+    The loop has no branch and no division, so that it vectorises.
+    """
     one, found = np.float32(1), np.int32(0)
     for i in range(stop - start):
         at = np.uint64(start + i)

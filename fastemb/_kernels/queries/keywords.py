@@ -1,4 +1,4 @@
-"""BM25, on tokens that are known by their hashes."""
+"""These kernels compute BM25 on tokens that are known by their hashes."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from fastemb._kernels.sampling import subkey
 
 @kernel
 def hash_tokens(text: Bytes, offsets: Longs, keys: OutLongs) -> None:
-    """Saved indexes and encoders hold these keys, so they must never change."""
+    """Write each token's hash to `keys`.
+
+    Saved indexes and encoders hold these keys, so they must never change.
+    """
     for token in range(len(keys)):
         key = 0
         for i in range(offsets[token], offsets[token + 1]):
@@ -21,7 +24,10 @@ def hash_tokens(text: Bytes, offsets: Longs, keys: OutLongs) -> None:
 def add_matches(
     rows: Ints, counts: Bytes, lengths: Ints, weight: float, floor: float, slope: float, scores: OutFloats
 ) -> None:
-    """The texts at `rows` have a term so many times, and each gains weight × its saturated count."""
+    """Add `weight` × the saturated count of one term to the score of each text at `rows`.
+
+    `counts` says how many times each of those texts has the term.
+    """
     for i in range(len(rows)):
         row = np.uint64(rows[i])
         count = np.float32(counts[i])

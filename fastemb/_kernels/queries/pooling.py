@@ -1,4 +1,4 @@
-"""From the ids of sentences to their vectors."""
+"""These kernels turn the ids of sentences into their vectors."""
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def _scale(out: OutFloatRows, line: int, factor: np.float32) -> None:
 
 @allocating_helper
 def _sum_known(ids: Ints, model: WeightedRows, out: OutFloatRows) -> np.ndarray:
-    """out[line] = weights @ rows over the line's known words. Returns how many each line has."""
+    """Write each line's weighted sum of its known words' rows, and return each line's number of them."""
     stored, word_weights = model
     rows, weights = empty(len(ids), np.int32), empty(len(ids), np.float32)
     ends, part = empty(len(out) + 1, np.int64), empty((1, out.shape[1]), np.float32)
@@ -79,7 +79,10 @@ def _sum_known(ids: Ints, model: WeightedRows, out: OutFloatRows) -> np.ndarray:
 
 @helper
 def _finish(words: Longs, finish: Finish, out: OutFloatRows) -> int:
-    """From sums to means, less their components. Returns how many lines had a word."""
+    """Remove the components from each sum, and turn it into a mean or a unit vector.
+
+    Return how many lines had a word.
+    """
     (components, strengths, normalize), filled = finish, 0
     for line in range(len(out)):
         for j in range(len(components)):
@@ -102,7 +105,10 @@ def pool(ids: Ints, model: WeightedRows, finish: Finish, out: OutFloatRows) -> i
 
 @helper
 def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> None:
-    """Signs that depend on the token's bytes alone. Saved encoders rely on them."""
+    """Fill the first row of `out` with random signs that depend on the token's bytes alone.
+
+    Saved encoders rely on these signs.
+    """
     key = np.uint64(0)
     for i in range(start, stop):
         key = random_bits(key, text[i] + 1)  # type: ignore[arg-type]
@@ -114,7 +120,10 @@ def _random_direction(text: Bytes, start: int, stop: int, out: OutFloatRows) -> 
 
 @helper
 def _is_numbered(text: Bytes, start: int, stop: int) -> bool:
-    """As an order number is. Two of those differ in n-grams that a model does not have."""
+    """Return whether the token has three or more digits, as an order number does.
+
+    Two such tokens differ in n-grams that a model does not have.
+    """
     digits = 0
     for i in range(start, stop):
         digits += ord("0") <= text[i] <= ord("9")
@@ -132,10 +141,11 @@ def pool_with_unknown(
     table: Ngrams,
     adds_hash: bool,
 ) -> int:
-    """`pool`, where a MISSING token counts too, with a vector of this `length`.
+    """Pool each line as `pool` does, but count a MISSING token too, with a vector of this `length`.
 
-    Its direction is that of its n-grams' sum, or a random one if the table has no buckets. With `adds_hash`,
-    it is random too if no n-gram is known, and halfway between the two for a number.
+    The vector's direction is that of the sum of the token's n-grams, or a random one if the table has no
+    buckets. With `adds_hash`, it is random too if no n-gram is known, and halfway between the two for a
+    number.
     """
     text, starts, stops, most_bytes = tokens
     scheme, in_use, places, ngrams, ngram_scales = table

@@ -1,4 +1,4 @@
-"""Weighted sums of rows that are stored as float32, float16 or int8.
+"""These kernels compute weighted sums of rows that are stored as float32, float16 or int8.
 
 A stored matrix comes as bytes, a row of them for each row; its dim tells the size of a value.
 """
@@ -43,7 +43,10 @@ def _sum_panel(
     *,
     width: int,
 ) -> None:
-    """out = weights[:count] @ panel[rows[:count], :width]. `last` bounds the index that is prefetched."""
+    """Write weights[:count] @ panel[rows[:count], :width] to `out`.
+
+    `last` bounds the index that is prefetched.
+    """
     b, lanes = emit.ir, min(width, LANES)
 
     def panel_row(index: Value) -> Value:
@@ -77,7 +80,10 @@ def weighted_sum(
     out: OutFloatRows,
     line: int,
 ) -> None:
-    """out[line] = weights[span] @ stored[rows[span]]. `last` is the last index of `rows` that is set."""
+    """Write weights[span] @ stored[rows[span]] to out[line].
+
+    `last` is the last index of `rows` that is set.
+    """
     (start, stop), dim, stride = span, out.shape[1], stored.shape[1]
     if start == stop:
         for d in range(dim):
@@ -98,6 +104,6 @@ def weighted_sum(
 
 @kernel
 def sum_rows(offsets: Longs, rows: Ints, weights: Floats, stored: ByteRows, out: OutFloatRows) -> None:
-    """A weighted sum for each span of `offsets`."""
+    """Write a weighted sum of rows to `out` for each span of `offsets`."""
     for line in range(len(out)):
         weighted_sum(rows, weights, (offsets[line], offsets[line + 1]), len(rows) - 1, stored, out, line)

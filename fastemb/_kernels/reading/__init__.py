@@ -1,1 +1,1 @@
-"""Kernels from bytes to tokens, ids, n-grams, phrases and numbers."""
+"""These kernels turn bytes into tokens, ids, n-grams, phrases and numbers."""

@@ -1,4 +1,4 @@
-"""Around Arrow's parser: where the quoted cells of a table lie, and a column of texts as lines."""
+"""These kernels help Arrow's parser: they find a table's quoted cells, and write a column as lines."""
 
 import numpy as np
 
@@ -44,7 +44,10 @@ def _divides_a_word(text: Bytes, line_end: int) -> bool:
 
 @kernel
 def join_as_lines(data: Bytes, offsets: Longs, out: OutBytes) -> None:
-    """Write each text and a line's end. One within a text becomes a VT, or a CR after a soft hyphen."""
+    """Write each text followed by a line feed.
+
+    A line feed within a text becomes a VT, or a CR after a soft hyphen.
+    """
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]
         line = out[offsets[row] - offsets[0] + row :]

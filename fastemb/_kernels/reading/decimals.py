@@ -1,4 +1,4 @@
-"""Parsing the rows of a text file of vectors."""
+"""This module parses the rows of a text file of vectors."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _digits(data: Bytes, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np
 
 @helper
 def _number(data: Bytes, at: np.uint64) -> tuple[np.uint64, float, bool]:
-    """Where the number ends, its value, and whether this parser could read it."""
+    """Return where the number at `at` ends, its value, and whether this parser could read it."""
     negative = data[at] == _MINUS
     first = at + np.uint64(negative)
     at, mantissa = _digits(data, first, np.uint64(0))

@@ -1,4 +1,4 @@
-"""fastText's character n-grams, as the buckets that they hash to."""
+"""These kernels list fastText's character n-grams, as the buckets that they hash to."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _OPENING, _CLOSING = b"<>"
 
 @helper
 def _byte(text: Bytes, start: int, length: int, i: int) -> np.int64:
-    """Byte i of `<word>`, sign-extended as fastText does."""
+    """Return byte i of `<word>`, sign-extended as in fastText."""
     return np.int64(np.int8(_OPENING if i == 0 else _CLOSING if i == length - 1 else text[start + i - 1]))
 
 

@@ -1,4 +1,4 @@
-"""NFC for valid UTF-8, wherever a table of single characters and one of pairs can settle it."""
+"""This module puts valid UTF-8 into NFC, wherever tables of single characters and of pairs suffice."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _MERGED_GAP = 256  # Python pays per span, so spans this close become one
 
 
 def pair_key(first: int, second: int) -> int:
-    """The low bits, which pick the slot, depend on both."""
+    """Return the hash key of two code points. The low bits, which pick the slot, depend on both."""
     return first << 42 | second << 21 | (first * 40_503 + second * 2_654_435_761 >> 5) & CODE_POINT
 
 
@@ -35,7 +35,7 @@ _pair_key = helper(pair_key)
 
 @helper
 def eight_at(data: Bytes, i: int) -> int:
-    """Eight bytes, the first in the low bits, and zeros past the end."""
+    """Return the eight bytes from `i` on, with the first in the low bits, and zeros past the end."""
     if i + 8 <= len(data):
         return np.int64(read_eight_bytes(address(data) + i))  # type: ignore[return-value]
     bits = 0
@@ -46,7 +46,10 @@ def eight_at(data: Bytes, i: int) -> int:
 
 @helper
 def decode(bits: int) -> tuple[int, int]:
-    """The first code point and its length in bytes. No branch, since spaces and letters mix unpredictably."""
+    """Return the first code point in `bits`, and its length in bytes.
+
+    The code has no branch, since spaces and letters mix unpredictably.
+    """
     lead = bits & 0xFF
     size = (0x4322_1111_1111_1111 >> (lead >> 4 << 2)) & 7
     rest = (bits << 4 & 0x3F000) | (bits >> 10 & 0xFC0) | (bits >> 24 & 0x3F)

@@ -1,4 +1,4 @@
-"""Finding and joining phrases in a text of ids.
+"""These kernels find and join phrases in a text of ids.
 
 A candidate is a word, any connectors, and the next word. It is found from its last word backwards, so
 any span of a text can be searched alone. It has two 64-bit keys. One is a hash of its joined spelling,
@@ -53,7 +53,7 @@ def hash_spellings(text: Bytes, bounds: Longs, spellings: OutLongRows, keys: Out
 
 @helper
 def _candidate_start(ids: Ints, last: int, floor: int, roles: Bytes) -> int:
-    """Where the candidate that ends at `last` starts, or −1 if there is none from `floor` on."""
+    """Return where the candidate that ends at `last` starts, or −1 if there is none from `floor` on."""
     if ids[np.uint64(last)] < 0 or roles[np.uint64(ids[np.uint64(last)])] & CONNECTS:
         return -1
     for first in range(last - 1, floor - 1, -1):
@@ -105,7 +105,7 @@ def bin_words(keys: Longs, words: OutLongs, starts: OutInts) -> None:
 
 @allocating_kernel
 def bin_keys(ids: Ints, span: tuple[int, int], words: Words, binned: OutLongs, starts: OutInts) -> None:
-    """The same for the spelling keys of the candidates that end in a span."""
+    """List the spelling keys of the candidates that end in a span by their bins, as `bin_words` does."""
     keys, count = empty(span[1] - span[0], np.int64), 0
     for last in range(span[0], span[1]):
         first = _candidate_start(ids, last, 0, words[0])
@@ -117,7 +117,7 @@ def bin_keys(ids: Ints, span: tuple[int, int], words: Words, binned: OutLongs, s
 
 @kernel
 def gather_bin(binned: Longs, span_size: int, starts: IntRows, number: int, keys: OutLongs) -> None:
-    """A bin's keys from all spans, each of which has a row of `starts`."""
+    """Copy one bin's keys from all spans into `keys`. Each span has a row of `starts`."""
     count = 0
     for span in range(len(starts)):
         for i in range(span * span_size + starts[span, number], span * span_size + starts[span, number + 1]):
@@ -127,7 +127,10 @@ def gather_bin(binned: Longs, span_size: int, starts: IntRows, number: int, keys
 
 @kernel
 def count_runs(keys: Longs, least: int, frequent: OutLongRows) -> tuple[int, int]:
-    """In sorted keys: how many are distinct, and how many occur `least` times, which `frequent` lists."""
+    """Return how many of the sorted keys are distinct, and how many occur at least `least` times.
+
+    `frequent` gets those keys and their counts.
+    """
     distinct = found = start = 0
     for i in range(1, len(keys) + 1):
         if i == len(keys) or keys[i] != keys[start]:

@@ -1,4 +1,4 @@
-"""Splitting valid UTF-8 into tokens.
+"""These kernels split valid UTF-8 into tokens.
 
 The tokens go into `text` back to back, and token i spans offsets[i] to offsets[i + 1]. An empty
 token marks a line's end.
@@ -38,14 +38,14 @@ def _is_glue(point: int, version: int) -> bool:
 
 @helper
 def _character(data: Bytes, i: int, characters: Longs) -> tuple[int, int, int]:
-    """Its code point, its length and its flags. Past the end it is NUL."""
+    """Return the code point, length and flags of the character at `i`, which is NUL past the end."""
     point, size = decode(eight_at(data, i))
     return point, size, characters[np.uint64(point)]
 
 
 @helper
 def _follows_virama(data: Bytes, i: int, characters: Longs) -> bool:
-    """One of three bytes, as those of the Indic scripts are."""
+    """Return whether a virama of three bytes, as those of the Indic scripts are, ends just before `i`."""
     if i < 3 or data[i - 3] >> 4 != 0xE:
         return False
     flags = _character(data, i - 3, characters)[2]

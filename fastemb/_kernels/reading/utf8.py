@@ -1,4 +1,4 @@
-"""A check of bytes that, unlike Python's codec, runs without the GIL."""
+"""This module checks that bytes are valid UTF-8. Unlike Python's codec, it runs without the GIL."""
 
 import numpy as np
 
@@ -11,7 +11,10 @@ _INVALID, _LONE_RETURN = 1, 2
 
 @helper
 def _faults(third_last: int, second_last: int, last: int, byte: int) -> np.uint8:
-    """Of a byte, given the three before it. See table 3-7 of the Unicode standard."""
+    """Return the flags of a byte's faults, given the three bytes before it.
+
+    See table 3-7 of the Unicode standard.
+    """
     must_continue = (last >= 0xC0) | (second_last >= 0xE0) | (third_last >= 0xF0)
     continues = (byte >= 0x80) & (byte < 0xC0)  # with a mask, Numba would widen the lanes to 64 bits
     invalid = (must_continue != continues) | (byte == 0xC0) | (byte == 0xC1) | (byte > 0xF4)
@@ -27,7 +30,7 @@ def _byte_or_nul(data: Bytes, i: int) -> int:
 
 @kernel
 def inspect(data: Bytes) -> tuple[bool, bool]:
-    """Whether it is valid UTF-8, and whether it has a CR that no LF follows."""
+    """Return whether the data is valid UTF-8, and whether it has a CR that no LF follows."""
     found = np.uint8(0)
     second, third, fourth = data[1:], data[2:], data[3:]
     for i in range(len(fourth)):  # no branch, so that it vectorises

@@ -1,4 +1,4 @@
-"""A hash table from tokens to ids, with open addressing.
+"""This hash table maps tokens to ids, with open addressing.
 
 A slot holds a word's first eight bytes and its length and id, so most lookups never read the stored
 text. Every text array must have eight spare bytes at its end.
@@ -28,7 +28,7 @@ OutTable = tuple[OutLongRows, OutBytes, OutLongs]
 
 @helper
 def _piece(text: Bytes, start: int, length: int) -> np.uint64:
-    """Up to eight bytes, of at least one."""
+    """Return up to eight bytes of the text from `start` on, as one number. `length` must be at least 1."""
     unwanted = np.uint64(64 - 8 * least(length, 8))
     return read_eight_bytes(address(text) + start) << unwanted
 
@@ -51,7 +51,7 @@ def _write_homes(text: Bytes, offsets: Longs, slot_count: int, homes: OutInts) -
 
 @helper
 def _probe(text: Bytes, start: int, length: int, slot: int, table: Table) -> tuple[int, int]:
-    """The token's slot and id, or the free slot where it belongs and MISSING."""
+    """Return the token's slot and id, or else the free slot where the token belongs and MISSING."""
     (slots, stored, stored_offsets), head = table, np.int64(_piece(text, start, length))
     while True:
         entry = slots[np.uint64(slot), _LENGTH_AND_ID]
@@ -76,7 +76,7 @@ def _occupy(slots: OutLongRows, slot: int, text: Bytes, start: int, length: int,
 
 @helper
 def _copy(text: Bytes, start: int, length: int, target: OutBytes, to: int) -> None:
-    """Eight bytes at a time, so it may write up to seven more."""
+    """Copy `length` bytes, eight at a time, so that up to seven more may be written."""
     for done in range(0, length, 8):
         write_eight_bytes(address(target) + to + done, read_eight_bytes(address(text) + start + done))
 
@@ -156,7 +156,7 @@ def fill_slots(stored: Bytes, stored_offsets: Longs, slots: OutLongRows) -> None
 
 @kernel
 def write_heads(stored: Bytes, stored_offsets: Longs, ids: Longs, heads: OutLongs) -> None:
-    """Each word's first seven bytes, as a number that sorts as they do."""
+    """Write each word's first seven bytes to `heads`, as a number that sorts as the bytes do."""
     for i, word in enumerate(ids):
         length = least(7, stored_offsets[word + 1] - stored_offsets[word])
         eight, head = read_eight_bytes(address(stored) + stored_offsets[word]), np.int64(0)
@@ -178,7 +178,7 @@ def gather(text: Bytes, offsets: Longs, places: Longs, gap: int, picked: OutByte
 
 @kernel
 def renumber(ids: OutInts, new_ids: Ints, keeps_empty_lines: bool) -> int:
-    """Rewrite in place, without words that lack a new id. Returns the length."""
+    """Replace the ids with their new ones in place, drop those that have none, and return the length."""
     written, previous = 0, MISSING
     for word in ids:
         if word >= 0:
