@@ -1,1 +1,1 @@
-"""Co-occurrence counts and the association measures on them."""
+"""This package counts co-occurrences, and computes association measures from the counts."""

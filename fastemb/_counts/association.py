@@ -1,4 +1,4 @@
-"""PMI and its relatives, from counts."""
+"""This module computes PMI and its relatives from counts."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack

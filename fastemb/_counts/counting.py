@@ -1,4 +1,4 @@
-"""count, and the counting stage of the trainers that take raw text."""
+"""This module holds `count`, and the counting stage of the trainers that take raw text."""
 
 from typing import Any, Unpack
 
@@ -20,7 +20,7 @@ COUNT = CountOptions(subsample=0)
 
 
 class CountKeywords(WindowKeywords, CorpusKeywords, SeedKeywords, total=False):
-    """Those of every function that counts a text."""
+    """Every function that counts a text takes these keywords."""
 
     side: str | None
 
@@ -36,7 +36,10 @@ def _counted(source: Any, text: TextOptions, options: CountOptions, resources: R
 
 
 def _may_hold_counts(array: NDArray[Any]) -> bool:
-    """Rows of ids have zeros as padding, at one end, and seldom among their other ids."""
+    """Return whether the array may be a matrix of counts, and not rows of ids.
+
+    Rows of ids have zeros as padding, at one end, and seldom among their other ids.
+    """
     if array.shape[0] == array.shape[1]:
         return True
     is_zero = array[:1000] == 0
@@ -45,7 +48,7 @@ def _may_hold_counts(array: NDArray[Any]) -> bool:
 
 
 def as_counts(source: Any, text: TextOptions, options: CountOptions, resources: Resources) -> Cooccurrence:
-    """For trainers: `source` itself if it is counts, else the result of the earlier stages."""
+    """Return the counts for a trainer: `source` itself if it is counts, and else the counts of its text."""
     if isinstance(source, Cooccurrence):
         text.refuse_given("the text is already counted")
         options.refuse_given("the text is already counted", [n for n in options.rules() if n != "seed"])

@@ -1,4 +1,4 @@
-"""Building the rows of a sparse matrix of integers on several threads, and storing them in order."""
+"""This module builds the rows of a sparse matrix of integers on several threads, and stores them in order."""
 
 import threading
 from collections import deque
@@ -21,7 +21,7 @@ Arrays = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]  # offsets, c
 
 
 class Cells(NamedTuple):
-    """Consecutive rows of a matrix."""
+    """This record holds the cells of some consecutive rows of a matrix."""
 
     lengths: NDArray[np.int64]
     columns: NDArray[np.int32]
@@ -29,7 +29,7 @@ class Cells(NamedTuple):
 
 
 class CellStore(ExitStack):
-    """Matrices back to back, in memory up to a budget and on disk beyond it.
+    """A store holds matrices back to back, in memory up to a budget and on disk beyond it.
 
     With a `scale`, the values are divided by it, and else they stay integers.
     """
@@ -45,7 +45,7 @@ class CellStore(ExitStack):
         self._offsets.reserve(1)[0] = self._columns.length
 
     def place(self, cells: Cells) -> Callable[[], None]:
-        """Makes room for the next rows, and returns the work of writing them, for any thread to do."""
+        """Make room for the next rows, and return a function that writes them, for any thread to call."""
         first, offsets = self._columns.length, self._offsets.reserve(len(cells.lengths))
         columns, values = self._columns.reserve(len(cells.columns)), self._values.reserve(len(cells.values))
 
@@ -63,7 +63,7 @@ class CellStore(ExitStack):
 
 
 class RowBuilder:
-    """Runs a row-building kernel over all rows, with a scratch space for each thread."""
+    """A builder runs a row-building kernel over all rows, with a scratch space for each thread."""
 
     def __init__(self, width: int, threads: int, on_rows: Callable[[int], None] = lambda count: None) -> None:
         self.width, self.threads, self._on_rows, self._local = width, threads, on_rows, threading.local()
@@ -75,7 +75,10 @@ class RowBuilder:
         return self._local.arrays
 
     def build(self, additions: NDArray[np.int64], fill: Callable[..., int], store: CellStore) -> None:
-        """`additions` bounds each row's work. `fill` is given a span of rows and the work arrays."""
+        """Build all rows with `fill`, and put them into the store in order.
+
+        `additions` bounds each row's work. `fill` is given a span of rows and the work arrays.
+        """
         writes: deque[Callable[[], None]] = deque()
         most_cells = np.minimum(additions, self.width)
         bounds = offsets_of(most_cells)
@@ -100,6 +103,9 @@ class RowBuilder:
         run_all(lambda write: write(), writes, self.threads)
 
     def add_up(self, runs: Arrays, store: CellStore) -> None:
-        """Matrices that lie back to back, with a row of offsets for each. A row may repeat a column."""
+        """Add up the matrices that lie back to back in `runs`, and put their sum into the store.
+
+        `runs` has a row of offsets for each matrix. A matrix's row may repeat a column.
+        """
         merge = partial(_kernels.cooccurrence.merge_rows, runs)
         self.build(np.diff(runs[0].sum(axis=0)), lambda start, _, *work: merge(start, *work), store)

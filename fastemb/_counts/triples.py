@@ -1,4 +1,4 @@
-"""(word, context, count) data from Python, SciPy or a file, as sparse rows."""
+"""This module turns (word, context, count) data from Python, SciPy or a file into sparse rows."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -24,7 +24,10 @@ _FEWEST_CELLS_IN_A_TASK = 1 << 16
 
 
 def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int], threads: int) -> SparseRows:
-    """Repeated pairs add up, and zeros are not stored. The sums are the same at any thread count."""
+    """Return the cells as sparse rows, in which repeated pairs add up and zeros are not stored.
+
+    The sums are the same at any thread count.
+    """
     from scipy.sparse import coo_array
 
     values = np.asarray(values, np.float64)
@@ -49,7 +52,7 @@ def summed_cells(rows: Any, columns: Any, values: Any, shape: tuple[int, int], t
 
 
 def _in_order_of_totals(pairs: NamedPairs, side: int) -> NDArray[np.intp]:
-    """The places of a side's names, by falling total and then by bytes."""
+    """Return the places of a side's names, ordered by falling total and then by bytes."""
     used = pairs.used_by(side)
     totals = np.zeros(len(pairs.names))
     np.add.at(totals, pairs.sides[side], pairs.values)
@@ -80,7 +83,10 @@ def _labels(given: Iterable[str] | None, length: int, name: str) -> list[str]:
 
 
 def require_mostly_used(matrix: Any) -> None:
-    """Each row and column gets a name, so a huge shape around a few cells would fill the memory."""
+    """Raise an error if the matrix has a huge shape around a few cells.
+
+    Each row and column gets a name, so such a matrix would fill the memory.
+    """
     if max(matrix.shape) > max(MAX_UNNAMED_SIDE, UNNAMED_SIDE_FOR_A_CELL * matrix.nnz):
         raise DataError(
             f"the matrix has the shape {matrix.shape} and only {matrix.nnz:,} cell(s); the limit of a side "

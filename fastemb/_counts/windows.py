@@ -1,4 +1,4 @@
-"""Counting the windows of a text: a block of it at a time, then a merge of the blocks' matrices."""
+"""This module counts the windows of a text a block at a time, and then merges the blocks' matrices."""
 
 import math
 import sys
@@ -39,7 +39,7 @@ class CountOptions(Seeded, WindowOptions):
     side: str = option("both", "where contexts are taken", choice, SIDES)
 
     def integer_weights(self) -> tuple[NDArray[np.int64], int]:
-        """The weight at each distance, and the number that they are to be divided by."""
+        """Return the integer weight at each distance, and the number by which to divide the weights."""
         distances = np.arange(1, self.window + 1)
         if self.weighting == "linear":
             return self.window + 1 - distances, self.window
@@ -63,7 +63,7 @@ def _blocks(
     size: int,
     threads: int,
 ) -> Iterator[tuple[_Block, int]]:
-    """Each with the number of ids that were read for it."""
+    """Yield the subsampled text in blocks, each with the number of ids that were read for it."""
     buffer, spare = (np.empty(min(size, len(ids)) + options.window + 2, np.int32) for _ in range(2))
     key, carried = random_key(options.seed, "counting"), 1
 
@@ -83,7 +83,10 @@ def _blocks(
 
 
 def _count_block(block: _Block, options: CountOptions, builder: RowBuilder, store: CellStore) -> None:
-    """The first rows may each be more than a thread's share, so they are counted in parts and added up."""
+    """Count the windows of one block into the store.
+
+    The first rows may each be more than a thread's share, so they are counted in parts and added up.
+    """
     threads, weights = builder.threads, options.integer_weights()[0]
     starts = sort_positions(block.ids, builder.width, block.positions, threads)
     positions, sides = block.positions[: starts[-1]], (options.side != "right", options.side != "left")
@@ -116,7 +119,10 @@ def count_windows(
     as_integers: bool = False,
     first_position: int = 0,
 ) -> SparseRows:
-    """`first_position` is where `ids` starts in the whole text, which subsampling depends on."""
+    """Return the weighted counts of each word's contexts, as sparse rows.
+
+    `first_position` is where `ids` starts in the whole text, which subsampling depends on.
+    """
     words, scale = len(word_counts), None if as_integers else options.integer_weights()[1]
     budget, threads, progress = resources.budget, resources.threads, resources.progress
     # Half the budget holds a block's ids and their positions, and half holds the result.
