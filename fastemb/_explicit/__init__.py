@@ -1,1 +1,1 @@
-"""Vectors that are computed from counts and not trained: SPPMI and its SVD."""
+"""This package computes vectors from counts without training: SPPMI and its SVD."""

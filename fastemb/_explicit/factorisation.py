@@ -1,4 +1,7 @@
-"""Truncated SVD of sparse rows: randomized block Krylov (Musco and Musco, 2015), or SciPy's ARPACK."""
+"""This module computes the truncated SVD of sparse rows.
+
+It uses randomized block Krylov iteration (Musco and Musco, 2015), or SciPy's ARPACK.
+"""
 
 import math
 from functools import partial
@@ -31,7 +34,10 @@ def _inner(left: Matrix, right: Matrix, threads: int) -> Matrix:
 
 
 def _orthonormalise(block: Matrix, basis: Matrix, seed: int, threads: int) -> None:
-    """Its columns also become orthogonal to `basis`. Random ones stand in where the rank runs out."""
+    """Make the block's columns orthonormal, and orthogonal to `basis`, in place.
+
+    Random columns stand in where the rank runs out.
+    """
 
     def subtract(overlap: Matrix, rows: slice) -> Matrix:
         block[rows] -= basis[rows] @ overlap
@@ -59,7 +65,7 @@ def _orthonormalise(block: Matrix, basis: Matrix, seed: int, threads: int) -> No
 def _krylov_directions(
     matrix: SparseRows, transposed: SparseRows, dim: int, iterations: int, seed: int, resources: Resources
 ) -> Matrix:
-    """The leading right singular vectors within the span of Q, AᵀAQ, (AᵀA)²Q and so on.
+    """Return the leading right singular vectors within the span of Q, AᵀAQ, (AᵀA)²Q and so on.
 
     Keeping every iterate reaches the accuracy of plain power iteration with half the products.
     """
@@ -94,7 +100,7 @@ def _krylov_directions(
 
 
 def _gram_directions(matrix: SparseRows, dim: int, threads: int) -> Matrix:
-    """Exact, for a matrix with few columns."""
+    """Return the exact leading right singular vectors of a matrix with few columns, from its Gram matrix."""
 
     def gram(span: tuple[int, int]) -> NDArray[np.float64]:
         part = sparse[slice(*span)].toarray().astype(np.float64)
@@ -134,7 +140,7 @@ def _bytes_needed(matrix: SparseRows, dim: int, solver: str, iterations: int) ->
 def truncated_svd(
     matrix: SparseRows, dim: int, solver: str, iterations: int, seed: int, resources: Resources
 ) -> tuple[Matrix, NDArray[np.float64], Matrix]:
-    """U, the singular values from the largest down, and V. Past the rank all three hold zeros."""
+    """Return U, the singular values from the largest down, and V. Past the rank all three hold zeros."""
     require_memory(_bytes_needed(matrix, dim, solver, iterations), f"an SVD at dim {dim:,}", SMALLER_MODEL)
     # Work on the side with fewer columns, where the basis is smaller.
     tall, wide, threads = matrix, matrix.transposed(resources.budget, resources.threads), resources.threads

@@ -1,4 +1,4 @@
-"""train_sppmi and train_svd: vectors from the shifted PPMI matrix (Levy and Goldberg, 2014)."""
+"""`train_sppmi` and `train_svd` make vectors from the shifted PPMI matrix (Levy and Goldberg, 2014)."""
 
 from dataclasses import dataclass
 from typing import Annotated, Unpack
