@@ -1,1 +1,1 @@
-"""From edges to walks, and from walks to vectors."""
+"""This package turns edges into walks, and walks into vectors."""

@@ -1,4 +1,4 @@
-"""Whether the two ends of the edges are the same kind of thing, or two kinds such as users and items."""
+"""This module tells whether the edges join things of one kind, or of two such as users and items."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -26,7 +26,10 @@ def _kind(heading: str) -> str:
 
 
 def reason_for_two_kinds(headings: Sequence[str], first_line: bytes) -> str | None:
-    """user_id and item_id name two kinds. Neither from_user and to_user nor user and friend do."""
+    """Return why the two ends of the edges seem to be of two kinds, or None if they do not.
+
+    The headings user_id and item_id name two kinds. Neither from_user and to_user nor user and friend do.
+    """
     if _KONECTS_BIPARTITE.match(first_line):
         return "the file says that the graph is bipartite"
     kinds = {_kind(heading) for heading in headings} - {""}
@@ -36,7 +39,10 @@ def reason_for_two_kinds(headings: Sequence[str], first_line: bytes) -> str | No
 
 
 def require_one_numbering(shared_names: Iterable[str], reason: str) -> None:
-    """For ends that seem to be of two kinds. The same name is one thing, but the same number need not be."""
+    """Raise an error if ends that seem to be of two kinds have a number in common.
+
+    The same name is one thing, but the same number need not be.
+    """
     shared = next(filter(str.isdigit, shared_names), None)
     if shared is not None:
         raise DataError(
@@ -46,7 +52,7 @@ def require_one_numbering(shared_names: Iterable[str], reason: str) -> None:
 
 
 def prefixes(headings: Sequence[str]) -> tuple[str, str]:
-    """Of the nodes' names on the two sides of a bipartite graph."""
+    """Return the prefixes of the nodes' names on the two sides of a bipartite graph."""
     names = [heading.strip() for heading in headings]
     if len({name for name in names if name and not name.isdigit()}) < 2:
         names = ["source", "target"]

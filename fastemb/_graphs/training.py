@@ -1,4 +1,4 @@
-"""train_graph: walks, and then SGNS with defaults that suit them."""
+"""`train_graph` takes random walks, and then runs SGNS with defaults that suit them."""
 
 import os
 from dataclasses import dataclass, replace
@@ -41,7 +41,10 @@ class GraphKeywords(WalkKeywords, LocalRunKeywords, PairKeywords):
 
 
 def _suitable_rate(graph: Graph, pairs_of_a_node: float) -> float:
-    """Much training makes a node's vector tell its edges and not its region, soonest if it has few."""
+    """Return a learning rate that suits the graph and the number of pairs that each node trains on.
+
+    Much training makes a node's vector tell its edges and not its region, soonest if it has few edges.
+    """
     nodes = len(graph.nodes)
     richness = min(len(graph.rows.columns) / nodes, nodes / 300)
     return min(0.05, 36 * max(1, richness) ** 0.5 / pairs_of_a_node)

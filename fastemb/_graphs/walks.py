@@ -1,4 +1,4 @@
-"""walks: a graph as a Corpus of random walks."""
+"""`walks` turns a graph into a Corpus of random walks."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -42,7 +42,10 @@ class WalkOptions(Seeded):
     )
 
     def for_edges(self, edges: Any) -> Self:
-        """Only a networkx graph says whether it is directed."""
+        """Return these options with `directed` settled, from the edges if it was not given.
+
+        Only a networkx graph says whether it is directed.
+        """
         if self.directed is not None:
             return self
         return replace(self, directed=hasattr(edges, "is_directed") and bool(edges.is_directed()))
@@ -59,7 +62,7 @@ class WalkKeywords(TableKeywords, ResourceKeywords, SeedKeywords, total=False):
 
 
 def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
-    """As lines of equal length. This uses up the graph's weights."""
+    """Return the ids of all walks, as lines of equal length. This overwrites the graph's weights."""
     offsets, targets, sums = graph.rows.offsets, graph.rows.columns, graph.rows.values
     if sums.min() == sums.max():
         sums = sums[:0]
@@ -87,7 +90,7 @@ def _walked(graph: Graph, options: WalkOptions, resources: Resources) -> Ids:
 
 
 def _renumbered(ids: Ids, order: NDArray[np.intp], threads: int) -> Ids:
-    """In place, and without the gaps past dead ends."""
+    """Renumber the nodes in place by their `order`, and return the ids without the gaps past dead ends."""
     new_ids, pieces, end = np.argsort(order).astype(np.int32), cut_up([ids], _IDS_PER_CALL), 0
     lengths = run_all(lambda piece: _kernels.word_table.renumber(piece, new_ids, True), pieces, threads)
     for piece, length in zip(pieces, lengths, strict=True):
@@ -96,7 +99,10 @@ def _renumbered(ids: Ids, order: NDArray[np.intp], threads: int) -> Ids:
 
 
 def without_lone_loops(graph: Graph, spared: Collection[str] = ()) -> Graph:
-    """A node whose only edge leads to itself would get a vector that means nothing."""
+    """Return the graph without the self-loops that are a node's only edge, except at `spared` nodes.
+
+    Such a node would get a vector that means nothing.
+    """
     offsets, targets = graph.rows.offsets, graph.rows.columns
     single = np.flatnonzero(np.diff(offsets) == 1)
     looped = single[targets[offsets[single]] == single]
