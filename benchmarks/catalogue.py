@@ -1,4 +1,4 @@
-"""The sections in the order of the results, and the code on which each one's figures depend."""
+"""This module lists the sections in the order of the results, with the code that their figures depend on."""
 
 import ast
 import hashlib
@@ -56,7 +56,7 @@ _ENCODERS = (*_SENTENCES, "_kernels/counting", "_kernels/training", "_encoders")
 
 @cache
 def _code_of(path: Path) -> str:
-    """The file without what cannot change a result: its layout, its comments and its docstrings."""
+    """Return the file's code without what cannot change a result: its layout, comments and docstrings."""
     tree = ast.parse(path.read_text("utf-8"))
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
@@ -146,12 +146,12 @@ QUICK = ("sgns", "reading", "counting", "svd", "sentences", "queries")
 
 
 def saved_runs(folder: Path) -> dict[str, Any]:
-    """The results that the folder holds, by their sections' names."""
+    """Return the results that the folder holds, by their sections' names."""
     paths = {name: folder / f"{name}.json" for name in SECTIONS}
     return {name: json.loads(path.read_text("utf-8")) for name, path in paths.items() if path.exists()}
 
 
 def stale_sections(folder: Path) -> list[str]:
-    """Those whose result is missing from the folder, or was measured on other code."""
+    """Return the sections whose result is missing from the folder, or was measured on other code."""
     measured_on = {name: run["code"] for name, run in saved_runs(folder).items()}
     return [name for name, entry in SECTIONS.items() if measured_on.get(name) != entry.code_digest()]

@@ -1,4 +1,7 @@
-"""Running jobs in their own processes, in alternating repeats, with time, memory and quality."""
+"""The harness measures the time, memory and quality of jobs.
+
+Each job runs in its own process, and the repeats alternate.
+"""
 
 import json
 import os
@@ -30,9 +33,10 @@ Measured = dict[str, Any] | None  # None where the tool is missing
 
 @dataclass(frozen=True)
 class Job:
-    """`needs` is a module or a program. A job that writes vectors to the path `out` gets them scored.
+    """A job is one call to measure in a process of its own.
 
-    `scored` may be a function to use in place of `Bench.quality`.
+    `needs` names a module or a program that the job requires. With `scored`, the vectors that the job writes
+    to the path `out` are scored. `scored` may be a function to use in place of `Bench.quality`.
     """
 
     function: Callable[..., Any]
@@ -79,7 +83,10 @@ def window_pairs(corpus: fe.Corpus, options: PairOptions) -> WindowPairs:
 
 
 def _anonymous_bytes(process: psutil.Process) -> int:
-    """Resident memory without mapped files, which the system can drop at will."""
+    """Return the resident memory of a process and its children.
+
+    Mapped files are left out, because the system can drop them at will.
+    """
     total = 0
     with suppress(psutil.Error):
         for member in [process, *process.children(recursive=True)]:
@@ -90,7 +97,10 @@ def _anonymous_bytes(process: psutil.Process) -> int:
 
 @dataclass
 class Bench:
-    """`raw` is the user's text, and `tokens` the same as lower-case words between single spaces."""
+    """A bench holds the texts and settings of a benchmark run, and runs its jobs.
+
+    `raw` is the user's text, and `tokens` is the same as lower-case words between single spaces.
+    """
 
     raw: Path
     tokens: Path
@@ -104,7 +114,10 @@ class Bench:
     peer_scores: PeerScores
 
     def first(self, tokens: int) -> Path:
-        """The lines of `tokens` that hold about so many, for a peer that would take too long on all."""
+        """Return a file of the first lines of the tokenised text, which hold about `tokens` tokens.
+
+        The shorter text is for a peer that would take too long on the whole.
+        """
         if not (path := self.scratch / f"first-{tokens}.txt").exists():
             with open(self.tokens, "rb") as source, open(path, "wb") as target:
                 while tokens > 0 and (line := source.readline()):
@@ -113,7 +126,7 @@ class Bench:
         return path
 
     def unpacked(self) -> Path:
-        """The first text as it was written, without its compression."""
+        """Return the path of a copy of the first text as it was written, without its compression."""
         path = self.scratch / "plain.txt"
         if not path.exists():
             path.write_bytes(b"".join(raw_chunks(self.raw)))
@@ -125,7 +138,7 @@ class Bench:
         return path
 
     def kept(self, job: Job) -> Measured:
-        """A peer's scores from a long run, which is made only if none is kept for the same conditions."""
+        """Return a peer's scores from a long run, which is made only if none is kept for these conditions."""
         if not job.available():
             return None
         return self.peer_scores.of(
@@ -182,11 +195,14 @@ class Bench:
         return facts | (score(self, fe.load(out)) if job.scored else {})
 
     def compare(self, jobs: dict[str, Job], repeats: int | None = None) -> dict[str, Measured]:
-        """Each job's median of every number, with the single runs under "runs"."""
+        """Run the jobs in turn, and return each job's median of every number.
+
+        The single runs stand under "runs".
+        """
         return self.alternate([jobs] * (repeats or self.repeats))
 
     def alternate(self, rounds: list[dict[str, Job]]) -> dict[str, Measured]:
-        """`compare`, where the rounds may differ, as in their seeds."""
+        """Run and summarise jobs as `compare` does, in rounds that may differ, for example in their seeds."""
         runs: dict[str, list[dict[str, Any]]] = {name: [] for name in rounds[0]}
         for jobs in rounds:
             for name, job in jobs.items():
@@ -196,7 +212,7 @@ class Bench:
         return {name: _summary(found) if found else None for name, found in runs.items()}
 
     def around(self, name: str, ours: Job, peers: dict[str, Job]) -> dict[str, Measured]:
-        """Each peer runs once, between two runs of ours."""
+        """Run each peer once, between two runs of ours, and return the results of all."""
         before, theirs = self.once(ours), self.compare(peers, 1)
         return {name: _summary([before, self.once(ours)])} | theirs
 

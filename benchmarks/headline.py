@@ -1,4 +1,4 @@
-"""The README's one table, which repeats the main figures of the published results."""
+"""This module makes the README's one table, which repeats the main figures of the published results."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""The child process of one measurement: `python -m benchmarks.job MODULE FUNCTION PARAMETERS RESULT`."""
+"""This module is the child process of one measurement.
+
+It runs as `python -m benchmarks.job MODULE FUNCTION PARAMETERS RESULT`.
+"""
 
 import json
 import sys
@@ -10,7 +13,7 @@ from pathlib import Path
 
 
 class Clock:
-    """Records when each timed phase ran, so that the parent can match its memory samples to it."""
+    """A clock records when each timed phase ran, so that the parent can match its memory samples to it."""
 
     def __init__(self) -> None:
         self.phases: dict[str, tuple[float, float]] = {}

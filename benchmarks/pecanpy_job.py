@@ -1,4 +1,7 @@
-"""PecanPy from an edge list to vectors. This runs in an environment of its own, and prints its seconds."""
+"""This script runs PecanPy from an edge list to vectors, and prints the seconds.
+
+It runs in an environment of its own.
+"""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The scores of the peers' long runs, each kept with its version, its options and its input."""
+"""This module keeps the scores of the peers' long runs, each with its version, options and input."""
 
 import hashlib
 import json
@@ -20,7 +20,10 @@ def _checksum(path: str | Path) -> str:
 
 
 def _version(peer: str) -> str:
-    """Of a Python package, or of a program, which states none: Debian's, or the checksum of its source."""
+    """Return the version of a peer, which is a Python package or a program.
+
+    A program states no version, so that of its Debian package stands in, or else its source's checksum.
+    """
     if os.sep not in peer:
         return f"{peer} {metadata.version(peer)}"
     with suppress(OSError, subprocess.CalledProcessError):

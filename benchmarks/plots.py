@@ -1,4 +1,4 @@
-"""The figures, drawn from the JSON of a run."""
+"""This module draws the figures from the JSON of a run."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -48,7 +48,10 @@ def _quality_against_time(points: list[dict[str, Any]], time_label: str) -> Figu
 
 
 def _methods(runs: Runs) -> Figure | None:
-    """Only times from the same run as our methods' can stand beside them."""
+    """Plot each method's quality against its time.
+
+    Only times from the same run as our methods' can stand beside them.
+    """
     occasion = itemgetter("commit", "hardware", "date")
     same = [run for run in runs.values() if occasion(run) == occasion(runs["methods"])]
     return _quality_against_time([p for run in same for p in run["points"]], "seconds from text to vectors")

@@ -1,4 +1,7 @@
-"""The page of results and its plots, from the saved JSON. `python -m benchmarks.report` writes them anew."""
+"""This module writes the page of results and its plots from the saved JSON.
+
+`python -m benchmarks.report` writes them anew.
+"""
 
 import re
 from pathlib import Path
@@ -59,7 +62,7 @@ def _update_readme(runs: dict[str, Any]) -> None:
 
 
 def write(folder: Path, *, update_docs: bool) -> str:
-    """Returns the text of the folder's README."""
+    """Write the folder's README and plots, and return the README's text."""
     runs = saved_runs(folder)
     setups = list(dict.fromkeys(_setup(run) for run in runs.values()))
     parts = [_INTRODUCTION]

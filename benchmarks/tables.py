@@ -1,4 +1,4 @@
-"""What a section hands back, and how its numbers are written."""
+"""This module defines what a section hands back, and how its numbers are written."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,10 @@ from benchmarks.harness import Measured
 
 @dataclass
 class Table:
-    """The title is its heading among the published results, so no two are alike."""
+    """A table holds some results of a section, and the method by which they were measured.
+
+    The title is the table's heading among the published results, so no two titles are alike.
+    """
 
     title: str
     method: str
@@ -43,7 +46,10 @@ def speedup(ours: Measured, theirs: Measured, key: str = "seconds") -> str:
 
 
 def timing_rows(task: str, results: dict[str, Measured], extras: dict[str, str]) -> list[list[str]]:
-    """The first result is ours. `extras` maps further keys to their formats."""
+    """Return a table row for each tool, with its time and our lead over it.
+
+    The first result is ours. `extras` maps further keys to their formats.
+    """
     ours = next(iter(results.values()))
     return [
         [task if measured is ours else "", tool, seconds(measured), speedup(ours, measured)]

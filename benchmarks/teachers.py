@@ -1,4 +1,4 @@
-"""Calling the peers in benchmarks/transformers_job.py."""
+"""This module calls the peers in benchmarks/transformers_job.py."""
 
 import hashlib
 import json
@@ -26,7 +26,10 @@ def run_peer(bench: Bench, task: str, given: Any, out: Path) -> None:
 
 
 def rows_of(bench: Bench, texts: list[str], task: str = "teach") -> np.ndarray:
-    """They take minutes, so they are kept in the temporary folder, under the texts' digest."""
+    """Return a peer's vectors of the texts, by default those of the teacher.
+
+    They take minutes to compute, so they are kept in the temporary folder, under the texts' digest.
+    """
     digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
     path = Path(tempfile.gettempdir()) / f"fastemb-{task}-{digest}.npy"
     if not path.exists():
@@ -35,5 +38,5 @@ def rows_of(bench: Bench, texts: list[str], task: str = "teach") -> np.ndarray:
 
 
 def short_sentences(text: Path, count: int) -> list[str]:
-    """The first that have 5 to 20 words."""
+    """Return the text's first `count` sentences that have 5 to 20 words."""
     return [*islice((found for line in text_lines(text) for found in _SHORT_SENTENCE.findall(line)), count)]

@@ -1,4 +1,4 @@
-"""Each kernel on one thread: `pytest benchmarks`. These are outside the default test run."""
+"""`pytest benchmarks` times each kernel on one thread. These tests are outside the default test run."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Collections of texts with labels or judgements, and the scores on them."""
+"""This module loads collections of texts with labels or judgements, and scores methods on them."""
 
 import csv
 import json
@@ -24,7 +24,7 @@ def cosines(encode: Encode, queries: list[str], texts: list[str]) -> np.ndarray:
 
 
 def bm25(queries: list[str], texts: list[str]) -> np.ndarray:
-    """That of bm25s, with its English stop words."""
+    """Return each query's BM25 score for each text, from bm25s with its English stop words."""
     import bm25s
 
     index = bm25s.BM25()
@@ -46,7 +46,7 @@ class Labelled(NamedTuple):
     truth: list[str]
 
     def score(self, similarities: np.ndarray) -> float:
-        """How often a query's nearest text has its label."""
+        """Return the share of the queries whose nearest text has the query's label."""
         return float((np.array(self.labels)[similarities.argmax(axis=1)] == np.array(self.truth)).mean())
 
 
@@ -67,7 +67,7 @@ def banking(bench: Bench) -> Labelled | None:
 
 
 def reviews(bench: Bench) -> Labelled | None:
-    """IMDB's training reviews, and every fifth of its test reviews."""
+    """Return IMDB's training reviews as the texts, and every fifth of its test reviews as the queries."""
     path = bench.dataset("imdb.jsonl.xz")
     if not path:
         return None
@@ -86,7 +86,10 @@ def _abstracts(path: Path) -> list[str]:
 
 
 def cranfield(bench: Bench) -> Cranfield | None:
-    """Its best grade is 1 and its worst is 4, so those become gains of 4 and 1."""
+    """Return the Cranfield collection, or None if its files are missing.
+
+    Its best grade is 1 and its worst is 4, so those become gains of 4 and 1.
+    """
     paths = [bench.dataset(name) for name in ("cran.all.1400", "cran.qry", "cranqrel")]
     if not all(paths):
         return None

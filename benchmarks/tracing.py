@@ -1,4 +1,6 @@
-"""What a call hands to its pools, and what it keeps to one thread, measured while all of it runs on one.
+"""This module measures how much of a call goes to its pools, and how much is kept to one thread.
+
+The whole call runs on one thread meanwhile.
 
 A pool's tasks are run in turn, and timed. A second thread looks whether the GIL is held.
 """
@@ -26,7 +28,10 @@ _SECONDS_BETWEEN_SAMPLES = 0.002003
 
 @dataclass
 class Trace:
-    """`locked` is the share of the tasks' time in which they held the GIL or the word table's lock."""
+    """A trace holds the seconds of a call, and those that it spent in its pools' tasks.
+
+    `locked` is the share of the tasks' time in which they held the GIL or the word table's lock.
+    """
 
     seconds: float
     in_tasks: float
@@ -39,7 +44,10 @@ class Trace:
 
 @contextmanager
 def _gil_samples() -> Iterator[list[tuple[float, bool]]]:
-    """Moments at a fixed interval, and whether a thread that woke then had to wait for the GIL."""
+    """Yield a list that fills with samples of the GIL, taken at a fixed interval.
+
+    A sample is a moment, and whether a thread that woke then had to wait for the GIL.
+    """
     samples, stopping, cores = [], threading.Event(), sorted(os.sched_getaffinity(0))
 
     def waits() -> int:
@@ -67,7 +75,10 @@ def _gil_samples() -> Iterator[list[tuple[float, bool]]]:
 
 
 class _Recorder:
-    """Its methods stand in for the pools. The edges are the moments of each start and each end, in turn."""
+    """A recorder's methods stand in for the pools, and time their tasks.
+
+    The edges are the moments of each start and each end, in turn.
+    """
 
     def __init__(self) -> None:
         self.task_edges: list[float] = []
@@ -109,7 +120,7 @@ class _Recorder:
 
 
 def trace_of(call: Callable[[], object]) -> Trace:
-    """The sampling needs Linux and a second core."""
+    """Run the call on one thread, and return its trace. The sampling needs Linux and a second core."""
     recorder = _Recorder()
     with ExitStack() as patches:
         for stand_in in recorder.stand_ins():

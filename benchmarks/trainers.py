@@ -1,4 +1,4 @@
-"""Jobs that train word vectors from a file, with each tool, under our names for the options."""
+"""These jobs train word vectors from a file with each tool, under our names for the options."""
 
 import subprocess
 from pathlib import Path
@@ -35,7 +35,10 @@ def _renamed(options: Options, names: dict[str, str]) -> Options:
 
 
 def load_kernels(options: Options) -> Any:
-    """Returns the trainer. Loading has a table of its own, as a peer's import is not timed either."""
+    """Load the kernels of the method that `options` names, and return its trainer.
+
+    Loading has a table of its own, as a peer's import is not timed either.
+    """
     train = getattr(fe, f"train_{options.get('method', 'sgns')}")
     kinds = {name: value for name, value in options.items() if name in ("subwords", "deterministic")}
     train(["é a b c d"] * 9, subsample=0, **kinds, **{"dim": 1} if options.get("method") == "svd" else {})
@@ -43,7 +46,7 @@ def load_kernels(options: Options) -> Any:
 
 
 def with_fastemb(clock: Clock, text: str, threads: int, options: Options, out: str | None = None) -> Options:
-    """`text` may be a saved Corpus."""
+    """Time fastemb's training on `text`, which may be a saved Corpus. Return any loss and file size."""
     train, source = load_kernels(options), fe.load(text) if text.endswith(".fe") else text
     with clock():
         model = train(source, threads=threads, **{n: value for n, value in options.items() if n != "method"})

@@ -1,4 +1,7 @@
-"""The peers that need PyTorch. This runs in an environment of its own: `TASK INPUT.json OUTPUT THREADS`."""
+"""This script runs the peers that need PyTorch, in an environment of its own.
+
+Its arguments are `TASK INPUT.json OUTPUT THREADS`.
+"""
 
 import json
 import sys
@@ -27,7 +30,10 @@ def distill(texts: list[str], out: str) -> None:
 
 
 def train_static(given: dict, out: str) -> None:
-    """A run for each of the settings, after a short one that loads what PyTorch needs."""
+    """Train a `StaticEmbedding` with each of the settings, and write the times and scores to `out`.
+
+    A short run comes first, to load what PyTorch needs.
+    """
     runs = [_static_run(given, **settings) for settings in [given["runs"][0] | {"steps": 2}, *given["runs"]]]
     Path(out).write_text(json.dumps(runs[1:]))
 

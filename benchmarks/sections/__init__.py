@@ -1,1 +1,1 @@
-"""One module for each subject: the jobs that run in their own processes, and the tables made of them."""
+"""Each module here covers one subject, with jobs that run in their own processes and tables of results."""

@@ -1,4 +1,4 @@
-"""The same gensim call with and without our patch."""
+"""These sections compare the same gensim call with and without our patch."""
 
 from pathlib import Path
 from typing import Any

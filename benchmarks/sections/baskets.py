@@ -1,4 +1,4 @@
-"""Completing a shop's baskets: vectors against plain counts."""
+"""This section compares vectors with plain counts at completing a shop's baskets."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ Baskets = list[list[str]]
 
 
 def split_baskets(path: Path) -> tuple[Baskets, Baskets]:
-    """Shuffled, to train and to test."""
+    """Return the shuffled baskets in two parts, one to train on and one to test on."""
     import pandas as pd
 
     generator, sales = np.random.default_rng(0), pd.read_csv(path, dtype=str)
@@ -25,7 +25,10 @@ def split_baskets(path: Path) -> tuple[Baskets, Baskets]:
 
 
 def hit_rate(tests: Baskets, rankings: Iterable[Iterable[str]]) -> float:
-    """Each basket's first item is held out, and its others are not offered."""
+    """Return the share of the baskets whose held-out item is among the ten best of its ranking.
+
+    Each basket's first item is held out, and its other items are not offered.
+    """
     ranked = zip(tests, rankings, strict=True)
     return float(
         np.mean([held in [item for item in best if item not in rest][:10] for (held, *rest), best in ranked])

@@ -1,4 +1,4 @@
-"""CBOW from text to vectors, against gensim."""
+"""These sections compare our CBOW with gensim's, from text to vectors."""
 
 from benchmarks.harness import Bench, size_of
 from benchmarks.tables import KEPT, MEMORY, QUALITY, TIMING, Section, Table, score_rows, timing_rows

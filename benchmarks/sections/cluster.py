@@ -1,4 +1,7 @@
-"""Four Dask workers on this machine: quality, exactness and traffic. It says nothing about speed."""
+"""This section measures the quality, exactness and traffic of four Dask workers on one machine.
+
+It says nothing about speed.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""SGNS and the SVD, alone and combined, with subwords and without."""
+"""This section scores SGNS and the SVD, alone and combined, with subwords and without."""
 
 import statistics
 import time

@@ -1,4 +1,4 @@
-"""Vectors for whole documents: Doc2Vec with and without our patch, our own recipe, and TF-IDF."""
+"""This section compares document vectors: Doc2Vec with and without our patch, our own recipe, and TF-IDF."""
 
 import json
 import lzma
@@ -18,7 +18,7 @@ Lists = list[list[str]]
 
 
 def _reviews(path: str) -> tuple[Lists, np.ndarray, np.ndarray]:
-    """Their tokens, their labels, and which are for training the classifier."""
+    """Return the reviews' tokens, their labels, and a mask of those that train the classifier."""
     with lzma.open(path) as file:
         rows = [json.loads(line) for line in file]
     labels, splits = (np.array([row[name] for row in rows]) for name in ("label", "split"))

@@ -1,4 +1,4 @@
-"""Sentence encoders that learn, beside keyword search, a transformer and other static models."""
+"""These sections compare trained encoders with keyword search, a transformer and other static models."""
 
 import json
 import statistics

@@ -1,4 +1,4 @@
-"""Counting, SPPMI and SVD, against hyperhyper, GloVe, SciPy and scikit-learn."""
+"""These sections compare counting, SPPMI and the SVD with hyperhyper, GloVe, SciPy and scikit-learn."""
 
 import subprocess
 import tempfile

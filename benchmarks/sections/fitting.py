@@ -1,4 +1,4 @@
-"""Subwords that are fitted after training, against those that the peers and we train."""
+"""These sections compare subwords that are fitted after training with those that the peers and we train."""
 
 import time
 from pathlib import Path
@@ -37,7 +37,7 @@ def _ours(bench: Bench, epochs: int) -> Job:
 
 
 def _first_as_good(ours: dict[str, Measured], theirs: Measured) -> str | None:
-    """The name of our shortest run that has at least their MEN and their analogies."""
+    """Return the name of our shortest run that reaches the peer's MEN and analogies, or None."""
     good = (
         name for name, run in ours.items() if all(run.get(key, -1) >= theirs.get(key, 1) for key in QUALITY)
     )
@@ -121,7 +121,7 @@ def fit(clock: Clock, path: str, threads: int) -> None:
 
 
 def _save_compounds(real: list[str], size: int, path: Path) -> None:
-    """Each word is the start of one real word and the end of another."""
+    """Save random vectors for `size` words, each made of the start of one real word and another's end."""
     generator = np.random.default_rng(0)
     words: dict[str, None] = {}
     while len(words) < size:

@@ -1,4 +1,4 @@
-"""GloVe against Stanford's four programs."""
+"""This section compares our GloVe with Stanford's four programs."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""Node vectors against PecanPy and gensim."""
+"""These sections compare our node vectors with those of PecanPy and gensim."""
 
 import json
 import subprocess
@@ -21,14 +21,17 @@ MODES = {1.0: "FirstOrderUnweighted", 0.25: "SparseOTF"}
 
 
 def _number_lists(path: Path) -> sparse.csr_array:
-    """Each line is a node and its neighbours or labels."""
+    """Read a file as a boolean matrix, where each line has a node and then its neighbours or labels."""
     lines = [list(map(int, line.split())) for line in path.read_text().splitlines() if line.strip()]
     rows, columns = zip(*((line[0], other) for line in lines for other in line[1:]), strict=True)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns))) > 0
 
 
 def micro_f1(model: fe.Vectors, labelled: Path) -> float:
-    """As Perozzi, Al-Rfou and Skiena (2014): each node gets as many of its likeliest labels as it has."""
+    """Return the micro-F1 of predicting the nodes' labels from their vectors, as a mean of three splits.
+
+    As in Perozzi, Al-Rfou and Skiena (2014), each node gets as many of its likeliest labels as it has.
+    """
     from sklearn.linear_model import LogisticRegression
     from sklearn.multiclass import OneVsRestClassifier
     from threadpoolctl import threadpool_limits
@@ -63,7 +66,7 @@ def with_pecanpy(
 
 
 def _blogcatalog(bench: Bench) -> tuple[Path, Path] | None:
-    """Its edges, each once, and its labels."""
+    """Return the paths of BlogCatalog's edges, each listed once, and of its labels."""
     lists, labels = bench.dataset("blogcatalog-adjlist.txt"), bench.dataset("blogcatalog-labels.txt")
     if not (lists and labels):
         return None

@@ -1,4 +1,4 @@
-"""From a file to a joined corpus, against gensim's Phrases."""
+"""This section compares our phrases with gensim's Phrases, from a file to a joined corpus."""
 
 import hashlib
 from collections.abc import Iterable
@@ -21,7 +21,10 @@ def _digest(lines: Iterable[Iterable[str]]) -> str:
 
 
 def _facts(phrases: Iterable[str], lines: Iterable[Iterable[str]]) -> dict[str, object]:
-    """gensim's list takes each phrase apart at its underscores, so it is right only where there is one."""
+    """Return the number and the digest of the phrases with one underscore, and the joined text's digest.
+
+    gensim's list takes each phrase apart at its underscores, so it is right only where there is one.
+    """
     plain = sorted(phrase for phrase in phrases if phrase.count("_") == 1)
     return {"phrases": len(plain), "listed": _digest([plain]), "text": _digest(lines)}
 

@@ -1,4 +1,4 @@
-"""Loading vectors, searching them and evaluating them, against gensim."""
+"""This section compares fastemb with gensim at loading, searching and evaluating vectors."""
 
 from typing import Any
 

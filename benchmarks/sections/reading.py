@@ -1,4 +1,4 @@
-"""Reading text, and memory."""
+"""These sections measure the speed of reading text, and the memory of training and counting."""
 
 import zlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reading tables: texts in each container, triples and edges."""
+"""These sections time the reading of tables: texts in each container, triples and edges."""
 
 import json
 import shutil

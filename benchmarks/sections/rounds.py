@@ -1,4 +1,4 @@
-"""`deterministic=True`: its cost in time, memory and quality."""
+"""This section measures what `deterministic=True` costs in time, memory and quality."""
 
 import statistics
 from pathlib import Path
@@ -27,7 +27,10 @@ def _lanes(corpus: Path, epochs: int) -> int:
 def _alternated(
     bench: Bench, corpus: Path, options: Options, seeds: int, scored: bool = True
 ) -> dict[str, Measured]:
-    """Scores are means over the seeds."""
+    """Run default and repeatable training in turn for each seed, and return the results of both.
+
+    The scores are means over the seeds.
+    """
     ways = {"default": options, "`deterministic`": options | ROUNDS}
     results = bench.alternate(
         [

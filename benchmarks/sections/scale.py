@@ -1,4 +1,4 @@
-"""Time and memory on generated text of up to a billion tokens."""
+"""This section measures time and memory on generated text of up to a billion tokens."""
 
 from pathlib import Path
 
@@ -18,7 +18,10 @@ _LINE = 50
 
 
 def write_zipf_text(path: Path, tokens: int) -> None:
-    """Every word once, so that the vocabulary is fixed, and then draws with probability about 1/rank."""
+    """Write a text whose words are drawn with a probability of about 1/rank.
+
+    The text starts with every word once, so that the vocabulary is fixed.
+    """
     spellings = np.full((WORDS, 6), ord(" "), np.uint8)
     spellings[:, :5] = np.arange(WORDS)[:, None] // 26 ** np.arange(5) % 26 + ord("a")
     entries, generator = spellings.view("V6")[:, 0], np.random.default_rng(0)

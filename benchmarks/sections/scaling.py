@@ -1,4 +1,4 @@
-"""Each stage on 1, 2, 4 and so on up to `--threads` threads."""
+"""This section times each stage on 1, 2, 4 and so on up to `--threads` threads."""
 
 import multiprocessing
 import statistics
@@ -27,7 +27,10 @@ def _epoch_alone(corpus: str) -> None:
 
 
 def sweep(clock: Clock, text: str, saved: str, thread_counts: list[int]) -> None:
-    """The turns follow closely in one process, so that all thread counts meet the machine in one state."""
+    """Time each stage at each thread count, in several turns.
+
+    The turns follow closely in one process, so that all thread counts meet the machine in one state.
+    """
     counts = fe.count(corpus := fe.load(saved))
     load_kernels()
     with ProcessPoolExecutor(max(thread_counts), multiprocessing.get_context("spawn")) as processes:

@@ -1,4 +1,4 @@
-"""An index with keywords: its quality from a raw file, and what the keywords cost."""
+"""These sections measure the quality of an index with keywords from a raw file, and the keywords' cost."""
 
 import csv
 import json
@@ -21,7 +21,7 @@ WORDS_IN_A_TEXT = 15
 
 
 def _scores_of(index: fe.SentenceIndex, queries: list[str], **options: Any) -> np.ndarray:
-    """A matrix in which only the first ten hits have a score above 0."""
+    """Return a matrix of queries by texts, in which only the first ten hits have a score above 0."""
     scores = np.zeros((len(queries), len(index)))
     for query, hits in enumerate(index.search(queries, **options)):
         scores[query, [int(hit.id) for hit in hits]] = np.arange(len(hits), 0, -1)
@@ -29,7 +29,7 @@ def _scores_of(index: fe.SentenceIndex, queries: list[str], **options: Any) -> n
 
 
 def _as_beir(data: text_sets.Cranfield, folder: Path) -> dict[str, dict[str, int]]:
-    """Returns the judgements."""
+    """Write the collection to the folder in BEIR's layout, and return the judgements."""
     (folder / "qrels").mkdir(parents=True)
     for name, prefix, texts in (("corpus", "", data.texts), ("queries", "q", data.queries)):
         records = (json.dumps({"_id": f"{prefix}{row}", "text": text}) for row, text in enumerate(texts))
@@ -84,7 +84,7 @@ def quality(bench: Bench) -> Section:
 
 
 def _milliseconds(*calls: Callable[[int], object], turns: int) -> list[list[float]]:
-    """The calls take turns."""
+    """Return the milliseconds of each call in each turn. The calls take turns."""
     times: list[list[float]] = [[] for _ in calls]
     for turn in range(turns):
         for own, call in zip(times, calls, strict=True):

@@ -1,4 +1,4 @@
-"""Sentence vectors from given word vectors, on similarity and classification."""
+"""This section scores sentence vectors from given word vectors, on similarity and classification."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ WHITENED = {"whiten": True, "unknown": "subwords"}
 
 
 def with_typos(texts: list[str], share: float = 0.3) -> list[str]:
-    """An inner letter is dropped from this share of the words that are longer than four."""
+    """Return the texts with an inner letter dropped from this share of the words of five letters or more."""
     generator = np.random.default_rng(0)
 
     def mistype(word: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Sentence vectors: speed against model2vec, memory, and what each part of SIF gains."""
+"""These sections measure sentence vectors: speed against model2vec, memory, and the gain of SIF's parts."""
 
 import time
 from itertools import chain, combinations_with_replacement, cycle, islice

@@ -1,4 +1,4 @@
-"""The share of each stage that runs on one thread only, and so cannot gain from more cores."""
+"""This section measures the share of each stage that runs on one thread, and cannot gain from more cores."""
 
 import statistics
 from functools import partial

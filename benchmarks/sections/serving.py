@@ -1,4 +1,4 @@
-"""What a service meets when it starts: the first call, with and without cached kernels."""
+"""This section times the first call of a service that has just started, with and without cached kernels."""
 
 import fastemb as fe
 from benchmarks.harness import Bench, Job

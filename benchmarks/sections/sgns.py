@@ -1,4 +1,4 @@
-"""SGNS from text to vectors, against gensim, word2vec.c and fastText."""
+"""These sections compare our SGNS with gensim, word2vec.c and fastText, from text to vectors."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""How much the neighbours depend on the seed, on a small corpus."""
+"""This section measures how much the neighbours depend on the seed, on a small corpus."""
 
 from itertools import islice
 from typing import Any

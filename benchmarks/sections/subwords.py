@@ -1,4 +1,4 @@
-"""Skip-gram with subwords, against gensim's FastText and fastText itself."""
+"""These sections compare our skip-gram with subwords against gensim's FastText and fastText itself."""
 
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,10 @@ SCORE_NAMES = ["MEN", "Analogies", "MSR analogies", "Rare words"]
 
 
 def over_all_pairs(model: fe.Vectors, path: Path) -> float:
-    """A pair with a word that has no vector counts as cosine 0."""
+    """Return the Spearman correlation over all pairs of a similarity set.
+
+    A pair with a word that has no vector counts as cosine 0.
+    """
     pairs = read_dataset(path, "similarity", None, TableOptions())
 
     def cosine(first: str, second: str) -> float:

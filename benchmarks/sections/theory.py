@@ -1,4 +1,7 @@
-"""Levy and Goldberg's comparison on our text: each method's quality at each k, and how it fits the PMI."""
+"""This section repeats Levy and Goldberg's comparison on our text.
+
+It measures each method's quality at each k, and how well the method fits the PMI.
+"""
 
 from typing import Any
 
@@ -13,7 +16,10 @@ SUBSAMPLE = 1e-4
 
 
 def _learned_against_theory(models: dict[str, fe.Vectors], counts: fe.Cooccurrence, k: int) -> dict[str, Any]:
-    """Cells drawn in proportion to their counts, as the loss weighs them."""
+    """Return PMI − log k and each model's w·c, for a sample of cells.
+
+    The cells are drawn in proportion to their counts, as the loss weighs them.
+    """
     pmi, n = fe.association(counts, measure="pmi"), counts.matrix
     cells = np.random.default_rng(0).choice(n.nnz, 1500, p=n.data / n.data.sum())
     rows, columns = np.searchsorted(n.indptr, cells, "right") - 1, n.indices[cells]
