@@ -31,9 +31,7 @@ class Step(ABC):
 
     @abstractmethod
     def take(self, plan: Plan, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
-        """Move the rows as the plan says, and return the summed loss and the number of observations in that
-        sum.
-        """
+        """Move the rows by the plan, and return the summed loss and the number of observations in it."""
 
     def mark(self, plan: Plan, inputs: Marks, outputs: Marks) -> None:
         """Mark every row that `take` may touch."""
