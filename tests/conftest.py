@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from samples import topical_lines
-from systems import IS_WINE
 
 import fastemb as fe
 from fastemb._cli.main import main
 from fastemb._train.steps import MeanStep, PairStep
+from tests.samples import topical_lines
+from tests.systems import IS_WINE
 
 # gensim cannot be installed on every Python that fastemb runs on.
 collect_ignore = [

@@ -3,9 +3,8 @@
 import os
 import re
 
-from samples import run_python
-
 from fastemb.integrations.gensim import patch, unpatch
+from tests.samples import run_python
 
 SMALL = {"vector_size": 16, "sample": 0, "workers": 1}
 

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
+SAVED = Path(__file__).parent / "saved"
 TOPICS = ("cat", "sea", "law", "art")
 
 
@@ -46,3 +48,8 @@ def run_python(code, *arguments, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def same_model(a, b):
+    matrices = np.array_equal(a.matrix, b.matrix) and np.array_equal(a.context_matrix, b.context_matrix)
+    return matrices and (a.words, a.losses, a.options) == (b.words, b.losses, b.options)

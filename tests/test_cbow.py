@@ -1,14 +1,14 @@
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import knows_the_topics
-from test_update_kernel import LAYOUTS, plan_of, take
 
 import fastemb as fe
 from fastemb._kernels.training.records import Bags
 from fastemb._train.steps import MeanStep
+from tests import naive
+from tests.samples import knows_the_topics
+from tests.stepping import LAYOUTS, plan_of, take
 
 
 def run_kernel(w, c, steps, inputs, outputs, group_size, rate, *, in_bags=False, layout="whole"):

@@ -4,20 +4,20 @@ import csv
 import io
 import json
 
-import naive
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import run_python, text_of
 
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._input import archives, decoding
 from fastemb._input.sources import open_source
 from fastemb._input.tables import parquet
+from tests import naive
+from tests.samples import run_python, text_of
 
 
 @given(st.text('a ,"\n', max_size=30))

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from samples import text_of
 
 import fastemb as fe
+from tests.samples import text_of
 
 PURCHASES = {("1", "10"): 5, ("1", "11"): 3}
 FRAME = pd.DataFrame({"user": [1, 1], "count": [5, 3], "item": [10, 11]})

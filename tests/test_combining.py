@@ -1,10 +1,10 @@
 import pickle
 
-import naive
 import numpy as np
 import pytest
 
 import fastemb as fe
+from tests import naive
 
 
 @pytest.fixture(scope="module")

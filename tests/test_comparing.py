@@ -7,14 +7,14 @@ from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
-import naive
 import numpy as np
 import pytest
-from samples import knows_the_topics
 from scipy.stats import ortho_group
 
 import fastemb as fe
 from fastemb._train.run import Run
+from tests import naive
+from tests.samples import knows_the_topics
 
 SMALL = {"dim": 16, "subsample": 0, "threads": 1, "epochs": 2}
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
-from samples import run_python
 
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base import progress
 from fastemb._kernels import jit
+from tests.samples import run_python
 
 PACKAGE = Path(fe.__file__).parent
 LOGGING = """

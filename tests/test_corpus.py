@@ -4,10 +4,8 @@ import os
 import unicodedata
 from pathlib import Path
 
-import naive
 import numpy as np
 import pytest
-from samples import text_of, zipf_lines
 
 import fastemb as fe
 from fastemb import _kernels
@@ -15,6 +13,8 @@ from fastemb._input import archives
 from fastemb._tokens import word_table
 from fastemb._tokens.characters import WORDS
 from fastemb._tokens.tokenizer import tokenize
+from tests import naive
+from tests.samples import text_of, zipf_lines
 
 CLEAN = 'Café au lait\nthe naïve, "quoted" café\nlast line\n'
 TOKENS = [["café", "au", "lait"], ["the", "naïve", "quoted", "café"], ["last", "line"]]

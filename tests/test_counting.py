@@ -1,14 +1,14 @@
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import zipf_lines
 from scipy import sparse
 
 import fastemb as fe
 from fastemb._counts import row_building, windows
 from fastemb._tokens.tallies import occurrences, sort_positions
+from tests import naive
+from tests.samples import zipf_lines
 
 LINES = st.lists(st.lists(st.sampled_from("abcdef"), max_size=25), max_size=6).map(
     lambda lines: [["a", "a"], *lines]

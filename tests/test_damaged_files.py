@@ -4,15 +4,14 @@ import gzip
 import tracemalloc
 import warnings
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastemb as fe
+from tests.samples import SAVED
 
-SAVED = Path(__file__).parent / "saved"
 TEXTS = {
     "text.txt": ("a b é\nb c a\n" * 4, lambda path: fe.Corpus.build(path, min_count=1)),
     "text.gz": (gzip.compress(b"a b\nb c a\n" * 4, mtime=0), lambda path: fe.Corpus.build(path, min_count=1)),

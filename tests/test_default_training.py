@@ -1,20 +1,19 @@
 """Training gives a right model to a user who sets no option, or refuses."""
 
 import shutil
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pytest
-from samples import topical_lines, zipf_lines
 
 import fastemb as fe
 from fastemb._tokens import tallies
 from fastemb._train import weighted
 from fastemb._train.run import Run
 from fastemb._train.window_models import CBOW
+from tests.samples import SAVED, topical_lines, zipf_lines
 
-OLD_RUNS = Path(__file__).parent / "saved" / "unfinished-0.2"
+OLD_RUNS = SAVED / "unfinished-0.2"
 OLD_TEXT = ["a b a c", "c b d e a"] * 5
 
 

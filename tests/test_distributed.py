@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from dask.sizeof import sizeof
 from distributed import Status
-from samples import knows_the_topics
 
 import fastemb as fe
 from fastemb import distributed
@@ -19,6 +18,7 @@ from fastemb._input.options import FileOptions
 from fastemb._input.sources import open_source
 from fastemb._tokens.characters import WORDS
 from fastemb.distributed._shards import _divide
+from tests.samples import knows_the_topics
 
 OPTIONS = {"dim": 16, "subsample": 0, "epochs": 4, "rounds": 2, "shards": 3}
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.doc2vec import Doc2Vec, TaggedDocument
-from patching import SMALL, gensims_tests_passed, unpatched
-from samples import TOPICS, knows_the_topics, run_python
 
 import fastemb as fe
 from fastemb.integrations.gensim import from_gensim, patch
+from tests.patching import SMALL, gensims_tests_passed, unpatched
+from tests.samples import TOPICS, knows_the_topics, run_python
 
 pytestmark = pytest.mark.usefixtures("batches")
 MODELS = [

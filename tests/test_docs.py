@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import topical_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
+from tests.samples import topical_lines
 
 ROOT = Path(__file__).parent.parent
 PAGES = [

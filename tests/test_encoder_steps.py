@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import naive
 import numpy as np
 import pytest
 from scipy import sparse
@@ -13,6 +12,7 @@ from fastemb._encoders.batches import Planner, Sparse, Step, steps_of
 from fastemb._encoders.pairs import LONGEST_PASSAGE, Partners, SameLabel, Spans
 from fastemb._encoders.spelling import Spelling
 from fastemb._encoders.texts import Texts
+from tests import naive
 
 WORDS = ["walk", "walked", "walking", "talk", "talked", "banana", "bananas", "é"]
 

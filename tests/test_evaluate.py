@@ -2,7 +2,6 @@ import json
 import math
 from itertools import combinations
 
-import naive
 import numpy as np
 import pytest
 from gensim.test.utils import datapath
@@ -11,6 +10,7 @@ from scipy import stats
 import fastemb as fe
 from fastemb._evaluate import words
 from fastemb.integrations.gensim import to_gensim
+from tests import naive
 
 PAIRS = [
     ("cat0", "cat1", 9.5),

@@ -1,14 +1,14 @@
 """Association measures, SPPMI vectors and the SVD."""
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import zipf_lines
 from scipy import sparse
 
 import fastemb as fe
+from tests import naive
+from tests.samples import zipf_lines
 
 
 def from_dense(n):

@@ -3,7 +3,6 @@
 import pickle
 from itertools import pairwise
 
-import naive
 import numpy as np
 import pytest
 from scipy import sparse
@@ -12,6 +11,7 @@ import fastemb as fe
 from fastemb._base.resources import Resources
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models import ngram_fitting, ridge
+from tests import naive
 
 
 def unit(rows):

@@ -3,7 +3,6 @@ import shutil
 import struct
 import subprocess
 
-import naive
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -14,6 +13,7 @@ from scipy import sparse
 
 import fastemb as fe
 from fastemb._input import archives
+from tests import naive
 
 ODD_WORDS = ["</s>", "a\u00a0b", "\u3000", "x\u2028y", "\x85", "1.5", "é", "#"]
 

@@ -12,13 +12,13 @@ from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.doc2vec import TaggedDocument
 from gensim.utils import RULE_DEFAULT, RULE_DISCARD
-from patching import SMALL, gensims_tests_passed, unpatched
-from samples import knows_the_topics, run_python, zipf_lines
 
 import fastemb as fe
 from fastemb._kernels.training.records import COUNT
 from fastemb._optimisers.optimiser import Supervisor
 from fastemb.integrations.gensim import from_gensim, patch, unpatch
+from tests.patching import SMALL, gensims_tests_passed, unpatched
+from tests.samples import knows_the_topics, run_python, zipf_lines
 
 pytestmark = pytest.mark.usefixtures("batches")
 

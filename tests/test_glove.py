@@ -1,9 +1,7 @@
 from functools import partial
 
-import naive
 import numpy as np
 import pytest
-from samples import zipf_lines
 from scipy.sparse import csr_array
 
 import fastemb as fe
@@ -13,6 +11,8 @@ from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._optimisers.tiles import TileOptimiser, Tiles
 from fastemb._saved.container import Container
 from fastemb._train.parameters import Parameters
+from tests import naive
+from tests.samples import zipf_lines
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,14 @@
 from collections import Counter
 
-import naive
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from samples import text_of
 from scipy import sparse, stats
 
 import fastemb as fe
+from tests import naive
+from tests.samples import text_of
 
 EDGES = [("ann", "bob", 2.5), ("bob", "cy d", 1), ("cy d", "ann", 4), ("ann", "dee", 1), ("dee", "dee", 3)]
 PAIRS = [edge[:2] for edge in EDGES]

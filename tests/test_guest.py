@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import run_python
 
 import fastemb as fe
 from fastemb._base import machine
 from fastemb._base.resources import Resources
+from tests.samples import run_python
 
 PACKAGE = Path(fe.__file__).parent
 

@@ -2,17 +2,17 @@
 
 import json
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import text_of
 
 import fastemb as fe
 from fastemb._cli.main import main
 from fastemb._input import token_lists
+from tests import naive
+from tests.samples import text_of
 
 IDS = st.integers(-(2**63), 2**63 - 1) | st.sampled_from([0, 9, 10, -1, 10**18, -(2**63), 2**63 - 1])
 

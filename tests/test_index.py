@@ -5,13 +5,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import naive
 import numpy as np
 import pytest
 
 import fastemb as fe
 from fastemb._models import ranking
 from fastemb._sentences import duplicates, index_parts
+from tests import naive
 
 
 def native(text):

@@ -11,11 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from systems import IS_WINE
 
 import fastemb as fe
 from fastemb.integrations.gensim import from_gensim, to_gensim
 from fastemb.integrations.sklearn import SentenceVectorizer
+from tests.systems import IS_WINE
 
 PROCESSES = 1 if IS_WINE else 2  # joblib's pool hangs under Wine
 

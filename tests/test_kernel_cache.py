@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from samples import run_python
+from tests.samples import run_python
 
 # A fresh kernel of the same function reads the cache again, as a new process would.
 PRELUDE = """

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import pytest
-from samples import run_python
 
 from fastemb._kernels import jit
 from fastemb._kernels.arrays import OutLongs
+from tests.samples import run_python
 
 
 class Span(NamedTuple):

@@ -4,11 +4,11 @@ import numba
 import numpy as np
 import pytest
 from llvmlite import ir
-from samples import run_python
 
 from fastemb._kernels.emitter import LONG, Emitter
 from fastemb._kernels.internals import machine_code, settings, shortcuts
 from fastemb._kernels.intrinsics import Address, Count, address, emitted, empty, greatest, least, zeros
+from tests.samples import run_python
 
 
 def test_cpu_features_follow_numbas_setting():

@@ -1,12 +1,12 @@
 """Levy and Goldberg's theorem, and the objective as a measure."""
 
-import naive
 import numpy as np
 import pytest
-from samples import knows_the_topics
 from scipy import sparse
 
 import fastemb as fe
+from tests import naive
+from tests.samples import knows_the_topics
 
 
 @pytest.fixture(scope="module")

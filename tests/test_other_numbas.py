@@ -1,7 +1,8 @@
 """Each test simulates a Numba that differs from the installed one."""
 
 import pytest
-from samples import run_python
+
+from tests.samples import run_python
 
 # This kernel has helpers, intrinsics and arrays of its own.
 USE = """

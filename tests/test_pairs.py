@@ -2,10 +2,8 @@
 
 from threading import Event
 
-import naive
 import numpy as np
 import pytest
-from samples import text_of, zipf_lines
 from scipy import sparse, stats
 
 import fastemb as fe
@@ -21,6 +19,8 @@ from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.noise import noise_table
 from fastemb._train.subword_layout import SubwordLayout
 from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, WindowText
+from tests import naive
+from tests.samples import text_of, zipf_lines
 
 
 def window_pairs(corpus, source=WindowPairs, **options):

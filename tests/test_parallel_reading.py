@@ -11,12 +11,10 @@ import threading
 import time
 import weakref
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import text_of, zipf_lines
 
 import fastemb as fe
 from fastemb import _kernels
@@ -26,6 +24,8 @@ from fastemb._corpus import reading
 from fastemb._input import ranges
 from fastemb._input.sources import open_source
 from fastemb._tokens.word_table import WordTable
+from tests import naive
+from tests.samples import text_of, zipf_lines
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from gensim.models.phrases import Phrases as GensimPhrases
 from gensim.test.utils import datapath
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import text_of, topical_lines, zipf_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
 from fastemb._corpus import joining, phrase_learning
+from tests.samples import text_of, topical_lines, zipf_lines
 
 TEXTS = st.lists(
     st.lists(st.sampled_from(["a", "b", "c", "é", "of", "a_b", "b_c"]), max_size=30), max_size=12

@@ -13,10 +13,10 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
-from samples import text_of
 
 import fastemb as fe
 from fastemb._input import archives
+from tests.samples import text_of
 
 TEXTS = ["the cat0", "the law1"]
 ENCODINGS = ("PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")

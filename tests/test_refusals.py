@@ -13,13 +13,13 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 from scipy import sparse
-from systems import IS_WINE
 
 import fastemb as fe
 from fastemb._base.errors import OPTION, DataError, FileError, spelled
 from fastemb._saved.container import Container
+from tests.samples import SAVED
+from tests.systems import IS_WINE
 
-SAVED = Path(__file__).parent / "saved"
 TRIPLES = fe.Cooccurrence.from_triples
 BARE = fe.Vectors(["a", "b", "c"], [[1, 0], [0, 1], [1, 1]])
 SQUARE = TRIPLES([("a", "b", 2), ("b", "a", 2)])

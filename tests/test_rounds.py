@@ -5,14 +5,10 @@ import tracemalloc
 from functools import partial
 from threading import Event
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import knows_the_topics, zipf_lines
-from test_run import same_model
-from test_update_kernel import padded
 
 import fastemb as fe
 from fastemb import _kernels
@@ -20,6 +16,9 @@ from fastemb._optimisers import rounds
 from fastemb._optimisers.copies import addresses_of, copy_of, marks_of, no_marks, whole_matrix
 from fastemb._optimisers.hogwild import PrivateRows
 from fastemb._optimisers.schedule import Schedule
+from tests import naive
+from tests.samples import knows_the_topics, same_model, zipf_lines
+from tests.stepping import padded
 
 METHODS = {
     "sgns": fe.train_sgns,

@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from samples import knows_the_topics, topical_lines
 
 import fastemb as fe
 from fastemb._corpus.lexicon import Lexicon
@@ -20,6 +19,7 @@ from fastemb._train.layout import Layout
 from fastemb._train.run import Run
 from fastemb._train.window_models import SGNS, method_of
 from fastemb._train.window_pairs import WindowPairs, WindowText
+from tests.samples import knows_the_topics, same_model, topical_lines
 
 TRAINERS = {
     "sgns": partial(fe.train_sgns),
@@ -41,11 +41,6 @@ TRAINERS = {
 def train(request):
     cluster = {"client": request.getfixturevalue("client")} if "cluster" in request.param else {}
     return partial(TRAINERS[request.param], epochs=3, threads=1, subsample=0, **cluster)
-
-
-def same_model(a, b):
-    matrices = np.array_equal(a.matrix, b.matrix) and np.array_equal(a.context_matrix, b.context_matrix)
-    return matrices and (a.words, a.losses, a.options) == (b.words, b.losses, b.options)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])

@@ -2,17 +2,15 @@
 
 import json
 import pickle
-from pathlib import Path
 
-import naive
 import numpy as np
 import pytest
 from safetensors import safe_open
-from samples import run_python, text_of
 
 import fastemb as fe
+from tests import naive
+from tests.samples import SAVED, run_python, text_of
 
-SAVED = Path(__file__).parent / "saved"
 TEXT = ["a b a c", "c b d é a"]
 WORDS = ["a", "b", "c", "d", "é"]
 

@@ -2,13 +2,13 @@
 
 import json
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import ndcg_score
 
 import fastemb as fe
+from tests import naive
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ import json
 import pickle
 from pathlib import Path
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +13,8 @@ from fastemb._base.words import pack_words
 from fastemb._sentences import groups, searching
 from fastemb._sentences.postings import keys_of
 from fastemb._tokens.tokenizer import Tokens
+from tests import naive
+from tests.samples import SAVED
 
 SMALL = {"dim": 32, "epochs": 2}
 
@@ -190,7 +191,7 @@ def test_the_commands(run, write, lines):
 
 
 def test_a_saved_index_with_texts_and_keywords():
-    index = fe.load(Path(__file__).parent / "saved" / "search-4.fe")
+    index = fe.load(SAVED / "search-4.fe")
     assert index.texts("T-2") == ["new pin\nfor é"]
     assert index.search(["ab7731"], k=1) == [[("T-1", pytest.approx(1.5871, abs=1e-4))]]
 

@@ -1,12 +1,12 @@
 import pickle
 
-import naive
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg
 
 import fastemb as fe
+from tests import naive
 
 fit = fe.SentenceEncoder.fit
 

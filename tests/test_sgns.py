@@ -3,12 +3,12 @@ import os
 
 import numpy as np
 import pytest
-from samples import knows_the_topics, run_python, zipf_lines
 
 import fastemb as fe
 from fastemb._optimisers.hogwild import PrivateRows
 from fastemb._train.window_models import SGNS
 from fastemb._train.window_pairs import WindowPairs, WindowText
+from tests.samples import knows_the_topics, run_python, zipf_lines
 
 UNRELATED = ("acid", "algorithm", "album", "speci", "equat")
 

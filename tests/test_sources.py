@@ -12,10 +12,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from samples import text_of
 
 import fastemb as fe
 from fastemb._input import archives
+from tests.samples import text_of
 
 FILES = {
     "a.txt": b"one two\n",

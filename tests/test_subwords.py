@@ -2,12 +2,10 @@ import json
 import pickle
 import tracemalloc
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import topical_lines
 
 import fastemb as fe
 from fastemb._cli.main import main
@@ -15,6 +13,8 @@ from fastemb._corpus.lexicon import Lexicon
 from fastemb._models.vectors import ngrams_of
 from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.subword_layout import SubwordLayout
+from tests import naive
+from tests.samples import topical_lines
 
 WORDS = st.lists(st.text("abд𝒶<> ", max_size=9) | st.just("</s>"), unique=True, min_size=1, max_size=12)
 SCHEMES = st.tuples(st.integers(1, 4), st.integers(4, 7), st.sampled_from([1, 7, 2_000_000]))

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +15,7 @@ from fastemb._train.mixtures import mixture_of
 from fastemb._train.tagged_pairs import TaggedMeans, TagPairs
 from fastemb._train.tree import huffman_tree
 from fastemb._train.window_pairs import PairOptions, Tags, WindowPairs, WindowText
+from tests import naive
 
 WORDS = 400
 OPTIONS = PairOptions(window=2, subsample=0)

@@ -1,17 +1,17 @@
 import sys
 import unicodedata
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import text_of
 
 import fastemb as fe
 from fastemb._tokens import characters
 from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.tokenizer import split_text
+from tests import naive
+from tests.samples import text_of
 
 AWKWARD = "aZ9_ \t\n\r.-'Σσςİıßẞ\u0301\u0338=é\u212bȺǅ한\u1100\u1161\u11a8\u00a0\u2028\u0958😀𐐀²"
 AWKWARD += "\xad\u200b\u200c\u200d\ufe0f\u0307iI\ufb01\ufefb\u0d28\u0d4d"

@@ -1,13 +1,13 @@
 """`fastemb word2vec`, which stands in for word2vec.c in a script."""
 
-import naive
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from samples import knows_the_topics
 
 import fastemb as fe
 from fastemb._cli.main import main
+from tests import naive
+from tests.samples import knows_the_topics
 
 
 def word2vec(flags):

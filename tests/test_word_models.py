@@ -3,16 +3,16 @@
 import pickle
 import tracemalloc
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import knows_the_topics
 
 import fastemb as fe
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._models.ranking import top_k
+from tests import naive
+from tests.samples import knows_the_topics
 
 
 @pytest.fixture(scope="module", params=["sgns", "svd", "sppmi", "weighted"])

@@ -1,0 +1,1 @@
+"""The tests are a package, so that a folder such as `distributed` cannot shadow another module."""
