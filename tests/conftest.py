@@ -16,8 +16,8 @@ from tests.systems import IS_WINE
 
 # gensim cannot be installed on every Python that fastemb runs on.
 collect_ignore = [
-    path.name
-    for path in Path(__file__).parent.glob("test_*.py")
+    str(path)
+    for path in Path(__file__).parent.rglob("test_*.py")
     if not find_spec("gensim") and re.search(r"(?m)^(from|import) \S*gensim", path.read_text("utf-8"))
 ]
 if sys.platform == "win32":

@@ -2,6 +2,7 @@ import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from fastemb._train.steps import PairStep
 from tests import naive
 from tests.samples import run_python
 from tests.stepping import LAYOUTS, plan_of, take
+
+TESTS = Path(__file__).parent.parent
 
 
 def run_kernel(w, c, steps, inputs, outputs, rate, biases=(), most_inputs=20, hot=0, recycles=False):
@@ -175,11 +178,11 @@ def test_other_vector_widths_and_cpus(environment, tmp_path):
         f"{__file__}::test_steps_match_numpy",
         f"{__file__}::test_classic_steps_match_numpy",
         f"{__file__}::test_recycled_steps_match_numpy",
-        f"{os.path.dirname(__file__)}/test_cbow.py::test_steps_match_numpy",
-        f"{os.path.dirname(__file__)}/test_tags_and_trees.py::test_inference_matches_numpy",
-        f"{os.path.dirname(__file__)}/test_rounds.py::test_the_merge_matches_numpy",
-        f"{os.path.dirname(__file__)}/test_sparse_rows.py::test_product",
-        f"{os.path.dirname(__file__)}/test_compact.py::test_every_finite_float16_is_read_exactly",
+        f"{TESTS}/kernels/test_cbow_kernel.py::test_steps_match_numpy",
+        f"{TESTS}/train/test_tags_and_trees.py::test_inference_matches_numpy",
+        f"{TESTS}/optimisers/test_rounds.py::test_the_merge_matches_numpy",
+        f"{TESTS}/counts/test_sparse_rows.py::test_product",
+        f"{TESTS}/models/test_compact.py::test_every_finite_float16_is_read_exactly",
     ]
     environment = os.environ | environment | {"NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(

@@ -17,7 +17,7 @@ import fastemb as fe
 from fastemb._kernels.training.records import COUNT
 from fastemb._optimisers.optimiser import Supervisor
 from fastemb.integrations.gensim import from_gensim, patch, unpatch
-from tests.patching import SMALL, gensims_tests_passed, unpatched
+from tests.integrations.patching import SMALL, gensims_tests_passed, unpatched
 from tests.samples import knows_the_topics, run_python, zipf_lines
 
 pytestmark = pytest.mark.usefixtures("batches")

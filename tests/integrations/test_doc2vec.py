@@ -12,7 +12,7 @@ from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
 import fastemb as fe
 from fastemb.integrations.gensim import from_gensim, patch
-from tests.patching import SMALL, gensims_tests_passed, unpatched
+from tests.integrations.patching import SMALL, gensims_tests_passed, unpatched
 from tests.samples import TOPICS, knows_the_topics, run_python
 
 pytestmark = pytest.mark.usefixtures("batches")
