@@ -77,6 +77,11 @@ def write(tmp_path):
 
 
 @pytest.fixture
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def text_file(write, lines):
     return write("text.txt", "\n".join(lines) + "\n")
 

@@ -53,3 +53,11 @@ def run_python(code, *arguments, **environment):
 def same_model(a, b):
     matrices = np.array_equal(a.matrix, b.matrix) and np.array_equal(a.context_matrix, b.context_matrix)
     return matrices and (a.words, a.losses, a.options) == (b.words, b.losses, b.options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_rows(encoder, source, texts, **options):
+    np.testing.assert_allclose(encoder.encode(source, **options), encoder.encode(texts), atol=1e-6)

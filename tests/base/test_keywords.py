@@ -75,3 +75,21 @@ def test_pickles_name_no_private_module(corpus, counts, subword_vectors, encoder
     names = {text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)}
     assert {name for name in names if name.startswith("fastemb")} == {"fastemb"}
     assert [*map(type, pickle.loads(pickled))] == [*map(type, objects)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (
+            lambda _: fe.train_sgns([], vector_size=9, workers=2),
+            "here it is dim; workers .* here it is threads",
+        ),
+        (lambda _: fe.train_cbow(sentences=[], sg=1), "here it is source; .* call train_sgns"),
+        (lambda _: fe.Corpus.build([], workers=2), "here it is threads"),
+        (lambda vectors: vectors.most_similar("cat1", topn=3), "here it is k"),
+    ],
+)
+def test_gensims_keywords_are_answered_with_ours(vectors, call, message):
+    with pytest.raises(TypeError, match=message) as raised:
+        call(vectors)
+    assert isinstance(raised.value, fe.FastembError)

@@ -7,6 +7,8 @@ import pytest
 
 import fastemb as fe
 from fastemb._cli.main import main
+from tests.oddities import SQUARE, file
+from tests.samples import SAVED
 
 
 @pytest.mark.parametrize("method", ["sgns", "svd --dim 8", "sppmi", "weighted --dim 8 --updates 3e5"])
@@ -136,3 +138,20 @@ def test_the_first_minute(run, capsys):
     assert max(shown.rindex(f"\n  --{name}") for name in ("runs", "min-count", "dim")) < shown.index(
         "--triples"
     )
+
+
+def test_rarer_outputs_of_commands(run, encoder):
+    assert run("analogy model.fe cat0 cat1 sea0").out.startswith(("sea", "cat"))
+    for name, key, value in (("corpus-1", "tokens", 9), ("joined-vectors-2", "phrases", 3)):
+        assert json.loads(run(f"info '{SAVED / name}.fe' --json").out)[key] == value
+    assert "Checkpoint" in run(f"info '{SAVED / 'checkpoint-2.fe'}'").out
+    file("analogies.txt", ": animals\ncat0 cat1 cat2 cat3\n")
+    assert "  animals" in run("eval model.fe analogies.txt --sections").out
+    encoder.index(["cat0 cat1", "cat0 cat1", "sea0"]).save("index.fe")
+    assert [
+        (pair["first"], pair["second"]) for pair in json.loads(run("duplicates index.fe --json").out)
+    ] == [(0, 1)]
+    assert "knows no word" in run("search index.fe ?", 1).err
+    SQUARE.save("counts.fe")
+    run("convert counts.fe counts.bin")
+    assert fe.load("counts.bin").word_counts.tolist() == [2, 2]

@@ -1,33 +1,17 @@
 """No output replaces an input, and exit code 0 means that the output was written."""
 
-import errno
-import io
 import os
-import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-import numba
 import pytest
 
 import fastemb as fe
 from fastemb._base import atomic
 from fastemb._cli import files, main, writing
-from fastemb._kernels import jit, sampling
-from fastemb._train import checkpoint
-
-needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
-
-
-def shell(line):
-    command = ["bash", "-o", "pipefail", "-c", f'fastemb() {{ "{sys.executable}" -m fastemb "$@"; }}; {line}']
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from tests.samples import contents
+from tests.systems import needs_a_shell, needs_posix, shell
 
 
 @pytest.mark.parametrize(
@@ -64,16 +48,6 @@ def test_the_guard_knows_every_argument_that_names_a_file():
         assert "output" not in {action.dest for action in parser._actions} or named <= guarded
 
 
-def test_the_guard_in_python(encoder, text_file, write, tmp_path):
-    empty, before = write("empty.txt", ""), contents(tmp_path)
-    for source in (text_file, tmp_path, iter([text_file])):
-        with pytest.raises(fe.FastembError, match="also an input"):
-            encoder.encode_to_file(source, text_file)
-    with pytest.raises(fe.FastembError, match="also an input"):
-        fe.train_sgns(tmp_path, checkpoint=empty)
-    assert contents(tmp_path) == before
-
-
 def test_training_on_may_update_the_model(run, vectors):
     run("train text.txt -o model.fe --init model.fe")
     assert fe.load("model.fe").counts[0] == 2 * vectors.counts[0]
@@ -106,20 +80,6 @@ def test_standard_output(run, vectors, write):
 
 
 @needs_a_shell
-@pytest.mark.parametrize("streams", ["2>&1 | true", "2>&- >&-", "2>/dev/full"])
-def test_progress_is_never_worth_a_run(run, streams):
-    assert shell(f"fastemb train text.txt -o new.fe --epochs 1 {streams}").returncode == 0
-    assert len(fe.load("new.fe").losses) == 1
-
-
-def test_a_bar_on_a_closed_stream(corpus, monkeypatch):
-    (closed := io.StringIO()).close()
-    for stream in (closed, None):
-        monkeypatch.setattr(sys, "stderr", stream)
-        assert fe.train_sgns(corpus, epochs=1, progress=True).losses
-
-
-@needs_a_shell
 @pytest.mark.parametrize(
     ("line", "code"),
     [
@@ -141,79 +101,45 @@ def test_a_name_that_the_format_cannot_take_is_refused_before_training(run, flag
 
 
 @needs_a_shell
-@pytest.mark.parametrize("interval", [600, 0.001])
-def test_a_checkpoint_that_is_too_large_is_never_worth_a_run(run, interval):
-    """The limit of 45 KB holds one matrix, and not two."""
-    flags = f"--format word2vec-binary --epochs 2 --checkpoint run.ckpt --checkpoint-interval {interval}"
-    done = shell(f"ulimit -f 45; fastemb train text.txt -o new.bin {flags}")
-    assert done.returncode == 0 and "checkpoint was not saved" in done.stderr
-    assert "cat0" in fe.load("new.bin") and not [*Path().glob("*ckpt*")]
-
-
-@pytest.mark.filterwarnings("ignore:.*not saved")
-def test_each_write_of_a_run_may_fail(corpus, tmp_path, monkeypatch):
-    """The writes are those of the progress bar, of a kernel's cache and of the checkpoint."""
-    options = {"dim": 8, "epochs": 2, "threads": 1, "progress": True}
-    expected, writes, failing = fe.train_sgns(corpus, **options).matrix, [], None
-
-    def may_fail(kind, write):
-        def attempt(*arguments, **keywords):
-            writes.append(kind)
-            if (kind, writes.count(kind)) == failing:
-                raise OSError(errno.ENOSPC, "No space left on device")
-            return write(*arguments, **keywords)
-
-        return attempt
-
-    def train():
-        writes.clear()
-        monkeypatch.setattr(numba.config, "CACHE_DIR", tempfile.mkdtemp(dir=tmp_path))
-        compiled_anew = jit.allocating_kernel(sampling.fill_alias_tables.__wrapped__)
-        monkeypatch.setattr(sampling, "fill_alias_tables", compiled_anew)
-        (path := tmp_path / "run.ckpt").unlink(missing_ok=True)
-        return fe.train_sgns(corpus, checkpoint=path, checkpoint_interval=1e-9, **options).matrix
-
-    monkeypatch.setattr(jit, "_dispatchers", {})
-    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
-    for owner, name in ((stream, "write"), (stream, "flush"), (os, "fsync"), (os, "replace")):
-        monkeypatch.setattr(owner, name, may_fail(name, getattr(owner, name)))
-    train()
-    assert {*writes} == {"write", "flush", "fsync", "replace"} and [*tmp_path.rglob("*.nbc")]
-    for failing in [(kind, n) for kind in {*writes} for n in range(1, min(8, writes.count(kind)) + 1)]:
-        assert (train() == expected).all(), failing
-        assert not [*tmp_path.glob(".*")]
-
-
-@needs_a_shell
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_no_second_signal_cuts_the_checkpoint_short(run, monkeypatch, name):
-    def after_a_signal(function):
-        return lambda *arguments: (signal.raise_signal(number), function(*arguments))[1]
-
-    number = getattr(signal, name)
-    before = signal.signal(number, signal.default_int_handler)  # the tests may run under nohup
-    monkeypatch.setattr(checkpoint.Checkpoint, "due", after_a_signal(checkpoint.Checkpoint.due))
-    monkeypatch.setattr(checkpoint, "write_container", after_a_signal(checkpoint.write_container))
-    line = "train text.txt -o new.fe --threads 1 --checkpoint run.ckpt"
-    try:
-        assert "--resume" in run(line, 128 + number).err
-    finally:
-        signal.signal(number, before)
-    assert Path("run.ckpt").exists() and not Path("new.fe").exists()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of mapped memory")
-@pytest.mark.parametrize("limit", ["-v", "-d"])
-def test_the_memory_check_knows_ulimit(run, write, limit):
-    write("wide.txt", " ".join(f"w{i}" for i in range(9000)))
-    line = "fastemb train wide.txt -o new.fe --min-count 1 --dim 60000 --threads 1"
-    done = shell(f"export OPENBLAS_NUM_THREADS=1; ulimit {limit} 2000000; {line}")
-    assert done.returncode == 1 and "lower --dim" in done.stderr
-
-
-@needs_a_shell
 @pytest.mark.parametrize("method", ["sgns", "glove", "svd"])
 def test_a_model_that_is_too_large_for_ulimit_is_refused_before_training(run, method):
     done = shell(f"ulimit -f 20; fastemb train text.txt -o new.fe --method {method}")
     assert done.returncode == 1 and "ulimit -f" in done.stderr
     assert "training:" not in done.stderr and not Path("new.fe").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train -o notes.txt text.txt",
+        "train -o notes.txt text.txt --format fastemb",
+        "count -o notes.txt text.txt --format fastemb",
+        "convert model.fe notes.txt",
+        "convert model.fe v.txt --write-vocab notes.txt",
+        "sif model.fe text.txt -o notes.txt",
+        "encode encoder.fe text.txt -o notes.txt",
+        "index encoder.fe text.txt -o notes.txt",
+        "phrases text.txt -o notes.txt",
+        "phrases text.txt --save notes.txt",
+        "combine model.fe model.fe -o notes.txt",
+    ],
+)
+def test_a_command_replaces_only_its_own_kind(run, write, encoder, line):
+    encoder.save("encoder.fe")
+    notes = write("notes.txt", "the only copy of my corpus\nand more of it\n")
+    assert "--overwrite" in run(line, 1).err
+    assert notes.read_text().startswith("the only copy")
+    run(f"{line} --overwrite")
+    assert not notes.read_bytes().startswith(b"the only copy")
+
+
+@needs_posix
+def test_words_stay_text_on_a_terminal(tmp_path):
+    fe.Vectors(["\x1b]0;title\x07"], [[0.5]]).save(tmp_path / "model.fe")
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "fastemb", "convert", tmp_path / "model.fe", "-", "--format", "glove"]
+    subprocess.run(command, stdout=terminal, check=True)
+    shown = os.read(screen, 1000)
+    os.close(screen)
+    os.close(terminal)
+    assert shown.startswith(rb"\x1b]0;title\x07 0.5")

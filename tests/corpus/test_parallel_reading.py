@@ -8,7 +8,6 @@ import sqlite3
 import tarfile
 import tempfile
 import threading
-import time
 import weakref
 
 import numpy as np
@@ -19,7 +18,6 @@ from hypothesis import strategies as st
 import fastemb as fe
 from fastemb import _kernels
 from fastemb._base.interleaving import interleaved_map
-from fastemb._base.threads import run_all
 from fastemb._corpus import reading
 from fastemb._input import ranges
 from fastemb._input.sources import open_source
@@ -95,18 +93,6 @@ def test_the_ids_stay_in_memory_if_it_allows(monkeypatch, memory, on_disk):
     )
     corpus = fe.Corpus.build(["a b c"] * 50_000, memory=memory)
     assert corpus._ids.tolist() == [0, 1, 2, -1] * 50_000 and bool(opened) == on_disk
-
-
-def test_an_error_drops_the_tasks_that_wait():
-    taken = []
-
-    def work(item):
-        taken.append(item)
-        time.sleep(0.01 / item)
-
-    with pytest.raises(ZeroDivisionError):
-        run_all(work, [0] + [1] * 999, 3)
-    assert len(taken) < 500
 
 
 def test_sources_are_read_at_once_and_closed():

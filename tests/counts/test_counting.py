@@ -6,7 +6,6 @@ from scipy import sparse
 
 import fastemb as fe
 from fastemb._counts import row_building, windows
-from fastemb._tokens.tallies import occurrences, sort_positions
 from tests import naive
 from tests.samples import zipf_lines
 
@@ -80,17 +79,6 @@ def test_identical_at_any_threads_and_memory(tmp_path, subsample):
         )
     assert same(fe.count(corpus, subsample=subsample, seed=1), expected) == (subsample == 0)
     assert not list(tmp_path.iterdir())
-
-
-@given(st.lists(st.integers(-1, 4), max_size=200), st.integers(1, 9))
-def test_positions_are_sorted_by_word(ids, threads):
-    ids, positions = np.array(ids, np.int32), np.empty(len(ids), np.int32)
-    starts, expected = (
-        sort_positions(ids, 5, positions, threads),
-        [np.flatnonzero(ids == w) for w in range(5)],
-    )
-    assert np.array_equal(positions[: starts[-1]], np.concatenate(expected))
-    assert np.diff(starts).tolist() == occurrences(ids, 5, threads).tolist() == [*map(len, expected)]
 
 
 def test_a_cell_past_32_bits_is_exact():
@@ -169,3 +157,24 @@ def test_a_bad_count_names_its_line(write, count, line):
 def test_a_doubtful_count_never_passes_for_a_header_or_another_number(write, content, message):
     with pytest.raises(fe.FastembError, match=message):
         fe.Cooccurrence.from_triples(write("triples.csv", content))
+
+
+def test_counts_that_were_pruned_apart_are_not_added(lines, tmp_path):
+    parts = [[*lines[:700], "rare word"], [*lines[700:], "rare word"]]
+    fe.count(parts[0]).save(tmp_path / "first.fe")
+    for first in (fe.load(tmp_path / "first.fe"), fe.count(parts[0], min_count=1, max_vocab=9)):
+        with pytest.raises(fe.FastembError, match="min_count set to 1 and no max_vocab"):
+            first + fe.count(parts[1], min_count=1)
+    total = sum(fe.count(part, min_count=1) for part in parts)
+    whole = fe.count(parts[0] + parts[1], min_count=1)
+    assert total.words == whole.words
+    np.testing.assert_allclose(total.matrix.toarray(), whole.matrix.toarray())
+    assert (fe.count(lines[:700]) + fe.count(lines[700:])).words == fe.count(lines).words  # none was rare
+
+
+@pytest.mark.parametrize(
+    "other", [{"window": 2}, {"weighting": "harmonic"}, {"side": "left"}, {"tokenizer": "whitespace"}]
+)
+def test_counts_that_were_made_differently_are_not_added(lines, counts, other):
+    with pytest.raises(fe.FastembError, match=f"made with a different {next(iter(other))}"):
+        counts + fe.count(lines, **other)

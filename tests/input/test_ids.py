@@ -156,3 +156,12 @@ def test_similar_with_minus(vectors, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out) == {
         "cat1 + Law1 - cat2": [found._asdict() for found in expected]
     }
+
+
+@pytest.mark.parametrize("container", [list, iter, np.array, lambda rows: [[], *rows]])
+def test_every_id_is_kept(container):
+    rows = [[0, i, i + 1] for i in range(1, 40, 2)]
+    assert len(fe.Corpus.build(container(rows)).words) == 41
+    assert len(fe.train_sgns(container(rows), dim=2, epochs=1)) == 41
+    assert len(fe.count(container(rows)).words) == 41
+    assert fe.Corpus.build(container(rows), min_count=5).words == ["0"]

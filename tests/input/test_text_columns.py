@@ -1,10 +1,6 @@
 """A data set gives one text for each of its records, whatever holds them."""
 
-import bz2
 import json
-import lzma
-import tarfile
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -12,42 +8,12 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-import scipy.sparse
 
 import fastemb as fe
-from fastemb._input import archives
-from tests.samples import text_of
+from tests.samples import assert_rows, text_of
 
 TEXTS = ["the cat0", "the law1"]
 ENCODINGS = ("PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")
-
-
-def assert_rows(encoder, source, texts, **options):
-    np.testing.assert_allclose(encoder.encode(source, **options), encoder.encode(texts), atol=1e-6)
-
-
-@pytest.mark.parametrize("field", [None, "text"])
-@pytest.mark.parametrize("container", ["folder", "zip", "tar"])
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("train.csv", "text,label\nthe cat0,1\nthe law1,0\n"),
-        ("train.jsonl", '{"text": "the cat0"}\n{"text": "the law1"}\n'),
-    ],
-)
-def test_a_readme_beside_records_is_no_data(encoder, tmp_path, write, container, field, name, content):
-    (folder := tmp_path / "folder").mkdir()
-    files = {"LICENSE": "the sea1\n", "README.md": "# the art1\nof sea2\n", name: content}
-    with zipfile.ZipFile(tmp_path / "zip", "w") as zipped, tarfile.open(tmp_path / "tar", "w:gz") as tar:
-        for member, text in files.items():
-            zipped.write(write(f"folder/{member}", text), member)
-            tar.add(folder / member, member)
-    assert_rows(encoder, tmp_path / container, TEXTS, field=field)
-
-
-def test_a_readme_among_plain_texts_is_one_of_them(encoder, write, tmp_path):
-    write("README.md", "the cat0\n"), write("notes.txt", "the law1\n")
-    assert_rows(encoder, tmp_path, TEXTS)
 
 
 @pytest.mark.parametrize(
@@ -137,39 +103,3 @@ def test_a_column_encodes_to_the_rows_of_its_list_however_it_is_saved(encoder, t
 def test_parquet_with_token_lists(tmp_path, lists):
     pq.write_table(pa.table({"text": lists}), path := tmp_path / "lists.parquet")
     assert text_of(fe.Corpus.build(path, min_count=1)) == [[*map(str, row)] for row in lists if row]
-
-
-@pytest.mark.parametrize("packer", [lzma, bz2])
-def test_streams_with_padding_between_them(encoder, write, packer):
-    first, second = (packer.compress(f"{text}\n".encode()) for text in TEXTS)
-    assert_rows(encoder, write("padded", first + bytes(8) + second + bytes(4)), TEXTS)
-    with pytest.raises(fe.FastembError, match="damaged"):
-        encoder.encode(write("damaged", first + b"?" + second[1:]))
-
-
-def test_zstandard_with_a_long_window(encoder, write, monkeypatch):
-    packer = archives.zstd.ZstdCompressor(options={archives.zstd.CompressionParameter.window_log: 29})
-    path = write("long.zst", packer.compress("\n".join(TEXTS).encode()) + packer.flush())
-    assert_rows(encoder, path, TEXTS)
-    monkeypatch.setattr(archives, "usable_memory", lambda: 1 << 29)
-    with pytest.raises(MemoryError, match="window"):
-        encoder.encode(path)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("1\n00:00:01,000 --> 00:00:01,900\nHello there.\n\n", "subtitles"),
-        ("WEBVTT\n\n00:01.000 --> 00:04.000\nHello there.\n\n", "subtitles"),
-    ],
-)
-def test_marks_that_would_become_words_get_a_warning(write, content, message):
-    with pytest.warns(fe.FastembWarning, match=message):
-        fe.Corpus.build(write("text", content * 9))
-
-
-@pytest.mark.parametrize("kind", [scipy.sparse.csr_matrix, scipy.sparse.coo_array])
-def test_a_sparse_matrix_is_sent_to_the_call_that_takes_one(kind):
-    with pytest.raises(fe.FastembError, match="from_triples"):
-        fe.train_sgns(kind(np.eye(3)))
-    assert fe.Cooccurrence.from_triples(kind(np.eye(3))).matrix.nnz == 3

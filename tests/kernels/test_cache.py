@@ -1,8 +1,13 @@
 """No file in the cache of kernels, whatever has happened to it, may change a result or crash a process."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import fastemb as fe
 from tests.samples import run_python
+
+PACKAGE = Path(fe.__file__).parent
 
 # A fresh kernel of the same function reads the cache again, as a new process would.
 PRELUDE = """
@@ -71,3 +76,17 @@ def test_processes_for_different_processors_fill_one_cache_at_once(tmp_path):
         assert "True" in list(pool.map(compiled, ["generic", "generic", ""]))
         assert list(pool.map(compiled, ["generic", ""])) == ["False", "False"]
     assert len(list(tmp_path.glob("*/*"))) == 2
+
+
+def test_works_where_no_cache_can_be_written(tmp_path):
+    """A file in the place of each folder stops even root from writing there."""
+    shutil.copytree(PACKAGE, tmp_path / "fastemb", ignore=shutil.ignore_patterns("__pycache__"))
+    for blocked in (tmp_path / "fastemb" / "_kernels" / "__pycache__", tmp_path / "home"):
+        blocked.touch()
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import fastemb as fe\n"
+    code += "print(fe.Corpus.build(['a'] * 5), fe.__file__)"
+    nowhere = str(tmp_path / "home" / "none")
+    done = run_python(code, tmp_path, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
+    assert done.stdout.startswith(f"<Corpus: 5 tokens, 1 words> {tmp_path}") and not list(
+        tmp_path.rglob("*.nbi")
+    )

@@ -3,11 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import fastemb as fe
 from fastemb._kernels.training.records import Bags
 from fastemb._train.steps import MeanStep
 from tests import naive
-from tests.samples import knows_the_topics
 from tests.stepping import LAYOUTS, plan_of, take
 
 
@@ -123,18 +121,3 @@ def test_a_step_follows_the_finite_difference_gradient():
             assert (before - after[place]) / 0.5 == pytest.approx(
                 factor * (losses[0] - losses[1]) / 2e-5, abs=1e-4
             )
-
-
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"update": "classic"}, {"negatives": 15, "window": 30}, {"dim": 33, "threads": 32}],
-    ids=str,
-)
-def test_learns_the_topics(corpus, options):
-    vectors = fe.train_cbow(corpus, **options)
-    assert knows_the_topics(vectors) and vectors.options["method"] == "cbow"
-
-
-def test_the_loss_is_the_mean_for_a_window(corpus):
-    losses = fe.train_cbow(corpus, negatives=7, learning_rate=1e-12, epochs=1).losses
-    assert losses == [pytest.approx(8 * np.log(2), rel=1e-4)]

@@ -163,3 +163,15 @@ def test_a_sparse_search_keeps_to_its_threads(counts, monkeypatch):
     monkeypatch.setattr(SparseRows, "times", lambda rows, *more: used.add(more[1]) or times(rows, *more))
     model.search(model.matrix[:20], threads=7)
     assert used == {7}
+
+
+@pytest.mark.parametrize("train", [fe.train_sgns, fe.train_sppmi])
+def test_a_subset_keeps_only_its_own_phrases(lines, tmp_path, train):
+    text = lines + ["cat1 ada lovelace cat2", "law1 new york city hall law2"] * 30
+    phrases = fe.Phrases.learn(text, scoring="npmi", threshold=0.9, passes=2)
+    model = train(text, phrases=phrases)
+    assert "ada_lovelace" in model
+    model.subset(["law2", "new_york_city_hall"]).save(tmp_path / "subset.fe")
+    assert b"lovelace" not in (tmp_path / "subset.fe").read_bytes()
+    assert fe.load(tmp_path / "subset.fe").phrases.join("New York City Hall") == ["new_york_city_hall"]
+    assert model.subset(["the", "and"]).phrases is None

@@ -10,8 +10,9 @@ import pytest
 
 import fastemb as fe
 from fastemb._models import ranking
-from fastemb._sentences import duplicates, index_parts
+from fastemb._sentences import index_parts
 from tests import naive
+from tests.samples import run_python
 
 
 def native(text):
@@ -32,25 +33,6 @@ def test_search_matches_numpy(encoder, lines, tmp_path, ids):
         for hits, expected in zip((first, last), cosines, strict=True):
             assert dict(hits) == pytest.approx(dict(zip(names[1:], expected, strict=True)), abs=1e-5)
             assert [hit.score for hit in hits] == pytest.approx(np.sort(expected)[::-1], abs=1e-5)
-
-
-@pytest.mark.parametrize("threshold", [0.3, 0.93, 1])
-def test_duplicates_match_numpy(monkeypatch, threshold):
-    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 64)
-    generator = np.random.default_rng(0)
-    matrix = generator.normal(size=(100, 120))[generator.integers(100, size=300)]
-    matrix += generator.normal(size=matrix.shape) * generator.choice([0, 0.2, 0.3], (300, 1))
-    words = [f"w{i}" for i in range(300)]
-    index = fe.SentenceEncoder.fit(fe.Vectors(words, matrix), [], method="mean").index([*words, "", ""])
-    cosines, found = (
-        np.triu(naive.unit(matrix) @ naive.unit(matrix).T, 1),
-        index.duplicates(threshold, threads=3),
-    )
-    expected = {(a, b): cosines[a, b] for a, b in np.argwhere(cosines >= threshold - 1e-9).tolist()}
-    assert len(found) > 20 and {pair[:2]: pair.score for pair in found} == pytest.approx(expected, abs=1e-5)
-    assert found == sorted(found, key=lambda pair: -pair.score)
-    with pytest.raises(fe.FastembError, match="more than 20 pairs"):
-        index.duplicates(threshold, max_pairs=20)
 
 
 @pytest.fixture
@@ -249,16 +231,35 @@ def test_a_refused_change_changes_nothing(encoder, lines):
     assert index.ids == [5, 6, 7] and index.remove([]) == 0 and index.search(lines[:1], among=[]) == [[]]
 
 
-def test_many_threads_do_not_pile_up_too_many_pairs(encoder, monkeypatch):
-    def nonzero(mask):
-        built.append(np.count_nonzero(mask))
-        return real_nonzero(mask)
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_while_another_thread_changes_an_index(encoder, tmp_path):
+    """The other thread is held within the first cached property that it computes."""
+    encoder.index(["cat1", "sea1"]).save(tmp_path / "index.fe")
+    code = """
+import os, signal, sys, threading, fastemb as fe
+index = fe.load(sys.argv[1])
+fe.load(sys.argv[1]).add(["law1"])
+is_within, may_go_on = threading.Event(), threading.Event()
+def hold(frame, event, argument):
+    if frame.f_back.f_code.co_name == "__get__" and not is_within.is_set():
+        is_within.set()
+        may_go_on.wait()
+threading.settrace(hold)
+threading.Thread(target=index.add, args=(["law1"],)).start()
+assert is_within.wait(60)
+if not os.fork():
+    signal.alarm(60)
+    index.add(["art1"])
+    os._exit(index.search(["art1"], k=1)[0][0].id)
+may_go_on.set()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(code, tmp_path / "index.fe").stdout == "2\n"
 
-    index = encoder.index(["cat1"] * 3000)
-    built = []
-    real_nonzero = np.nonzero
-    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 100)
-    monkeypatch.setattr(np, "nonzero", nonzero)
-    with pytest.raises(fe.FastembError, match="more than 30,000 pairs"):
-        index.duplicates(max_pairs=30_000, threads=64)
-    assert 0 < sum(built) <= 30_000
+
+def test_an_id_that_could_not_be_saved_is_refused(encoder, tmp_path):
+    index = encoder.index(["cat1"], ["first"])
+    with pytest.raises(fe.FastembError, match="lone surrogate"):
+        index.add(["cat2"], ["\ud83d"])
+    index.save(tmp_path / "index.fe")
+    assert fe.load(tmp_path / "index.fe").ids == ["first"]

@@ -5,18 +5,15 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import fastemb as fe
 from fastemb._base.words import pack_words
-from fastemb._sentences import groups, searching
+from fastemb._sentences import searching
 from fastemb._sentences.postings import keys_of
 from fastemb._tokens.tokenizer import Tokens
 from tests import naive
 from tests.samples import SAVED
-
-SMALL = {"dim": 32, "epochs": 2}
 
 
 def test_keys_against_their_twin():
@@ -61,39 +58,6 @@ def test_keywords_find_what_has_no_vector(vectors, lines):
     assert 51 not in dict(index.search(["cat1"], k=99)[0])
 
 
-def test_build_index_from_a_file(write, lines, tmp_path):
-    texts = [f"{line} order AB{7000 + row}" for row, line in enumerate(lines[:200])]
-    texts[17] = 'Café, "quoted"\nand a second line'
-    frame = pd.DataFrame({"id": [f"T-{row}" for row in range(200)], "text": texts})
-    frame.to_csv(tmp_path / "a.csv", index=False, lineterminator="\n")
-    built = fe.build_index(str(tmp_path / "a.csv"), field="text", id_field="id", **SMALL)
-    built.save(tmp_path / "index.fe")
-    assert np.array_equal(built.encoder.encode(texts), fe.train_encoder(texts, **SMALL).encode(texts))
-    for index in (
-        built,
-        fe.load(tmp_path / "index.fe"),
-        pickle.loads(pickle.dumps(built)),
-        fe.build_index(frame, id_field="id", **SMALL),
-    ):
-        assert index.search(["ab7123"], k=1)[0][0].id == "T-123"
-        assert index.texts("T-17") == [texts[17]]
-    assert built.add(write("b.jsonl", '{"id": 5, "text": "order ZX1"}\n'), id_field="id") == ["5"]
-    assert built.search(["zx1"], k=1)[0][0].id == "5"
-    assert fe.build_index(tmp_path / "a.csv", **SMALL).ids[18].endswith("a.csv:21")
-
-
-def test_ids_that_pandas_has_made_floats():
-    frame = pd.DataFrame({"id": [12345678901, None], "text": ["lost card", None]})
-    assert fe.build_index(frame, id_field="id").texts("12345678901") == ["lost card"]
-
-
-@pytest.mark.parametrize("texts", [["lost card"], ["lost card", "", "new pin"], [["lost", "card"], ["pin"]]])
-def test_a_few_texts_or_a_generator(texts):
-    index = fe.build_index(iter(texts))
-    assert index.search(["cards"], k=1)[0][0].id == 0
-    assert index.texts(0) == ["lost card"]
-
-
 def test_texts_are_kept_only_if_asked_and_leave_with_their_ids(encoder, tmp_path):
     texts = ["cat1 cat2 secretword", "law1 law2", "sea1 sea2", "art1"]
     for index in (
@@ -113,39 +77,6 @@ def test_texts_are_kept_only_if_asked_and_leave_with_their_ids(encoder, tmp_path
         assert not any(trace in stored for trace in traces)
     with pytest.raises(KeyError):
         index.texts(0)
-
-
-@pytest.mark.parametrize("threshold", [0.3, 0.93, 0.9999])
-def test_groups_against_their_twin(monkeypatch, threshold):
-    monkeypatch.setattr(groups, "ROWS_PER_BLOCK", 32)
-    generator = np.random.default_rng(0)
-    matrix = generator.normal(size=(100, 120))[generator.integers(100, size=300)]
-    matrix += generator.normal(size=matrix.shape) * generator.choice([0, 0.2, 0.3], (300, 1))
-    words = [f"w{i}" for i in range(300)]
-    index = fe.SentenceEncoder.fit(fe.Vectors(words, matrix), [], method="mean").index([*words, "", ""])
-    expected = naive.groups(naive.unit(matrix), threshold)
-    assert len(expected) > 10
-    assert index.groups(threshold, threads=3) == [(ids, None) for ids in expected]
-
-
-def test_groups_do_not_chain():
-    angles = np.radians([0, 15, 30, 45])
-    vectors = fe.Vectors([*"abcd"], np.column_stack([np.cos(angles), np.sin(angles)]))
-    index = fe.SentenceEncoder.fit(vectors, [], method="mean").index([*"abcd"])
-    assert [group.ids for group in index.groups(0.95)] == [[0, 1], [2, 3]]
-
-
-def test_only_equal_texts_are_identical(monkeypatch):
-    compared = []
-    within = groups._leaders_within
-    monkeypatch.setattr(
-        groups,
-        "_leaders_within",
-        lambda block, threshold: compared.append(len(block)) or within(block, threshold),
-    )
-    index = fe.build_index(["take 1.5 mg", "take 5.1 mg", *["lost my card"] * 3000], **SMALL)
-    assert index.groups() == [([*range(2, 3002)], True), ([0, 1], False)]
-    assert sum(compared) <= 3
 
 
 @pytest.mark.parametrize(
@@ -196,37 +127,6 @@ def test_a_saved_index_with_texts_and_keywords():
     assert index.search(["ab7731"], k=1) == [[("T-1", pytest.approx(1.5871, abs=1e-4))]]
 
 
-def test_langchain(encoder, lines):
-    from langchain_core.vectorstores import InMemoryVectorStore
-
-    from fastemb.integrations.langchain import FastembEmbeddings
-
-    embeddings = FastembEmbeddings(encoder)
-    store = InMemoryVectorStore.from_texts(lines[:50], embeddings)
-    found = [document.page_content for document in store.similarity_search("cat1 cat2", k=3)]
-    assert found == [lines[hit.id] for hit in encoder.index(lines[:50]).search(["cat1 cat2"], k=3)[0]]
-    assert embeddings.embed_documents([]) == []
-    assert np.linalg.norm(embeddings.embed_query("cat1")) == pytest.approx(1, abs=1e-5)
-
-
-def test_bertopic(encoder, lines):
-    bertopic = pytest.importorskip("bertopic")
-    from sklearn.cluster import KMeans
-    from sklearn.decomposition import PCA
-
-    from fastemb.integrations.bertopic import FastembBackend
-
-    backend = FastembBackend(encoder)
-    model = bertopic.BERTopic(
-        embedding_model=backend, umap_model=PCA(5), hdbscan_model=KMeans(4, n_init=5, random_state=0)
-    )
-    topics, _ = model.fit_transform(lines[:200])
-    assert model.embedding_model is backend
-    assert model.topic_embeddings_.shape == (4, encoder.dim)
-    (nearest,), _ = model.find_topics("cat1", top_n=1)
-    assert all("cat" in line for line, topic in zip(lines[:200], topics, strict=True) if topic == nearest)
-
-
 def test_a_string_names_a_file_where_an_option_says_so(encoder, write):
     path = str(write("a.csv", "id,text\nx,cat1 cat2\ny,sea1 sea2\n"))
     assert encoder.index(path, id_field="id").ids == ["x", "y"]
@@ -234,11 +134,3 @@ def test_a_string_names_a_file_where_an_option_says_so(encoder, write):
     assert len(encoder.encode(str(write("a.txt", "cat1\ncat2\n")), per_file=True)) == 1
     with pytest.raises(TypeError, match="for one text pass"):
         encoder.encode(path)
-
-
-@pytest.mark.parametrize("flag", ["", "--groups"])
-def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flag):
-    encoder.index(["cat1 cat2", "sea1 sea2"]).save("index.fe")
-    found = run(f"duplicates index.fe {flag}")
-    assert found.out == ""
-    assert "No two texts have a cosine of 0.95" in found.err

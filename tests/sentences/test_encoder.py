@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg
+from sklearn.metrics.pairwise import cosine_similarity
 
 import fastemb as fe
 from tests import naive
@@ -246,3 +247,19 @@ def test_coverage(encoder, write):
 def test_what_unknown_cannot_do(vectors, lines):
     with pytest.raises(fe.FastembError, match="no subwords"):
         fit(vectors, lines, unknown="subwords")
+
+
+def cosine(encoder, first, second):
+    return cosine_similarity(encoder.encode([first, second]))[0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:the model knows only")
+@pytest.mark.filterwarnings("ignore:usif finds no word")
+def test_components_need_enough_sentences(vectors, lines):
+    paraphrases = ["the cat1 cat2 of cat3", "cat1 and cat2 cat4"]
+    for texts in (paraphrases, paraphrases * 50):
+        encoder = fe.SentenceEncoder.fit(vectors, texts)
+        assert len(encoder.components) == encoder.options["components"] == 0
+        assert cosine(encoder, *paraphrases) > 0.9
+    assert len(fe.SentenceEncoder.fit(vectors, lines[:10]).components) == 1
+    assert len(fe.SentenceEncoder.fit(vectors, lines[:35], method="usif").components) == 3

@@ -12,9 +12,6 @@ import numpy as np
 import pytest
 
 import fastemb as fe
-from fastemb._base import interrupts
-from fastemb._base.threads import run_all
-from fastemb._saved.locking import locked
 
 # Each run trains for longer than it prepares, so that most random moments find a checkpoint to write.
 TRAINERS = {
@@ -122,44 +119,3 @@ def test_a_second_ctrl_c_at_each_call_after_the_first(corpus, tmp_path):
         path = tmp_path / f"{calls}.ckpt"
         stop_twice(path, calls)
         assert train(checkpoint=path, resume=True).matrix.tobytes() == whole.matrix.tobytes(), calls
-
-
-def test_the_work_goes_on_with_the_threads_that_the_system_grants(monkeypatch):
-    def start(thread):
-        if not granted:
-            raise RuntimeError("can't start new thread")
-        granted.pop()
-        real_start(thread)
-
-    granted = [True]
-    real_start = threading.Thread.start
-    monkeypatch.setattr(interrupts.threading.Thread, "start", start)
-    assert run_all(abs, range(-9, 0), 8) == [*range(9, 0, -1)]
-    with pytest.raises(fe.FastembError, match="grants no thread"):
-        run_all(abs, range(9), 8)
-
-
-def test_ctrl_c_at_any_line_of_taking_a_lock_leaves_it_free(tmp_path):
-    def stop_after(lines):
-        def trace(frame, event, argument):
-            nonlocal lines
-            lines -= event == "line" and frame.f_code.co_name == "_take"
-            if lines == 0:
-                raise KeyboardInterrupt
-            return trace
-
-        return trace
-
-    kept = []  # as a notebook keeps the last traceback, and with it every local variable
-    for lines in range(1, 20):
-        sys.settrace(stop_after(lines))
-        try:
-            with locked(tmp_path / "run.ckpt"):
-                pass
-        except KeyboardInterrupt as interruption:
-            kept.append(interruption)
-        finally:
-            sys.settrace(None)
-        with locked(tmp_path / "run.ckpt", refusal="it is still held"):
-            pass
-    assert len(kept) > 3

@@ -169,3 +169,10 @@ def test_training_on_from_imported_vectors(vectors):
     )
     with pytest.raises(fe.FastembError, match="init has dim 24"):
         fe.train_sgns(["a b"], init=imported, dim=8)
+
+
+def test_a_run_that_ends_worse_than_it_began_has_diverged(tmp_path):
+    path = tmp_path / "run.ckpt"
+    with pytest.raises(ArithmeticError, match=r"diverged to a loss of .*4\.16; lower learning_rate"):
+        fe.train_sgns(zipf_lines(300, 500), epochs=1, learning_rate=0.6, threads=1, checkpoint=path)
+    assert not path.exists()

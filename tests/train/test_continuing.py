@@ -1,0 +1,37 @@
+"""Training on from a model inherits its options, and is refused where it would spoil the model."""
+
+import pytest
+
+import fastemb as fe
+
+
+@pytest.mark.parametrize(
+    ("train", "options"),
+    [
+        (fe.train_sgns, {"window": 2, "negatives": 9, "subsample": 0, "noise_exponent": 0.5, "min_count": 2}),
+        (fe.train_cbow, {"window": 7, "weighting": "uniform", "subsample": 0.001}),
+        (fe.train_weighted, {"window": 2, "negatives": 3, "objective": "nce"}),
+        (fe.train_glove, {"window": 3, "x_max": 50}),
+    ],
+)
+def test_training_on_inherits_the_options_at_a_gentle_rate(lines, train, options):
+    first = train(lines, dim=4, epochs=1, **options)
+    inherited = train(lines[:99], init=first, epochs=1).options
+    assert {name: inherited[name] for name in options} == options
+    assert inherited["learning_rate"] == 0.02
+    own = train(lines[:99], init=first, epochs=1, window=4, learning_rate=0.03).options
+    assert (own["window"], own["learning_rate"]) == (4, 0.03)
+
+
+def test_a_subsampling_that_followed_the_first_text_is_not_inherited(lines):
+    short = fe.train_sgns(lines[:200], dim=4, epochs=1)
+    longer = fe.train_sgns(lines, init=short, epochs=1)
+    assert longer.options["subsample"] == fe.train_sgns(lines, dim=4, epochs=1).options["subsample"]
+
+
+def test_training_on_would_spoil_an_svd_or_a_combined_model(corpus, vectors):
+    factorised = fe.train_svd(corpus, dim=4)
+    for model in (factorised, fe.combine([vectors, factorised])):
+        with pytest.raises(fe.FastembError, match=r"would spoil it.*set learning_rate"):
+            fe.train_sgns(corpus, init=model)
+        assert fe.train_sgns(corpus, init=model, epochs=1, learning_rate=0.01).words == model.words
