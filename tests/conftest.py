@@ -1,3 +1,5 @@
+"""These fixtures and settings serve the tests of every package."""
+
 import re
 import shlex
 import sys

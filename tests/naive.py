@@ -1,4 +1,4 @@
-"""Slow and plain twins of the kernels."""
+"""These functions are slow and plain twins of the kernels."""
 
 import re
 import unicodedata

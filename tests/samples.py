@@ -1,4 +1,4 @@
-"""Generated text with a structure that tests can look for."""
+"""These helpers give the tests their sample texts and files, and the checks that they share."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""What the tests need to know of the system that runs them."""
+"""These helpers tell the tests which system runs them, and give them its shell."""
 
 import ctypes
 import subprocess

@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md."""
+"""The code and its tests follow the rules of docs/architecture.md."""
 
 import ast
 import inspect

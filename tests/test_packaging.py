@@ -1,4 +1,4 @@
-"""What pyproject.toml and the manual's Dockerfile install."""
+"""pyproject.toml and the manual's Dockerfile install what the package needs."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""How the library behaves inside somebody else's program."""
+"""The library imports Numba only when it must, prints nothing, and changes no global setting."""
 
 from tests.samples import run_python
 

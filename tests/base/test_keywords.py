@@ -1,4 +1,4 @@
-"""Keywords that are declared once, as users and their tools see them."""
+"""Public functions show all their keywords, refuse unknown ones, and pickle under public names."""
 
 import inspect
 import pickle

@@ -1,3 +1,5 @@
+"""The commands train, convert and query models, and answer a mistake with a message."""
+
 import json
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""No output replaces an input, and exit code 0 means that the output was written."""
+"""No command's output replaces an input, and exit code 0 means that the output was written."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""`fastemb word2vec`, which stands in for word2vec.c in a script."""
+"""`fastemb word2vec` stands in for word2vec.c in a script."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""`Corpus.build` gives the same ids from any source, and refuses what it cannot read."""
+
 import gzip
 import json
 import os

@@ -1,3 +1,5 @@
+"""Phrases are learned as gensim learns them, and stay with whatever is made from their text."""
+
 import json
 import pickle
 from itertools import pairwise

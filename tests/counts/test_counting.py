@@ -1,3 +1,5 @@
+"""Counts of windows and of triples are exact, at any number of threads and any budget of memory."""
+
 import numpy as np
 import pytest
 from hypothesis import given

@@ -1,3 +1,5 @@
+"""Sparse rows are built, multiplied and transposed rightly, in memory and on disk."""
+
 import numpy as np
 import pytest
 from hypothesis import given

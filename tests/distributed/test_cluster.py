@@ -1,3 +1,5 @@
+"""Work on a Dask cluster gives the results of one machine, and its errors reach the caller."""
+
 import os
 import signal
 import time

@@ -1,4 +1,4 @@
-"""The kernels that train an encoder, against dense arithmetic."""
+"""The kernels that train an encoder agree with dense arithmetic."""
 
 from concurrent.futures import ThreadPoolExecutor
 

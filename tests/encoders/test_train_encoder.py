@@ -1,4 +1,4 @@
-"""train_encoder, as its users call it."""
+"""`train_encoder` learns from texts alone, from labels, from partners or from a teacher."""
 
 import json
 import pickle

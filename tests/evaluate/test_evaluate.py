@@ -1,3 +1,5 @@
+"""`evaluate` reads sets of word pairs, analogies and sentences, and scores models on them."""
+
 import json
 import math
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""Levy and Goldberg's theorem, and the objective as a measure."""
+"""SGNS factorises shifted PMI, as Levy and Goldberg showed, and `objective` measures how nearly."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""evaluate, on texts with labels and on BEIR's layout."""
+"""`evaluate` scores an encoder on texts with labels and on folders in BEIR's layout."""
 
 import json
 

@@ -1,3 +1,5 @@
+"""`evaluate` reads SemEval's folders, and scores each set and each folder."""
+
 import json
 
 import numpy as np

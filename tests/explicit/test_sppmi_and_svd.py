@@ -1,4 +1,4 @@
-"""Association measures, SPPMI vectors and the SVD."""
+"""Association measures, SPPMI vectors and the SVD agree with their dense formulas."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""fastText's .bin, against the real fastText and gensim."""
+"""fastText's .bin files go to and from the real fastText and gensim."""
 
 import gzip
 import shutil

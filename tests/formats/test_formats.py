@@ -1,3 +1,5 @@
+"""Vectors, counts and encoders go to and from the formats of other tools."""
+
 import pickle
 import shutil
 import struct

@@ -1,3 +1,5 @@
+"""Edges are read from any container, and walks on them have the right probabilities."""
+
 from collections import Counter
 
 import networkx as nx

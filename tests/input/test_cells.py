@@ -1,4 +1,4 @@
-"""The kernels around Arrow's parser, and rows that are cut into blocks."""
+"""The kernels around Arrow's parser find the cells of a table, even where blocks cut its rows."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""What a column means, in a file and in every other container."""
+"""A column means the same in a file as in every other container."""
 
 from collections import namedtuple
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""Integer sequences as a source, and the queries that go with them."""
+"""Sequences of integers serve as a source, and their models take integers in queries."""
 
 import json
 

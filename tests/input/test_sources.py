@@ -1,4 +1,4 @@
-"""Archives, Parquet, pipes and columns as sources, and the limits that hold while reading."""
+"""Archives, Parquet, pipes and columns serve as sources, and limits hold while they are read."""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""The rule of docs/reading-tables.md, through each reader."""
+"""Each reader of tables follows the rule of docs/reading-tables.md."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""What the tests of the gensim patch share."""
+"""The tests of the gensim patch share these helpers."""
 
 import os
 import re

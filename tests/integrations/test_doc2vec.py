@@ -1,4 +1,4 @@
-"""gensim's Doc2Vec, trained and inferring on our kernels."""
+"""Under the patch, gensim's Doc2Vec trains and infers on our kernels."""
 
 import copy
 import io

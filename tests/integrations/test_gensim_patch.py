@@ -1,4 +1,4 @@
-"""gensim's own models, trained on our kernels."""
+"""Under the patch, gensim's own models train on our kernels."""
 
 import copy
 import os

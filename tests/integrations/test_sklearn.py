@@ -1,3 +1,5 @@
+"""`SentenceVectorizer` follows scikit-learn's conventions, and works in its pipelines and searches."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,3 +1,5 @@
+"""The kernel that trains the mean of a window agrees with NumPy and with finite differences."""
+
 import numpy as np
 import pytest
 from hypothesis import given

@@ -1,4 +1,4 @@
-"""When kernels are compiled, and where they are kept."""
+"""Each kernel is compiled once, and is kept in a cache that other processes can use."""
 
 import gc
 import platform

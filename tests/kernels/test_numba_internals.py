@@ -1,4 +1,4 @@
-"""If one of these fails, a new Numba or llvmlite has changed what fastemb/_kernels/internals/ relies on."""
+"""Numba and llvmlite still behave as fastemb/_kernels/internals/ expects them to."""
 
 import numba
 import numpy as np

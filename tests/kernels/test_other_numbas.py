@@ -1,4 +1,4 @@
-"""Each test simulates a Numba that differs from the installed one."""
+"""The kernels work, or fail clearly, under a simulated Numba that differs from the installed one."""
 
 import pytest
 

@@ -1,3 +1,5 @@
+"""The update kernel agrees with NumPy and with finite differences, at every vector width."""
+
 import os
 import platform
 import subprocess

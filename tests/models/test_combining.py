@@ -1,3 +1,5 @@
+"""`combine` joins several models of the same words into one."""
+
 import pickle
 
 import numpy as np

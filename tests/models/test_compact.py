@@ -1,4 +1,4 @@
-"""Models with float16 and int8 rows."""
+"""Models with float16 or int8 rows answer as the full model does, without a float32 copy."""
 
 import pickle
 import tracemalloc

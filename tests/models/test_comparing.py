@@ -1,4 +1,4 @@
-"""align, average, runs, compare and plot."""
+"""Several models of the same words can be aligned, averaged, compared and plotted."""
 
 import gc
 import json

@@ -1,4 +1,4 @@
-"""N-grams that are fitted to finished vectors, and the regression behind them."""
+"""N-grams that are fitted to finished vectors match a plain regression, and serve unknown words."""
 
 import pickle
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Queries and encoders give the right answer to a user who sets no option."""
+"""A query finds a word, a phrase or an id as the user types it."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""A model recommends the items that are most probable for a basket or a user."""
+
 import pickle
 
 import numpy as np

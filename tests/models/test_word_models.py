@@ -1,4 +1,4 @@
-"""One contract for every kind of word model."""
+"""Every kind of word model answers the same queries in the same way."""
 
 import pickle
 import tracemalloc

@@ -1,4 +1,4 @@
-"""`deterministic=True`: the merge, the shape of the rounds, and bytes that the threads cannot change."""
+"""Training in rounds merges its lanes rightly, and gives the same bytes at any number of threads."""
 
 import time
 import tracemalloc

@@ -1,4 +1,4 @@
-"""A save replaces only what it may, and gives away nothing that it should not."""
+"""A save replaces only a file of its own kind, and none that has changed since it was loaded."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

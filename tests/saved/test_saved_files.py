@@ -1,4 +1,7 @@
-"""The files in saved/ were written by the first release of their format. Never write them again."""
+"""Saved files open in every later release.
+
+The files in this folder were written by the first release of their format. Never write them again.
+"""
 
 import json
 import pickle

@@ -1,3 +1,5 @@
+"""An index finds the nearest texts exactly, also while texts are added and removed."""
+
 import json
 import os
 import pickle

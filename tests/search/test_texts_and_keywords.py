@@ -1,4 +1,4 @@
-"""Indexes that keep their texts and their keywords."""
+"""An index can keep its texts, and can rank them by their keywords too."""
 
 import json
 import pickle

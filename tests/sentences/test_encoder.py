@@ -1,3 +1,5 @@
+"""A `SentenceEncoder` weights, pools and whitens word vectors as plain NumPy does."""
+
 import pickle
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The tokenizers split and normalise any Unicode text as their plain Python twins do."""
+
 import sys
 import unicodedata
 

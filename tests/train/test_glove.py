@@ -1,3 +1,5 @@
+"""`train_glove` agrees with its naive twin, and gives the same bytes with any resources."""
+
 from functools import partial
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The sources of pairs, against the distributions that they should follow."""
+"""The sources of pairs follow the distributions that they should."""
 
 from threading import Event
 

@@ -1,4 +1,4 @@
-"""What every trainer promises, whatever its method and wherever it runs."""
+"""Every trainer resumes, calls back and checks its options, whatever its method and wherever it runs."""
 
 import inspect
 import signal

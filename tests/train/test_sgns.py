@@ -1,3 +1,5 @@
+"""`train_sgns` learns the topics of a text, and fails clearly where it cannot."""
+
 import errno
 import os
 

@@ -1,3 +1,5 @@
+"""Models that train with fastText's n-grams give any string a vector."""
+
 import json
 import pickle
 import tracemalloc

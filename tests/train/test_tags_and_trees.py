@@ -1,4 +1,4 @@
-"""Doc2Vec's plans and inference, and hierarchical softmax, without gensim."""
+"""Doc2Vec's plans and inference, and hierarchical softmax, are right without gensim."""
 
 from collections import Counter
 from dataclasses import replace

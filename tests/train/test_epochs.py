@@ -1,4 +1,4 @@
-"""Training gives a right model to a user who sets no option, or refuses."""
+"""The default number of epochs follows the size of the data."""
 
 import fastemb as fe
 from fastemb._train import weighted
