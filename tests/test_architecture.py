@@ -13,6 +13,7 @@ from fastemb._cli.main import main
 from fastemb._cli.train import _METHODS
 
 PACKAGE = Path(fe.__file__).parent
+TESTS = Path(__file__).parent
 INTERNALS = PACKAGE / "_kernels" / "internals"
 OTHER_LIBRARIES = {"_asdict", "_replace", "_get_next_alpha", "_log_epoch_end"}
 LAYERS = [
@@ -73,6 +74,21 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_no_folder_is_a_drawer():
     sizes = Counter(path.parent.name for path in PACKAGE.rglob("*.py"))
     assert [folder for folder, files in sizes.items() if files > 20] == ["_cli"]
+
+
+def test_each_package_has_its_folder_of_tests():
+    """Without its `__init__.py`, pytest would put a folder on `sys.path`."""
+    folders = [TESTS / path.parent.name.removeprefix("_") for path in PACKAGE.glob("*/__init__.py")]
+    assert folders
+    assert [folder.name for folder in folders if not any(folder.glob("test_*.py"))] == []
+    assert [path for path in TESTS.rglob("test_*.py") if not path.with_name("__init__.py").exists()] == []
+
+
+def test_no_test_file_imports_another():
+    """Helpers may not import one either."""
+    test_files = {path.stem for path in TESTS.rglob("test_*.py")}
+    imports = [(path, name) for path in TESTS.rglob("*.py") for name in imported_modules(path)]
+    assert [(path, name) for path, name in imports if test_files & set(name.split("."))] == []
 
 
 def test_numbas_internals_are_used_in_one_folder():
