@@ -61,3 +61,15 @@ def contents(folder):
 
 def assert_rows(encoder, source, texts, **options):
     np.testing.assert_allclose(encoder.encode(source, **options), encoder.encode(texts), atol=1e-6)
+
+
+def write_workbook(path, rows, first_row=0):
+    """Write an .xlsx file whose first sheet has these rows, and return its path."""
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path) as workbook:
+        sheet = workbook.add_worksheet()
+        for number, row in enumerate(rows, first_row):
+            sheet.write_row(number, 0, row)
+        workbook.add_worksheet().write_row(0, 0, ["text", "of another sheet"])
+    return path

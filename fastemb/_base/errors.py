@@ -12,7 +12,7 @@ _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _held_back: ContextVar[list[str] | None] = ContextVar("held_back", default=None)
 
 
-class _Options:
+class _OptionNames:
     """`OPTION.min_count` names an option in a message. No path holds a NUL, and `repr` escapes it."""
 
     def __getattr__(self, name: str) -> str:
@@ -21,7 +21,7 @@ class _Options:
     __getitem__ = __getattr__
 
 
-OPTION = _Options()
+OPTION = _OptionNames()
 
 
 class _NamesOptions(Exception):
@@ -54,6 +54,10 @@ class FastembWarning(_NamesOptions, UserWarning):
 
 class DataError(FastembError, ValueError):
     """The content of a file or an argument is unusable."""
+
+
+class NotTextError(DataError):
+    """A file holds something other than text, such as an image."""
 
 
 class OptionError(FastembError, ValueError):
@@ -102,6 +106,10 @@ class FileError(FastembError, OSError):
 
 class MissingFileError(FileError, FileNotFoundError):
     pass
+
+
+class NoSuchSourceError(MissingFileError, ArgumentTypeError):
+    """A string names no file, and so may have been meant as one text."""
 
 
 class ForbiddenFileError(FileError, PermissionError):

@@ -24,6 +24,8 @@ from fastemb._tokens.word_table import SPARE_BYTES, WordTable, picked
 
 Ids = NDArray[np.int32]
 Side = tuple[list[str], NDArray[np.integer]]  # some names, and a column as places among them
+_COMMENT_MARKS = ("#", "%", "//")
+_NAMES_BEFORE_DIGITS = 1000  # in the order of the bytes, which puts those marks first
 _FLOAT = re.compile(r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+[01]\d")
 
 
@@ -107,6 +109,16 @@ def _require_no_header(pairs: NamedPairs, source: str) -> None:
         raise DataError(f"{source}: {problem}; set {OPTION.header} to settle it")
 
 
+def _require_no_comment(pairs: NamedPairs, source: str) -> None:
+    """Refuse a line such as `#more edges` among rows that start with numbers. Elsewhere it may be a tag."""
+    if not any(name.startswith(_COMMENT_MARKS) for name in pairs.names[:_NAMES_BEFORE_DIGITS]):
+        return
+    firsts = [pairs.names[place] for place in pairs.used_by(0)]
+    others = [name for name in firsts if not name.isdecimal()]
+    if 0 < len(others) < len(firsts) and all(name.startswith(_COMMENT_MARKS) for name in others):
+        raise DataError(f"{source} has a row that starts {others[0]!r:.40} and may be a comment; delete it")
+
+
 def read_pairs(counted: CountedTable, threads: int) -> NamedPairs:
     numbering = _Numbering()
     batches, values = counted.read(numbering.ids_of, threads)
@@ -128,6 +140,7 @@ def read_pairs(counted: CountedTable, threads: int) -> NamedPairs:
         joined = "\n".join(pairs.names)
         if may_be_floats or composed(joined) != joined:
             pairs = pairs.renamed(_as_meant)
+        _require_no_comment(pairs, counted.table.name)
     if counted.meaning.may_have_header:
         _require_no_header(pairs, counted.table.name)
     return pairs

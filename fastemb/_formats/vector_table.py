@@ -22,7 +22,7 @@ from fastemb._input.tables.columns import INDEX_NAME, WORD_NAME
 from fastemb._input.tables.header import has_header_over_vectors, numbers_its_columns
 from fastemb._input.tables.layout import DelimitedTable
 from fastemb._input.tables.numbers import NumberColumn, parse_numbers
-from fastemb._input.tables.table import NUMBER_LIKE, Batch, Table, Width, as_texts, filled, picked
+from fastemb._input.tables.table import NUMBER_LIKE, Batch, Table, Width, as_texts, filled, listed, picked
 from fastemb._models.vectors import Vectors
 
 _LIST_OF_NUMBERS = re.compile(r"\[-?\d")
@@ -39,13 +39,19 @@ def looks_like_table(head: bytes) -> bool:
     )
 
 
+def _word_like_columns(table: Table) -> list[int]:
+    texts = table.text_columns()
+    if isinstance(table, DelimitedTable):
+        return texts
+    # Here a cell may be a whole vector.
+    return [column for column in texts if not _LIST_OF_NUMBERS.match(table.top[1].cells[column])]
+
+
 def _places_by_name(table: Table) -> list[int]:
     """The word's column and then the numbers', if the header puts the word after an index or elsewhere."""
     names = [name.strip() for name in filled(table.first)]
     has_index = bool(names and INDEX_NAME.fullmatch(names[0]))
-    texts = table.text_columns()
-    if not isinstance(table, DelimitedTable):  # there a cell may be a whole vector
-        texts = [column for column in texts if not _LIST_OF_NUMBERS.match(table.top[1].cells[column])]
+    texts = _word_like_columns(table)
     words = [column for column, name in enumerate(names) if WORD_NAME.fullmatch(name)]
     if not words and (has_index or not isinstance(table, DelimitedTable)):
         words = texts
@@ -105,6 +111,8 @@ def _rows_of(
 
 
 def read_table(table: Table, limit: int | None) -> Vectors:
+    if table.index_levels and not _word_like_columns(table):
+        table = table.with_index()
     if isinstance(table, DelimitedTable):
         places, first = _delimited_layout(table)
         require_dim(table.name, len(places) - 1)
@@ -112,6 +120,8 @@ def read_table(table: Table, limit: int | None) -> Vectors:
         places, first = _places_by_name(table) or [*range(table.width)], 1
     else:
         raise DataError(f"{table.name} holds no vectors; expected a column of words, and their numbers")
+    if not isinstance(table, DelimitedTable) and set(places[1:]) <= set(_word_like_columns(table)):
+        raise DataError(f"{table.name} holds no vectors, but the columns {listed(table.first)}")
     numbers = NumberColumn(table, "value")
     collector: RowCollector | None = None
     for block in table.blocks(places, first, Width(max(places) + 1)):

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from zlib_ng import gzip_ng, zlib_ng
 
 from fastemb._base.atomic import STANDARD_INPUT, PathLike
-from fastemb._base.errors import DataError, FastembError, OutOfMemoryError, file_errors, warn
+from fastemb._base.errors import DataError, FastembError, NotTextError, OutOfMemoryError, file_errors, warn
 from fastemb._base.machine import usable_memory
 
 if sys.version_info >= (3, 14):
@@ -32,15 +32,16 @@ CHUNK_BYTES = 1 << 20
 _PACKED_BYTES = 1 << 16
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
 ZIP_MAGIC, TAR_MAGIC = rb"PK(\x03\x04|\x05\x06)", rb"(?s).{257}ustar(\0|  \0)"
-RECORD_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+RECORD_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _DESCRIPTION = re.compile(
     r"(?i:(?<![a-z])(licen[cs]e|readme|copying)(?![a-z])|\A(meta|dataset_infos?)\.json\Z)"
     r"|\A(CITATION|CHANGELOG|NOTICE|AUTHORS)\b"
 )
 _MOST_WINDOW_BITS = 31  # of Zstandard
-# Hidden files, and what Spark, macOS and Windows leave in folders.
+# Hidden files, and what Spark, macOS, Windows and Office leave in folders.
 _BOOKKEEPING = re.compile(
-    r"\.[^.].*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|_temporary|__MACOSX|Thumbs\.db|desktop\.ini"
+    r"\.[^.].*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|_temporary|__MACOSX"
+    r"|Thumbs\.db|desktop\.ini|~\$.*"
 )
 _DAMAGE: tuple[Any, ...] = (
     EOFError,
@@ -166,11 +167,13 @@ def _chunks(file: Any, name: PathLike) -> Iterator[bytes]:
 def _zip_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
     with zipfile.ZipFile(file) as archive:
         if not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
-            raise DataError(f"{path} is an Office document or an e-book; export it as text or CSV first")
+            raise NotTextError(f"{path} is an Office document or an e-book; export it as text or CSV first")
         for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
             # zipfile does not bound the memory of the other methods.
             if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise DataError(f"{path} is a zip archive with a password or a rare method; unpack it first")
+                raise NotTextError(
+                    f"{path} is a zip archive with a password or a rare method; unpack it first"
+                )
             if not member.filename.endswith("/"):
                 yield member.filename, archive.open(member)
 

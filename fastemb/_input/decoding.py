@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -13,7 +13,7 @@ import webencodings
 
 from fastemb import _kernels
 from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, DataError
+from fastemb._base.errors import OPTION, DataError, NotTextError
 from fastemb._base.options import describe_size
 from fastemb._input.archives import TAR_MAGIC, ZIP_MAGIC, decompressor, raw_chunks
 
@@ -22,6 +22,9 @@ PARQUET_MAGIC = rb"PAR1\x15"
 _ADVICE = f"set {OPTION.encoding} (such as 'cp1252' or 'utf-16-le'), or set {OPTION.errors}"
 _ADVICE += " to 'replace' or 'ignore'"
 _LARGE_CHUNK_BYTES = 1 << 18
+_BYTES_THAT_SHOW_TEXT = 4096
+_CONTROL_CODE = re.compile("[\0-\x07\x0e-\x1a]")  # a tenth of random bytes are such
+_TEXT_FOR_A_CONTROL_CODE = 30
 _LOSSLESS = ("strict", "surrogateescape")
 
 _NOT_TEXT = {
@@ -33,7 +36,7 @@ _NOT_TEXT = {
     rb"\xba\x16\x4f\x2f": "a model in fastText's own .bin format, not text",
     rb"\x93NUMPY": "a NumPy .npy array, which holds no words",
     PARQUET_MAGIC: "a Parquet file, which is read only as a plain file; unpack it first",
-    rb"\xd0\xcf\x11\xe0": "an Office document; export it as text or CSV first",
+    rb"\xd0\xcf\x11\xe0": "an Office document; export it as text, CSV or .xlsx first",
     rb"\x89PNG|\xff\xd8\xff": "an image",
 }
 
@@ -64,11 +67,19 @@ def looks_like_container(head: bytes) -> bool:
 def refuse_known_binary(head: bytes, name: PathLike) -> None:
     for magic, description in _NOT_TEXT.items():
         if re.match(magic, head):
-            raise DataError(f"{name} is {description}")
+            raise NotTextError(f"{name} is {description}")
     if decompressor(head):
-        raise DataError(f"{name} is compressed twice; unpack it once")
+        raise NotTextError(f"{name} is compressed twice; unpack it once")
     if looks_like_container(head):
-        raise DataError(f"{name} is a saved model or other safetensors file, not text")
+        raise NotTextError(f"{name} is a saved model or other safetensors file, not text")
+
+
+def require_text(head: bytes, name: PathLike, decoding: Decoding) -> None:
+    """Refuse a file that no choice of `encoding` would turn into text, as it is full of control codes."""
+    refuse_known_binary(head, name)
+    start = _decoder(replace(decoding, errors="replace")).decode(head[:_BYTES_THAT_SHOW_TEXT])
+    if _TEXT_FOR_A_CONTROL_CODE * len(_CONTROL_CODE.findall(start)) > len(start):
+        raise NotTextError(f"{name} is not text. If it is text in UTF-16 or UTF-32, {decoding.advice}")
 
 
 def count_lines(text: bytes) -> int:
@@ -125,7 +136,9 @@ def _utf8_chunks(
 
 def _refuse_nuls(start: str, name: PathLike, decoding: Decoding) -> None:
     if not decoding.encoding and 20 * start.count("\0") > len(start):
-        raise DataError(f"{name} is full of NUL bytes. If it is text in UTF-16 or UTF-32, {decoding.advice}")
+        raise NotTextError(
+            f"{name} is full of NUL bytes. If it is text in UTF-16 or UTF-32, {decoding.advice}"
+        )
 
 
 def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> Iterator[bytes]:

@@ -1,16 +1,21 @@
 """The options that say how a file is read."""
 
+import numbers
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
+import numpy as np
+
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.option_records import Options, option
-from fastemb._base.options import choice, switch, whole, yes_or_no
+from fastemb._base.options import choice, switch, whole
 from fastemb._input.decoding import Decoding
 
 Field = str | int | None
+Fields = Field | Sequence[str | int]
+MAX_HEADER_ROWS = 20
 Columns = Sequence[int | str] | None
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -18,6 +23,28 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 def name_or_number(name: str, value: object) -> str | int:
     """Checks an option that picks a column."""
     return value if isinstance(value, str) else whole(name, value)
+
+
+def names_or_numbers(name: str, value: object) -> str | int | tuple[str | int, ...]:
+    """Check an option that picks one column or several."""
+    if not isinstance(value, list | tuple):
+        return name_or_number(name, value)
+    if not value or len(set(map(str, value))) < len(value):
+        raise OptionError(f"{OPTION[name]} must name at least one column, and none twice, not {value!r:.60}")
+    fields = tuple(name_or_number(name, field) for field in value)
+    return fields[0] if len(fields) == 1 else fields
+
+
+def header_rows(name: str, value: object) -> bool | int:
+    """Check an option that says whether there is a header, or how many rows it has."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MAX_HEADER_ROWS:
+        raise OptionError(
+            f"{OPTION[name]} must be True or False, or its number of rows from 1 to {MAX_HEADER_ROWS}, "
+            f"not {value!r:.60}"
+        )
+    return int(value)
 
 
 def checked_columns(columns: Columns, meaning: str, *sizes: int) -> Columns:
@@ -47,7 +74,9 @@ def _delimiter(name: str, value: object) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Dialect(Options):
     delimiter: str | None = option(None, "what parts a table's cells, such as ';' or tab", _delimiter)
-    header: bool | None = option(None, "whether a table's first row names its columns", yes_or_no)
+    header: bool | int | None = option(
+        None, "whether a table's first row names its columns, or how many rows its header has", header_rows
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,11 +95,21 @@ class TableOptions(Dialect):
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(TableOptions):
-    field: Field = option(
-        None, "the field of JSON Lines, a table or Parquet that holds the text, or its number", name_or_number
+    field: Fields = option(
+        None, "the field or column that holds the text, or its number; several are joined", names_or_numbers
     )
-    takes_numbers: bool = False  # as labels and ids may be, where a text must be a string
-    may_be_absent: bool = False  # from a record of any kind, as a label or a partner may be
+
+    @property
+    def fields(self) -> tuple[str | int, ...]:
+        if self.field is None:
+            return ()
+        return (self.field,) if isinstance(self.field, str | int) else tuple(self.field)
+
+    @property
+    def says_it_is_a_table(self) -> bool:
+        """Whether the caller has set an option that only a table can take."""
+        has_field = self.field is not None and "field" not in self.inherited
+        return has_field or self.delimiter is not None or self.header is not None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +119,7 @@ class DocumentOptions(FileOptions):
 
 class DialectKeywords(TypedDict, total=False):
     delimiter: str | None
-    header: bool | None
+    header: bool | int | None
 
 
 class TableKeywords(DialectKeywords, total=False):
@@ -89,7 +128,7 @@ class TableKeywords(DialectKeywords, total=False):
 
 
 class FileKeywords(TableKeywords, total=False):
-    field: Field
+    field: Fields
 
 
 class DocumentKeywords(FileKeywords, total=False):

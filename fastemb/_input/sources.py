@@ -1,5 +1,6 @@
-"""Any `source` as one stream of bytes with a mark at the end of each context."""
+"""Any source of texts becomes one stream of bytes, with a mark at the end of each text."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,31 +10,45 @@ from typing import Any
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike
-from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
+from fastemb._base.atomic import STANDARD_INPUT, PathLike
+from fastemb._base.errors import OPTION, ArgumentTypeError, NoSuchSourceError
 from fastemb._input.decoding import whole_lines
-from fastemb._input.files import can_be_read_again, list_files, open_files, table_pieces
-from fastemb._input.options import DocumentOptions, FileOptions, name_or_number
-from fastemb._input.stream import Places, Stream
+from fastemb._input.documents import open_documents
+from fastemb._input.files import open_files
+from fastemb._input.mistakes import refuse_array_of_texts
+from fastemb._input.options import DocumentOptions, FileOptions
+from fastemb._input.stream import MAX_TEXT_BYTES, Stream
 from fastemb._input.strings import in_batches, string_chunks, without_gaps
+from fastemb._input.table_texts import NO_EXTRAS, Extras, describe_source, table_pieces
+from fastemb._input.tables.fields import pick_from_records, pick_from_typed
 from fastemb._input.tables.frames import frame_table, is_frame
-from fastemb._input.tables.texts import as_strings, text_column, tokens_in
+from fastemb._input.tables.records import RecordTable
+from fastemb._input.tables.texts import tokens_in
 from fastemb._input.token_lists import array_chunks, token_list_chunks
 
 Source = (
-    PathLike | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Iterable[str]] | Iterable[Iterable[int]]
+    PathLike
+    | Iterable[os.PathLike[str]]
+    | Iterable[str]
+    | Iterable[Iterable[str]]
+    | Iterable[Iterable[int]]
+    | Iterable[Mapping[str, Any]]
 )
 NO_FILE_OPTIONS = DocumentOptions()
 
+_IN_MEMORY = "the source"
 _NOTHING = object()
 _OPTIONS_OF_FILES = tuple(DocumentOptions.rules())
-_NAMES_WORTH_CHECKING = 100
+_OPTIONS_OF_FILES_ALONE = [name for name in _OPTIONS_OF_FILES if name != "field"]
+_STRINGS_AT_ONCE = 4096
 
 
 def _items(source: Any) -> Iterator[Any]:
+    if type(source).__module__.partition(".")[0] == "fastemb":  # a model would iterate over its words
+        raise ArgumentTypeError(f"expected text or a Corpus for training, not {type(source).__name__}")
     if isinstance(source, bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable):
         raise ArgumentTypeError(
-            f"expected a path, a data frame, strings or token lists, not {type(source).__name__}"
+            f"expected a path, a data frame, strings, token lists or dicts, not {type(source).__name__}"
         )
     if hasattr(source, "tocoo"):
         raise ArgumentTypeError(
@@ -41,105 +56,94 @@ def _items(source: Any) -> Iterator[Any]:
             "or train_svd"
         )
     if hasattr(source, "dtype"):
-        _refuse_rows_of_texts(source)
+        refuse_array_of_texts(source)
     return without_gaps(source)
 
 
-def _refuse_rows_of_texts(source: Any) -> None:
-    shape: Any = getattr(source, "shape", ())
-    if len(shape) == 2 and (cells := np.asarray(source[:100])).size and cells.dtype.kind in "OUT":
-        spaces = np.array([[str(cell).count(" ") for cell in row] for row in cells[:, :100]])
-        if (spaces.any() and shape[1] == 1) or spaces.mean(axis=0).max() > 2:
-            advice = "pass one column, such as array[:, 0]"
-            raise ArgumentTypeError(f"a 2-D array's rows are token lists, but these hold texts; {advice}")
+def _path_named(name: str) -> Path:
+    """Return the path of a bare string, which names a file in every call."""
+    try:
+        os.stat(0 if Path(name) == STANDARD_INPUT else name)
+    except PermissionError:  # reading it names that cause
+        pass
+    except (OSError, ValueError):
+        advice = "a string names a file, so for one text pass [text]"
+        raise NoSuchSourceError(errno.ENOENT, f"cannot read {name!r:.200}: No such file; {advice}") from None
+    return Path(name)
 
 
-def _open_frame(frame: Any, options: FileOptions) -> Stream:
-    options.refuse_given("the source is not a file", [name for name in _OPTIONS_OF_FILES if name != "field"])
-    table = frame_table(frame, "the source")
-    blocks = table.blocks([text_column(table.name, table.first, options.field)], 1)
-    blocks = as_strings(blocks) if options.takes_numbers else blocks
+def _open_paths(paths: Iterable[Any], options: FileOptions, extras: Extras) -> Stream:
+    if not (isinstance(options, DocumentOptions) and options.per_file):
+        return open_files(paths, options, extras)
+    extras.note_no_table(f"{OPTION.per_file} makes one text of all its rows")
+    return open_documents(paths, options, extras.places)
+
+
+def _open_frame(frame: Any, options: FileOptions, extras: Extras) -> Stream:
+    options.refuse_given("the source is not a file", _OPTIONS_OF_FILES_ALONE)
+    table = frame_table(frame, _IN_MEMORY)
+    if table.names == [""] and "field" in options.inherited:  # a lone column is a list of texts
+        options = replace(options, field=None)
+    picked = pick_from_typed(table, extras.wanted(options))
+    blocks = iter(picked.blocks)
     head = list(islice(blocks, 1))
     tokenized, has_ids = tokens_in(head[0]().columns[0].type) if head else (False, False)
-    pieces = table_pieces(table, chain(head, blocks), None, tokenized=tokenized)
-    return Stream(table.name, pieces, tokenized, has_ids=has_ids)
+    pieces = table_pieces(picked._replace(blocks=chain(head, blocks)), extras, tokenized=tokenized)
+    return Stream(describe_source(_IN_MEMORY, options), pieces, tokenized, has_ids=has_ids)
+
+
+def _open_records(records: Iterator[Any], options: FileOptions, extras: Extras) -> Stream:
+    options.refuse_given("the source is not a file", _OPTIONS_OF_FILES_ALONE)
+    # A missing record has become an empty token list on its way here.
+    table = RecordTable((record or None for record in records), _IN_MEMORY, is_file=False)
+    picked = pick_from_records(table, extras.wanted(options))
+    return Stream(describe_source(_IN_MEMORY, options), table_pieces(picked, extras, tokenized=False))
+
+
+def _open_texts(source: Any, first: Any, items: Iterator[Any]) -> Stream:
+    """Open strings, token lists or ids. The `items` are those of the source, from the `first` on."""
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iufb":
+        return Stream(_IN_MEMORY, array_chunks(source), tokenized=True, has_ids=True)
+    if first is not _NOTHING and not isinstance(first, str):
+        chunks, has_ids = token_list_chunks(items)
+        return Stream(_IN_MEMORY, chunks, tokenized=True, has_ids=has_ids)
+    batches: Iterable[Sequence[Any]]
+    if isinstance(source, list | tuple):  # slices spare a Python step for each string
+        starts = range(0, len(source), _STRINGS_AT_ONCE)
+        batches = (source[start : start + _STRINGS_AT_ONCE] for start in starts)
+    else:
+        batches = in_batches(items)
+    return Stream(_IN_MEMORY, string_chunks(batches, _IN_MEMORY))
 
 
 def open_source(
-    source: Source | Stream, options: FileOptions = NO_FILE_OPTIONS, places: Places | None = None
+    source: Source | Stream, options: FileOptions = NO_FILE_OPTIONS, extras: Extras = NO_EXTRAS
 ) -> Stream:
-    """This is where a source of texts is recognised. `places` is told where the texts of files stand."""
+    """Recognise a source of texts, which is done nowhere else. Reading the stream fills the `extras`."""
     if isinstance(source, Stream):
         return source
     if isinstance(source, str | os.PathLike):
-        return open_files([source if source == "" else Path(source)], options, places)
+        return _open_paths(
+            [_path_named(source) if isinstance(source, str) else Path(source)], options, extras
+        )
+    in_memory = extras._replace(places=None)
     if is_frame(source):
-        return _open_frame(source, options)
+        return _open_frame(source, options, in_memory)
     items = _items(source)
     first = next(items, _NOTHING)
     items = items if first is _NOTHING else chain([first], items)
     if isinstance(first, os.PathLike):
-        return open_files(items, options, places)
+        return _open_paths(items, options, extras)
+    may_be_no_records = first is _NOTHING and (options.fields or extras.columns)
+    if isinstance(first, Mapping) or may_be_no_records:
+        return _open_records(items, options, in_memory)
     options.refuse_given("the source is not a file", _OPTIONS_OF_FILES)
-    if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iufb":
-        return Stream("the source", array_chunks(source), tokenized=True, has_ids=True)
-    if first is not _NOTHING and not isinstance(first, str):
-        chunks, has_ids = token_list_chunks(items)
-        return Stream("the source", chunks, tokenized=True, has_ids=has_ids)
-    batches: Iterable[Sequence[Any]]
-    if isinstance(source, list | tuple):  # slices spare a Python step for each string
-        batches = (source[start : start + 4096] for start in range(0, len(source), 4096))
-    else:
-        batches = in_batches(items)
-    return Stream("the source", string_chunks(batches, "the source"))
+    extras.note_no_table("the texts are neither a file nor a data frame")
+    return _open_texts(source, first, items)
 
 
-def require_columns(source: Any, option: str) -> None:
-    """For an option that picks a further column of the texts' source, which is then read once more."""
-    paths = [source] if isinstance(source, str | os.PathLike) else source
-    if (
-        isinstance(paths, list | tuple)
-        and paths
-        and (paths is not source or isinstance(paths[0], os.PathLike))
-    ):
-        if not all(map(can_be_read_again, list_files(paths))):
-            raise OptionError(f"{OPTION[option]} picks a column, which a pipe cannot give; save it to a file")
-    elif not is_frame(source):
-        raise OptionError(
-            f"{OPTION[option]} picks a column, but the texts are neither a file nor a data frame"
-        )
-
-
-def column_values(source: Any, field: str | int, options: FileOptions, option: str) -> Iterator[str]:
-    """Another column of the texts' source, as strings. A missing value is an empty one."""
-    require_columns(source, option)
-    options.refuse_given(f"{OPTION[option]} picks a column", ["per_file"])
-    stream = open_source(
-        source, replace(options, field=name_or_number(option, field), takes_numbers=True, may_be_absent=True)
-    )
-    if stream.tokenized:
-        raise DataError(f"the column {field!r} of {stream.name} holds lists, and not one value for each text")
-    for block in whole_lines(stream.chunks, stream.name):
-        yield from block[:-1].decode().split("\n")
-
-
-def refuse_file_names(source: Any) -> Any:
-    """Returns the source, of which a one-shot iterator has to be put together again."""
-    if (
-        isinstance(source, str)
-        or hasattr(source, "tocoo")
-        or not (isinstance(source, Iterator | Sequence | set) or hasattr(source, "dtype"))
-    ):
-        return source
-    items, first = iter(source), []
-    for item in islice(items, _NAMES_WORTH_CHECKING):
-        first.append(item)
-        if not (isinstance(item, str) and os.path.isfile(item)):
-            break
-    else:
-        if first:
-            raise ArgumentTypeError(
-                "strings in a list or an iterable are taken as text, but these name files "
-                f"({str(first[0])!r}); to read the files, pass pathlib.Path objects"
-            )
-    return chain(first, items) if items is source else source
+def read_all(stream: Stream) -> list[str]:
+    """Return a stream's texts as strings. A token list is joined by spaces."""
+    blocks = whole_lines(stream.chunks, stream.name, stream.line_break, MAX_TEXT_BYTES)
+    lines = (line for block in blocks for line in stream.as_plain_lines(block)[:-1].decode().split("\n"))
+    return [line.replace("\v", "\n") for line in lines]

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._input.decoding import count_lines
-from fastemb._input.token_lists import TOKEN_LIST_BREAK
+from fastemb._input.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
 
+MAX_TEXT_BYTES = 20_000_000  # of one that becomes a vector
 # UTF-8, or a function that parses whole texts of a table. Any thread may call that.
 Piece = bytes | Callable[[], bytes]
 Pieces = Generator[Piece, None, None]
@@ -43,6 +44,14 @@ class Stream:
     @property
     def line_break(self) -> bytes:
         return TOKEN_LIST_BREAK if self.tokenized else b"\n"
+
+    def as_plain_lines(self, block: bytes) -> bytes:
+        """Turn whole texts of this stream into lines. A token list becomes its tokens between spaces."""
+        if not self.tokenized:
+            return block
+        block = block.replace(b"\n", b"\v").replace(TOKEN_BREAK + TOKEN_LIST_BREAK, TOKEN_LIST_BREAK)
+        lines = block.replace(TOKEN_BREAK, b" ").replace(TOKEN_LIST_BREAK, b"\n")
+        return lines.decode(errors="replace").encode()
 
 
 @dataclass

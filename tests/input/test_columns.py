@@ -218,3 +218,30 @@ def test_a_model2vec_folder_is_sent_to_model2vec(vectors, lines, tmp_path):
     fe.export(encoder, tmp_path / "folder", format="model2vec")
     with pytest.raises(fe.FastembError, match="StaticModel"):
         fe.load(tmp_path / "folder")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 2\n# later\n2 3\n",
+        "1 2\n% 5 more\n2 3\n",
+        ":START_ID,:END_ID\n1,2\n2,3\n",
+        ":END_ID(Page),:START_ID(Page)\n2,1\n3,2\n",
+        "~from,~to\n1,2\n2,3\n",
+        "source,target\n1,2\nsource,target\n2,3\n",
+    ],
+)
+def test_comments_and_headers_are_no_edges(write, content):
+    assert walks(write("edges.txt", content)) == walks([(1, 2), (2, 3)])
+
+
+def test_what_may_be_a_comment_among_numbers_is_refused(write):
+    with pytest.raises(fe.FastembError, match="'#more' and may be a comment"):
+        walks(write("edges.txt", "1 2\n#more edges\n2 3\n"))
+    assert walks(write("tags.txt", "ann #cats\n#cats bob\n")) == walks([("ann", "#cats"), ("#cats", "bob")])
+
+
+@pytest.mark.parametrize("last", ["Total,all", "Gesamt,alle", "Итого,x", "合计,x", "Kokku,kõik"])
+def test_a_total_in_any_language_is_refused(write, last):
+    with pytest.raises(fe.FastembError, match="looks like a total"):
+        fe.Cooccurrence.from_triples(write("a.csv", f"user,item,count\na,x,1\na,y,2\nb,x,4\n{last},7\n"))

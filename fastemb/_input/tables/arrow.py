@@ -33,14 +33,27 @@ class Strings(NamedTuple):
 
 
 def plain(column: Any) -> Column:
-    """One array, in a layout that the functions here know."""
+    """Return the column as one array, in a layout that the functions here know."""
     if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        chunks = [*map(plain, column.chunks)] or [plain(pa.nulls(0, column.type))]
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays([*map(_unbounded, chunks)])
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_string_view(column.type):
-        column = column.cast(pa.large_string())
-    return column
+        return _unbounded(plain(column.dictionary)).take(column.indices)
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+
+
+def _unbounded(column: Column) -> Column:
+    """Let a column of strings grow beyond the 2 GB that the offsets of Arrow's usual type can reach."""
+    return column.cast(pa.large_string()) if column.type == pa.string() else column
+
+
+def joined_by_lines(first: Column, second: Column) -> Column:
+    """Join two columns of strings cell by cell, with a line break where both have something."""
+    kind = pa.large_string()
+    has_both = pa.array(is_filled_in(first) & is_filled_in(second))
+    breaks = compute.if_else(has_both, pa.scalar("\n", kind), pa.scalar("", kind))
+    sides = [cells.cast(kind).fill_null("") for cells in (first, second)]
+    return compute.binary_join_element_wise(*sides, breaks)
 
 
 def holds_strings(column: Column) -> bool:

@@ -12,7 +12,8 @@ from fastemb._input.tables.table import NUMBER_LIKE, Table, filled, listed
 
 
 def _heading(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"#? ?({pattern})", re.IGNORECASE)
+    """Compile a heading's pattern. Neo4j writes it as `:START_ID(Person)`, and Neptune as `~from`."""
+    return re.compile(rf"[#:~]? ?({pattern})(\(\w+\))?", re.IGNORECASE)
 
 
 WORD_NAME = _heading("words?|tokens?|terms?")
@@ -199,7 +200,22 @@ def _has_header(table: Table, places: list[int], roles: Roles) -> bool:
     return header_place(table, _columns_that_tell_a_header(table, places, roles), names_both_ends) is not None
 
 
+def has_names_in_index(table: Table, roles: Roles, columns: Columns) -> bool:
+    """Tell whether a data frame's names are levels of its index, as after `groupby`."""
+    if not table.index_levels:
+        return False
+    if columns:
+        named = [column for column in columns if isinstance(column, str)]
+        return any(find_name(table.first, [name]) is None for name in named)
+    if _names_all(table.first, roles):
+        return False
+    amounts = _number_column(table, table.first, range(table.width), roles) is not None
+    return table.index_levels > 1 or table.width - amounts < max(len(roles.names), 2 - amounts)
+
+
 def find_meaning(table: Table, roles: Roles, columns: Columns) -> Meaning:
+    if table.width < 2 and not isinstance(table, DelimitedTable):
+        raise DataError(f"{_shown(table)}, where {listed([*roles.names, roles.number])} are expected")
     names = [name.strip() for name in filled(table.first)]
     chosen = places_of(columns, table) if columns else _places_by_heading(table, names, roles)
     places = chosen or _places_in_order(table, roles)

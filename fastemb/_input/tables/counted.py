@@ -1,6 +1,7 @@
 """Tables of names and a number: triples, edges, and word counts."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -19,25 +20,25 @@ from fastemb._input.tables.arrow import (
     pa,
     values_of,
 )
-from fastemb._input.tables.columns import Meaning, Roles, find_meaning
+from fastemb._input.tables.columns import Meaning, Roles, find_meaning, has_names_in_index
 from fastemb._input.tables.layout import DelimitedTable
 from fastemb._input.tables.numbers import NumberColumn, Numbers, parse_numbers, require_no_total
 from fastemb._input.tables.opening import TableKind, open_table
-from fastemb._input.tables.table import NUMBER_LIKE, Batch, Block, Row, Table, Width, as_texts
+from fastemb._input.tables.spelling import LARGEST_WHOLE_FLOAT
+from fastemb._input.tables.table import NUMBER_LIKE, Batch, Block, Row, Table, Width, as_texts, picked
 
 Kept = TypeVar("Kept")
-_LARGEST_WHOLE_FLOAT = 2**53
-# SNAP and KONECT fill the comments at the top with numbers.
-_COMMENTS_ABOVE_EDGES = re.compile(rb"\A(?:(?:[#%]+(?: .*)?|%+bip\b.*)\n)+")
+# SNAP and KONECT fill their comments with numbers.
+_COMMENT_AMONG_EDGES = re.compile(rb"(?m)^(?:[#%]+(?: .*)?|%+bip\b.*)\n")
 _DECIMAL_COMMA = re.compile(r"\S+ +\S+ +\d+,\d+|")  # in a row between spaces, unless that is blank
 _NETWORKX_DATA = re.compile(r"""[ \t,;]\{(\}|['"].*\})\s*$""")
 
 _TRIPLES = TableKind("the triples", "(word, context, count)", 2)
-_EDGES = TableKind("the edges", "(source, target) or (source, target, weight)", 2, _COMMENTS_ABOVE_EDGES)
+_EDGES = TableKind("the edges", "(source, target) or (source, target, weight)", 2, _COMMENT_AMONG_EDGES)
 _WORD_COUNTS = TableKind("the word counts", "(word, count)", 2)
 
 
-class _Part(NamedTuple, Generic[Kept]):
+class _ParsedBlock(NamedTuple, Generic[Kept]):
     kept: Kept
     numbers: Numbers
     last_row: Callable[[], Row]
@@ -45,7 +46,7 @@ class _Part(NamedTuple, Generic[Kept]):
 
 class CountedTable:
     def __init__(self, table: Table, roles: Roles, columns: Columns) -> None:
-        self.table = table
+        self.table = table = table.with_index() if has_names_in_index(table, roles, columns) else table
         self._roles = roles
         if not table.top:
             raise self._empty()
@@ -65,7 +66,7 @@ class CountedTable:
         is_name = np.full(len(cells), pa.types.is_integer(cells.type))
         if pa.types.is_floating(cells.type):
             values = parse_numbers(cells)
-            is_name = (values == np.round(values)) & (np.abs(values) <= _LARGEST_WHOLE_FLOAT)
+            is_name = (values == np.round(values)) & (np.abs(values) <= LARGEST_WHOLE_FLOAT)
         if not is_name.all():
             is_name |= np.asarray(cells.is_null())
         if not is_name.all():
@@ -97,7 +98,7 @@ class CountedTable:
             raise self.table.error_in(batch, row, f"the {roles[place]} is missing")
         return Batch([cells.filter(pa.array(is_kept)) for cells in columns], lambda: batch.lines()[is_kept])
 
-    def _parse(self, block: Block, keep: Callable[[list[Column]], Kept]) -> _Part[Kept]:
+    def _parse(self, block: Block, keep: Callable[[list[Column]], Kept]) -> _ParsedBlock[Kept]:
         batch = self._filled_rows(block())
         numbers = Numbers(np.ones(len(batch.columns[0])), {}, has_whole=True)
         if self.has_numbers:
@@ -111,7 +112,16 @@ class CountedTable:
         def last_row() -> Row:
             return Row(int(batch.lines()[-1]), as_texts(values_of(cells[-1:])[0] for cells in batch.columns))
 
-        return _Part(keep(batch.columns[: len(self._roles.names)]), numbers, last_row)
+        return _ParsedBlock(keep(batch.columns[: len(self._roles.names)]), numbers, last_row)
+
+    def _has_new_names(self, last: Row) -> bool:
+        """Tell whether the last row of a short table is the only one whose names occur in no other row."""
+        rows = [
+            picked(cells, self.meaning.places[:-1]) for _, cells in self.table.top[self.meaning.first_row :]
+        ]
+        uses = Counter(name.strip() for names in rows for name in set(names))
+        lonely = [names for names in rows if all(uses[name.strip()] == 1 for name in names)]
+        return lonely == [last.cells[:-1]]
 
     def read(
         self, keep: Callable[[list[Column]], Kept], threads: int
@@ -135,7 +145,7 @@ class CountedTable:
         numbers = np.concatenate(values)
         self._numbers.require_clear_marks()
         if self.has_numbers and isinstance(self.table, DelimitedTable):
-            require_no_total(self.table, numbers, last_row())
+            require_no_total(self.table, numbers, last_row(), has_new_names=self._has_new_names(last_row()))
         return kept, numbers
 
 

@@ -12,12 +12,14 @@ from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._base.errors import OPTION, DataError
 from fastemb._input.decoding import MAX_RECORD_BYTES, count_lines
-from fastemb._input.tables.arrow import Column, compute, csv, first_true, pa, plain
-from fastemb._input.tables.table import Batch, Width
+from fastemb._input.tables.arrow import Column, column_of, compute, csv, first_true, pa, plain, values_of
+from fastemb._input.tables.table import Batch, Width, filled
 
 MAX_COLUMNS = 100_000
 # Arrow takes one ASCII character as the delimiter. This one stands for any other, and for none.
 UNIT_SEPARATOR = "\x1f"
+# Arrow's vectorised search can miss a delimiter or a line's end after a NUL. No UTF-8 holds these bytes.
+_HIDDEN_NUL = b"\xc0\x80"
 _MOST_PADDING = 50_000_000  # cells, in one block
 _LF, _TAB, _SPACE, _QUOTE = b'\n\t "'
 _START, _OPENING, _CLOSING = range(3)  # the columns of the quoted cells' spans
@@ -220,12 +222,16 @@ class RowParser:
     width: Width | None
     keeps_blank_lines: bool
     error: LineError
+    header_rows: Sequence[list[str]] = ()  # which are left out wherever they come again
 
     def _read(self, lines: Lines, text: bytes, width: int, *, skips_blank_lines: bool) -> dict[int, Column]:
         """Every row has so many cells."""
         spare = range(self.width.columns, width) if self.width else ()
         wanted = range(width) if self.places is None else sorted({*self.places, *spare})
         names = [str(place) for place in wanted]
+        has_nul = b"\0" in text
+        if has_nul:
+            text = text.replace(b"\0", _HIDDEN_NUL)
         table = csv.read_csv(
             pa.BufferReader(text),
             csv.ReadOptions(
@@ -245,6 +251,8 @@ class RowParser:
             ),
         )
         columns = [*map(plain, table.columns)]
+        if has_nul:
+            columns = [compute.replace_substring(cells, _HIDDEN_NUL, b"\0") for cells in columns]
         if lines.delimiter != self.delimiter and len(lines.quoted_cells):
             columns = [compute.replace_substring(cells, UNIT_SEPARATOR, self.delimiter) for cells in columns]
         return dict(zip(wanted, columns, strict=True))
@@ -298,4 +306,32 @@ class RowParser:
             columns, starts = self._read_uneven(lines)
             row_lines = partial(lines.line_at, starts)
         self._require_width(columns, row_lines)
-        return Batch([columns[place] for place in self.places or columns], row_lines)
+        places = self.places or [*columns]
+        batch = Batch([columns[place] for place in places], row_lines)
+        repeats = self._repeated_headers(lines, columns[max(places)], max(places))
+        if not repeats:
+            return batch
+        is_kept = np.ones(len(batch.columns[0]), np.bool_)
+        is_kept[repeats] = False
+        return Batch(
+            [cells.filter(pa.array(is_kept)) for cells in batch.columns], lambda: row_lines()[is_kept]
+        )
+
+    def _repeated_headers(self, lines: Lines, cells: Column, place: int) -> list[int]:
+        """Find the rows that equal the header, as in files that were joined. `cells` are a column of them."""
+        suspects: list[int] = []
+        for name in {row[place] for row in self.header_rows if place < len(row)}:
+            # The first cell of a joined file may have its byte order mark, and then keeps its quotes.
+            spellings = [name, f"\ufeff{name}", f'\ufeff"{name}"'] if place == 0 else [name]
+            for spelled in column_of(spellings).cast(cells.type):
+                suspects += compute.indices_nonzero(compute.equal(cells, spelled)).to_pylist()
+        if not suspects:
+            return []
+        whole = replace(self, places=None, width=None, header_rows=()).parse(lines)
+        rows = zip(*(values_of(column.take(suspects)) for column in whole.columns), strict=True)
+        headers = [*map(_bare_cells, self.header_rows)]
+        return [row for row, found in zip(suspects, rows, strict=True) if _bare_cells(found) in headers]
+
+
+def _bare_cells(cells: Iterable[str | None]) -> list[str]:
+    return filled([(cell or "").strip('\ufeff"') for cell in cells])

@@ -1,9 +1,6 @@
-"""Tables in memory: data frames, Arrow's own, NumPy's arrays, and rows of Python objects."""
+"""This module opens tables in memory: data frames, Arrow's own, NumPy's arrays, and Python's rows."""
 
-import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -11,74 +8,31 @@ import numpy as np
 
 from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.threads import spans
-from fastemb._input.archives import CHUNK_BYTES
-from fastemb._input.strings import is_missing
-from fastemb._input.tables.arrow import Column, column_of, pa, plain
-from fastemb._input.tables.table import Batch, Block, Row, Table, Width, as_texts
+from fastemb._input.tables.arrow import pa
+from fastemb._input.tables.typed import (
+    ROWS_AT_ONCE,
+    SAMPLE_OF_TYPED_ROWS,
+    ColumnReader,
+    StoredColumns,
+    TypedTable,
+    columns_of_schema,
+    sample_of,
+)
 
-ROWS_AT_ONCE = 1 << 16
-SAMPLE_OF_TYPED_ROWS = 20
-# Takes the places of some columns, and gives those columns for some rows at a time.
-ColumnReader = Callable[[Sequence[int]], Iterator[list[Any]]]
-
-
-class TypedTable(Table):
-    """One whose cells have types, and whose header is beyond doubt. `names` is None if it has none."""
-
-    is_file = False
-
-    def __init__(
-        self, name: str, names: Sequence[Any] | None, sample: Iterable[Iterable[Any]], read: ColumnReader
-    ) -> None:
-        self.name = name
-        self.header = names is not None
-        self.top = [] if names is None else [Row(0, as_texts(names))]
-        self.top += [Row(line, as_texts(cells)) for line, cells in enumerate(sample, 1)]
-        self.width = len(self.first)
-        self._read = read
-
-    def place_of(self, line: int) -> str:
-        return f"line {line} of {self.name}"
-
-    def _as_text(self, value: object, line: int) -> str | None:
-        if is_missing(value):
-            return None
-        if isinstance(value, bool) or not isinstance(value, str | numbers.Real | Decimal):
-            raise self.error(line, f"expected a string or a number, not {value!r:.60}")
-        return str(value if isinstance(value, str | numbers.Integral) else float(value))
-
-    def _as_column(self, values: Any, first_line: int) -> Column:
-        if isinstance(values, pa.Array | pa.ChunkedArray):
-            return plain(values)
-        try:
-            return plain(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # as for strings among numbers
-            texts = [self._as_text(value, line) for line, value in enumerate(values, first_line)]
-        try:
-            return column_of(texts)
-        except UnicodeError:
-            raise DataError(f"a cell of {self.name} holds a lone surrogate, not text") from None
-
-    def blocks(self, places: Sequence[int] | None, first: int, width: Width | None = None) -> Iterator[Block]:
-        return self._blocks_of(self._read(range(self.width) if places is None else places), 1)
-
-    def _blocks_of(self, chunks: Iterator[list[Any]], line: int) -> Iterator[Block]:
-        for chunk in chunks:
-            columns = [self._as_column(values, line) for values in chunk]
-            rows = len(columns[0])
-            count = max(1, round(sum(column.nbytes for column in columns) / CHUNK_BYTES))
-            for start, stop in spans(rows, rows // count + 1):
-                lines = partial(np.arange, line + start, line + stop)
-                yield partial(Batch, [column[start:stop] for column in columns], lines)
-            line += rows
+_FIRST_ROWS = slice(SAMPLE_OF_TYPED_ROWS)
+_FEWEST_ROWS_AT_ONCE = 1024
 
 
 def _is_pandas(source: object) -> bool:
     return hasattr(source, "iloc")
 
 
+def _has_columns(source: object) -> bool:
+    return hasattr(source, "schema") or hasattr(source, "columns")
+
+
 def is_frame(source: Any) -> bool:
-    """A data frame, or a table or a column in Arrow's layout. Other columns are plain iterables."""
+    """Tell a data frame, or a table or a column in Arrow's layout. Other columns are plain iterables."""
     if _is_pandas(source):
         return source.ndim == 2 or getattr(source.dtype, "storage", None) == "pyarrow"
     return hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
@@ -92,34 +46,98 @@ def _sliced(length: int, cells: Callable[[slice, int], Any]) -> ColumnReader:
     return read
 
 
-def _from_pandas(frame: Any, name: str) -> TypedTable:
-    sample = frame.head(SAMPLE_OF_TYPED_ROWS).itertuples(index=False)
-    return TypedTable(
-        name, [*frame.columns], sample, _sliced(len(frame), lambda rows, place: frame.iloc[rows, place])
+def _from_pandas(frame: Any) -> StoredColumns:
+    """The levels of the index follow the frame's own columns."""
+    width = frame.shape[1]
+
+    def cells(rows: slice, place: int) -> Any:
+        if place < width:
+            return frame.iloc[rows, place]
+        return frame.index[rows].get_level_values(place - width)
+
+    index = [
+        place
+        for place, name in enumerate(frame.index.names, width)
+        if name is not None or cells(_FIRST_ROWS, place).dtype.kind not in "iu"  # row numbers are no data
+    ]
+    return StoredColumns(
+        names=[*frame.columns, *frame.index.names],
+        read=_sliced(len(frame), cells),
+        sample=lambda place: [*cells(_FIRST_ROWS, place)],
+        own=range(width),
+        levels=index,
     )
 
 
-def _from_arrow(source: Any, name: str) -> TypedTable:
-    is_table = hasattr(source, "schema") or hasattr(source, "columns")
-    table = (
-        pa.table(source)
-        if is_table
-        else pa.table([source if isinstance(source, pa.Array) else pa.chunked_array(source)], [""])
-    )
-    sample = zip(*(column[:SAMPLE_OF_TYPED_ROWS].to_pylist() for column in table.columns), strict=True)
-    return TypedTable(
-        name, table.column_names, sample, _sliced(len(table), lambda rows, place: table.column(place)[rows])
+def _from_polars(frame: Any, name: str) -> StoredColumns:
+    """Convert each column on its own, as Arrow lacks some of Polars' types."""
+
+    def cells(rows: slice, place: int) -> Any:
+        column = frame.to_series(place)
+        try:
+            return pa.chunked_array(column[rows])
+        except pa.ArrowException:
+            problem = f"has the type {column.dtype}, which Arrow lacks; cast it to another"
+            raise DataError(f"the column {column.name!r} of {name} {problem}") from None
+
+    def sample(place: int) -> list[Any]:
+        try:
+            return sample_of(cells(_FIRST_ROWS, place))
+        except DataError:  # which matters only if the column is read
+            return [str(frame.dtypes[place])] * min(len(frame), SAMPLE_OF_TYPED_ROWS)
+
+    return StoredColumns(frame.columns, _sliced(len(frame), cells), sample, range(frame.width))
+
+
+def _regrouped(batches: Iterable[Any]) -> Iterator[Any]:
+    """Join Arrow's batches into tables that are not too small to be worth a block."""
+    held = []
+    rows = 0
+    for batch in batches:
+        held.append(batch)
+        rows += len(batch)
+        if rows >= _FEWEST_ROWS_AT_ONCE:
+            yield pa.Table.from_batches(held)
+            held = []
+            rows = 0
+    if rows:
+        yield pa.Table.from_batches(held)
+
+
+def _from_arrow(source: Any) -> StoredColumns:
+    """Read the batches once and in order, since a reader gives them only so."""
+    if not _has_columns(source):
+        source = pa.table([source if isinstance(source, pa.Array) else pa.chunked_array(source)], [""])
+    if not isinstance(source, pa.RecordBatchReader):
+        is_foreign_stream = hasattr(source, "__arrow_c_stream__") and not isinstance(source, pa.Table)
+        source = (
+            pa.RecordBatchReader.from_stream(source) if is_foreign_stream else pa.table(source).to_reader()
+        )
+    tables = _regrouped(source)
+    head = list(islice(tables, 1))
+
+    def read(places: Sequence[int]) -> Iterator[list[Any]]:
+        for table in chain(head, tables):
+            for start, stop in spans(len(table), ROWS_AT_ONCE):
+                yield [table.column(place)[start:stop] for place in places]
+
+    return columns_of_schema(
+        source.schema, read, lambda place: sample_of(head[0].column(place)) if head else []
     )
 
 
-def _from_array(array: Any, name: str) -> TypedTable:
+def _from_array(array: Any) -> StoredColumns:
     fields = array.dtype.names
     columns = [array[field] for field in fields] if fields else array.T
-    sample = array[:SAMPLE_OF_TYPED_ROWS].tolist()
-    return TypedTable(name, fields, sample, _sliced(len(array), lambda rows, place: columns[place][rows]))
+    return StoredColumns(
+        names=fields,
+        read=_sliced(len(array), lambda rows, place: columns[place][rows]),
+        sample=lambda place: columns[place][_FIRST_ROWS].tolist(),
+        own=range(len(columns)),
+    )
 
 
-def _from_rows(rows: Iterator[Any], name: str, row_shape: str) -> TypedTable:
+def _from_rows(rows: Iterator[Any], name: str, row_shape: str) -> StoredColumns:
     """Dicts and named tuples name their columns. Other rows may leave out their last cell, which counts 1."""
     head = list(islice(rows, ROWS_AT_ONCE))
     first = head[0] if head else ()
@@ -139,23 +157,42 @@ def _from_rows(rows: Iterator[Any], name: str, row_shape: str) -> TypedTable:
             yield [[cells[place] for cells in chunk] for place in places]
 
     head = [[*row] if isinstance(row, Iterator) else row for row in head]  # the sample reads these too
-    sample = [cells_of(row, line) for line, row in enumerate(head[:SAMPLE_OF_TYPED_ROWS], 1)]
-    return TypedTable(name, names, sample, read)
+    sample = [cells_of(row, line) for line, row in enumerate(head[_FIRST_ROWS], 1)]
+    width = len(sample[0]) if sample else 0
+    return StoredColumns(names, read, lambda place: [cells[place] for cells in sample], range(width))
+
+
+def _rows_of_mapping(counts: Mapping[Any, Any], name: str, row_shape: str) -> Iterator[tuple[Any, ...]]:
+    """Make a row of each pair and its number, as a `Counter` or the edges of networkx have them."""
+    for pair, value in counts.items():
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            problem = f"{name} are a mapping with the key {pair!r:.60}, where pairs are expected"
+            raise DataError(f"{problem}; pass rows of {row_shape}, or for networkx pass the graph itself")
+        yield *pair, value.get("weight", 1) if isinstance(value, Mapping) else value
 
 
 def frame_table(source: Any, name: str) -> TypedTable:
+    if hasattr(source, "npartitions"):
+        raise ArgumentTypeError(
+            f"a Dask frame cannot be {name}; pass frame.compute(), or write it to Parquet and pass that path"
+        )
     if _is_pandas(source):
-        return _from_pandas(source if source.ndim == 2 else source.to_frame(""), name)
-    return _from_arrow(source, name)
+        return TypedTable(name, _from_pandas(source if source.ndim == 2 else source.to_frame("")))
+    if hasattr(source, "to_series") and _has_columns(source):
+        return TypedTable(name, _from_polars(source, name))
+    return TypedTable(name, _from_arrow(source))
 
 
 def table_in_memory(source: Any, name: str, row_shape: str) -> TypedTable:
-    """Of any source but a file. `row_shape` is for messages, such as "(word, context, count)"."""
+    """Open any source but a file. `row_shape` is for messages, such as "(word, context, count)"."""
     if isinstance(source, np.ndarray) and (source.ndim == 2 or source.dtype.names):
-        return _from_array(source, name)
-    if is_frame(source) and (hasattr(source, "schema") or hasattr(source, "columns")):
+        return TypedTable(name, _from_array(source))
+    if _is_pandas(source) and source.ndim == 1 and source.index.nlevels > 1:  # as groupby gives
+        source = source.to_frame("count")
+    if is_frame(source) and _has_columns(source):
         return frame_table(source, name)
     if not isinstance(source, Iterable):
         wanted = f"a path, a data frame, a SciPy sparse matrix or rows of {row_shape}"
         raise ArgumentTypeError(f"{name} must be {wanted}, not {type(source).__name__}")
-    return _from_rows(iter(source), name, row_shape)
+    rows = _rows_of_mapping(source, name, row_shape) if isinstance(source, Mapping) else iter(source)
+    return TypedTable(name, _from_rows(rows, name, row_shape))

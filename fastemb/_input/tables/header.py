@@ -8,7 +8,7 @@ from fastemb._input.tables.layout import MAX_TITLE_ROWS, DelimitedTable
 from fastemb._input.tables.table import NUMBER_LIKE, Row, Table, filled, listed
 
 LABEL = re.compile(
-    r"(?i)#?(?!(nan?|n/a|null|none|inf|infinity|missing|unknown|tbd)\Z)[^\W\d_](\D|(?<=\w)\d)*"
+    r"(?i)[#:~@_]?(?!(nan?|n/a|null|none|inf|infinity|missing|unknown|tbd)\Z)[^\W\d_](\D|(?<=\w)\d)*"
 )
 _FAMILIAR = re.compile(
     r"count|freq|occur|weight|value|score|sim|related|rating|human|mean|gold|label|total|amount|quantity"

@@ -28,6 +28,7 @@ from fastemb._input.tables.table import NUMBER_LIKE, SAMPLE_ROWS, Block, Row, Ta
 
 MAX_TITLE_ROWS = 20
 _SAMPLE_BYTES = 1 << 20
+_QUALTRICS_ROWS = 3
 # A delimiter that never occurs like this may be punctuation or a decimal comma.
 _BARE = {"\t": "\t", ";": ";(?! )", ",": r"(?<!\d),(?! )|,(?![ \d])", "|": r"\|(?! )"}
 _STRAY_MARK = re.compile(r"[^\S \t]+|[,;|](?! )")  # a row of data with such a one is a fault, and no title
@@ -68,7 +69,9 @@ class DelimitedTable(Table):
         self.suffix = plain_suffix(name)
         self.has_numbers = has_numbers
         self.offers_options = dialect is not None
-        self.header = dialect.header if dialect else None
+        stated_rows = dialect.header if dialect else None
+        self.header = None if stated_rows is None else bool(stated_rows)
+        self._rows_below_names = max(0, (stated_rows or 0) - 1)  # that belong to the header
         self.tie: DataError | None = None  # among texts, which may yet turn out to be one column
         self._needs = needs
         self._head, self._rest = _split_off_sample(blocks)
@@ -152,6 +155,14 @@ class DelimitedTable(Table):
 
     @cached
     def top(self) -> list[Row]:
+        """The first rows, with only the first row of a header that has several."""
+        if not self._rows_below_names:
+            return self._sampled_rows
+        below = self.start + 1
+        return self._sampled_rows[:below] + self._sampled_rows[below + self._rows_below_names :]
+
+    @cached
+    def _sampled_rows(self) -> list[Row]:
         rows = []
         for lines in self._cut[0]:
             sampled = np.count_nonzero(lines.line_at(lines.row_starts) <= len(self.sample))
@@ -167,7 +178,8 @@ class DelimitedTable(Table):
         """The line that follows the first so many rows of `top`."""
         if not rows:
             return 1
-        line, cells = self.top[rows - 1]
+        skipped = self._rows_below_names if rows > self.start else 0
+        line, cells = self._sampled_rows[: rows + skipped][-1]
         return line + 1 + "".join(cells).count("\n")
 
     def take_blank_lines_as_rows(self, first: int) -> None:
@@ -182,9 +194,23 @@ class DelimitedTable(Table):
         )
         self._keeps_blank_lines = self._keeps_last_blank_lines or not is_double_spaced
 
+    def _require_whole_header(self, first: int) -> None:
+        """Refuse a survey from Qualtrics whose further rows of header would be taken for data."""
+        for place, (line, cells) in enumerate(self.top[first : first + _QUALTRICS_ROWS], first):
+            if any(cell.startswith('{"ImportId":') for cell in cells):
+                rows = place - self.start + self._rows_below_names + 1
+                advice = f"set {OPTION.header} to {rows}" if self.offers_options else "delete it"
+                raise self.error(
+                    line, f"this row belongs to a header of {rows} rows from Qualtrics; {advice}"
+                )
+
     def blocks(self, places: Sequence[int] | None, first: int, width: Width | None = None) -> Iterator[Block]:
+        self._require_whole_header(first)
         first_line = self.line_after(first)
-        parser = self._parser(places, width)
+        header = self._sampled_rows[first - 1 : first + self._rows_below_names] if first else []
+        # In a single column, the header's word may just as well be a text.
+        repeatable = [row.cells for row in header if len(filled(row.cells)) > 1]
+        parser = replace(self._parser(places, width), header_rows=repeatable)
         all_lines: Iterable[Lines] = chain(*self._cut)
         if self._keeps_blank_lines and not self._keeps_last_blank_lines:
             all_lines = without_last_blank_lines(all_lines)
@@ -217,7 +243,7 @@ class DelimitedTable(Table):
 
     @cached
     def start(self) -> int:
-        rows = [cells for _, cells in self.top[: MAX_TITLE_ROWS + 1]]
+        rows = [cells for _, cells in self._sampled_rows[: MAX_TITLE_ROWS + 1]]
         for place, (cells, below) in enumerate(pairwise([*rows, []])):
             if not self._is_title(cells, below):
                 return place

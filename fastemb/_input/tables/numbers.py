@@ -24,7 +24,14 @@ from fastemb._input.tables.table import Row, Table
 TOTAL_ADVICE = "delete it, or move it up if it is data"
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^ *[+-]?[1-9]\d{0,2}[.,]\d{3} *$"  # the mark may part thousands
-_TOTAL = re.compile(r"\W*((grand |sub)?totals?|sum|all|average|mean)\W*", re.IGNORECASE)
+# These are the words of spreadsheets for such a row, in their more common languages.
+_TOTAL = re.compile(
+    r"\W*((grand |sub)?totals?|sum|all|average|mean|(ins)?gesamt(summe|ergebnis)?|summe|ergebnis"
+    r"|total (g[eé]n[eé]ral|geral)|totale( complessivo)?|(eind)?totaal|totalt|i alt|somme|somma|soma|summ?a"
+    r"|razem|ogółem|celkem|spolu|ukupno|összesen|yhteensä|(genel )?toplam|jumlah|tổng( cộng)?|σύνολο"
+    r"|(общий )?итого?|всего|разом|усього|المجموع|الإجمالي|סה.כ|कुल|รวม|[合总總][计計]|합계|총계)\W*",
+    re.IGNORECASE,
+)
 _ROWS_TO_RULE_OUT_CHANCE = 20
 
 
@@ -141,16 +148,22 @@ def _first_with(mark: str, cells: Column, lines: Callable[[], NDArray[np.int64]]
 
 
 def require_no_total(
-    table: Table, numbers: NDArray[np.float64], last: Row, *, lacks_a_name: bool = False
+    table: Table,
+    numbers: NDArray[np.float64],
+    last: Row,
+    *,
+    lacks_a_name: bool = False,
+    has_new_names: bool = False,
 ) -> None:
-    """A spreadsheet may end in a row of sums."""
+    """Refuse a spreadsheet's last row of sums. Its names, in whatever language, are those of no other row."""
     with np.errstate(over="ignore"):
         others = numbers[:-1].sum()
     is_sum = math.isclose(numbers[-1], others, rel_tol=1e-4) and others > 0
     is_large = len(numbers) > 2 and (is_sum or numbers[-1] > others)
     is_named = any(map(_TOTAL.fullmatch, last.cells))
     problem = "this last row looks like a total"
-    is_evident = is_sum and (len(numbers) > _ROWS_TO_RULE_OUT_CHANCE or lacks_a_name)
+    stands_apart = has_new_names and len(numbers) > 3
+    is_evident = is_sum and (len(numbers) > _ROWS_TO_RULE_OUT_CHANCE or lacks_a_name or stands_apart)
     if is_evident or (is_named and (is_large or lacks_a_name)):
         raise table.error(last.line, f"{problem}; {TOTAL_ADVICE}")
     if is_sum and len(numbers) > 5:

@@ -11,10 +11,11 @@ from fastemb._input.archives import raw_chunks
 from fastemb._input.decoding import ANY_BYTES, text_chunks, whole_lines
 from fastemb._input.options import TableOptions
 from fastemb._input.tables.frames import table_in_memory
-from fastemb._input.tables.json_lines import JsonTable, is_json
+from fastemb._input.tables.json_files import is_json, json_table
 from fastemb._input.tables.layout import DelimitedTable
 from fastemb._input.tables.parquet import ParquetTable, is_parquet
 from fastemb._input.tables.table import Table
+from fastemb._input.tables.workbook import Sheet, is_workbook
 
 _MATRIX_MARKET = re.compile(rb"%+ ?MatrixMarket", re.IGNORECASE)
 
@@ -25,14 +26,13 @@ class TableKind(NamedTuple):
     name: str
     row_shape: str
     columns: int
-    comment: re.Pattern[bytes] | None = None  # matches whole lines that are no rows
-    has_comments_throughout: bool = False  # and not only at the top
+    comment: re.Pattern[bytes] | None = None  # matches whole lines that are no rows, and have # or %
 
 
 def _without_comments(blocks: Iterator[bytes], kind: TableKind) -> Iterator[bytes]:
-    """They become blank lines, so that the others keep their numbers."""
-    for number, block in enumerate(blocks):
-        if kind.comment and (number == 0 or kind.has_comments_throughout):
+    """Turn comments into blank lines, so that the other lines keep their numbers."""
+    for block in blocks:
+        if kind.comment and (b"#" in block or b"%" in block):
             block = kind.comment.sub(lambda found: b"\n" * found[0].count(b"\n"), block)
         yield block
 
@@ -46,18 +46,19 @@ def open_table(source: Any, kind: TableKind, options: TableOptions | None) -> Ta
     name = os.fspath(source)
     if is_parquet(name):
         stated.refuse_given(f"{name} is a Parquet file", ["delimiter", "header"])
-        return ParquetTable(name, has_numbers=True)
+        return ParquetTable(name)
+    if is_workbook(name):
+        return Sheet(name, options, kind.columns, has_numbers=True)
     decoding = options.decoding if options else ANY_BYTES
-    blocks = whole_lines(text_chunks(raw_chunks(source), name, decoding), name)
-    head = next(blocks, b"")
-    blocks = chain([head], blocks)
+    chunks = text_chunks(raw_chunks(source), name, decoding)
+    head = next(chunks, b"")
+    chunks = chain([head], chunks)
     if _MATRIX_MARKET.match(head):
         raise DataError(f"{name} is a Matrix Market file; pass what scipy.io.mmread makes of it")
-    table: Table
     if is_json(name, head):
         stated.refuse_given(f"{name} is JSON", ["delimiter", "header"])
-        table = JsonTable(blocks, name, decoding.errors, has_numbers=True)
-    else:
-        table = DelimitedTable(_without_comments(blocks, kind), name, options, kind.columns, has_numbers=True)
-    table.first_line = head[: head.find(b"\n")]
+        return json_table(head, chunks, name, decoding.errors)
+    blocks = _without_comments(whole_lines(chunks, name), kind)
+    table = DelimitedTable(blocks, name, options, kind.columns, has_numbers=True)
+    table.first_line = head.partition(b"\n")[0]
     return table

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastemb._base.atomic import PathLike
+from fastemb._base.cached import cached
 from fastemb._base.errors import DataError, FastembError
 from fastemb._base.options import describe_size
 from fastemb._input.archives import CHUNK_BYTES, first_bytes
 from fastemb._input.decoding import MAX_RECORD_BYTES, PARQUET_MAGIC
 from fastemb._input.tables.arrow import holds_strings, pa, parquet, strings_of
-from fastemb._input.tables.frames import ROWS_AT_ONCE, SAMPLE_OF_TYPED_ROWS, TypedTable
 from fastemb._input.tables.table import Block
+from fastemb._input.tables.typed import ROWS_AT_ONCE, Location, TypedTable, columns_of_schema, sample_of
 
 _MOST_BYTES_AT_ONCE = 10 * MAX_RECORD_BYTES
 _BYTES_IN_A_PART = 8 * CHUNK_BYTES
@@ -28,15 +29,14 @@ def is_parquet(path: PathLike) -> bool:
 class ParquetTable(TypedTable):
     is_file = True
 
-    def __init__(self, path: str, *, has_numbers: bool) -> None:
+    def __init__(self, path: str) -> None:
         self.name = path
         self._metadata: Any = None
         with self._opened() as file:
             self._metadata = file.metadata
             self.schema = file.schema_arrow
-        # Texts go by the columns' names alone.
-        sample = self._sample() if has_numbers else []
-        super().__init__(path, self.schema.names, sample, self._columns)
+            stored = columns_of_schema(self.schema, self._columns, lambda place: self._sample[place])
+        super().__init__(path, stored)
 
     def place_of(self, line: int) -> str:
         return f"{self.name}, row {line}"
@@ -53,10 +53,11 @@ class ParquetTable(TypedTable):
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise DataError(f"cannot read {self.name} as Parquet: {error}") from error
 
-    def _sample(self) -> list[tuple[Any, ...]]:
+    @cached
+    def _sample(self) -> list[list[Any]]:
         for columns in self._columns(range(len(self.schema))):
-            return list(zip(*(cells[:SAMPLE_OF_TYPED_ROWS].to_pylist() for cells in columns), strict=True))
-        return []
+            return [*map(sample_of, columns)]
+        return [[]] * len(self.schema)
 
     def _too_long(self) -> DataError:
         return DataError(f"{self.name} has a text longer than the limit of {describe_size(MAX_RECORD_BYTES)}")
@@ -95,6 +96,8 @@ class ParquetTable(TypedTable):
     def _columns(self, places: Sequence[int], groups: range | None = None) -> Iterator[list[Any]]:
         names = [self.schema.names[place] for place in places]
         distinct = list(dict.fromkeys(names))
+        # A name brings all the columns that have it.
+        namesakes = [self.schema.names[:place].count(self.schema.names[place]) for place in places]
         of_strings = [field.name for field in self.schema if holds_strings(field)]
         with (
             self._opened() as file,
@@ -105,10 +108,16 @@ class ParquetTable(TypedTable):
                     continue
                 rows = self._rows_at_once(coded, group, distinct)
                 for batch in file.iter_batches(rows, [group], distinct, use_threads=False):
-                    yield [batch.column(batch.schema.names.index(name)) for name in names]
+                    found = map(batch.schema.get_all_field_indices, names)
+                    yield [batch.column(own[number]) for own, number in zip(found, namesakes, strict=True)]
 
-    def parts(self, place: int) -> Iterator[Iterator[Block]]:
-        """The blocks of one column, in runs of row groups that threads can read at once."""
+    def type_at(self, location: Location) -> Any:
+        (place,) = self.stored_places([location])
+        return self.inner(pa.nulls(0, self.schema[place].type), location.path).type
+
+    def parts(self, locations: Sequence[Location]) -> Iterator[Iterator[Block]]:
+        """Yield the blocks of some fields, in runs of row groups that threads can read at once."""
+        places = self.stored_places(locations)
         first = 0
         line = 1
         rows = 0
@@ -117,7 +126,7 @@ class ParquetTable(TypedTable):
             rows += self._metadata.row_group(group).num_rows
             size += self._metadata.row_group(group).total_byte_size
             if size >= _BYTES_IN_A_PART or group + 1 == self._metadata.num_row_groups:
-                yield self._blocks_of(self._columns([place], range(first, group + 1)), line)
+                yield self.blocks_of(self._columns(places, range(first, group + 1)), locations, line)
                 first = group + 1
                 line += rows
                 rows = 0

@@ -47,11 +47,16 @@ class Table(ABC):
     has_numbers = True  # as opposed to a table of texts
     is_file = True
     first_line = b""  # of a text file, even if that is a comment
+    index_levels = 0  # of a data frame, which only `with_index` shows
     offers_options = True  # whether a message can point to `columns`, `delimiter` and `header`
 
     @abstractmethod
     def blocks(self, places: Sequence[int] | None, first: int, width: Width | None = None) -> Iterator[Block]:
         """Of these columns or of all, from the row `top[first]` on. It can be called once."""
+
+    def with_index(self) -> "Table":
+        """Return the table with the levels of pandas' index as its first columns, as `to_csv` writes them."""
+        return self
 
     def place_of(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -70,7 +75,7 @@ class Table(ABC):
         """Those that hold anything but numbers, in the sample below the first row."""
         found = set()
         for _, cells in self.top[self.start + 1 :]:
-            for column, cell in enumerate(cells):
+            for column, cell in enumerate(cells if cells != self.first else ()):  # a header may come again
                 if cell.strip() and not NUMBER_LIKE.fullmatch(cell):
                     found.add(column)
         return sorted(found)
