@@ -9,7 +9,6 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import association
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import count
-from fastemb._encoders.indexing import build_index
 from fastemb._encoders.training import train_encoder
 from fastemb._evaluate.comparison import Comparison, compare
 from fastemb._evaluate.evaluation import Evaluation, evaluate
@@ -25,8 +24,9 @@ from fastemb._models.averaging import average
 from fastemb._models.combining import combine
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
+from fastemb._search.building import build_index
+from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.index import SentenceIndex
 from fastemb._train.epochs import Epoch
 from fastemb._train.glove import train_glove
 from fastemb._train.weighted import train_weighted

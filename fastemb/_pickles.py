@@ -16,12 +16,13 @@ from fastemb._models.ranking import SearchResult
 from fastemb._models.sparse_vectors import _CellRows
 from fastemb._models.word_model import Neighbor
 from fastemb._saved.saveable import Origin
+from fastemb._search import index, parts
+from fastemb._search.kept_texts import KeptTexts
+from fastemb._search.parts import Contents, Ids, Part
+from fastemb._search.postings import Postings
+from fastemb._search.results import Duplicate, Group, Hit
 from fastemb._sentences import encoder, pooler
 from fastemb._sentences.encoding import SentenceMatch
-from fastemb._sentences.index import Duplicate, Group, Hit
-from fastemb._sentences.index_parts import Contents, Ids, Part
-from fastemb._sentences.kept_texts import KeptTexts
-from fastemb._sentences.postings import Postings
 from fastemb._tokens import characters, ngrams
 from fastemb._tokens.characters import Tokenizer
 from fastemb._train import window_models
@@ -79,6 +80,8 @@ def keep_old_pickles_opening() -> None:
     moved = {
         "_models.encoder": encoder,
         "_models.pooler": pooler,
+        "_sentences.index": index,
+        "_sentences.index_parts": parts,
         "_text": ModuleType("fastemb._text"),
         "_text.characters": characters,
         "_text.corpus": corpus,

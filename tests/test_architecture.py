@@ -30,6 +30,7 @@ LAYERS = [
     "_explicit",
     "_train",
     "_encoders",
+    "_search",
     "_graphs",
     "_formats",
     "_evaluate",
@@ -55,10 +56,7 @@ def test_a_package_imports_only_from_those_above_it(layer):
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    """Imports inside functions and for type checkers count too.
-
-    Two public methods lead back to a class that holds their own: `Phrases.learn` and `SentenceEncoder.index`.
-    """
+    """Imports inside functions and for type checkers count too."""
     paths = {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): p for p in PACKAGE.rglob("*.py")}
     paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
     needs = {
@@ -66,8 +64,6 @@ def test_no_modules_import_each_other_in_a_circle():
         for module, path in paths.items()
     }
     assert "fastemb._corpus.phrases" in needs["fastemb._corpus.corpus"]
-    needs["fastemb._corpus.phrases"].remove("fastemb._corpus.corpus")
-    needs["fastemb._sentences.encoder"].remove("fastemb._sentences.index")
     TopologicalSorter(needs).prepare()
 
 
@@ -127,3 +123,10 @@ def test_the_help_shows_the_records_defaults(capsys):
     with pytest.raises(SystemExit):
         main(["train", "--help"])
     assert "words on each side (default 5; svd 10; glove 10)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py"))
+    classes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    uses = Counter(node.name.lstrip("_") for node in classes)
+    assert [name for name, count in uses.items() if count > 1] == []

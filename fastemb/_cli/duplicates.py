@@ -9,14 +9,8 @@ from fastemb._cli.files import load_index
 from fastemb._cli.flags import add_flags, add_json_flag, given_flags
 from fastemb._cli.hits import cells_of, records_at
 from fastemb._cli.output import note, print_json, print_line, print_table
-from fastemb._sentences.index import (
-    MAX_PAIRS,
-    THRESHOLD,
-    SentenceIndex,
-    are_identical,
-    duplicate_rows,
-    grouped_rows,
-)
+from fastemb._search.index import SentenceIndex, contents_of
+from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> int:
     """Returns their number."""
-    contents, groups = grouped_rows(index, threshold, pace)
+    contents, groups = grouped_rows(contents_of(index), threshold, pace)
     if as_json:
         records = [
             {"ids": contents.ids_at(rows), "identical": are_identical(contents, rows)} for rows in groups
@@ -45,7 +39,7 @@ def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: b
 
 def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> int:
     """Returns their number."""
-    contents, pairs = duplicate_rows(index, threshold, max_pairs, pace)
+    contents, pairs = duplicate_rows(contents_of(index), threshold, max_pairs, pace)
     sides = [records_at(contents, pairs[side]) for side in ("first", "second")]
     found = zip(*sides, pairs["score"].tolist(), strict=True)
     if as_json:

@@ -20,9 +20,9 @@ from fastemb._evaluate.objective import Objective, objective
 from fastemb._input.options import FileOptions
 from fastemb._models.word_model import WordModel
 from fastemb._saved.container import is_container
+from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
-from fastemb._sentences.index import SentenceIndex
 from fastemb._train.noise import NoiseOptions
 
 _DATASET_FLAGS = (*DatasetOptions.rules(), *FileOptions.rules(), *PoolingOptions.rules())

@@ -1,6 +1,7 @@
 """The files that commands are given."""
 
 import argparse
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +16,13 @@ from fastemb._corpus.phrases import Phrases
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._formats.formats import OUR_FORMAT
 from fastemb._formats.loading import files_read_by_load, load, read_saved
-from fastemb._input.files import list_files
+from fastemb._input.archives import first_bytes, is_packed
+from fastemb._input.folders import list_files
 from fastemb._input.options import TableOptions
 from fastemb._models.word_model import WordModel
 from fastemb._saved.container import Container, is_container
+from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.index import SentenceIndex
 
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 
@@ -31,6 +33,11 @@ _OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids", "t
 
 def text_paths(names: Sequence[str]) -> list[Path]:
     return [STANDARD_INPUT if name == "-" else Path(name) for name in names]
+
+
+def refuse_file_as_query(query: str, advice: str) -> None:
+    if os.path.isfile(query):
+        raise OptionError(f"the query {query!r} names a file; {advice}")
 
 
 def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[Path]:
@@ -67,6 +74,14 @@ def load_as(path: str, kinds: Any, wanted: str) -> Any:
     return _required(load(path), path, kinds, wanted)
 
 
+def _load_saved(path: str, kind: type, wanted: str) -> Any:
+    """Load what only our own format can hold. Any other file is refused before it is taken for vectors."""
+    head = first_bytes(path)
+    if head and not is_container(path) and not is_packed(path):
+        raise DataError(f"{path} is not {wanted}")
+    return load_as(path, kind, wanted)
+
+
 def load_words(path: str) -> Any:
     return _words_of(load(path), path)
 
@@ -79,13 +94,13 @@ def load_init(arguments: argparse.Namespace, *, keeps_encoder: bool = False) -> 
 
 
 def load_encoder(path: str) -> Any:
-    return load_as(
+    return _load_saved(
         path, SentenceEncoder, "a sentence encoder; make one with `fastemb train-encoder` or `fastemb sif`"
     )
 
 
 def load_index(path: str) -> Any:
-    return load_as(path, SentenceIndex, "an index; make one with `fastemb index`")
+    return _load_saved(path, SentenceIndex, "an index; make one with `fastemb index`")
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, output: str) -> None:

@@ -11,6 +11,7 @@ from fastemb._base.errors import OptionError, spelled
 from fastemb._base.option_records import Options, Rule
 from fastemb._base.resources import Resources
 from fastemb._base.spill import DEFAULT_MEMORY
+from fastemb._cli.parsing import YesOrNo
 from fastemb._corpus import phrase_learning, phrases
 from fastemb._input import options as file_options
 from fastemb._tokens import ngrams
@@ -33,7 +34,6 @@ _PARSERS: dict[object, Callable[[str], object]] = {
     options.whole: whole_number,
     options.real: float,
     options.positive: float,
-    file_options.name_or_number: name_or_number,
 }
 _SWITCHES = (options.switch, ngrams.ngram_lengths, phrases.phrases_or_switch)
 # The keywords that belong to no record of options.
@@ -86,15 +86,24 @@ def _add_flag(group: Any, name: str, rule: Rule, note: str = "") -> None:
     if rule.check in _SWITCHES:
         how = {"action": "store_true"}
     elif rule.check is options.yes_or_no:
-        how = {"action": argparse.BooleanOptionalAction}
+        how = {"action": YesOrNo}
     elif rule.check is phrase_learning.several_words:
         how = {"nargs": "+", "metavar": "WORD"}
+    elif rule.check is file_options.names_or_numbers:
+        how = {"action": "append", "type": name_or_number, "metavar": "COLUMN"}
+    elif rule.check is file_options.header_rows:
+        how = {"type": int, "nargs": "?", "const": True, "metavar": "ROWS"}
     elif rule.check is options.choice:
         how = {"choices": rule.bounds[0]}
     lead = group.get_default("lead")
     if lead and name in lead.names:
         group = lead.group
     group.add_argument(flag(name), help=rule.help + note, default=argparse.SUPPRESS, **how)
+    if rule.check is file_options.header_rows:
+        hint = "the first row is data"
+        group.add_argument(
+            "--no-header", dest=name, nargs=0, const=False, default=argparse.SUPPRESS, help=hint
+        )
     group.set_defaults(keywords=[*(group.get_default("keywords") or ()), name])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._sentences.index_parts import Contents
+from fastemb._search.parts import Contents
 
 Record = dict[str, Any]
 _SHOWN_CHARACTERS = 200

@@ -5,13 +5,14 @@ import argparse
 from fastemb._base.errors import OptionError
 from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, given_flags, name_or_number
+from fastemb._cli.parsing import YesOrNo
 from fastemb._cli.writing import declare_outputs, saved_output, training_for, write_model
-from fastemb._encoders.indexing import build_index
 from fastemb._encoders.options import LearningOptions, VocabularyOptions
 from fastemb._formats.formats import OUR_FORMAT
 from fastemb._input.decoding import text_lines
 from fastemb._saved.container import is_container
-from fastemb._sentences.index import SentenceIndex
+from fastemb._search.building import build_index
+from fastemb._search.index import SentenceIndex
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--id-field", type=name_or_number, metavar="COLUMN", help="the column of the texts' ids"
     )
     parser.add_argument("--ids", metavar="FILE", help="a line with an id for each text (default: file:line)")
-    either = argparse.BooleanOptionalAction
     default = "(default: only if no encoder is given)"
-    parser.add_argument("--keep-texts", action=either, help=f"hold the texts, to print them {default}")
-    parser.add_argument("--keywords", action=either, dest="has_keywords", help=f"rank by BM25 too {default}")
+    parser.add_argument("--keep-texts", action=YesOrNo, help=f"hold the texts, to print them {default}")
+    parser.add_argument("--keywords", action=YesOrNo, dest="has_keywords", help=f"rank by BM25 too {default}")
     declare_outputs(parser, lambda arguments: saved_output(arguments.output, SentenceIndex))
     add_flags(parser, "text", VocabularyOptions())
     add_flags(parser, "training, without an encoder", LearningOptions())

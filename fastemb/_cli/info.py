@@ -12,8 +12,8 @@ from fastemb._formats.loading import load, read_saved
 from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._saved.container import Container, is_container
+from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.index import SentenceIndex
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

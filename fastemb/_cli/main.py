@@ -18,6 +18,7 @@ from fastemb._base.progress import HarmlessStream
 from fastemb._base.version import VERSION
 from fastemb._cli.flags import as_flags
 from fastemb._cli.output import note
+from fastemb._cli.parsing import CommandParser
 from fastemb._cli.writing import guard_outputs
 
 _NAMES = """demo train graph combine similar analogy plot compare info count phrases eval
@@ -47,7 +48,7 @@ class _CompileNotice(logging.Handler):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = CommandParser(
         prog="fastemb",
         description="Fast word and sentence vectors from raw text.",
         epilog="Start with `fastemb demo`, or with `fastemb train TEXT -o model.fe`. Commands have --help.",

@@ -3,13 +3,14 @@
 import argparse
 
 from fastemb._base.options import whole
-from fastemb._cli.files import TEXT_HELP, load_encoder, text_paths
+from fastemb._cli.files import TEXT_HELP, load_encoder, refuse_file_as_query, text_paths
 from fastemb._cli.flags import add_flags, add_query_flags, given_flags, resources_of
 from fastemb._cli.output import print_json, print_table
 from fastemb._input.options import DocumentOptions
+from fastemb._input.sources import open_source
 from fastemb._input.stream import Places
+from fastemb._input.table_texts import Extras
 from fastemb._sentences.encoder import encoding_of
-from fastemb._sentences.encoding import open_texts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    refuse_file_as_query(arguments.query, "the query comes last, and must be a text")
     encoder = load_encoder(arguments.encoder)
     paths = text_paths(arguments.text)
     options = DocumentOptions().updated(given_flags(arguments))
     places = Places()
-    stream = open_texts(paths, options, places)
+    stream = open_source(paths, options, Extras(places))
     matches = encoding_of(encoder).nearest(
         arguments.query, stream, whole("k", arguments.k), resources_of(arguments).pace
     )

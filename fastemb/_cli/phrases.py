@@ -13,9 +13,8 @@ from fastemb._cli.files import TEXT_HELP, text_paths
 from fastemb._cli.flags import RESOURCES, add_flags, add_json_flag, given_flags, resources_of
 from fastemb._cli.output import print_json, print_table, report_saved
 from fastemb._cli.writing import declare_outputs, saved_output
-from fastemb._corpus.corpus import find_phrases
 from fastemb._corpus.phrase_learning import PhraseOptions
-from fastemb._corpus.phrases import Phrases
+from fastemb._corpus.phrases import Phrases, find_phrases
 from fastemb._corpus.reading import Reading, TokenOptions
 from fastemb._formats.exporting import output_file
 

@@ -6,7 +6,6 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.errors import OptionError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.resources import ResourceKeywords, Resources
@@ -15,22 +14,15 @@ from fastemb._base.words import index_words
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import Phrases, join_phrases, learn_phrases, read_phrases, with_phrases
-from fastemb._corpus.reading import Reading, TokenOptions, read_source
+from fastemb._corpus.reading import BuiltText, TextAsIds, read_source
 from fastemb._corpus.text_options import TextKeywords, TextOptions
 from fastemb._input.sources import Source
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.mapping import with_checked_arrays
 from fastemb._saved.saveable import Saveable
 from fastemb._tokens.characters import WORDS, Tokenizer
-from fastemb._tokens.tokenizer import (
-    TokenizerAttribute,
-    describe_tokenizer,
-    saved_tokenizer,
-    tokenizer_named,
-    tokenizer_of,
-)
+from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
 from fastemb._tokens.vocabulary import require_words
-from fastemb._tokens.word_table import WordTable
 
 
 class CorpusKeywords(TextKeywords, ResourceKeywords):
@@ -38,7 +30,7 @@ class CorpusKeywords(TextKeywords, ResourceKeywords):
 
 
 @with_checked_arrays("_ids")
-class Corpus(Saveable):
+class Corpus(BuiltText, Saveable):
     """A tokenised text, on which any number of models can train. Make one with `Corpus.build`.
 
     Attributes:
@@ -98,6 +90,11 @@ class Corpus(Saveable):
     @property
     def token_count(self) -> int:
         return int(self.counts.sum())
+
+    def _text_as_ids(self) -> TextAsIds:
+        return TextAsIds(
+            self.words, self._ids, tokenizer_of(self) or WORDS, is_joined=self.phrases is not None
+        )
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.token_count:,} tokens, {len(self.words):,} words>"
@@ -163,22 +160,6 @@ def build_corpus(
         _phrases=phrases,
         _is_pruned=bool(len(kept) < np.count_nonzero(table.counts)),
     )
-
-
-def find_phrases(
-    source: Any, text: TokenOptions, options: PhraseOptions, resources: Resources, *, join: bool = False
-) -> tuple[Phrases, Reading]:
-    """With `join`, the reading is the joined text."""
-    if isinstance(source, Corpus):
-        text.refuse_given("the Corpus is already built")
-        if source.phrases is not None:
-            raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
-        reading = Reading.of_copy(WordTable(source.words), [ids_of(source)], resources)
-        reading.recount()
-        tokenizer = tokenizer_of(source) or WORDS
-    else:
-        reading, _, tokenizer = read_source(source, text, tokenizer_named(text.tokenizer), resources)
-    return learn_phrases(reading, options, tokenizer, resources, join=join), reading
 
 
 def read_corpus(file: Container) -> Corpus:

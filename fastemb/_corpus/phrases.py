@@ -1,7 +1,8 @@
 """Phrases: runs of words that are joined into one, such as new_york."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, Any, Unpack
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.words import word_list
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.phrase_learning import MAX_PASSES, Pass, PhraseOptions
-from fastemb._corpus.reading import Reading, TokenKeywords, TokenOptions
+from fastemb._corpus.reading import BuiltText, Reading, TokenKeywords, TokenOptions, read_again, read_source
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
@@ -24,6 +25,7 @@ from fastemb._tokens.tokenizer import (
     describe_tokenizer,
     saved_tokenizer,
     split_text,
+    tokenizer_named,
     tokenizer_of,
 )
 from fastemb._tokens.word_table import WordTable
@@ -76,8 +78,6 @@ class Phrases(Saveable):
             ValueError: The text is unusable, or an option is out of range.
             OSError: A file cannot be read, or the temporary folder is full.
         """
-        from fastemb._corpus.corpus import find_phrases  # that module imports this one
-
         text = TokenOptions().updated(keywords)
         return find_phrases(source, text, PhraseOptions().updated(keywords), Resources.of(keywords))[0]
 
@@ -160,6 +160,18 @@ def learn_phrases(
     )
 
 
+def find_phrases(
+    source: Any, text: TokenOptions, options: PhraseOptions, resources: Resources, *, join: bool = False
+) -> tuple[Phrases, Reading]:
+    """Learn the phrases of any source. With `join`, the reading that comes with them is the joined text."""
+    if isinstance(source, BuiltText):
+        text.refuse_given("the Corpus is already built")
+        reading, tokenizer = read_again(source, resources)
+    else:
+        reading, _, tokenizer = read_source(source, text, tokenizer_named(text.tokenizer), resources)
+    return learn_phrases(reading, options, tokenizer, resources, join=join), reading
+
+
 def join_phrases(reading: Reading, phrases: Phrases) -> None:
     for rules in phrases._passes:
         reading.join_pass(rules, phrases.options["connectors"])
@@ -169,6 +181,19 @@ def words_of(phrases: Phrases) -> list[str]:
     """Every word that joining looks at or makes."""
     listed = [word for rules in phrases._passes for word in rules.parts + rules.spellings()]
     return list(dict.fromkeys([*listed, *phrases.options["connectors"]]))
+
+
+def parts_of_phrases(phrases: Phrases) -> Iterator[tuple[str, list[str]]]:
+    """Yield each phrase with the single words that it is joined from."""
+    earlier: dict[str, list[str]] = {}
+    for rules in phrases._passes:
+        bounds = pairwise(rules.starts.tolist())
+        listed = [
+            (phrase, [word for part in rules.parts[start:stop] for word in earlier.get(part, [part])])
+            for phrase, (start, stop) in zip(rules.spellings(), bounds, strict=True)
+        ]
+        earlier.update(listed)
+        yield from listed
 
 
 def phrases_among(phrases: Phrases | None, words: Iterable[str]) -> Phrases | None:

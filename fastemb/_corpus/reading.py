@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,19 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.errors import ArgumentTypeError
-from fastemb._base.interleaving import interleaved_map
+from fastemb._base.errors import OptionError
 from fastemb._base.option_records import option
 from fastemb._base.options import choice
 from fastemb._base.outputs import require_apart
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import by_rows, ordered_map, run_all
+from fastemb._corpus.interleaving import interleaved_map
 from fastemb._corpus.joining import Joiner, Rules
 from fastemb._corpus.pieces import IDS_SHARE, Ids, Pieces, cut_up, joined
 from fastemb._corpus.suspicions import Sampled, require_splittable, sample_of, warn_about_text
+from fastemb._input.mistakes import refuse_file_names
 from fastemb._input.options import FileKeywords, FileOptions
-from fastemb._input.sources import open_source, refuse_file_names
+from fastemb._input.sources import open_source
 from fastemb._input.stream import Piece, Stream, bytes_of
 from fastemb._tokens.characters import LISTS, WHITESPACE, Tokenizer
 from fastemb._tokens.tallies import occurrences
@@ -103,6 +105,30 @@ class Reading:
         return renumbered(self.pieces, new_ids, self.resources, keeps_empty_lines=keeps_empty_lines)
 
 
+class TextAsIds(NamedTuple):
+    words: list[str]
+    ids: Ids
+    tokenizer: Tokenizer
+    is_joined: bool  # into phrases
+
+
+class BuiltText(ABC):
+    """A text that has been read already, as a `Corpus` has, can be read again from its ids."""
+
+    @abstractmethod
+    def _text_as_ids(self) -> TextAsIds: ...
+
+
+def read_again(text: BuiltText, resources: Resources) -> tuple[Reading, Tokenizer]:
+    """Return a copy of the text in which phrases can be joined, and the text's tokenizer."""
+    words, ids, tokenizer, is_joined = text._text_as_ids()
+    if is_joined:
+        raise OptionError("the Corpus has its phrases joined already; for longer ones, raise passes")
+    reading = Reading.of_copy(WordTable(words), [ids], resources)
+    reading.recount()
+    return reading, tokenizer
+
+
 class _Taken(NamedTuple):
     ids: Ids
     words: int
@@ -178,8 +204,6 @@ def read_source(
     source: Any, options: TokenOptions, tokenizer: Tokenizer, resources: Resources
 ) -> tuple[Reading, Stream, Tokenizer]:
     """The reading, the stream that it has used up, and the tokenizer that later strings need."""
-    if type(source).__module__.partition(".")[0] == "fastemb" and not isinstance(source, Stream):
-        raise ArgumentTypeError(f"expected text or a Corpus, not {type(source).__name__}")
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)
     rule = splitting_rule(stream, tokenizer)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.keys import random_key
 from fastemb._base.threads import spans
-from fastemb._encoders.pairs import PairSource, Rows, Views
+from fastemb._encoders.pairs import Rows, TextPairs, Views
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -34,10 +34,10 @@ class Sparse(NamedTuple):
         return self.offsets[rows.start : rows.stop + 1], self.columns, self.values
 
 
-class Batch(NamedTuple):
+class PlannedStep(NamedTuple):
     """Views are sums of words, and those are sums of parameters. Gradients go back through the transposes."""
 
-    source: PairSource
+    source: TextPairs
     groups: Ints
     words: Ints  # those that the batch has
     parameters: Ints
@@ -47,35 +47,35 @@ class Batch(NamedTuple):
     words_of_parameters: Sparse
 
 
-class Step(NamedTuple):
+class Draw(NamedTuple):
     number: int
-    source: PairSource
+    source: TextPairs
     items: Rows
 
 
-def default_epochs(source: PairSource) -> int:
+def default_epochs(source: TextPairs) -> int:
     wanted = round(source.usual_pairs / source.size)
     return max(_FEWEST_EPOCHS, min(wanted, source.most_epochs))
 
 
-def batches_per_epoch(source: PairSource, batch_size: int) -> int:
+def batches_per_epoch(source: TextPairs, batch_size: int) -> int:
     return -(-source.size // batch_size)
 
 
-def _items_without_end(source: PairSource, batch_size: int, seed: int) -> Iterator[Rows]:
+def _items_without_end(source: TextPairs, batch_size: int, seed: int) -> Iterator[Rows]:
     """Each epoch has a new order, and batches of equal size."""
     for epoch in count():
         order = np.random.default_rng(abs(random_key(seed, source.name, epoch))).permutation(source.size)
         yield from np.array_split(order, batches_per_epoch(source, batch_size))
 
 
-def steps_of(turns: Sequence[tuple[PairSource, int]], batch_size: int, seed: int) -> Iterator[Step]:
+def steps_of(turns: Sequence[tuple[TextPairs, int]], batch_size: int, seed: int) -> Iterator[Draw]:
     """Each source has its number of steps, spread evenly over the run."""
     times = np.concatenate([(np.arange(steps) + 0.5) / steps for _, steps in turns])
     owners = np.repeat(np.arange(len(turns)), [steps for _, steps in turns])
     items = [_items_without_end(source, batch_size, seed) for source, _ in turns]
     for number, owner in enumerate(owners[np.argsort(times, kind="stable")].tolist()):
-        yield Step(number, turns[owner][0], next(items[owner]))
+        yield Draw(number, turns[owner][0], next(items[owner]))
 
 
 def _transposed(rows: Sparse, width: int) -> tuple[Ints, Ints, Sparse]:
@@ -110,7 +110,7 @@ class Planner(NamedTuple):
             filled = int(offsets[-1])
         return rows
 
-    def plan(self, step: Step) -> Batch:
+    def plan(self, step: Draw) -> PlannedStep:
         generator = np.random.default_rng(abs(random_key(self.seed, "step", step.number)))
         left, right, groups = step.source.draw(step.items, generator)
         views = self._words_of((left, right), step.source.dropped_percent, step.number)
@@ -119,6 +119,6 @@ class Planner(NamedTuple):
         _kernels.contrast.take_rows((*self.bags,), words, (*bags,))
         parameters, _, words_of_parameters = _transposed(bags, self.parameter_count)
         words_of_views = views._replace(columns=places)
-        return Batch(
+        return PlannedStep(
             step.source, groups, words, parameters, words_of_views, views_of_words, bags, words_of_parameters
         )

@@ -17,9 +17,9 @@ from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import blas_threads, ordered_map
 from fastemb._counts.sparse_rows import balanced_spans
-from fastemb._encoders.batches import Batch, Floats, Planner, Sparse, steps_of
+from fastemb._encoders.batches import Floats, PlannedStep, Planner, Sparse, steps_of
 from fastemb._encoders.options import LearningOptions
-from fastemb._encoders.pairs import PairSource
+from fastemb._encoders.pairs import TextPairs
 from fastemb._encoders.spelling import Matrix
 
 _FIRST_SQUARES = 0.01  # of AdaGrad
@@ -69,7 +69,9 @@ class Learner:
         )
         return out
 
-    def _loss_and_gradients(self, views: Matrix, batch: Batch, temperature: float) -> tuple[float, Matrix]:
+    def _loss_and_gradients(
+        self, views: Matrix, batch: PlannedStep, temperature: float
+    ) -> tuple[float, Matrix]:
         """The gradients are those of the summed loss, times the temperature."""
         size = len(batch.groups)
         lengths = np.empty(len(views), np.float32)
@@ -99,7 +101,7 @@ class Learner:
             pull(sides[1])
         return loss, gradients
 
-    def take(self, batch: Batch, rate: float, temperature: float) -> float:
+    def take(self, batch: PlannedStep, rate: float, temperature: float) -> float:
         """One step. Returns its mean loss."""
         words = self._times(batch.parameters_of_words, self._parameters)
         if self._base is not None:
@@ -122,7 +124,7 @@ def train_on_pairs(
     parameters: Matrix,
     base: Matrix | None,
     planner: Planner,
-    turns: Sequence[tuple[PairSource, int]],
+    turns: Sequence[tuple[TextPairs, int]],
     options: LearningOptions,
     resources: Resources,
 ) -> Floats:

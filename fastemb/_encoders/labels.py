@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import ArgumentTypeError, DataError
-from fastemb._input.options import FileOptions
-from fastemb._input.sources import column_values
+from fastemb._input.other_columns import ValueColumn
 from fastemb._input.strings import is_missing
 
 Labels = Iterable[Any] | str | int
@@ -21,10 +20,15 @@ def _as_typed(cell: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(cell.split())).casefold()
 
 
-def label_numbers(labels: Any, texts: Any, options: FileOptions) -> NDArray[np.int32]:
-    """`labels` has one for each text, or picks a column of `texts`. They are numbered as they turn up."""
-    if isinstance(labels, str | int):
-        labels = map(_as_typed, column_values(texts, labels, options, "labels"))
+def label_column(labels: Labels | None) -> ValueColumn | None:
+    """Return the column to read beside the texts, if `labels` picks one."""
+    return ValueColumn("labels", labels) if isinstance(labels, str | int) else None
+
+
+def label_numbers(labels: Any) -> NDArray[np.int32]:
+    """Number the labels of a list, or of a column that has been read, in the order in which they turn up."""
+    if isinstance(labels, ValueColumn):
+        labels = map(_as_typed, labels.strings())
     elif hasattr(labels, "to_pylist"):
         labels = labels.to_pylist()
     elif (

@@ -25,7 +25,7 @@ class Views(NamedTuple):
     bounds: NDArray[np.int64]
 
 
-class Pairs(NamedTuple):
+class ViewPairs(NamedTuple):
     """Each left view should find the right views of its group."""
 
     left: Views
@@ -47,7 +47,7 @@ def _whole(texts: Texts, rows: Rows, generator: np.random.Generator) -> Views:
     return _views(texts.ids, starts, np.minimum(stops, starts + LONGEST_PASSAGE))
 
 
-class PairSource(ABC):
+class TextPairs(ABC):
     """An epoch draws one pair for each of its `size` items."""
 
     name: str
@@ -59,10 +59,10 @@ class PairSource(ABC):
     dropped_percent: int  # of the words in each view
 
     @abstractmethod
-    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs: ...
+    def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs: ...
 
 
-class Spans(PairSource):
+class Spans(TextPairs):
     name = "texts"
     temperature = 0.25
     learning_rate = 0.4
@@ -76,17 +76,17 @@ class Spans(PairSource):
         mean_length = self._passages.lengths.sum() / max(1, self.size)
         self.most_epochs = min(self.most_epochs, round(mean_length / _WORDS_FOR_AN_EPOCH))
 
-    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+    def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
         ids, starts, stops = self._passages.picked(items)
         sizes = np.minimum(_LONGEST_SPAN, (stops - starts) // 2)
         firsts = generator.integers(starts, stops - sizes + 1)
         holes = sizes * (generator.random(len(items)) < _SHARE_WITH_A_HOLE)
         span = _views(ids, firsts, firsts + sizes)
         rest = _views(ids, starts, stops, (firsts, firsts + holes))
-        return Pairs(span, rest, np.arange(len(items), dtype=np.int32))
+        return ViewPairs(span, rest, np.arange(len(items), dtype=np.int32))
 
 
-class SameLabel(PairSource):
+class SameLabel(TextPairs):
     name = "labels"
     usual_pairs = 50_000
     temperature = 0.15
@@ -107,13 +107,15 @@ class SameLabel(PairSource):
         if self._counts.max() == self.size:
             raise DataError("there must be at least two different labels among the texts that have words")
 
-    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+    def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
         labels = self._labels[items]
         others = self._firsts[labels] + generator.integers(self._counts[labels])
-        return Pairs(_whole(self._texts, items, generator), _whole(self._texts, others, generator), labels)
+        return ViewPairs(
+            _whole(self._texts, items, generator), _whole(self._texts, others, generator), labels
+        )
 
 
-class Partners(PairSource):
+class Partners(TextPairs):
     name = "partners"
     temperature = 0.15
     learning_rate = 0.3
@@ -133,9 +135,9 @@ class Partners(PairSource):
         ids, starts, stops = self._partners
         return ids[starts[item] : stops[item]][:LONGEST_PASSAGE].tobytes()
 
-    def draw(self, items: Rows, generator: np.random.Generator) -> Pairs:
+    def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
         """Questions with the same answer form a group, so that it is no wrong answer to any of them."""
         numbers: dict[bytes, int] = {}
         groups = [numbers.setdefault(self._spelling(item), len(numbers)) for item in items.tolist()]
         left = _whole(self._texts, items, generator)
-        return Pairs(left, _whole(self._partners, items, generator), np.array(groups, np.int32))
+        return ViewPairs(left, _whole(self._partners, items, generator), np.array(groups, np.int32))

@@ -1,6 +1,5 @@
 """The texts that an encoder trains on, as ids. Unlike in a Corpus, an empty text keeps its place."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +14,8 @@ from fastemb._corpus.phrases import join_phrases, learn_phrases
 from fastemb._corpus.pieces import Ids
 from fastemb._corpus.reading import Reading, read_source
 from fastemb._corpus.text_options import TextOptions
+from fastemb._input.other_columns import TextColumn
+from fastemb._input.stream import Stream
 from fastemb._tokens.vocabulary import require_words
 
 FEWEST_TEXTS = 10
@@ -77,18 +78,19 @@ def _add_counts(first: Reading, second: Reading) -> None:
 
 
 def read_texts(
-    sources: Sequence[tuple[Any, TextOptions]], resources: Resources
+    texts: Stream, partners: Stream | TextColumn | None, options: TextOptions, resources: Resources
 ) -> tuple[Lexicon, list[Texts]]:
-    """With one vocabulary, which follows the first source's options."""
-    options = sources[0][1]
+    """Read the texts and then any partners, with one vocabulary."""
     phrases = options.known_phrases
-    share = resources.share(1 / len(sources))
-    readings, streams, tokenizers = zip(
-        *(read_source(source, own, options.splitter, share) for source, own in sources), strict=True
-    )
+    share = resources if partners is None else resources.share(0.5)
+    reading, _, tokenizer = read_source(texts, options, options.splitter, share)
+    readings = [reading]
+    if partners is not None:
+        stream = partners.stream() if isinstance(partners, TextColumn) else partners
+        readings.append(read_source(stream, options, options.splitter, share)[0])
     unjoined = readings
     if phrases is None and options.phrases:
-        phrases = learn_phrases(readings[0], PhraseOptions(), tokenizers[0], resources, join=True)
+        phrases = learn_phrases(readings[0], PhraseOptions(), tokenizer, resources, join=True)
         unjoined = readings[1:]
     if phrases is not None:
         for reading in unjoined:
@@ -96,10 +98,10 @@ def read_texts(
     for reading in readings[1:]:
         _add_counts(readings[0], reading)
     table = readings[0].table
-    require_words(table.counts, options.min_count, streams[0].name)
+    require_words(table.counts, options.min_count, texts.name)
     frequent = np.flatnonzero(table.counts >= max(1, options.min_count))
     kept = table.in_vocabulary_order(frequent)[: options.max_vocab]
     words = table.words(kept)
-    lexicon = Lexicon(words, words, table.counts[kept], tokenizers[0], phrases)
+    lexicon = Lexicon(words, words, table.counts[kept], tokenizer, phrases)
     ids = [reading.renumbered(reading.table.ids(words), keeps_empty_lines=True) for reading in readings]
     return lexicon, [Texts.of(own, resources.threads) for own in ids]

@@ -1,6 +1,7 @@
 """train_encoder: from texts, and what is known about them, to a SentenceEncoder."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -17,7 +18,7 @@ from fastemb._base.threads import blas_threads
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._encoders.batches import Floats, Planner, batches_per_epoch, default_epochs
 from fastemb._encoders.contrast import train_on_pairs
-from fastemb._encoders.labels import NO_LABEL, Labels, label_numbers
+from fastemb._encoders.labels import NO_LABEL, Labels, label_column, label_numbers
 from fastemb._encoders.options import (
     DEFAULT_DIM,
     OPTIONS_OF_STEPS,
@@ -26,20 +27,24 @@ from fastemb._encoders.options import (
     LearningOptions,
     VocabularyOptions,
 )
-from fastemb._encoders.pairs import PairSource, Partners, SameLabel, Spans
+from fastemb._encoders.pairs import Partners, SameLabel, Spans, TextPairs
 from fastemb._encoders.spelling import Matrix, Spelling
 from fastemb._encoders.start import Init, Start, sif_weights, start_from, vectors_in
 from fastemb._encoders.teacher import Regression, Targets, Teacher, open_teacher
 from fastemb._encoders.texts import FEWEST_TEXTS, Texts, read_texts, require_enough, require_one_each
-from fastemb._input.sources import Source, require_columns
+from fastemb._input.mistakes import refuse_file_names, refuse_rows
+from fastemb._input.other_columns import OtherColumn, TextColumn
+from fastemb._input.sources import Source, open_source
+from fastemb._input.table_texts import Extras
 from fastemb._models.vectors import vectors_of, with_ngrams
 from fastemb._saved.planned import ModelSize, require_room_for
 from fastemb._sentences.digests import LEARNED_LABELS, digests_of_ids
 from fastemb._sentences.encoder import SentenceEncoder, taught_texts, trained_encoder
-from fastemb._sentences.postings import Keys
+from fastemb._tokens.keys import Keys
 from fastemb._tokens.tokenizer import tokenizer_of
 from fastemb._train.continuing import reading_like
 
+_ADVICE_FOR_ROWS = f"pass one column as the texts, and another as {OPTION.partners} or {OPTION.labels}"
 _FIRST_LENGTH = 1.0  # of a word that starts at random
 
 
@@ -69,14 +74,21 @@ class _Learned(NamedTuple):
 def _read(
     texts: Source, labels: Labels | None, partners: Any, options: VocabularyOptions, resources: Resources
 ) -> _Data:
-    numbers = None if labels is None else label_numbers(labels, texts, options)
-    sources: list[Any] = [(texts, options)]
-    if isinstance(partners, str | int):
-        require_columns(texts, "partners")
-        sources.append((texts, replace(options, field=partners, may_be_absent=True)))
-    elif partners is not None:
-        sources.append((partners, VocabularyOptions(tokenizer=options.tokenizer)))
-    lexicon, (own, *others) = read_texts(sources, resources)
+    """Read the texts, with the labels or the partners of their table in the same pass."""
+    of_labels = label_column(labels)
+    numbers = None if labels is None or of_labels else label_numbers(labels)  # a bad list is refused at once
+    texts = refuse_rows(texts, _ADVICE_FOR_ROWS, has_prepared_tokens=not options.splitter.finds_words)
+    with ExitStack() as held:
+        columns: list[OtherColumn] = [of_labels] if of_labels else []
+        if isinstance(partners, str | int):
+            partners = held.enter_context(TextColumn("partners", partners, resources.budget.share(0.1)))
+            columns.append(partners)
+        elif partners is not None:
+            partners = open_source(refuse_file_names(partners))
+        stream = open_source(refuse_file_names(texts), options, Extras(columns=columns))
+        lexicon, (own, *others) = read_texts(stream, partners, options, resources)
+    if of_labels:
+        numbers = label_numbers(of_labels)
     if numbers is not None:
         require_one_each(len(numbers), "labels", own.size)
     if others:
@@ -88,9 +100,9 @@ def _read(
     return _Data(lexicon, own, numbers, others[0] if others else None)
 
 
-def _sources_of(data: _Data, may_stay_untrained: bool) -> list[PairSource]:
+def _sources_of(data: _Data, may_stay_untrained: bool) -> list[TextPairs]:
     """The first leads. Texts without a label or a partner teach by their spans, if there are enough."""
-    leading: PairSource
+    leading: TextPairs
     if data.labels is not None:
         leading = SameLabel(data.texts, data.labels)
         others = Spans(data.texts.picked(data.labels == NO_LABEL))
@@ -106,8 +118,8 @@ def _sources_of(data: _Data, may_stay_untrained: bool) -> list[PairSource]:
 
 
 def _turns(
-    sources: Sequence[PairSource], epochs: int, options: LearningOptions
-) -> list[tuple[PairSource, int]]:
+    sources: Sequence[TextPairs], epochs: int, options: LearningOptions
+) -> list[tuple[TextPairs, int]]:
     """Each source with its number of steps."""
     turns = []
     for source in sources:

@@ -7,21 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.errors import DataError
-from fastemb._encoders.labels import NO_LABEL, Labels, label_numbers
+from fastemb._encoders.labels import NO_LABEL, Labels, label_column, label_numbers
 from fastemb._encoders.texts import require_one_each
 from fastemb._input.archives import COMPRESSORS
 from fastemb._input.options import FileOptions, TableOptions
-from fastemb._input.sources import column_values, open_source
+from fastemb._input.other_columns import ValueColumn
+from fastemb._input.sources import open_source, read_all
+from fastemb._input.table_texts import Extras
 from fastemb._input.tables.arrow import column_of
 from fastemb._input.tables.columns import find_name
 from fastemb._input.tables.numbers import parse_numbers
 from fastemb._input.tables.opening import TableKind, open_table
 from fastemb._input.tables.table import NUMBER_LIKE, filled
-from fastemb._sentences.kept_texts import as_plain_lines
-from fastemb._sentences.pooler import sentence_blocks
 
 _JUDGEMENTS = TableKind("the judgements", "(query-id, corpus-id, score)", 3)
-_RECORDS = TableKind("the records", "(_id, text)", 2)
 
 
 class LabelledTexts(NamedTuple):
@@ -37,14 +36,15 @@ class JudgedQueries(NamedTuple):
     queries: list[str]
     gains: list[dict[str, float]]
     own: NDArray[np.intp]
+    missing: int  # queries that are judged, and whose texts the collection lacks
 
 
 def read_labelled(source: Any, labels: Labels, options: FileOptions) -> LabelledTexts:
     """Those that have a label and are not blank."""
-    numbers = label_numbers(labels, source, options)
-    stream = open_source(source, options)
-    blocks = (as_plain_lines(block.data, stream) for block in sentence_blocks(stream))
-    texts = [text for block in blocks for text in block[:-1].decode().split("\n")]
+    column = label_column(labels)
+    stream = open_source(source, options, Extras(columns=[column] if column else ()))
+    texts = read_all(stream)
+    numbers = label_numbers(column or labels)
     require_one_each(len(numbers), "labels", len(texts))
     rows = [row for row in np.flatnonzero(numbers != NO_LABEL).tolist() if texts[row].strip()]
     if np.bincount(numbers[rows]).max(initial=0) < 2:
@@ -74,9 +74,15 @@ def _required(folder: Path, *names: str) -> Path:
     )
 
 
-def _column(path: Path, name: str, options: TableOptions) -> list[str]:
-    reading = FileOptions(encoding=options.encoding, errors=options.errors)
-    return [cell.strip() for cell in column_values(path, name, reading, "field")]
+def _read_records(path: Path, options: TableOptions) -> tuple[list[str], list[str]]:
+    """Return the ids and the texts of a file of BEIR, with any title before its text."""
+    ids = ValueColumn("field", "_id")
+    titles = ValueColumn("field", "title", is_optional=True)
+    reading = FileOptions(field="text", encoding=options.encoding, errors=options.errors)
+    texts = read_all(open_source(path, reading, Extras(columns=[ids, titles])))
+    if titles.is_found:
+        texts = [*map(" ".join, zip(titles.strings(), texts, strict=True))]
+    return ids.strings(), [text.strip() for text in texts]
 
 
 def _judgements(path: Path, options: TableOptions) -> dict[str, dict[str, float]]:
@@ -102,24 +108,13 @@ def read_beir(folder: Path, options: TableOptions) -> JudgedQueries:
     corpus = _required(folder, "corpus.jsonl")
     asked = _required(folder, "queries.jsonl")
     judged = _judgements(_required(folder, "qrels/test.tsv", "qrels/dev.tsv"), options)
-    ids = _column(corpus, "_id", options)
-    texts = _column(corpus, "text", options)
-    if (
-        find_name(
-            open_table(
-                corpus, _RECORDS, TableOptions(encoding=options.encoding, errors=options.errors)
-            ).first,
-            ["title"],
-        )
-        is not None
-    ):
-        texts = [*map(" ".join, zip(_column(corpus, "title", options), texts, strict=True))]
+    ids, texts = _read_records(corpus, options)
     rows = {name: row for row, name in enumerate(ids)}
     if len(rows) < len(ids):
         raise DataError(
             f"{corpus} has the id {next(name for row, name in enumerate(ids) if rows[name] != row)!r} twice"
         )
-    queries = dict(zip(_column(asked, "_id", options), _column(asked, "text", options), strict=True))
+    queries = dict(zip(*_read_records(asked, options), strict=True))
     names = [name for name in judged if name in queries]
     if not any(document in rows for name in names for document in judged[name]):
         raise DataError(f"no judgement in {folder} has both a query's id and a document's id")
@@ -131,5 +126,10 @@ def read_beir(folder: Path, options: TableOptions) -> JudgedQueries:
         for name in names
     ]
     return JudgedQueries(
-        ids, texts, [queries[name] for name in names], [judged[name] for name in names], np.array(own)
+        ids=ids,
+        texts=texts,
+        queries=[queries[name] for name in names],
+        gains=[judged[name] for name in names],
+        own=np.array(own),
+        missing=len(judged) - len(names),
     )

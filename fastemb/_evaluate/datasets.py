@@ -22,7 +22,6 @@ _DATASET = TableKind(
     "(first, second, score)",
     3,
     re.compile(rb"(?m)^# .*\n"),
-    has_comments_throughout=True,
 )
 MAX_CELLS, MAX_CHARACTERS = 4_000_000, 150_000_000
 _STS_BENCHMARK = [5, 6, 4]
@@ -181,6 +180,7 @@ def read_dataset(source: Any, task: str | None, columns: Columns, options: Table
     if header_place(table, scores, lambda _: is_named) is None:
         header = []
     start = first_line + bool(header)
+    rows = [row for row in rows if row.line < start or row.cells != header]  # files may have been joined
     has_score = len(places) == 3 or (numeric and len(words) != 4) or task in ("similarity", "sentences")
     if task == "analogy" or len(places) == 4 or (not has_score and (width in (4, 5) or len(words) == 4)):
         texts = [column for column in range(width) if column not in numeric]

@@ -23,15 +23,15 @@ from fastemb._evaluate.semeval import read_semeval, scores_beside, without_acces
 from fastemb._evaluate.statistics import UNDEFINED, Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
 from fastemb._input.archives import is_description
-from fastemb._input.files import list_files
+from fastemb._input.folders import list_files
 from fastemb._input.options import Columns, FileKeywords, FileOptions, checked_columns
 from fastemb._input.tables.frames import is_frame
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
+from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingKeywords, PoolingOptions
-from fastemb._sentences.index import SentenceIndex
 
 TASKS = ("similarity", "analogy", "sentences")
 _TASKS_OF_SEARCH = {"labels", "retrieval"}
@@ -300,11 +300,13 @@ class Evaluator:
         encoder = self._encoder_for(model, data.texts)
         if isinstance(data, LabelledTexts):
             scores, is_new = on_labels(encoder, data, name, self.bootstrap, self.threads)
+            covered = is_new
         else:
             scores, is_new = on_judgements(encoder, data, name, self.bootstrap, self.threads)
+            covered = np.append(is_new, np.zeros(data.missing, np.bool_))
         records = {
             way: _record(
-                name, task, is_new, scored, scored if is_new.all() else dict.fromkeys(scored, UNDEFINED)
+                name, task, covered, scored, scored if is_new.all() else dict.fromkeys(scored, UNDEFINED)
             )
             for way, scored in scores.items()
         }

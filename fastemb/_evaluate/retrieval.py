@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError, warn
 from fastemb._evaluate.collections import JudgedQueries, LabelledTexts
 from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
+from fastemb._input.sources import open_source
+from fastemb._search.index import contents_of
+from fastemb._search.queries import vectors_and_keys
+from fastemb._search.ranking import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
 from fastemb._sentences.digests import LEARNED_LABELS, digests_of_texts
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
-from fastemb._sentences.index import contents_of, vectors_and_keys
-from fastemb._sentences.searching import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
 
 DEPTH = 10
 MOST_QUERIES = 10_000  # of a labelled collection; more would hardly narrow the intervals
@@ -62,7 +64,8 @@ def _scored(
 ) -> dict[str, dict[str, Scored]]:
     """A ranking has one hit to spare, as that may be the query itself."""
     contents = contents_of(encoder.index(iter(texts), keywords=True, threads=threads))
-    vectors, keys = vectors_and_keys(encoding_of(encoder), [queries[query] for query in chosen], threads)
+    asked = open_source([queries[query] for query in chosen])
+    vectors, keys = vectors_and_keys(encoding_of(encoder), asked, threads)
     rankings = {
         "cosine": by_cosine(contents, vectors, DEPTH + 1, None, threads),
         "bm25": by_keywords(contents, keys, DEPTH + 1, threads),

@@ -39,7 +39,7 @@ _VALUES_AT_ONCE = 1 << 19
 _KEPT_OPTIONS = {"window": 5, "epochs": 5, "min_count": 1, "negatives": 5, "subsample": 1e-4}
 
 
-class _Header(NamedTuple):
+class _FastTextHeader(NamedTuple):
     dim: int
     window: int
     epochs: int
@@ -67,16 +67,16 @@ class _Header(NamedTuple):
 def looks_like_fasttext(head: bytes) -> bool:
     if head.startswith(_MAGIC):
         return True
-    return len(head) >= _HEADER.size and _Header(*_HEADER.unpack_from(head)).is_plausible()
+    return len(head) >= _HEADER.size and _FastTextHeader(*_HEADER.unpack_from(head)).is_plausible()
 
 
-class _Reader:
+class _FastTextReader:
     def __init__(self, chunks: Iterator[bytes], path: PathLike, *, is_new: bool) -> None:
         self._stream, self._path, self._is_new = ByteStream(chunks, path), path, is_new
         self.version = version = struct.unpack("<2i", self._stream.take(8, "its header"))[1] if is_new else 0
         if version > _VERSION:
             raise DataError(f"{path} has fastText's format version {version}; fastemb reads up to {_VERSION}")
-        self.header = header = _Header(*_HEADER.unpack(self._stream.take(_HEADER.size, "its header")))
+        self.header = header = _FastTextHeader(*_HEADER.unpack(self._stream.take(_HEADER.size, "its header")))
         if not header.is_plausible():
             raise DataError(f"{path} starts as a fastText model, but its header is damaged")
         for name, value, limit in (
@@ -158,7 +158,7 @@ class _Reader:
 
 def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: int | None) -> Vectors:
     """`chunks` starts with `head`. Memory grows with the rows that are there, and none is held twice."""
-    reader = _Reader(chunks, path, is_new=head.startswith(_MAGIC))
+    reader = _FastTextReader(chunks, path, is_new=head.startswith(_MAGIC))
     header = reader.header
     words, counts = reader.dictionary(limit or header.words)
     if not index_words(words, f"words of {path}"):
@@ -190,7 +190,7 @@ def write_fasttext(vectors: Vectors, file: BinaryIO) -> None:
     table, rows, size = ngrams_of(vectors), dense_rows_of(vectors), len(vectors)
     scheme = table.scheme if table else NgramScheme(0, 0, 0)
     counts = np.ones(size, np.int64) if vectors.counts is None else np.maximum(vectors.counts, 1)
-    header = _Header(
+    header = _FastTextHeader(
         dim=vectors.dim,
         word_ngrams=1,
         loss=_NEGATIVE_SAMPLING,

@@ -27,15 +27,15 @@ from fastemb._input.archives import first_bytes, raw_chunks
 from fastemb._input.decoding import looks_like_container, refuse_known_binary
 from fastemb._input.options import Dialect, DialectKeywords, TableOptions
 from fastemb._input.tables.counted import read_word_counts, whole_counts
-from fastemb._input.tables.json_lines import is_json
+from fastemb._input.tables.json_files import is_json
 from fastemb._input.tables.opening import TableKind, open_table
 from fastemb._input.tables.parquet import is_parquet
 from fastemb._models.sparse_vectors import SparseVectors, read_sparse_vectors
 from fastemb._models.vectors import Vectors, read_saved_vectors
 from fastemb._saved.container import Container
 from fastemb._saved.saveable import remember_origin
+from fastemb._search.index import read_index
 from fastemb._sentences.encoder import SentenceEncoder, read_encoder
-from fastemb._sentences.index import read_index
 from fastemb._tokens.characters import composed
 from fastemb._tokens.ngrams import NgramScheme
 from fastemb._train.subword_layout import layout_of
@@ -66,7 +66,7 @@ _READERS: dict[str, Callable[[Container], Any]] = {
     "vectors": read_saved_vectors,
     "sparse_vectors": read_sparse_vectors,
     "sentence_encoder": read_encoder,
-    "sentence_index": lambda file: read_index(file, read_encoder(file)),
+    "sentence_index": read_index,
     "phrases": lambda file: read_phrases(file, required=True),
     "checkpoint": _read_checkpoint,
 }

@@ -20,7 +20,7 @@ MAX_FILE_DIM = 1 << 16
 MAX_WORD_BYTES = 1 << 16
 
 
-class Header(NamedTuple):
+class StatedShape(NamedTuple):
     rows: int
     dim: int
 
@@ -66,7 +66,7 @@ class RowCollector:
         self.words += words
         self._values.append(values)
 
-    def finish(self, header: Header | None) -> Vectors:
+    def finish(self, header: StatedShape | None) -> Vectors:
         path, words, matrix = self._path, self.words, self._values.finish().reshape(-1, self._dim)
         if header and self.wanted and len(words) < header.rows:
             raise DataError(

@@ -14,7 +14,7 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.threads import ordered_map, spans
 from fastemb._base.words import word_bytes
-from fastemb._formats.vector_rows import MAX_FILE_DIM, Header, RowCollector
+from fastemb._formats.vector_rows import MAX_FILE_DIM, RowCollector, StatedShape
 from fastemb._models.vectors import Vectors
 
 NUMBER = re.compile(rb"[+-]?((\d++\.?\d*+|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
@@ -64,7 +64,7 @@ def _guess_dim(block: bytes, path: PathLike) -> int:
 
 
 def read_text(
-    blocks: Iterator[bytes], header: Header | None, path: PathLike, limit: int | None, threads: int
+    blocks: Iterator[bytes], header: StatedShape | None, path: PathLike, limit: int | None, threads: int
 ) -> Vectors:
     """`blocks` are whole lines, after any header."""
     first = next(blocks, b"")

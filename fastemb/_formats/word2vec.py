@@ -14,7 +14,7 @@ from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.outputs import FileKind
 from fastemb._base.words import word_bytes
-from fastemb._formats.vector_rows import MAX_WORD_BYTES, Header, RowCollector
+from fastemb._formats.vector_rows import MAX_WORD_BYTES, RowCollector, StatedShape
 from fastemb._formats.vector_table import looks_like_table, read_table
 from fastemb._formats.vector_text import read_text, trailing_numbers
 from fastemb._input.archives import own_chunks
@@ -96,7 +96,7 @@ def _first_word_with_a_space(words: list[str], rows: NDArray[np.float32]) -> int
     return None
 
 
-def _read_binary(chunks: Iterator[bytes], header: Header, path: PathLike, limit: int | None) -> Vectors:
+def _read_binary(chunks: Iterator[bytes], header: StatedShape, path: PathLike, limit: int | None) -> Vectors:
     rows, size, data = RowCollector(path, header.dim, limit), 4 * header.dim, b""
     for chunk in chunks:
         data += chunk
@@ -131,13 +131,13 @@ def read_vectors(
 ) -> Vectors:
     match = None if dialect.given else _HEADER.match(head, len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
     if match and not _is_text(body := head[match.end() :], int(match[2])):
-        return _read_binary(chain([body], chunks), Header(*map(int, match.groups())), path, limit)
+        return _read_binary(chain([body], chunks), StatedShape(*map(int, match.groups())), path, limit)
     blocks = whole_lines(text_chunks(chain([head], chunks), path, ANY_BYTES), path)
     head = next(blocks, b"")
     match = None if dialect.given else _HEADER.match(head)
     if match:
         return read_text(
-            chain([head[match.end() :]], blocks), Header(*map(int, match.groups())), path, limit, threads
+            chain([head[match.end() :]], blocks), StatedShape(*map(int, match.groups())), path, limit, threads
         )
     if dialect.given or looks_like_table(head):
         return read_table(

@@ -71,7 +71,7 @@ class DenseRows(Rows):
         _kernels.row_sums.sum_rows(offsets, rows, weights, self.as_bytes, out)
         return out
 
-    def subset(self, rows: NDArray[np.intp]) -> "DenseRows":
+    def subset(self, rows: NDArray[np.integer]) -> "DenseRows":
         return DenseRows(self.values[rows], None if self.scales is None else self.scales[rows])
 
     def mapped(

@@ -85,6 +85,13 @@ class NgramTable:
             rows[start:stop] = vectors[start:stop] * (counts + 1) - sums
         return rows
 
+    def of_words(self, words: Sequence[str]) -> "NgramTable":
+        """Return the table of these words' n-grams alone."""
+        buckets = np.unique(self.scheme.of(words)[1])
+        used, places = self._find(buckets)
+        rows, new_places = np.unique(places, return_inverse=True)
+        return NgramTable(self.scheme, buckets[used], new_places.astype(np.int32), self.rows.subset(rows))
+
     def converted(self, dtype: str) -> "NgramTable":
         return replace(self, rows=self.rows.converted(dtype))
 

@@ -1,5 +1,6 @@
 """Our saved file: its metadata, versions and checksums, and opening it."""
 
+import io
 import json
 import math
 import mmap
@@ -17,7 +18,15 @@ from fastemb._base.version import VERSION
 from fastemb._base.words import pack_words, unpack_words
 from fastemb._input.archives import first_bytes
 from fastemb._input.decoding import looks_like_container
-from fastemb._saved.layout import DTYPES, LENGTH_BYTES, Tensors, checksum_of, header_of, write_safetensors
+from fastemb._saved.layout import (
+    DTYPES,
+    LENGTH_BYTES,
+    Tensors,
+    checksum_of,
+    header_of,
+    pieces_of,
+    write_safetensors,
+)
 from fastemb._saved.mapping import CheckedArray, MappedFile, Stretch
 
 FORMAT_VERSION = 4
@@ -53,8 +62,7 @@ def _header_checksum(blank_header: bytes) -> str:
     return f"{zlib_ng.crc32(blank_header):08x}"
 
 
-def write_container(path: PathLike, contents: SavedContents) -> bytes:
-    """Returns the header that it wrote."""
+def _header_for(contents: SavedContents) -> bytes:
     kind, tensors, fields = contents
     checksums = {name: checksum_of(array) for name, array in tensors.items() if array is not None}
     metadata = {
@@ -67,9 +75,19 @@ def write_container(path: PathLike, contents: SavedContents) -> bytes:
     }
     metadata |= {name: json.dumps(value, sort_keys=True) for name, value in fields.items()}
     header = header_of(tensors, metadata)
-    header = _with_header_checksum(header, _BLANK_CHECKSUM, _header_checksum(header))
-    write_safetensors(path, header, tensors)
+    return _with_header_checksum(header, _BLANK_CHECKSUM, _header_checksum(header))
+
+
+def write_container(path: PathLike, contents: SavedContents) -> bytes:
+    """Write a saved file, and return its header."""
+    header = _header_for(contents)
+    write_safetensors(path, header, contents.tensors)
     return header
+
+
+def as_pickled(contents: SavedContents) -> bytes:
+    """Return the bytes of the saved file. A pickle that holds those freezes the layout of no class."""
+    return b"".join([_header_for(contents), *pieces_of(contents.tensors)])
 
 
 def is_container(path: PathLike) -> bool:
@@ -142,15 +160,18 @@ class Container(Header):
         self._check_version()
         self._check_layout()
         stretches = self._stretches() if self.has_checksums else []
-        # Windows cannot replace a mapped file, and an index is loaded to be changed and saved.
-        must_be_free = IS_WINDOWS and (self._to_be_replaced or self.kind == "sentence_index")
         self._data: MappedFile | memoryview
-        if self._size > SMALL_FILE_BYTES and not must_be_free:
+        if self._may_be_mapped():
             self._data = MappedFile(file, self.path, stretches)
             return
         self._data = self._whole(file)
         for stretch in stretches:
             stretch.verify(self._data, self.path)
+
+    def _may_be_mapped(self) -> bool:
+        # Windows cannot replace a mapped file, and an index is loaded to be changed and saved.
+        must_be_free = IS_WINDOWS and (self._to_be_replaced or self.kind == "sentence_index")
+        return self._size > SMALL_FILE_BYTES and not must_be_free
 
     def _whole(self, file: Any) -> memoryview:
         data = memoryview(mmap.mmap(-1, self._size))  # plain memory, aligned as a mapped file is
@@ -241,3 +262,14 @@ class Container(Header):
         offsets = self.large_tensor(f"{name}.offsets", np.int64, None).read()
         self._check_offsets(f"{name}.offsets", offsets, len(data))
         return unpack_words(data, offsets)
+
+
+class PickledContainer(Container):
+    """This is a saved file that `as_pickled` has put into a pickle."""
+
+    def __init__(self, content: bytes) -> None:
+        self.path = "the pickle"
+        self._read(io.BytesIO(content))
+
+    def _may_be_mapped(self) -> bool:
+        return False

@@ -61,11 +61,15 @@ def header_of(tensors: Tensors, metadata: Mapping[str, str]) -> bytes:
     return len(encoded).to_bytes(LENGTH_BYTES, "little") + encoded
 
 
+def pieces_of(tensors: Tensors) -> Iterator[memoryview]:
+    """Yield all that follows the header."""
+    for _, array in _in_order(tensors):
+        yield from _pieces(array)
+
+
 def write_safetensors(path: PathLike, header: bytes, tensors: Tensors) -> None:
-    arrays = [array for _, array in _in_order(tensors)]
-    size = sum(array.nbytes for array in arrays)
+    size = sum(array.nbytes for _, array in _in_order(tensors))
     with atomic_file(path) as file:
         require_disk(size, os.path.dirname(file.name), os.fspath(path), "free some or write elsewhere")
         file.write(header)
-        for array in arrays:
-            file.writelines(_pieces(array))
+        file.writelines(pieces_of(tensors))

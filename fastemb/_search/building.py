@@ -1,22 +1,24 @@
-"""build_index: from a file of texts to a search, in one call."""
+"""`build_index` leads from a source of texts to a search in one call."""
 
-import os
-from pathlib import Path
 from typing import Unpack
 
-from fastemb._base.errors import ArgumentTypeError
+from fastemb._base.errors import ArgumentTypeError, DataError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import switch
 from fastemb._base.resources import Resources
 from fastemb._encoders.options import LearningKeywords, LearningOptions, VocabularyOptions
 from fastemb._encoders.training import Guidance, learn_encoder
 from fastemb._input.options import DocumentOptions, Field
-from fastemb._input.sources import NO_FILE_OPTIONS, Source
+from fastemb._input.other_columns import ValueColumn
+from fastemb._input.sources import Source
 from fastemb._input.stream import Stream
-from fastemb._sentences.encoder import SentenceEncoder
-from fastemb._sentences.index import SentenceIndex, new_index
-from fastemb._sentences.index_building import GivenIds, Keeping, open_incoming, require_ids
-from fastemb._sentences.kept_texts import KeptTexts, as_plain_lines
+from fastemb._search.ids import GivenIds
+from fastemb._search.incoming import Incoming, Keeping, encode_for_index
+from fastemb._search.index import SentenceIndex
+from fastemb._search.index_file import IndexSettings
+from fastemb._search.kept_texts import KeptTexts
+from fastemb._search.parts import Contents
+from fastemb._sentences.encoder import SentenceEncoder, encoding_of, use_for_indexing
 from fastemb._sentences.pooler import sentence_blocks
 
 OPTIONS_OF_THE_VOCABULARY = [
@@ -41,7 +43,8 @@ def build_index(
         texts: The texts, in any form that `Corpus.build` reads.
         ids: An id for each text, all strings or all integers. By default a list's texts get their row
             numbers, and a file's get "file:line".
-        id_field: The column that holds the ids, which are then strings.
+        id_field: The column that holds the ids. They are integers if the column has that type, and else
+            strings.
         encoder: An encoder to use. Nothing is trained then.
         keep_texts: Whether the index holds the texts themselves. By default it does, unless `encoder` is
             given.
@@ -68,28 +71,48 @@ def build_index(
     options = LearningOptions(may_stay_untrained=True).updated(others)
     vocabulary = VocabularyOptions().updated(others)
     resources = Resources.of(others)
-    keeping = Keeping(
-        texts=encoder is None if keep_texts is None else switch("keep_texts", keep_texts),
-        keywords=encoder is None if keywords is None else switch("keywords", keywords),
-    )
-    if encoder is not None:
-        if not isinstance(encoder, SentenceEncoder):
-            raise ArgumentTypeError(
-                f"encoder must be a SentenceEncoder (see fastemb.load), not {encoder!r:.60}"
-            )
-        options.refuse_given("the encoder is given")
-        vocabulary.refuse_given("the encoder is given", OPTIONS_OF_THE_VOCABULARY)
-    source = Path(texts) if isinstance(texts, str | os.PathLike) and texts != "" else texts
-    incoming = open_incoming(source, ids, id_field, NO_FILE_OPTIONS.updated(others))
+    owns_encoder = encoder is None
+    has_texts = owns_encoder if keep_texts is None else switch("keep_texts", keep_texts)
+    has_keywords = owns_encoder if keywords is None else switch("keywords", keywords)
+    keeping = Keeping(has_texts, postings=has_keywords or owns_encoder)
+    id_column = None if id_field is None else ValueColumn("id_field", id_field)
+
     if encoder is None:
-        # The source is read once, as it may be a pipe or a generator.
-        stream = incoming.stream
-        lines = (as_plain_lines(block.data, stream) for block in sentence_blocks(stream))
-        held = KeptTexts.of(lines, resources.budget.share(0.25))
-        require_ids(incoming, len(held), lambda row: bool(held.line(row).strip()))
+        incoming = Incoming(texts, ids, id_column, vocabulary, vocabulary.splitter)
+        name = incoming.stream.name
+        # The texts are held, as they are needed twice and the source may be a pipe or a generator.
+        held = _held(incoming.stream, resources)
+        text_ids = incoming.ids(len(held), lambda row: bool(held.line(row).strip()))
         resources = resources.share(0.75)
-        encoder = learn_encoder(
-            Stream(stream.name, held.blocks()), Guidance(), options, vocabulary, resources
-        )
-        incoming = incoming._replace(stream=Stream(stream.name, held.blocks()))
-    return new_index(encoder, incoming, keeping, resources)
+        encoder = learn_encoder(Stream(name, held.blocks()), Guidance(), options, vocabulary, resources)
+        encoded = encode_for_index(encoding_of(encoder), Stream(name, held.blocks()), keeping, resources)
+    else:
+        _require_given_encoder(encoder, options, vocabulary)
+        incoming = Incoming(texts, ids, id_column, vocabulary, encoding_of(encoder).tokenizer)
+        encoded = encode_for_index(encoding_of(encoder), incoming.stream, keeping, resources)
+        text_ids = incoming.ids(len(encoded.matrix), encoded.has_vector)
+
+    part = encoded.with_ids(text_ids)
+    if not part.size and not incoming.has_own_ids:
+        raise DataError(f"{incoming.stream.name} holds no texts to index")
+    next_number = part.size if text_ids.values is None else None
+    return SentenceIndex(
+        _encoder=encoder,
+        _contents=Contents.of(part, next_number, has_keywords=has_keywords),
+        _settings=IndexSettings(owns_encoder, vocabulary.field, id_column.field if id_column else None),
+    )
+
+
+def _held(stream: Stream, resources: Resources) -> KeptTexts:
+    lines = (stream.as_plain_lines(block.data) for block in sentence_blocks(stream))
+    return KeptTexts.of(lines, resources.budget.share(0.25))
+
+
+def _require_given_encoder(encoder: object, options: LearningOptions, vocabulary: VocabularyOptions) -> None:
+    if not isinstance(encoder, SentenceEncoder):
+        raise ArgumentTypeError(f"encoder must be a SentenceEncoder (see fastemb.load), not {encoder!r:.60}")
+    options.refuse_given("the encoder is given")
+    vocabulary.refuse_given("the encoder is given", OPTIONS_OF_THE_VOCABULARY)
+
+
+use_for_indexing(build_index)

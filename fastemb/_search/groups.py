@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.progress import ProgressOption, Stage
 from fastemb._base.threads import blas_threads, by_rows, run_all, spans
-from fastemb._sentences.duplicates import ROWS_PER_BLOCK, floor_of, rows_that_may_reach
+from fastemb._search.duplicates import ROWS_PER_BLOCK, floor_of, rows_that_may_reach
 
 Matrix = NDArray[np.float32]
 Rows = NDArray[np.intp]

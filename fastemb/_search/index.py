@@ -1,99 +1,83 @@
-"""SentenceIndex: texts that are encoded once, to be searched exactly."""
+"""A `SentenceIndex` holds texts that are encoded once, to be searched exactly."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.arrays import finite_floats
 from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, UnknownIdError
 from fastemb._base.keywords import checks_keywords
-from fastemb._base.options import positive, real, refuse, whole
+from fastemb._base.options import whole
 from fastemb._base.progress import ProgressOption
 from fastemb._base.resources import Pace, Resources
 from fastemb._base.threads import ForkSafeLock, thread_count
-from fastemb._input.options import Field
+from fastemb._input.options import DocumentKeywords, Field
+from fastemb._input.other_columns import ValueColumn
 from fastemb._input.sources import NO_FILE_OPTIONS, Source
-from fastemb._input.stream import Places
 from fastemb._models.terms import is_several
-from fastemb._saved.container import Container, SavedContents
+from fastemb._saved.container import Container, PickledContainer, SavedContents, as_pickled
 from fastemb._saved.saveable import Saveable
-from fastemb._sentences.duplicates import close_pairs
-from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of
+from fastemb._search.forgetting import was_trained_for, without_removed_words
+from fastemb._search.ids import GivenIds, require_kind, wanted_ids
+from fastemb._search.incoming import Incoming, Keeping, encode_for_index
+from fastemb._search.index_file import IndexSettings, read_contents, read_settings, saved_contents
+from fastemb._search.parts import Contents, IdArray, Ids, Part
+from fastemb._search.queries import Queries, find_rows
+from fastemb._search.results import Duplicate, Group, Hit
+from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
+from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of, read_encoder
 from fastemb._sentences.encoder_options import IndexingKeywords
-from fastemb._sentences.encoding import Encoding, open_texts
-from fastemb._sentences.groups import group_rows
-from fastemb._sentences.index_building import (
-    GivenIds,
-    Incoming,
-    Keeping,
-    encoded_part,
-    id_array,
-    open_incoming,
-)
-from fastemb._sentences.index_file import read_contents, saved_contents
-from fastemb._sentences.index_parts import Contents, IdArray, Ids, Part, tidied
-from fastemb._sentences.kept_texts import as_plain_lines
-from fastemb._sentences.postings import Keys, Terms
-from fastemb._sentences.searching import KEYWORD_WEIGHT, Found, by_both, by_cosine
 
-Queries = Source | NDArray[np.floating]
-THRESHOLD = 0.95
-MAX_PAIRS = 1_000_000
 _change_lock = ForkSafeLock()  # a search needs none, as it keeps the contents that it started with
-
-
-class Hit(NamedTuple):
-    id: str | int
-    score: float
-
-
-class Duplicate(NamedTuple):
-    first: str | int
-    second: str | int
-    score: float
-
-
-class Group(NamedTuple):
-    """The others are close to the first of the `ids`. `identical` is None if the index keeps no texts."""
-
-    ids: list[Any]
-    identical: bool | None
 
 
 class SentenceIndex(Saveable):
     """Encoded texts that can be searched. Make one with `build_index` or `SentenceEncoder.index`.
 
     `len(index)` is the number of texts.
-
-    Attributes:
-        encoder (SentenceEncoder): The encoder of the texts and of the queries.
     """
 
     saved_kind = "sentence_index"
 
-    def __init__(self, *, _encoder: SentenceEncoder, _contents: Contents) -> None:
-        self.encoder = _encoder
+    def __init__(
+        self, *, _encoder: SentenceEncoder, _contents: Contents, _settings: IndexSettings | None
+    ) -> None:
+        """`_settings` are None for an index that was stored before release 0.4."""
+        self._encoder = _encoder
         self._contents = _contents
+        self._settings = _settings or IndexSettings(owns_encoder=was_trained_for(_encoder, _contents))
+        self._has_words_to_forget = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"saved": as_pickled(self._saved_contents()), "_origins": self._origins}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_contents" not in state:  # pickled before an index could change
-            rows = state["_rows"].values
-            ids = np.array(state["_ids"], object) if isinstance(state["_ids"], list) else state["_ids"]
-            part = Part.of(rows, np.arange(len(rows)) if ids is None else ids)
-            state["_contents"] = Contents.of(part, len(rows) if ids is None else None)
-        self.encoder = state["encoder"]
-        self._contents = state["_contents"]
-        super().__setstate__({name: state[name] for name in ("_origin", "_origins") if name in state})
+        if "saved" in state:
+            stored = read_index(PickledContainer(state.pop("saved")))
+        else:
+            stored = _from_old_pickle(state)
+        super().__setstate__(vars(stored) | state)
 
     def __len__(self) -> int:
         return sum(part.size for part in self._contents.parts)
 
     def __repr__(self) -> str:
         extras = ", with their texts" * self.has_texts + ", with keywords" * self.has_keywords
-        return f"<SentenceIndex: {len(self):,} texts, dim {self.encoder.dim}{extras}>"
+        return f"<SentenceIndex: {len(self):,} texts, dim {self._contents.dim}{extras}>"
+
+    @property
+    def encoder(self) -> SentenceEncoder:
+        """The encoder of the texts and of the queries.
+
+        If the index has trained it, it lacks the words that only removed texts had.
+        """
+        # This waits until the encoder is handed out, so a text that is removed and added again loses nothing.
+        with _change_lock:
+            if self._has_words_to_forget:
+                self._encoder = without_removed_words(self._encoder, self._contents)
+                self._has_words_to_forget = False
+            return self._encoder
 
     @property
     def matrix(self) -> NDArray[np.float32]:
@@ -136,7 +120,7 @@ class SentenceIndex(Saveable):
             raise DataError(f"this index keeps no texts; make it with {OPTION.keep_texts}")
         if is_several(id):
             raise ArgumentTypeError(f"id must be one string or integer, not {id!r:.60}")
-        rows = contents.rows_of(_distinct(contents, [id], "id"))
+        rows = contents.rows_of(_picking(contents, [id], "id"))
         if not len(rows):
             raise UnknownIdError(f"no text has the id {id!r:.80}")
         return contents.texts_at(rows)
@@ -153,10 +137,11 @@ class SentenceIndex(Saveable):
         """Add texts to the index. The encoder is not trained again.
 
         Args:
-            texts: The texts, as for `SentenceEncoder.encode`.
+            texts: The texts, as for `SentenceEncoder.encode`. A table is read by the `field` that the index
+                was built with, unless you give another.
             ids: An id for each text. By default a numbered index goes on counting, and an index with strings
                 as ids names the lines of a file "file:line".
-            id_field: The column that holds the ids.
+            id_field: The column that holds the ids. The default is the one that the index was built with.
 
         Returns:
             The ids of the new texts.
@@ -165,26 +150,31 @@ class SentenceIndex(Saveable):
             ValueError: The ids do not match the texts, or are of another kind than those of the index.
             OSError: A file cannot be read.
         """
-        incoming = open_incoming(texts, ids, id_field, NO_FILE_OPTIONS.updated(keywords))
-        keeping = Keeping(self.has_texts, self.has_keywords)
-        part = encoded_part(encoding_of(self.encoder), incoming, keeping, Resources.of(keywords))
+        encoding = encoding_of(self._encoder)
+        reading = NO_FILE_OPTIONS.updated(keywords).inheriting({"field": self._settings.field})
+        incoming = Incoming(texts, ids, self._id_column(ids, id_field), reading, encoding.tokenizer)
+        keeping = Keeping(self.has_texts, self.has_keywords or self._settings.owns_encoder)
+        encoded = encode_for_index(encoding, incoming.stream, keeping, Resources.of(keywords))
+        text_ids = incoming.ids(len(encoded.matrix), encoded.has_vector, self._contents.has_string_ids)
+        part = encoded.with_ids(text_ids)
         if not part.size:
             return []
         with _change_lock:
             old = self._contents
-            following = old.next_number
-            if following is not None and ids is None and id_field is None:
-                part = replace(part, ids=Ids(following + np.arange(part.size)))
-            elif incoming.ids is None:
+            if old.next_number is not None and not incoming.has_own_ids:
+                part = replace(part, ids=Ids(old.next_number + np.arange(part.size)))
+            elif text_ids.values is None:
                 raise ArgumentTypeError("this index does not number its texts, so new ones need ids")
-            _require_kind(old, part.ids)
-            if following is not None:
-                following = None if part.ids.are_strings else max(following, int(part.kept_ids().max()) + 1)
-            parts = tidied([*old.parts, part], old.dim)
-            self._contents = replace(
-                old, parts=parts, next_number=following if (following or 0) < 2**62 else None
-            )
+            require_kind(old, part.ids)
+            self._contents = old.with_part(part)
         return part.kept_ids().tolist()
+
+    def _id_column(self, ids: GivenIds | None, id_field: Field) -> ValueColumn | None:
+        if id_field is not None:
+            return ValueColumn("id_field", id_field)
+        if ids is None and self._settings.id_field is not None:
+            return ValueColumn("id_field", self._settings.id_field, is_optional=True)
+        return None
 
     def remove(self, ids: GivenIds) -> int:
         """Remove every text that has one of the given ids.
@@ -198,18 +188,18 @@ class SentenceIndex(Saveable):
         Raises:
             KeyError: An id is unknown. Nothing is removed then.
         """
-        listed = [*ids] if isinstance(ids, Iterator) else ids
+        wanted = wanted_ids(ids, "ids")
         with _change_lock:
             old = self._contents
-            wanted = _distinct(old, listed, "ids")
-            found = [(part, part.rows_of(wanted)) for part in old.parts]
-            known = {name for part, rows in found for name in part.ids.at(rows).tolist()}
+            require_kind(old, Ids(wanted))
+            rows = old.rows_of(wanted)
+            known = set(old.ids_at(rows))
             unknown = [name for name in wanted.tolist() if name not in known]
             if unknown:
                 raise UnknownIdError(f"no text has the id {unknown[0]!r:.80}, so none was removed")
-            parts = tidied([part.without(rows) for part, rows in found], old.dim)
-            self._contents = replace(old, parts=parts)
-        return sum(len(rows) for _, rows in found)
+            self._has_words_to_forget |= self._settings.owns_encoder and len(rows) > 0
+            self._contents = old.without(rows)
+        return len(rows)
 
     @checks_keywords
     def search(
@@ -220,11 +210,12 @@ class SentenceIndex(Saveable):
         among: GivenIds | None = None,
         keyword_weight: float | None = None,
         threads: int | None = None,
+        **keywords: Unpack[DocumentKeywords],
     ) -> list[list[Hit]]:
         """Find the texts that best match each query. The search is exact.
 
         Args:
-            queries: A list of texts, or a 2-D array of vectors.
+            queries: A list of texts, a file or a table of them, or a 2-D array of vectors.
             k: The number of hits for each query.
             among: Rank only the texts that have these ids. Unknown ids are passed over.
             keyword_weight: How much keywords count in an index that has them. BM25 is scaled so that its
@@ -232,19 +223,30 @@ class SentenceIndex(Saveable):
                 and 0 gives the plain cosine.
 
         Returns:
-            For each query, named tuples (id, score), best first. The score is the cosine plus the scaled BM25
-            score. A query that has neither a vector nor a matching keyword finds nothing.
+            For each query, named tuples (id, score), best first. Each also has the attribute `text`, which is
+            None if the index keeps no texts. The score is the cosine plus the scaled BM25 score. A query that
+            has neither a vector nor a matching keyword finds nothing.
 
         Raises:
-            TypeError: `queries` is a bare string. Pass `[query]`.
+            TypeError: `queries` is a string that names no file. For one query, pass `[query]`.
             ValueError: A vector has the wrong length, or `keyword_weight` is above 0 and there are no
                 keywords.
         """
-        contents, found = found_rows(
-            self, queries, k=k, among=among, keyword_weight=keyword_weight, threads=threads
+        contents = self._contents
+        found = find_rows(
+            contents,
+            encoding_of(self._encoder),
+            queries,
+            NO_FILE_OPTIONS.updated(keywords),
+            k=whole("k", k),
+            among=None if among is None else _picking(contents, among, "among"),
+            keyword_weight=keyword_weight,
+            threads=threads,
         )
-        ids = iter(contents.ids_at(np.concatenate([np.empty(0, np.intp), *(rows for rows, _ in found)])))
-        return [[Hit(next(ids), score) for score in scores.tolist()] for _, scores in found]
+        rows = np.concatenate([np.empty(0, np.intp), *(own.rows for own in found)])
+        ids = iter(contents.ids_at(rows))
+        texts = iter(contents.texts_at(rows))
+        return [[Hit.of(next(ids), score, next(texts)) for score in own.scores.tolist()] for own in found]
 
     def duplicates(
         self,
@@ -266,7 +268,9 @@ class SentenceIndex(Saveable):
         Raises:
             ValueError: There are more than `max_pairs` pairs. `groups` has no such limit.
         """
-        contents, pairs = duplicate_rows(self, threshold, max_pairs, Pace(thread_count(threads), progress))
+        contents, pairs = duplicate_rows(
+            self._contents, threshold, max_pairs, Pace(thread_count(threads), progress)
+        )
         first, second = (contents.ids_at(pairs[side]) for side in ("first", "second"))
         return list(map(Duplicate, first, second, pairs["score"].tolist()))
 
@@ -289,139 +293,41 @@ class SentenceIndex(Saveable):
         Raises:
             ValueError: `threshold` is out of range.
         """
-        contents, groups = grouped_rows(self, threshold, Pace(thread_count(threads), progress))
+        contents, groups = grouped_rows(self._contents, threshold, Pace(thread_count(threads), progress))
         return [Group(contents.ids_at(rows), are_identical(contents, rows)) for rows in groups]
 
     def _saved_contents(self) -> SavedContents:
-        """The file holds the encoder too."""
-        tensors, fields = encoder_parts(self.encoder)
-        own_tensors, own_fields = saved_contents(self._contents)
+        with _change_lock:  # so that no text is removed between the two
+            encoder = self.encoder
+            contents = self._contents
+        tensors, fields = encoder_parts(encoder)
+        own_tensors, own_fields = saved_contents(contents, self._settings)
         return SavedContents(self.saved_kind, {**tensors, **own_tensors}, fields | own_fields)
 
 
-def _distinct(contents: Contents, ids: Any, name: str) -> IdArray:
-    ids = [*ids] if isinstance(ids, Iterator) else ids
-    if is_several(ids) and isinstance(next(iter(ids), None), bool | np.bool_):
-        raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
-    distinct = np.unique(id_array(ids, name))
-    _require_kind(contents, Ids(distinct))
-    return distinct
+def _picking(contents: Contents, ids: Any, name: str) -> IdArray:
+    wanted = wanted_ids(ids, name)
+    require_kind(contents, Ids(wanted))
+    return wanted
 
 
-def _require_kind(contents: Contents, ids: Ids) -> None:
-    held = {part.ids.are_strings for part in contents.parts} | ({False} if contents.next_number else set())
-    if held - {ids.are_strings} and (isinstance(ids.values, Places) or len(ids.values)):
-        kinds = ("integers", "strings") if ids.are_strings else ("strings", "integers")
-        raise ArgumentTypeError(
-            "the ids of this index are {}, so new or wanted ones cannot be {}".format(*kinds)
-        )
-
-
-def _given_vectors(queries: Any, dim: int) -> NDArray[np.float32] | None:
-    """None if the queries are texts."""
-    first = queries
-    while isinstance(first, list | tuple) and first:
-        first = first[0]
-    if isinstance(first, float | np.generic | np.ndarray) and np.asarray(first).dtype.kind == "f":
-        return finite_floats(queries, "queries", 2, dim)
-    if isinstance(queries, np.ndarray) and queries.shape[1:] == (dim,) and queries.dtype == np.int8:
-        raise ArgumentTypeError(
-            "these rows of int8 may be vectors or ids; convert vectors to floats, and ids to int64"
-        )
-    return None
-
-
-def vectors_and_keys(
-    encoding: Encoding, queries: Any, threads: int | None
-) -> tuple[NDArray[np.float32], list[Keys]]:
-    """Each query's vector, and its tokens' keys."""
-    stream = open_texts(queries, NO_FILE_OPTIONS)
-    vectors = [encoding.pooler.empty(0)]
-    keys: list[Keys] = []
-    with encoding.blocks(stream, Pace(thread_count(threads))) as encoded:
-        for block, rows in encoded:
-            terms = Terms.of(as_plain_lines(block.data, stream), encoding.tokenizer)
-            vectors.append(rows)
-            keys += np.split(terms.keys, np.cumsum(terms.lengths[:-1]))
-    return np.concatenate(vectors), keys
-
-
-def found_rows(
-    index: SentenceIndex,
-    queries: Queries,
-    *,
-    k: int,
-    among: GivenIds | None = None,
-    keyword_weight: float | None = None,
-    threads: int | None = None,
-) -> tuple[Contents, list[Found]]:
-    """`search`, with the hits as rows of those contents."""
-    contents = index._contents
-    encoding = encoding_of(index.encoder)
-    k = whole("k", k)
-    allowed = None if among is None else _distinct(contents, among, "among")
-    weight = KEYWORD_WEIGHT if keyword_weight is None else real("keyword_weight", keyword_weight, 0, 1e6)
-    vectors = encoding.few(queries) if not (contents.has_keywords and weight) else None
-    if vectors is None:
-        vectors = _given_vectors(queries, contents.dim)
-    if not contents.has_keywords or vectors is not None:
-        reason = (
-            "vectors have no keywords"
-            if contents.has_keywords
-            else f"this index was made without {OPTION.keywords}"
-        )
-        refuse({"keyword_weight": keyword_weight or None}, reason)
-    elif weight and contents.parts:
-        vectors, keys = vectors_and_keys(encoding, queries, threads)
-        return contents, by_both(contents, vectors, keys, weight, k, allowed, threads)
-    if vectors is None:
-        vectors = encoding.all(queries, NO_FILE_OPTIONS, Pace(thread_count(threads)))
-    return contents, by_cosine(contents, vectors, k, allowed, threads)
-
-
-def _to_compare(index: SentenceIndex, threshold: float) -> tuple[Contents, float]:
-    threshold = real("threshold", positive("threshold", threshold), 0, 1)
-    contents = index._contents.in_one_part()
-    contents.parts[0].rows.inverse_lengths()  # refuses NaN
-    return contents, threshold
-
-
-def duplicate_rows(
-    index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace
-) -> tuple[Contents, NDArray[np.void]]:
-    contents, threshold = _to_compare(index, threshold)
-    return contents, close_pairs(
-        contents.parts[0].rows.values, threshold, whole("max_pairs", max_pairs), *pace
-    )
-
-
-def grouped_rows(
-    index: SentenceIndex, threshold: float, pace: Pace
-) -> tuple[Contents, list[NDArray[np.intp]]]:
-    contents, threshold = _to_compare(index, threshold)
-    rows = contents.parts[0].rows
-    return contents, group_rows(rows.values, rows.inverse_lengths() > 0, threshold, *pace)
-
-
-def are_identical(contents: Contents, rows: NDArray[np.intp]) -> bool | None:
-    """Only the texts can tell: "1.5 mg" and "5.1 mg" have the same words, and so a cosine of 1."""
-    return len(set(contents.texts_at(rows))) == 1 if contents.has_texts else None
-
-
-def new_index(
-    encoder: SentenceEncoder, incoming: Incoming, keeping: Keeping, resources: Resources
-) -> SentenceIndex:
-    part = encoded_part(encoding_of(encoder), incoming, keeping, resources)
-    if not part.size and not isinstance(incoming.ids, np.ndarray):
-        raise DataError(f"{incoming.stream.name} holds no texts to index")
-    return SentenceIndex(
-        _encoder=encoder, _contents=Contents.of(part, part.size if incoming.ids is None else None)
-    )
+def _from_old_pickle(state: dict[str, Any]) -> SentenceIndex:
+    """Take an index out of the attributes that were pickled before release 0.4."""
+    if "_contents" not in state:  # an index could not change yet
+        rows = state.pop("_rows").values
+        ids = state.pop("_ids")
+        ids = np.array(ids, object) if isinstance(ids, list) else ids
+        part = Part.of(rows, np.arange(len(rows)) if ids is None else ids)
+        state["_contents"] = Contents.of(part, len(rows) if ids is None else None, has_keywords=False)
+    return SentenceIndex(_encoder=state.pop("encoder"), _contents=state.pop("_contents"), _settings=None)
 
 
 def contents_of(index: SentenceIndex) -> Contents:
     return index._contents
 
 
-def read_index(file: Container, encoder: SentenceEncoder) -> SentenceIndex:
-    return SentenceIndex(_encoder=encoder, _contents=read_contents(file, encoder.dim))
+def read_index(file: Container) -> SentenceIndex:
+    encoder = read_encoder(file)
+    return SentenceIndex(
+        _encoder=encoder, _contents=read_contents(file, encoder.dim), _settings=read_settings(file)
+    )

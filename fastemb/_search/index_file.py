@@ -1,14 +1,29 @@
-"""The contents of an index in a saved file."""
+"""This module saves an index's contents and settings, and reads them again."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastemb._base.option_records import SavedOptions
+from fastemb._input.options import Field, Fields
 from fastemb._input.stream import Places
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
-from fastemb._sentences.index_parts import Contents, IdArray, Part
-from fastemb._sentences.kept_texts import KeptTexts
-from fastemb._sentences.postings import Postings
+from fastemb._search.kept_texts import KeptTexts
+from fastemb._search.parts import Contents, IdArray, Part
+from fastemb._search.postings import Postings
+
+
+class IndexSettings(NamedTuple):
+    """An index remembers how it was built.
+
+    If it `owns_encoder`, it has trained that on its own texts, and keeps postings to tell which words of the
+    encoder they still have. `field` and `id_field` are those that its builder was given.
+    """
+
+    owns_encoder: bool = False
+    field: Fields = None
+    id_field: Field = None
 
 
 def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOptions]:
@@ -24,7 +39,7 @@ def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOpti
     return {"ids": ids}, ({} if next_number is None else {"next_number": next_number}) | {"ids": "numbers"}
 
 
-def saved_contents(contents: Contents) -> tuple[Tensors, SavedOptions]:
+def saved_contents(contents: Contents, settings: IndexSettings) -> tuple[Tensors, SavedOptions]:
     every = contents.as_one_part()
     tensors, fields = _saved_ids(every, contents.next_number)
     tensors = {**tensors, "rows": every.rows.values}
@@ -33,14 +48,15 @@ def saved_contents(contents: Contents) -> tuple[Tensors, SavedOptions]:
     if contents.has_texts and every.texts is not None:
         tensors |= every.texts.tensors()
         fields["has_texts"] = True
-    if contents.has_keywords:
+    if contents.has_keywords or settings.owns_encoder:
         tensors |= every.keywords.tensors()
+    if contents.has_keywords:
         fields["has_keywords"] = True
-    return tensors, fields
+    return tensors, fields | settings._asdict()
 
 
 def _read_ids(file: Container, rows: int) -> tuple[IdArray | Places, int | None]:
-    """And the next text's number, if the index numbers them."""
+    """Return the ids, and the next text's number if the index numbers its texts."""
     kind = file.field("ids", str)
     file.check(kind in ("places", "strings", "numbers"), "it has no ids")
     if kind == "places":
@@ -64,5 +80,19 @@ def read_contents(file: Container, dim: int) -> Contents:
     file.check(len(rows) or file.optional_field("is_empty", bool, False), "it has no rows")
     ids, next_number = _read_ids(file, len(rows))
     texts = KeptTexts.read(file, len(rows)) if file.optional_field("has_texts", bool, False) else None
-    postings = Postings.read(file, len(rows)) if file.optional_field("has_keywords", bool, False) else None
-    return Contents.of(Part.of(rows, ids, texts, postings), next_number)
+    postings = Postings.read(file, len(rows)) if "keywords.terms" in file else None
+    has_keywords = file.optional_field("has_keywords", bool, False)
+    needs_postings = has_keywords or file.optional_field("owns_encoder", bool, False)
+    file.check(postings is not None or not needs_postings, "it has no keywords.terms")
+    return Contents.of(Part.of(rows, ids, texts, postings), next_number, has_keywords=has_keywords)
+
+
+def read_settings(file: Container) -> IndexSettings | None:
+    """Return None for a file from before release 0.4, which has none."""
+    owns_encoder = file.optional_field("owns_encoder", bool)
+    if owns_encoder is None:
+        return None
+    field = file.field("field", str | int | list | None)
+    return IndexSettings(
+        owns_encoder, tuple(field) if isinstance(field, list) else field, file.field("id_field", Field)
+    )

@@ -10,19 +10,9 @@ from numpy.typing import NDArray
 from fastemb._base.spill import Budget, GrowingArray
 from fastemb._counts.sparse_rows import balanced_spans
 from fastemb._input.archives import CHUNK_BYTES
-from fastemb._input.stream import Stream
-from fastemb._input.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
-
-
-def as_plain_lines(block: bytes, stream: Stream) -> bytes:
-    """Of whole texts of that stream. A token list becomes its tokens between spaces."""
-    if not stream.tokenized:
-        return block
-    block = block.replace(b"\n", b"\v").replace(TOKEN_BREAK + TOKEN_LIST_BREAK, TOKEN_LIST_BREAK)
-    return block.replace(TOKEN_BREAK, b" ").replace(TOKEN_LIST_BREAK, b"\n").decode(errors="replace").encode()
 
 
 @with_checked_arrays("data")
@@ -49,8 +39,10 @@ class KeptTexts:
     def line(self, row: int) -> bytes:
         return self.data[self.offsets[row] : self.offsets[row + 1] - 1].tobytes()
 
-    def at(self, rows: Iterable[int]) -> list[str]:
-        return [self.line(row).decode(errors="replace").replace("\v", "\n") for row in rows]
+    def at(self, rows: NDArray[np.intp]) -> list[str]:
+        data = self.data.data
+        bounds = zip(self.offsets[rows].tolist(), self.offsets[rows + 1].tolist(), strict=True)
+        return [str(data[start : stop - 1], "utf-8", "replace").replace("\v", "\n") for start, stop in bounds]
 
     def blocks(self, is_kept: NDArray[np.bool_] | None = None) -> Iterator[bytes]:
         for start, stop in balanced_spans(self.offsets, CHUNK_BYTES):

@@ -14,8 +14,8 @@ from fastemb._base.threads import spans
 from fastemb._input.stream import Places
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ranking import nearest_rows
-from fastemb._sentences.kept_texts import KeptTexts
-from fastemb._sentences.postings import Postings
+from fastemb._search.kept_texts import KeptTexts
+from fastemb._search.postings import Postings
 
 # Integers, or strings as objects.
 IdArray = NDArray[Any]
@@ -181,9 +181,16 @@ class Contents:
     has_keywords: bool = False
 
     @classmethod
-    def of(cls, part: Part, next_number: int | None) -> "Contents":
+    def of(cls, part: Part, next_number: int | None, *, has_keywords: bool) -> "Contents":
         parts = (part,) if part.size else ()
-        return cls(parts, part.rows.shape[1], next_number, part.texts is not None, part.postings is not None)
+        return cls(parts, part.rows.shape[1], next_number, part.texts is not None, has_keywords)
+
+    @property
+    def has_string_ids(self) -> bool | None:
+        """Whether the ids are strings, or None if the index may still take either kind."""
+        if self.parts:
+            return self.parts[0].ids.are_strings
+        return False if self.next_number else None
 
     @cached
     def _starts(self) -> list[int]:
@@ -218,6 +225,21 @@ class Contents:
             rows, lambda part, own: None if part.texts is None else np.array(part.texts.at(own), object)
         )
 
+    def with_part(self, part: Part) -> "Contents":
+        """Return these contents with more texts. They stay numbered as long as the ids are integers."""
+        following = None
+        if self.next_number is not None and not part.ids.are_strings:
+            following = max(self.next_number, int(part.kept_ids().max()) + 1)
+        parts = tidied([*self.parts, part], self.dim)
+        return replace(self, parts=parts, next_number=following if (following or 0) < 2**62 else None)
+
+    def without(self, rows: NDArray[np.intp]) -> "Contents":
+        parts = [
+            part.without(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
+            for part, span in self.with_spans()
+        ]
+        return replace(self, parts=tidied(parts, self.dim))
+
     @cached
     def whole(self) -> Part:
         return self.as_one_part()
@@ -231,9 +253,3 @@ class Contents:
 
     def in_one_part(self) -> "Contents":
         return replace(self, parts=(self.as_one_part(),))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds nothing of the texts that were removed."""
-        budget = Budget.parse(DEFAULT_MEMORY, None)
-        parts = tuple(joined([part], self.dim, budget) for part in self.parts)
-        return Contents, (parts, self.dim, self.next_number, self.has_texts, self.has_keywords)

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._base.errors import DataError
 from fastemb._base.spill import Budget
@@ -16,17 +15,11 @@ from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.characters import Tokenizer
-from fastemb._tokens.tokenizer import Tokens, tokenize
+from fastemb._tokens.keys import Keys, keys_of
+from fastemb._tokens.tokenizer import tokenize
 
-Keys = NDArray[np.int64]
 _MOST_COUNT = 255  # BM25 has long stopped growing there
 _ENTRIES_AT_ONCE = 1 << 20
-
-
-def keys_of(tokens: Tokens) -> Keys:
-    keys = np.empty(len(tokens.offsets) - 1, np.int64)
-    _kernels.keywords.hash_tokens(*tokens, keys)
-    return keys
 
 
 class Terms(NamedTuple):
@@ -72,10 +65,6 @@ class Postings:
     def _require_sound(self) -> None:
         if not self._is_sound:
             raise DataError("a keyword names a text that the index lacks; its file is damaged")
-
-    def __getstate__(self) -> dict[str, object]:
-        self._require_sound()
-        return {name: value for name, value in vars(self).items() if name != "_is_sound"}
 
     def entries_of(self, keys: Keys) -> list[slice]:
         """For each key, its place in `rows` and `counts`."""

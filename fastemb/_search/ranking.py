@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.threads import blas_threads, ordered_map, spans, thread_count
 from fastemb._models.lengths import unit_rows
-from fastemb._sentences.index_parts import Contents, IdArray
-from fastemb._sentences.postings import Keys
+from fastemb._search.parts import Contents, IdArray
+from fastemb._tokens.keys import Keys
 
 KEYWORD_WEIGHT = 0.5
 _SATURATION = 1.5  # BM25's k1

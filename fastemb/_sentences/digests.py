@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.words import pack_words
 from fastemb._counts.sparse_rows import balanced_spans
 from fastemb._input.sources import open_source
 from fastemb._sentences.encoding import Encoding
 from fastemb._sentences.pooler import sentence_blocks
-from fastemb._sentences.postings import Keys, keys_of
-from fastemb._tokens.tokenizer import Tokens
+from fastemb._tokens.keys import Keys, keys_of_words
 
 LEARNED_LABELS = "learned_labels"  # among the options of word vectors, which outlast their encoder's digests
 _IDS_AT_ONCE = 1 << 20
@@ -19,7 +17,7 @@ _IDS_AT_ONCE = 1 << 20
 
 def _word_keys(words: Sequence[str]) -> Keys:
     """With zeros at the end, which MISSING and LINE_END index."""
-    return np.append(keys_of(Tokens(*pack_words(words))), [0, 0])
+    return np.append(keys_of_words(words), [0, 0])
 
 
 def _sums(keys: Keys, ids: NDArray[np.int32]) -> Keys:

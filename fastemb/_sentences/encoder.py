@@ -1,10 +1,9 @@
 """SentenceEncoder: weighted averages of word vectors, less their common components."""
 
 import copy
-import os
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,21 @@ from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import switch, whole
 from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.resources import Pace, Resources
-from fastemb._base.threads import thread_count
+from fastemb._corpus.lexicon import Lexicon
+from fastemb._corpus.phrases import Phrases
+from fastemb._input.mistakes import refuse_file_names
 from fastemb._input.options import Field
-from fastemb._input.sources import NO_FILE_OPTIONS, Source, refuse_file_names
-from fastemb._models.vectors import Vectors, dense_rows_of, read_saved_vectors, require_dense, saved_parts
+from fastemb._input.sources import NO_FILE_OPTIONS, Source, open_source
+from fastemb._models.vectors import (
+    Vectors,
+    dense_rows_of,
+    ngrams_of,
+    read_saved_vectors,
+    require_dense,
+    saved_parts,
+    vectors_of,
+    with_ngrams,
+)
 from fastemb._saved.container import Container, SavedContents
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
@@ -32,15 +42,14 @@ from fastemb._sentences.encoder_options import (
     EncodingKeywords,
     IndexingKeywords,
 )
-from fastemb._sentences.encoding import Encoding, SentenceMatch, open_texts
+from fastemb._sentences.encoding import Encoding, SentenceMatch
 from fastemb._sentences.fitting import fit_pooler
-from fastemb._sentences.index_building import GivenIds, Keeping, open_incoming
 from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
-from fastemb._sentences.postings import Keys
 from fastemb._sentences.weighting import rare_length
 from fastemb._tokens.characters import WORDS, Tokenizer
+from fastemb._tokens.keys import Keys
 from fastemb._tokens.tokenizer import (
     TokenizerAttribute,
     describe_tokenizer,
@@ -48,9 +57,6 @@ from fastemb._tokens.tokenizer import (
     tokenizer_named,
     tokenizer_of,
 )
-
-if TYPE_CHECKING:
-    from fastemb._sentences.index import SentenceIndex
 
 
 class SentenceEncoder(Saveable):
@@ -64,6 +70,7 @@ class SentenceEncoder(Saveable):
 
     saved_kind = "sentence_encoder"
     tokenizer = TokenizerAttribute()
+    _build_index: ClassVar[Callable[..., Any]]  # see `use_for_indexing`
     _version = 1  # that of a pickle which has none
     _taught: Keys | None = None  # the digests of the texts whose labels or partners it has learned
 
@@ -158,9 +165,7 @@ class SentenceEncoder(Saveable):
         tokenizer = tokenizer_named(chosen.tokenizer or vectors.tokenizer or "words", tokenizer_of(vectors))
         if not tokenizer.finds_words:
             chosen.refuse_given("the whitespace tokenizer changes nothing", ["case"])
-        if isinstance(texts, str) and os.path.exists(texts):
-            texts = [Path(texts)]
-        stream = open_texts(refuse_file_names(texts), NO_FILE_OPTIONS.updated(keywords))
+        stream = open_source(refuse_file_names(texts), NO_FILE_OPTIONS.updated(keywords))
 
         is_exact = chosen.tokenizer == "whitespace"  # who asks for it has prepared the tokens
         matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, looks_twice=not is_exact)
@@ -181,24 +186,19 @@ class SentenceEncoder(Saveable):
         """Turn texts into vectors.
 
         Args:
-            texts: Strings, token lists, a column, or a `Path` whose lines are the texts. With `field` or
-                `per_file`, a path may also be a string.
+            texts: The texts, in any form that `Corpus.build` reads. A bare string names a file.
 
         Returns:
             A float32 array with a row for each text. A text without tokens gives zeros. With
             `unknown="skip"`, so does a text without a known word.
 
         Raises:
-            TypeError: `texts` is a bare string, which could be a text or a path. Pass `[text]` or a `Path`.
+            TypeError: `texts` is a string that names no file. For one text, pass `[text]`.
             ValueError: A file cannot be decoded, or a text is longer than 20 MB.
             OSError: A file cannot be read.
         """
-        if "threads" in keywords:
-            thread_count(keywords["threads"])
-        rows = self._encoding.few(texts) if keywords.keys() <= {"threads"} else None
-        if rows is None:
-            rows = self._encoding.all(texts, NO_FILE_OPTIONS.updated(keywords), Pace.of(keywords))
-        return rows
+        reading = NO_FILE_OPTIONS.updated(keywords) if keywords else NO_FILE_OPTIONS
+        return self._encoding.encode(texts, reading, keywords.get("threads"), keywords.get("progress", False))
 
     @checks_keywords
     def encode_to_file(
@@ -223,7 +223,7 @@ class SentenceEncoder(Saveable):
             ValueError: The texts are unusable, as in `encode`.
             OSError: A file cannot be read or written, or may be replaced only with `overwrite`.
         """
-        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
+        stream = open_source(texts, NO_FILE_OPTIONS.updated(keywords))
         require_apart([path], stream.files)
         require_replaceable([Output(path, NPY_ARRAY)], overwrite=overwrite)
         with self._encoding.blocks(stream, Pace.of(keywords)) as encoded:
@@ -247,7 +247,7 @@ class SentenceEncoder(Saveable):
             ValueError: The texts are unusable, as in `encode`.
             OSError: A file cannot be read.
         """
-        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
+        stream = open_source(texts, NO_FILE_OPTIONS.updated(keywords))
         return self._encoding.coverage(stream, Pace.of(keywords))
 
     @checks_keywords
@@ -274,42 +274,39 @@ class SentenceEncoder(Saveable):
             ValueError: The texts are unusable, as in `encode`.
             OSError: A file cannot be read.
         """
-        stream = open_texts(texts, NO_FILE_OPTIONS.updated(keywords))
+        stream = open_source(texts, NO_FILE_OPTIONS.updated(keywords))
         return self._encoding.nearest(query, stream, whole("k", k), Pace.of(keywords))
 
     @checks_keywords
     def index(
         self,
         texts: Source,
-        ids: GivenIds | None = None,
+        ids: Iterable[str] | Iterable[int] | None = None,
         *,
         id_field: Field = None,
         keep_texts: bool = False,
         keywords: bool = False,
         **others: Unpack[IndexingKeywords],
-    ) -> "SentenceIndex":
-        """Encode texts once, so that they can be searched many times.
+    ) -> Any:
+        """Encode texts once, to search them many times. This is `build_index` with this encoder.
 
         Args:
             texts: The texts, as for `encode`.
             ids: An id for each text, all strings or all integers. By default a list's texts get their row
                 numbers, and a file's get "file:line".
-            id_field: The column that holds the ids, which are then strings.
+            id_field: The column that holds the ids, as in `build_index`.
             keep_texts: Let the index hold the texts themselves.
             keywords: Let the index also rank by keywords (BM25).
 
         Returns:
-            The index, which holds this encoder.
+            The `SentenceIndex`, which holds this encoder.
 
         Raises:
             ValueError: A column is missing, or the ids do not match the texts.
             OSError: A file cannot be read.
         """
-        from fastemb._sentences.index import new_index  # that module imports this one
-
-        keeping = Keeping(switch("keep_texts", keep_texts), switch("keywords", keywords))
-        incoming = open_incoming(texts, ids, id_field, NO_FILE_OPTIONS.updated(others))
-        return new_index(self, incoming, keeping, Resources.of(others))
+        keeping = {"keep_texts": switch("keep_texts", keep_texts), "keywords": switch("keywords", keywords)}
+        return self._build_index(texts, ids=ids, id_field=id_field, encoder=self, **keeping, **others)
 
     def warm_up(self) -> None:
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.
@@ -336,18 +333,16 @@ class SentenceEncoder(Saveable):
         vectors, unknown = self.vectors.compact(dtype=dtype), self._pooler.unknown
         unknown = unknown and Unknown.of(self.options["unknown"], unknown.length, vectors, self._version)
         pooler = replace(self._pooler, rows=dense_rows_of(vectors), unknown=unknown)
-        return SentenceEncoder(
-            _vectors=vectors,
-            _pooler=pooler,
-            _tokenizer=tokenizer_of(self),
-            _options=dict(self.options),
-            _version=self._version,
-            _taught=self._taught,
-        )
+        return _changed(self, vectors, pooler, self.options)
 
     def _saved_contents(self) -> SavedContents:
         """The file holds the word vectors too, without their context vectors."""
         return SavedContents(self.saved_kind, *encoder_parts(self))
+
+
+def use_for_indexing(build_index: Callable[..., Any]) -> None:
+    """Give `SentenceEncoder.index` its function. An index is built on encoders, so we cannot import that."""
+    SentenceEncoder._build_index = staticmethod(build_index)
 
 
 def trained_encoder(
@@ -369,18 +364,48 @@ def trained_encoder(
     )
 
 
-def with_normalizing(encoder: SentenceEncoder, normalize: bool) -> SentenceEncoder:
-    """The same encoder, whose rows have unit length or not."""
-    if encoder._pooler.normalize == normalize:
-        return encoder
+def _changed(
+    encoder: SentenceEncoder, vectors: Vectors, pooler: Pooler, options: SavedOptions
+) -> SentenceEncoder:
     return SentenceEncoder(
-        _vectors=encoder.vectors,
-        _pooler=replace(encoder._pooler, normalize=normalize),
+        _vectors=vectors,
+        _pooler=pooler,
         _tokenizer=tokenizer_of(encoder),
-        _options=encoder.options | {"normalize": normalize},
+        _options=dict(options),
         _version=encoder._version,
         _taught=encoder._taught,
     )
+
+
+def with_normalizing(encoder: SentenceEncoder, normalize: bool) -> SentenceEncoder:
+    """Return the same encoder, with rows that have unit length or not."""
+    if encoder._pooler.normalize == normalize:
+        return encoder
+    pooler = replace(encoder._pooler, normalize=normalize)
+    return _changed(encoder, encoder.vectors, pooler, encoder.options | {"normalize": normalize})
+
+
+def with_vocabulary(
+    encoder: SentenceEncoder, rows: NDArray[np.intp], phrases: Phrases | None
+) -> SentenceEncoder:
+    """Return a trained encoder with only these of its words, their n-grams, and these phrases."""
+    old = encoder.vectors
+    words = [old.words[row] for row in rows.tolist()]
+    if words:
+        vectors = old.subset(words)
+        weights = encoder.weights[rows]
+    else:  # a model needs a word, and no text has this token
+        lexicon = Lexicon([" "], [" "], np.ones(1, np.int64), tokenizer_of(old))
+        vectors = vectors_of(lexicon, np.zeros((1, old.dim), np.float32), None)
+        vectors.options = dict(old.options)
+        weights = np.ones(1, np.float32)
+    vectors.phrases = phrases
+    table = ngrams_of(old)
+    with_ngrams(vectors, table and table.of_words(words))
+    unknown = encoder._pooler.unknown
+    unknown = unknown and replace(unknown, ngrams=ngrams_of(vectors))
+    pooler = replace(encoder._pooler, rows=dense_rows_of(vectors), weights=weights, unknown=unknown)
+    return _changed(encoder, vectors, pooler, encoder.options)
 
 
 def taught_texts(encoder: SentenceEncoder) -> Keys | None:

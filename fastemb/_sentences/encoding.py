@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.errors import ArgumentTypeError, DataError, warn
-from fastemb._base.progress import Stage
+from fastemb._base.progress import ProgressOption, Stage, checked_progress
 from fastemb._base.resources import Pace
-from fastemb._base.threads import ordered_map
+from fastemb._base.threads import ordered_map, thread_count
 from fastemb._input.options import DocumentOptions
 from fastemb._input.sources import open_source
-from fastemb._input.stream import Places, Stream
+from fastemb._input.stream import Stream
 from fastemb._input.token_lists import TOKEN_BREAK
 from fastemb._models.lengths import unit_rows
 from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
-from fastemb._sentences.pooler import Block, Pooler, sentence_blocks
+from fastemb._sentences.pooler import LineBlock, Pooler, sentence_blocks
 from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
 
@@ -33,15 +33,6 @@ class SentenceMatch(NamedTuple):
     row: int
     text: str
     score: float
-
-
-def open_texts(texts: Any, options: DocumentOptions, places: Places | None = None) -> Stream:
-    """A string could be a text or a path, unless an option shows that it names a file."""
-    if isinstance(texts, str) and options.field is None and not options.per_file:
-        raise ArgumentTypeError(
-            "expected a list of texts: for one text pass [text], and for a file a pathlib.Path"
-        )
-    return open_source(texts, options, places)
 
 
 def _as_text(line: bytes) -> str:
@@ -64,7 +55,7 @@ class Encoding(NamedTuple):
         if 2 * known < tokens and (self.pooler.unknown is None or self.pooler.unknown.ngrams is None):
             warn(f"the model knows only {known:,} of the {tokens:,} tokens; is the text like its own?")
 
-    def few(self, texts: object) -> Matrix | None:
+    def _few(self, texts: object) -> Matrix | None:
         """Without the cost of a stream. None unless these are a few short strings that are sound."""
         if type(texts) is not list or not 0 < len(texts) <= _FEW_TEXTS:
             return None
@@ -87,12 +78,12 @@ class Encoding(NamedTuple):
         self,
         stream: Stream,
         pace: Pace,
-        work: Callable[[Block, Matched], Result],
+        work: Callable[[LineBlock, Matched], Result],
         total: int | None = None,
-    ) -> Generator[tuple[Block, Matched, Result], None, None]:
+    ) -> Generator[tuple[LineBlock, Matched, Result], None, None]:
         rule = splitting_rule(stream, self.tokenizer)
 
-        def run(block: Block) -> tuple[Block, Matched, Result]:
+        def run(block: LineBlock) -> tuple[LineBlock, Matched, Result]:
             found = self.matcher.match(block.data, rule)
             return block, found, work(block, found)
 
@@ -106,10 +97,10 @@ class Encoding(NamedTuple):
 
     def blocks(
         self, stream: Stream, pace: Pace, out: Matrix | None = None
-    ) -> closing[Generator[tuple[Block, Matrix], None, None]]:
+    ) -> closing[Generator[tuple[LineBlock, Matrix], None, None]]:
         """Each block and its rows, which are part of `out` if that is given. Use in a `with` block."""
 
-        def pool(block: Block, found: Matched) -> Matrix:
+        def pool(block: LineBlock, found: Matched) -> Matrix:
             own = slice(block.first, block.first + block.lines)
             rows = self.pooler.empty(block.lines) if out is None else out[own]
             if len(rows) != block.lines:
@@ -117,7 +108,7 @@ class Encoding(NamedTuple):
             self.pooler.pool_all(found, rows)
             return rows
 
-        def counted() -> Generator[tuple[Block, Matrix], None, None]:
+        def counted() -> Generator[tuple[LineBlock, Matrix], None, None]:
             tokens = missing = 0
             total = None if out is None else len(out)
             with closing(self._each_block(stream, pace, pool, total)) as results:
@@ -128,15 +119,23 @@ class Encoding(NamedTuple):
 
         return closing(counted())
 
-    def all(self, texts: object, options: DocumentOptions, pace: Pace) -> Matrix:
-        stream = open_texts(texts, options)
+    def encode(
+        self, texts: Any, options: DocumentOptions, threads: int | None, progress: ProgressOption = False
+    ) -> Matrix:
+        if threads is not None:
+            thread_count(threads)
+        few = self._few(texts) if progress is False and not options.given else None
+        if few is not None:
+            return few
+        stream = open_source(texts, options)
+        pace = Pace(thread_count(threads), checked_progress(progress))
         out = self.pooler.empty(len(texts)) if isinstance(texts, list | tuple) and not stream.files else None
         with self.blocks(stream, pace, out) as encoded:
             blocks = [rows for _, rows in encoded]
         return np.concatenate([self.pooler.empty(0), *blocks]) if out is None else out
 
     def warm_up(self) -> None:
-        def pool(block: Block, found: Matched) -> None:
+        def pool(block: LineBlock, found: Matched) -> None:
             self.pooler.pool_all(found, self.pooler.empty(block.lines))
 
         # A mark to compose, a token to look up a second time, and numbers as tokens.
@@ -147,7 +146,7 @@ class Encoding(NamedTuple):
         _kernels.jit.load(_kernels.keywords.hash_tokens, _kernels.keywords.add_matches)
 
     def coverage(self, stream: Stream, pace: Pace) -> NDArray[np.float64]:
-        def shares(_: Block, found: Matched) -> NDArray[np.float64]:
+        def shares(_: LineBlock, found: Matched) -> NDArray[np.float64]:
             known, lengths = tokens_per_line(found.ids)
             return known / np.maximum(1, lengths)
 

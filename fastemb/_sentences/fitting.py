@@ -21,7 +21,7 @@ from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._sentences import weighting
 from fastemb._sentences.encoder_options import ENCODER_VERSION, EncoderOptions
 from fastemb._sentences.matching import Matcher, tokens_per_line
-from fastemb._sentences.pooler import Block, Pooler, Unknown, sentence_blocks
+from fastemb._sentences.pooler import LineBlock, Pooler, Unknown, sentence_blocks
 from fastemb._sentences.whitening import whitened
 from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
@@ -49,8 +49,8 @@ def no_sentences() -> DataError:
 
 
 def survey(
-    blocks: Iterable[Block],
-    to_ids: Callable[[Block], NDArray[np.int32]],
+    blocks: Iterable[LineBlock],
+    to_ids: Callable[[LineBlock], NDArray[np.int32]],
     words: int,
     budget: Budget,
     threads: int,

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._input.decoding import whole_lines
-from fastemb._input.files import MAX_TEXT_BYTES
-from fastemb._input.stream import Stream
+from fastemb._input.stream import MAX_TEXT_BYTES, Stream
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
@@ -24,7 +23,7 @@ _NO_ROWS = np.empty((0, 0), np.uint8)
 _NO_SCALES = np.empty(0, np.float32)
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     """Whole lines, the number of the first, and how many there are."""
 
     data: bytes
@@ -32,7 +31,7 @@ class Block(NamedTuple):
     lines: int
 
 
-def sentence_blocks(stream: Stream) -> Iterator[Block]:
+def sentence_blocks(stream: Stream) -> Iterator[LineBlock]:
     """Blocks with a bounded number of lines, since each line becomes a row of floats."""
     first, mark = 0, stream.line_break
     for data in whole_lines(stream.chunks, stream.name, mark, MAX_TEXT_BYTES):
@@ -41,7 +40,7 @@ def sentence_blocks(stream: Stream) -> Iterator[Block]:
         for line in range(0, len(ends), _LINES_PER_BLOCK):
             lines = min(_LINES_PER_BLOCK, len(ends) - line)
             stop = int(ends[line + lines - 1]) + 1
-            yield Block(data[start:stop], first, lines)
+            yield LineBlock(data[start:stop], first, lines)
             start, first = stop, first + lines
 
 

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 import fastemb as fe
 from fastemb import _kernels
-from fastemb._base.interleaving import interleaved_map
 from fastemb._corpus import reading
+from fastemb._corpus.interleaving import interleaved_map
 from fastemb._input import ranges
 from fastemb._input.sources import open_source
 from fastemb._tokens.word_table import WordTable

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fastemb import _kernels
 from fastemb._encoders import contrast
-from fastemb._encoders.batches import Planner, Sparse, Step, steps_of
+from fastemb._encoders.batches import Draw, Planner, Sparse, steps_of
 from fastemb._encoders.pairs import LONGEST_PASSAGE, Partners, SameLabel, Spans
 from fastemb._encoders.spelling import Spelling
 from fastemb._encoders.texts import Texts
@@ -45,7 +45,7 @@ def test_a_step_against_finite_differences(monkeypatch, name, dim, threads):
     spelling = Spelling(WORDS, dim)
     parameters = generator.normal(size=(len(spelling.sizes), dim)).astype(np.float32)
     weights = generator.uniform(0.5, 1, len(WORDS)).astype(np.float32)
-    batch = Planner(weights, spelling.bags, len(parameters), 0).plan(Step(0, SOURCES[name](), np.arange(7)))
+    batch = Planner(weights, spelling.bags, len(parameters), 0).plan(Draw(0, SOURCES[name](), np.arange(7)))
     bags = dense(spelling.bags, len(parameters))[batch.words]
     views = dense(batch.words_of_views, len(batch.words))
     np.testing.assert_allclose(dense(batch.parameters_of_words, len(parameters)), bags)

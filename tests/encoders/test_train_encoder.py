@@ -273,4 +273,3 @@ def test_the_command(run, write, teacher):
     assert fe.load("e.fe").dim == 12
     run("train-encoder a.csv -o rows.npy --teacher rows.npy --overwrite", 2)
     assert np.array_equal(np.load("rows.npy"), teacher)
-    assert "--labels picks a column, which a pipe" in run("train-encoder - -o f.fe --labels kind", 2).err

@@ -34,7 +34,7 @@ def test_build_index_from_a_file(write, lines, tmp_path):
 
 def test_ids_that_pandas_has_made_floats():
     frame = pd.DataFrame({"id": [12345678901, None], "text": ["lost card", None]})
-    assert fe.build_index(frame, id_field="id").texts("12345678901") == ["lost card"]
+    assert fe.build_index(frame, id_field="id").texts(12345678901) == ["lost card"]
 
 
 @pytest.mark.parametrize("texts", [["lost card"], ["lost card", "", "new pin"], [["lost", "card"], ["pin"]]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastemb as fe
-from fastemb._sentences import duplicates, groups
+from fastemb._search import duplicates, groups
 from tests import naive
 
 SMALL = {"dim": 32, "epochs": 2}

@@ -12,7 +12,7 @@ import pytest
 
 import fastemb as fe
 from fastemb._models import ranking
-from fastemb._sentences import index_parts
+from fastemb._search import parts as index_parts
 from tests import naive
 from tests.samples import run_python
 

@@ -9,8 +9,8 @@ import pytest
 
 import fastemb as fe
 from fastemb._base.words import pack_words
-from fastemb._sentences import searching
-from fastemb._sentences.postings import keys_of
+from fastemb._search import ranking
+from fastemb._search.postings import keys_of
 from fastemb._tokens.tokenizer import Tokens
 from tests import naive
 from tests.samples import SAVED
@@ -25,8 +25,8 @@ def test_keys_against_their_twin():
 
 @pytest.mark.parametrize("weight", [0.5, 3])
 def test_the_ranking_is_that_of_the_standard_scores(encoder, lines, monkeypatch, weight):
-    monkeypatch.setattr(searching, "_SCORES_IN_A_SAMPLE", 8)
-    monkeypatch.setattr(searching, "_QUERIES_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(ranking, "_SCORES_IN_A_SAMPLE", 8)
+    monkeypatch.setattr(ranking, "_QUERIES_WORTH_A_THREAD", 1)
     texts = lines[:300]
     queries = ["cat1 the Cat1 unseen", "sea3 law1", "art2"]
     index = encoder.index(texts, keywords=True)
@@ -127,10 +127,8 @@ def test_a_saved_index_with_texts_and_keywords():
     assert index.search(["ab7731"], k=1) == [[("T-1", pytest.approx(1.5871, abs=1e-4))]]
 
 
-def test_a_string_names_a_file_where_an_option_says_so(encoder, write):
+def test_a_string_names_a_file_with_any_option(encoder, write):
     path = str(write("a.csv", "id,text\nx,cat1 cat2\ny,sea1 sea2\n"))
     assert encoder.index(path, id_field="id").ids == ["x", "y"]
     assert np.array_equal(encoder.encode(path, field="text"), encoder.encode(["cat1 cat2", "sea1 sea2"]))
     assert len(encoder.encode(str(write("a.txt", "cat1\ncat2\n")), per_file=True)) == 1
-    with pytest.raises(TypeError, match="for one text pass"):
-        encoder.encode(path)

@@ -1,0 +1,1 @@
+"""This package holds the index of texts: building it, its keywords, its ranking and its duplicates."""

@@ -1,0 +1,49 @@
+"""The ids of an index are all strings or all integers. This module checks those that a caller gives."""
+
+import numbers
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fastemb._base.errors import ArgumentTypeError
+from fastemb._base.words import word_list
+from fastemb._input.stream import Places
+from fastemb._models.terms import is_several
+from fastemb._search.parts import Contents, IdArray, Ids
+
+GivenIds = Iterable[str] | Iterable[int]
+
+
+def _listed(ids: Any) -> Any:
+    """Return an iterator or a column of Arrow as a list, and anything else as it is."""
+    if hasattr(ids, "to_pylist"):
+        return ids.to_pylist()
+    return [*ids] if isinstance(ids, Iterator) else ids
+
+
+def id_array(ids: Any, name: str) -> IdArray:
+    if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind == "i":
+        return ids.astype(np.int64)
+    ids = _listed(ids)
+    listed: list[Any] = list(ids) if is_several(ids) and getattr(ids, "ndim", 1) == 1 else [None]
+    if all(isinstance(item, str) for item in listed):
+        return np.array(word_list(listed), object)
+    if not all(isinstance(item, numbers.Integral) and -(2**63) <= int(item) < 2**63 for item in listed):
+        raise ArgumentTypeError(f"{name} must be a list: all strings, or all integers within int64")
+    return np.array(listed, np.int64)
+
+
+def require_kind(contents: Contents, ids: Ids) -> None:
+    has_any = isinstance(ids.values, Places) or len(ids.values)
+    if has_any and contents.has_string_ids not in (None, ids.are_strings):
+        held, given = ("integers", "strings") if ids.are_strings else ("strings", "integers")
+        raise ArgumentTypeError(f"the ids of this index are {held}, so new or wanted ones cannot be {given}")
+
+
+def wanted_ids(ids: Any, name: str) -> IdArray:
+    """Return the distinct ids by which a caller picks texts, in order."""
+    ids = _listed(ids)
+    if is_several(ids) and isinstance(next(iter(ids), None), bool | np.bool_):
+        raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
+    return np.unique(id_array(ids, name))
