@@ -1,5 +1,6 @@
 """The commands refuse bad arguments with a message that names the cause."""
 
+import pandas as pd
 import pytest
 
 from tests.samples import SAVED
@@ -30,3 +31,20 @@ from tests.systems import IS_WINE
 )
 def test_commands_refuse(run, line, code, message):
     assert message in run(line, code).err
+
+
+@pytest.mark.parametrize(
+    "flags", ["--dim 4 --dim 8", "-o other.fe", "--header --no-header", "--method svd --method cbow"]
+)
+def test_a_flag_of_one_value_is_refused_the_second_time(run, capsys, flags):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"train text.txt -o new.fe {flags}")
+    assert "given twice" in capsys.readouterr().err
+
+
+def test_texts_in_the_place_of_a_saved_file(run):
+    pd.DataFrame({"id": [1, 2], "text": ["lost card", "late parcel"]}).to_parquet("texts.parquet")
+    pd.DataFrame({"title": ["a", "b"], "text": ["lost card", "late parcel"]}).to_parquet("titles.parquet")
+    for name in ("texts.parquet", "titles.parquet", "text.txt"):
+        assert "is not an index; make one with `fastemb index`" in run(f"duplicates {name}", 1).err
+        assert "vectors" in run(f"similar {name} card", 1).err

@@ -1,5 +1,7 @@
 """Scoring, comparing and plotting refuse bad input, with a message that names the cause."""
 
+import pickle
+
 import pytest
 
 import fastemb as fe
@@ -25,3 +27,10 @@ REFUSED = {
 def test_refused(message):
     with pytest.raises(fe.FastembError, match=message):
         REFUSED[message]()
+
+
+def test_a_word_that_was_not_compared(vectors):
+    neighbors = pickle.loads(pickle.dumps(fe.compare(vectors, vectors, max_vocab=5))).neighbors
+    with pytest.raises(KeyError, match=r"not among the 5 words.*max_vocab") as caught:
+        neighbors["cat14"]
+    assert isinstance(caught.value, fe.FastembError)

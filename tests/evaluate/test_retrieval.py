@@ -128,3 +128,15 @@ def test_the_command(run, frame, beir):
     (record,) = json.loads(run("eval a.fe set --json").out)
     assert record["baselines"]["bm25"]["scores"].keys() == record["scores"].keys() == {"ndcg10"}
     assert "--labels" in run("eval a.fe a.csv", 1).err
+
+
+def test_late_titles_count_and_missing_queries_lower_the_coverage(encoder, tmp_path):
+    documents = [{"_id": number, "text": f"sea{number % 9} the"} for number in range(30_000)]
+    documents.append({"_id": "late", "title": "law1 law2", "text": "the"})
+    (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, documents)))
+    (tmp_path / "queries.jsonl").write_text(json.dumps({"_id": "q0", "text": "law1 law2"}))
+    (tmp_path / "qrels").mkdir()
+    judgements = "".join(f"q{number}\tlate\t1\n" for number in range(4))
+    (tmp_path / "qrels/test.tsv").write_text(f"query-id\tcorpus-id\tscore\n{judgements}")
+    result = fe.evaluate(encoder, tmp_path)
+    assert (result.scores["ndcg10"], result.coverage, result.total) == (1, 0.25, 4)

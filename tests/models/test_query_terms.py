@@ -49,3 +49,40 @@ def test_integers_in_a_list_are_ids():
         model.most_similar([*ids[:7], 999])
     with pytest.raises(fe.FastembError, match="may be a vector of this model or ids"):
         model.most_similar(np.array(ids))
+
+
+@pytest.mark.parametrize("negative", [[("law1", -1.0)], ("law1", -2), {"law1": -1}])
+def test_a_negative_weight_among_the_subtracted_terms_is_refused(vectors, negative):
+    with pytest.raises(fe.FastembError, match="subtracts it already"):
+        vectors.most_similar(positive=["cat1"], negative=negative)
+    subtracted = vectors.most_similar(positive=["cat1"], negative=[("law1", 1.0)])
+    assert subtracted == vectors.most_similar(positive=["cat1", ("law1", -1.0)])
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "whitespace", None])
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda model, term: model[term],
+        lambda model, term: model[[term]],
+        lambda model, term: model.most_similar(term),
+        lambda model, term: model.most_similar(positive=["a", term]),
+        lambda model, term: model.similarity("a", term),
+        lambda model, term: model.analogy("a", "b", term),
+        lambda model, term: model.doesnt_match(["a", "b", term]),
+        lambda model, term: model.index(term),
+        lambda model, term: model.subset([term]),
+    ],
+)
+def test_an_integer_is_no_word_of_running_text(tokenizer, query):
+    model = fe.Vectors(["a", "b", "c", "0", "5"], np.eye(5), tokenizer=tokenizer)
+    query(model, "0")
+    for number in (0, np.int64(0)):
+        with pytest.raises(fe.FastembError, match=r"not integer ids.*model\.words\[0\]"):
+            query(model, number)
+    assert 0 not in model and "0" in model
+
+
+def test_ids_may_come_as_text_or_have_letters():
+    assert fe.train_sgns(["1 2 3"] * 9, dim=4, subsample=0).index(1) == 0
+    assert fe.Vectors(["85123A", "22423", "47566"], np.eye(3)).index(22423) == 1

@@ -1,5 +1,6 @@
 """Damage to a saved file gives the right result or our error, whether the file is read whole or mapped."""
 
+import json
 import os
 import pickle
 import shutil
@@ -153,3 +154,36 @@ def test_what_was_loaded_can_be_saved_in_its_place(run, encoder, is_mapped):
     assert len(fe.load("index.fe")) == 2
     run("train text.txt --init model.fe -o model.fe --epochs 1")
     assert len(fe.load("model.fe").losses) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "tensor", "read"),
+    [
+        ("vectors", "matrix", lambda model: model.matrix),
+        ("vectors", "matrix", lambda model: model["cat1"]),
+        ("vectors", "matrix", lambda model: model.similarity("cat1", "cat2")),
+        ("vectors", "context_matrix", lambda model: model.context_matrix),
+        ("subwords", "ngrams.rows", lambda model: model["cat1x"]),
+        ("int8", "matrix", lambda model: model.matrix),
+        ("encoder", "matrix", lambda encoder: encoder.encode(["cat1"])),
+        ("index", "rows", lambda index: index.matrix),
+    ],
+)
+def test_every_read_of_a_mapped_tensor_is_checked(folder, write, monkeypatch, kind, tensor, read):
+    monkeypatch.setattr(container, "SMALL_FILE_BYTES", 0)
+    content = bytearray((folder / kind).read_bytes())
+    header = 8 + int.from_bytes(content[:8], "little")
+    stop = header + json.loads(content[8:header])[tensor]["data_offsets"][1]
+    content[stop - 64 : stop] = bytes(64)
+    item = fe.load(write("damaged.fe", bytes(content)))
+    with pytest.raises(fe.FastembError, match=f"{tensor} does not match its checksum"):
+        read(item)
+
+
+@pytest.mark.parametrize("kind", ["corpus", "counts", "vectors", "int8", "encoder", "index"])
+def test_a_mapped_file_pickles_as_plain_arrays(folder, is_mapped, kind):
+    item = fe.load(folder / kind)
+    expected = answers(item)
+    pickled = pickle.dumps(item)
+    assert b"CheckedArray" not in pickled
+    assert answers(pickle.loads(pickled)) == expected

@@ -255,3 +255,27 @@ def test_an_encoder_that_looks_tokens_up_again(name):
     encoder = getattr(loaded, "encoder", loaded)
     np.testing.assert_allclose(encoder.encode([["A", "É."]]), [[1.5, 1.75, 2]])
     assert np.sign(encoder.encode(["a x7"])[0]) == pytest.approx(naive.random_signs("x7", 3))
+
+
+def test_pickles_of_the_release_with_format_4():
+    """Each object had been queried, and its answer is stored beside it."""
+    objects, answers = pickle.loads((SAVED / "objects-format-4.pickle").read_bytes())
+    for name in ("built index", "index of a file", "given index"):
+        (hits,) = objects[name].search(["lost card b"], k=3)
+        assert dict(hits) == pytest.approx(dict(answers[name][0]), abs=1e-5), name
+        assert hits[0].text == "lost card 4111" and answers[name][0][0].text is None
+    np.testing.assert_allclose(objects["encoder"].encode(["A bc"]), answers["encoder"], atol=1e-6)
+    np.testing.assert_allclose(objects["vectors"]["cards"], answers["vectors"], atol=1e-6)
+    assert objects["corpus"].tokenizer == "whitespace"
+    assert objects["phrases"].join("Late parcel") == ["late_parcel"]
+    assert objects["comparison"].overlap == 1
+    assert objects["built index"].add(["a"]) == [5]
+
+
+def test_an_older_index_forgets_words_only_if_it_has_trained_its_encoder():
+    objects, _ = pickle.loads((SAVED / "objects-format-4.pickle").read_bytes())
+    for index in (fe.load(SAVED / "built-index-4.fe"), objects["built index"]):
+        index.remove([2])
+        assert "card" in index.encoder.vectors and "4111" not in index.encoder.vectors
+    objects["given index"].remove(["y"])
+    assert "4111" in objects["given index"].encoder.vectors
