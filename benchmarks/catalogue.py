@@ -52,6 +52,7 @@ _PATCH = (*_TRAINING, "integrations/gensim")
 _SENTENCES = (*_READING, "_kernels/queries", "_models", "_sentences")
 _FITTING = (*_TRAINING, "_kernels/counting", "_kernels/queries", "_models")
 _ENCODERS = (*_SENTENCES, "_kernels/counting", "_kernels/training", "_encoders")
+_SEARCH = (*_ENCODERS, "_search")
 
 
 @cache
@@ -107,8 +108,8 @@ TOPICS = {
         "encoders-speed": Entry(encoders.speed, _ENCODERS, is_long=True),
         "encoders-distilled": Entry(encoders.distilled, _ENCODERS, is_long=True),
         "encoders-scale": Entry(encoders.scale, _ENCODERS, is_long=True),
-        "search": Entry(search.quality, (*_ENCODERS, "_evaluate"), is_long=True),
-        "search-speed": Entry(search.speed, _ENCODERS, is_long=True),
+        "search": Entry(search.quality, (*_SEARCH, "_evaluate"), is_long=True),
+        "search-speed": Entry(search.speed, _SEARCH, is_long=True),
         "sentences": Entry(sentences.speed, _SENTENCES),
         "sentence-tasks": Entry(sentence_tasks.run, (*_FITTING, *_SENTENCES), is_long=True),
         "sentence-quality": Entry(sentences.quality, (*_TRAINING, *_SENTENCES), is_long=True),

@@ -17,7 +17,7 @@ from fastemb._evaluate.words import Candidates, _answers
 from fastemb._optimisers.copies import whole_matrix
 from fastemb._optimisers.hogwild import Hogwild
 from fastemb._optimisers.schedule import Schedule
-from fastemb._tokens.tokenizer import tokenize
+from fastemb._tokens.tokenizer import tokenizer_named
 from fastemb._tokens.word_table import WordTable
 from fastemb._train.cell_pairs import CellOptions, CellPairs
 from fastemb._train.parameters import Parameters
@@ -49,11 +49,11 @@ def vectors(corpus: fe.Corpus) -> fe.Vectors:
 
 @pytest.mark.parametrize("rule", ["words", "whitespace"])
 def test_tokenize(benchmark: Benchmark, lines: list[str], rule: str) -> None:
-    assert len(benchmark(tokenize, "\n".join(lines).encode(), rule).offsets) > 10**6
+    assert len(benchmark(tokenizer_named(rule).split, "\n".join(lines).encode()).offsets) > 10**6
 
 
 def test_word_table(benchmark: Benchmark, lines: list[str], corpus: fe.Corpus) -> None:
-    tokens = tokenize("\n".join(lines).encode(), "words")
+    tokens = tokenizer_named("words").split("\n".join(lines).encode())
 
     def fill() -> int:
         table = WordTable(corpus.words[:1000])

@@ -24,7 +24,8 @@ from fastemb._search.results import Duplicate, Group, Hit
 from fastemb._sentences import encoder, pooler
 from fastemb._sentences.encoding import SentenceMatch
 from fastemb._tokens import characters, ngrams
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
+from fastemb._tokens.word_tokenizer import WordTokenizer
 from fastemb._train import window_models
 
 # The classes within public objects, and those of results. A class may be renamed, but not its key here.
@@ -68,7 +69,7 @@ class _OldTokenizer:
     """Before release 0.3, each older version was an enum. A pickle calls it, or takes its one member."""
 
     def __init__(self, version: int) -> None:
-        self.FIRST_WORDS = self.SECOND_WORDS = Tokenizer("words", version)
+        self.FIRST_WORDS = self.SECOND_WORDS = WordTokenizer(version)
 
     def __call__(self, name: str) -> Tokenizer:
         return self.FIRST_WORDS

@@ -23,7 +23,7 @@ from benchmarks.tables import (
 from benchmarks.trainers import job
 from fastemb._evaluate.datasets import read_dataset
 from fastemb._input.options import TableOptions
-from fastemb._tokens.characters import fold
+from fastemb._tokens.word_tokenizer import WORDS
 
 FASTTEXT_DEFAULTS = {"subwords": True, "subsample": 1e-4, "learning_rate": 0.05}
 SCORES = QUALITY | {"msr": ".3f", "rare": ".3f"}
@@ -39,7 +39,7 @@ def over_all_pairs(model: fe.Vectors, path: Path) -> float:
 
     def cosine(first: str, second: str) -> float:
         try:
-            return model.similarity(fold(first), fold(second))
+            return model.similarity(WORDS.fold(first), WORDS.fold(second))
         except KeyError:
             return 0.0
 

@@ -26,8 +26,8 @@ from fastemb._input.decoding import ANY_BYTES, text_chunks
 from fastemb._input.stream import Stream
 from fastemb._input.tables.counted import read_word_counts, whole_counts
 from fastemb._models.vectors import Vectors
-from fastemb._tokens.characters import WHITESPACE
 from fastemb._tokens.ngrams import LINE_END_WORD
+from fastemb._tokens.plain_tokenizers import WHITESPACE
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
 from fastemb._train.run import Run
 from fastemb._train.window_models import CBOW, SGNS, train_on_tree

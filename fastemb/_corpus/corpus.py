@@ -20,8 +20,14 @@ from fastemb._input.sources import Source
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.mapping import with_checked_arrays
 from fastemb._saved.saveable import Saveable
-from fastemb._tokens.characters import WORDS, Tokenizer
-from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
+from fastemb._tokens.splitting import Tokenizer
+from fastemb._tokens.tokenizer import (
+    DEFAULT_TOKENIZER,
+    TokenizerAttribute,
+    describe_tokenizer,
+    saved_tokenizer,
+    tokenizer_of,
+)
 from fastemb._tokens.vocabulary import require_words
 
 
@@ -93,7 +99,7 @@ class Corpus(BuiltText, Saveable):
 
     def _text_as_ids(self) -> TextAsIds:
         return TextAsIds(
-            self.words, self._ids, tokenizer_of(self) or WORDS, is_joined=self.phrases is not None
+            self.words, self._ids, tokenizer_of(self) or DEFAULT_TOKENIZER, is_joined=self.phrases is not None
         )
 
     def __repr__(self) -> str:

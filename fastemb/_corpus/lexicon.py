@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._corpus.phrases import Phrases
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 
 
 class Lexicon(NamedTuple):

@@ -19,12 +19,12 @@ from fastemb._corpus.reading import BuiltText, Reading, TokenKeywords, TokenOpti
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
-from fastemb._tokens.characters import WORDS, Tokenizer, fold
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import (
+    DEFAULT_TOKENIZER,
     TokenizerAttribute,
     describe_tokenizer,
     saved_tokenizer,
-    split_text,
     tokenizer_named,
     tokenizer_of,
 )
@@ -122,11 +122,8 @@ class Phrases(Saveable):
         Raises:
             TypeError: `text` is neither a string nor a list of strings.
         """
-        tokens = (
-            split_text(text, tokenizer_of(self) or WORDS)
-            if isinstance(text, str)
-            else word_list(text, "tokens")
-        )
+        tokenizer = tokenizer_of(self) or DEFAULT_TOKENIZER
+        tokens = tokenizer.split_text(text) if isinstance(text, str) else word_list(text, "tokens")
         words, table, passes = self._own_joiners
         ids = table.ids(tokens)
         others = iter([token for token, found in zip(tokens, ids, strict=True) if found < 0])
@@ -148,8 +145,7 @@ def learn_phrases(
     reading: Reading, options: PhraseOptions, tokenizer: Tokenizer, resources: Resources, *, join: bool
 ) -> Phrases:
     """With `join`, the reading is left joined. Without, it is left in no state to be used."""
-    if tokenizer.finds_words:
-        options = replace(options, connectors=[fold(word, tokenizer) for word in options.connectors])
+    options = replace(options, connectors=[*map(tokenizer.fold, options.connectors)])
     passes = []
     for number in range(1, options.passes + 1):
         passes.append(Pass(reading, options, resources).rules())

@@ -27,9 +27,9 @@ from fastemb._input.mistakes import refuse_file_names
 from fastemb._input.options import FileKeywords, FileOptions
 from fastemb._input.sources import open_source
 from fastemb._input.stream import Piece, Stream, bytes_of
-from fastemb._tokens.characters import LISTS, WHITESPACE, Tokenizer
+from fastemb._tokens.splitting import Tokenizer, Tokens, token_blocks
 from fastemb._tokens.tallies import occurrences
-from fastemb._tokens.tokenizer import TOKENIZERS, Tokens, splitting_rule, token_blocks, tokenize
+from fastemb._tokens.tokenizer import DEFAULT_TOKENIZER, TOKENIZERS, splitting_rule, tokenizer_after
 from fastemb._tokens.vocabulary import require_words
 from fastemb._tokens.word_table import WordTable, picked
 
@@ -41,7 +41,10 @@ _COUNTED_BY_EACH_THREAD = 1 << 21  # of the first ids, among which are the frequ
 @dataclass(frozen=True, kw_only=True)
 class TokenOptions(FileOptions):
     tokenizer: str = option(
-        "words", "words lower-cases and drops punctuation; whitespace only splits", choice, TOKENIZERS
+        DEFAULT_TOKENIZER.name,
+        "words lower-cases and drops punctuation; whitespace only splits",
+        choice,
+        TOKENIZERS,
     )
 
 
@@ -138,7 +141,8 @@ class _Taken(NamedTuple):
 class _Reader:
     """Any thread takes a block from its bytes to a piece of ids. Only new and rare words need the lock."""
 
-    def __init__(self, rule: Tokenizer, resources: Resources) -> None:
+    def __init__(self, rule: Tokenizer, resources: Resources, *, is_raw_text: bool) -> None:
+        self._is_raw_text = is_raw_text
         self._rule, self._resources = rule, resources
         self.pieces = Pieces(resources.budget.share(IDS_SHARE))
         self._table, self._adding = WordTable(), threading.Lock()
@@ -159,7 +163,7 @@ class _Reader:
 
     def take(self, piece: Piece) -> _Taken:
         block = bytes_of(piece)
-        text, offsets = tokens = tokenize(block, self._rule)
+        text, offsets = tokens = self._rule.split(block)
         if threading.get_ident() in self._counts:
             ids = self._ids(tokens)
         else:  # at first every word is new, so each copy of it would need the lock
@@ -167,7 +171,7 @@ class _Reader:
             ids = np.concatenate(
                 [self._ids(Tokens(text, offsets[i : i + _FIRST_TOKENS + 1])) for i in starts]
             )
-        sampled = sample_of(b"" if self._rule == LISTS else block)
+        sampled = sample_of(block if self._is_raw_text else b"")
         return _Taken(self.pieces.keep(ids), int(np.count_nonzero(ids >= 0)), sampled)
 
     def collect(self, results: Iterable[tuple[int, _Taken]]) -> Reading:
@@ -189,7 +193,7 @@ class _Reader:
 
 def read_stream(stream: Stream, rule: Tokenizer, resources: Resources) -> Reading:
     """Threads read a stream's parts. Without parts the caller's thread reads it, as an iterable may need."""
-    reader = _Reader(rule, resources)
+    reader = _Reader(rule, resources, is_raw_text=not stream.tokenized)
     with reader.pieces:
         if stream.parts is None:
             blocks = token_blocks(stream.pieces, stream.name, rule)
@@ -211,4 +215,4 @@ def read_source(
     require_splittable(stream.name, reading.sampled, tokenizer, options)
     warn_about_text(stream.name, reading.sampled, reading.table.too_long)
     require_words(reading.table.counts, 0, stream.name)
-    return reading, stream, WHITESPACE if stream.tokenized else tokenizer
+    return reading, stream, tokenizer_after(stream, tokenizer)

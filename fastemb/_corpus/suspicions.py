@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.option_records import Options
-from fastemb._tokens.characters import Tokenizer
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
+from fastemb._tokens.splitting import MAX_TOKEN_BYTES, Tokenizer
 
 Sampled = NDArray[np.int64]  # characters in all, in scripts without spaces and in markup; times and labels
 _CHINESE, _THAI = "[\u3040-\u30ff\u3400-\u9fff]", "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"  # and their kin
@@ -46,7 +45,7 @@ def _labelled(name: str) -> str:
 
 def require_splittable(name: str, sampled: Sampled, tokenizer: Tokenizer, options: Options) -> None:
     """The whitespace tokenizer says that the text is prepared. A run that resumes has settled the matter."""
-    if not tokenizer.finds_words or "tokenizer" in options.inherited:
+    if tokenizer.takes_prepared_text or "tokenizer" in options.inherited:
         return
     total, unspaced, _, _, labels = sampled
     advice = f", or set {OPTION.tokenizer} to 'whitespace' to take it as it is"

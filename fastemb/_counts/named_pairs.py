@@ -17,8 +17,8 @@ from fastemb._input.tables.arrow import Column, strings_of
 from fastemb._input.tables.counted import CountedTable
 from fastemb._input.tables.table import listed
 from fastemb._tokens.characters import composed
+from fastemb._tokens.splitting import MAX_TOKEN_BYTES, Tokens
 from fastemb._tokens.tallies import occurrences
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, Tokens
 from fastemb._tokens.vocabulary import in_vocabulary_order
 from fastemb._tokens.word_table import SPARE_BYTES, WordTable, picked
 

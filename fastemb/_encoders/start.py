@@ -21,7 +21,7 @@ from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_d
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.matching import folded_rows
 from fastemb._sentences.weighting import frequency_weights, unigrams
-from fastemb._tokens.characters import WHITESPACE
+from fastemb._tokens.plain_tokenizers import WHITESPACE
 
 Init = Vectors | SentenceEncoder
 _ROWS_FOR_A_WORD = 4  # at the end of training, with its n-grams
@@ -86,10 +86,9 @@ def start_from(init: Init, lexicon: Lexicon) -> Start:
         4 * vectors.dim * _ROWS_FOR_A_WORD * len(words), "init's words and their n-grams", SMALLER_MODEL
     )
     places = positions_in(vectors.words, words)
-    if lexicon.tokenizer.finds_words:  # paris starts from Paris
-        folded = folded_rows(vectors.words, lexicon.tokenizer)
-        for row in np.flatnonzero(places < 0).tolist():
-            places[row] = folded.get(words[row], -1)
+    folded = folded_rows(vectors.words, lexicon.tokenizer)  # paris starts from Paris
+    for row in np.flatnonzero(places < 0).tolist():
+        places[row] = folded.get(words[row], -1)
     is_new = places < 0
     rows = dense_rows_of(vectors).take(places)
     rows[is_new] = 0

@@ -77,7 +77,7 @@ def _read(
     """Read the texts, with the labels or the partners of their table in the same pass."""
     of_labels = label_column(labels)
     numbers = None if labels is None or of_labels else label_numbers(labels)  # a bad list is refused at once
-    texts = refuse_rows(texts, _ADVICE_FOR_ROWS, has_prepared_tokens=not options.splitter.finds_words)
+    texts = refuse_rows(texts, _ADVICE_FOR_ROWS, has_prepared_tokens=options.splitter.takes_prepared_text)
     with ExitStack() as held:
         columns: list[OtherColumn] = [of_labels] if of_labels else []
         if isinstance(partners, str | int):

@@ -5,32 +5,23 @@ applied to the rows beforehand.
 """
 
 import json
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
-from unicodedata import combining
 
 import numpy as np
 
-from fastemb import _kernels
 from fastemb._base.errors import OPTION, DataError, warn
 from fastemb._base.outputs import FileKind
-from fastemb._base.words import index_words
 from fastemb._formats.vector_rows import is_utf8
 from fastemb._models.vectors import warn_if_ngrams_are_lost
 from fastemb._saved.layout import header_of, write_safetensors
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of
 from fastemb._sentences.matching import folded_rows
-from fastemb._tokens.characters import DOTTED_I, INVISIBLE, JOINERS, ligatures
+from fastemb._tokens.splitting import ExportedRules
 
 CONFIG_NAME = "config.json"
 MODEL2VEC_NAMES = ("model.safetensors", "tokenizer.json", CONFIG_NAME, "modules.json")
-_FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
-_SECOND_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{M}}\p{{N}}]*(?:[_{JOINERS}]+[\p{{L}}\p{{M}}\p{{N}}]+)*"
-_BETWEEN_SPACES = r"[^ \t\n\r\x0B\f]+"
 _UNKNOWN = "[ UNK ]"  # no token can hold a space
-# Python lower-cases a sigma that ends a word to ς, and the tokenizers library does not.
-_FINAL_SIGMA = r"(?<=[\p{L}\p{M}])Σ(?![\p{L}\p{M}])"
 _MODULES = "sentence_transformers.models"
 
 
@@ -56,8 +47,7 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
             "this encoder tells a word's cases apart and falls back to lower case, which a model2vec "
             f"tokenizer cannot do; fit it with {OPTION.case}='fold'"
         )
-    by_words = encoder.tokenizer == "words"
-    rows = folded_rows(words, encoding_of(encoder).tokenizer) if by_words else index_words(words)
+    rows = folded_rows(words, encoding_of(encoder).tokenizer)
     if not is_utf8("".join(rows)) or _UNKNOWN in rows:
         bad = next(word for word in rows if not is_utf8(word) or word == _UNKNOWN)
         raise DataError(f"model2vec cannot hold the word {bad!r}; leave it out with Vectors.subset")
@@ -65,7 +55,7 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
 
 
 def warn_of_unknown_tokens(encoder: SentenceEncoder) -> None:
-    if encoder.tokenizer != "words" and encoding_of(encoder).matcher.looks_twice:
+    if encoding_of(encoder).tokenizer.takes_prepared_text and encoding_of(encoder).matcher.looks_twice:
         warn(
             "the model2vec format drops tokens that this encoder finds in another case or without their "
             f"punctuation; fit it with {OPTION.tokenizer} set to 'whitespace' to get the same vectors"
@@ -79,40 +69,13 @@ def warn_of_unknown_tokens(encoder: SentenceEncoder) -> None:
         warn_if_ngrams_are_lost(encoder.vectors, "the model2vec format")
 
 
-def _replacing(pattern: str, content: str) -> dict[str, Any]:
-    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
-
-
-def _unfolding(words: list[str]) -> list[dict[str, Any]]:
-    """Each step costs time for every text, so ligatures of letters that the words hardly use are left out."""
-    text, forms = " ".join(words), defaultdict(list)
-    for point, letters in ligatures().items():
-        forms[letters].append(chr(point))
-    usual = {
-        letter for letter in {letters[0] for letters in forms} if 1000 * text.count(letter) >= len(words)
-    }
-    return [_replacing(f"[{''.join(own)}]", s) for s, own in forms.items() if s[0] in usual and s in text]
-
-
-def _tokenizer(encoder: SentenceEncoder, words: list[str]) -> dict[str, Any]:
-    by_words = encoder.tokenizer == "words"
-    version = encoding_of(encoder).tokenizer.version
-    steps = [{"type": "NFC"}, _replacing(_FINAL_SIGMA, "ς"), {"type": "Lowercase"}]
-    pattern = {"Regex": _FIRST_WORD if by_words else _BETWEEN_SPACES}
-    if by_words and version >= 2:
-        steps = [_replacing(f"[{INVISIBLE}]", ""), *steps, _replacing(DOTTED_I, "i")]
-        pattern = {"Regex": _SECOND_WORD}
-    if by_words and version >= 3:
-        viramas = "".join(
-            c for c in map(chr, range(0x800, 0x10000)) if combining(c) == _kernels.tokens.VIRAMA_CLASS
-        )
-        steps = [_replacing("\xad(?:\r*\n\r*|\r+)", ""), *_unfolding(words), *steps]
-        pattern = {"Regex": f"{_SECOND_WORD}(?:(?<=[{viramas}])\u200d)?"}
+def _tokenizer_file(rules: ExportedRules, words: list[str]) -> dict[str, Any]:
     vocabulary = {word: row for row, word in enumerate([*words, _UNKNOWN])}
+    pattern = {"Regex": rules.pattern}
     return {
         "version": "1.0",
         "added_tokens": [],
-        "normalizer": {"type": "Sequence", "normalizers": steps} if by_words else None,
+        "normalizer": {"type": "Sequence", "normalizers": rules.normalizers} if rules.normalizers else None,
         "pre_tokenizer": {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": True},
         "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": _UNKNOWN},
     }
@@ -131,5 +94,6 @@ def write_model2vec(encoder: SentenceEncoder, rows: dict[str, int], folder: Path
         modules.append({"idx": 1, "name": "1", "path": "1_Normalize", "type": f"{_MODULES}.Normalize"})
     config = {"model_type": "model2vec", "hidden_dim": encoder.dim}
     config |= {"normalize": pooler.normalize, "max_length": None}
-    for path, content in zip(descriptions, (_tokenizer(encoder, list(rows)), config, modules), strict=True):
+    tokenizer = _tokenizer_file(encoding_of(encoder).tokenizer.exported_rules([*rows]), [*rows])
+    for path, content in zip(descriptions, (tokenizer, config, modules), strict=True):
         path.write_text(json.dumps(content), encoding="utf-8")

@@ -23,7 +23,7 @@ from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import IdArray, Part
 from fastemb._search.postings import Postings, Terms
 from fastemb._sentences.encoding import Encoding
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 
 _INTEGER = re.compile("|0|-?[1-9][0-9]{0,17}")
 _ADVICE_FOR_ROWS = f"pass the texts alone, and their ids as {OPTION.ids}"
@@ -60,7 +60,7 @@ class Incoming:
         self._column = id_column
         may_lack_ids = ids is None and (id_column is None or id_column.wanted.is_optional)
         self._places = Places() if may_lack_ids else None
-        texts = refuse_rows(texts, _ADVICE_FOR_ROWS, has_prepared_tokens=not tokenizer.finds_words)
+        texts = refuse_rows(texts, _ADVICE_FOR_ROWS, has_prepared_tokens=tokenizer.takes_prepared_text)
         extras = Extras(self._places, [id_column] if id_column else ())
         self.stream = open_source(refuse_file_names(texts), options, extras)
 

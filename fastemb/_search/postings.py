@@ -14,9 +14,8 @@ from fastemb._counts.sparse_rows import balanced_spans, offsets_of
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
-from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.keys import Keys, keys_of
-from fastemb._tokens.tokenizer import tokenize
+from fastemb._tokens.splitting import Tokenizer
 
 _MOST_COUNT = 255  # BM25 has long stopped growing there
 _ENTRIES_AT_ONCE = 1 << 20
@@ -30,7 +29,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, lines: bytes, tokenizer: Tokenizer) -> Self:
-        tokens = tokenize(lines, tokenizer)
+        tokens = tokenizer.split(lines)
         is_line_end = np.diff(tokens.offsets) == 0
         lengths = np.diff(np.flatnonzero(is_line_end), prepend=-1) - 1
         return cls(keys_of(tokens)[~is_line_end], lengths.astype(np.int32))

@@ -48,9 +48,10 @@ from fastemb._sentences.matching import CASES, Matcher
 from fastemb._sentences.npy import NPY_ARRAY, write_rows
 from fastemb._sentences.pooler import Pooler, Unknown
 from fastemb._sentences.weighting import rare_length
-from fastemb._tokens.characters import WORDS, Tokenizer
 from fastemb._tokens.keys import Keys
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import (
+    DEFAULT_TOKENIZER,
     TokenizerAttribute,
     describe_tokenizer,
     saved_tokenizer,
@@ -108,7 +109,7 @@ class SentenceEncoder(Saveable):
 
     @cached
     def _encoding(self) -> Encoding:
-        tokenizer = tokenizer_of(self) or WORDS
+        tokenizer = tokenizer_of(self) or DEFAULT_TOKENIZER
         looks_twice = not self.options.get("exact_tokens", True)
         matcher = Matcher(
             self.vectors.words, tokenizer, self.options["case"], self.vectors.phrases, looks_twice=looks_twice
@@ -162,12 +163,15 @@ class SentenceEncoder(Saveable):
         resources = Resources.of(keywords)
         chosen.component_count(vectors.dim)  # checks it before any text is read
         chosen = replace(chosen, unknown=chosen.way_for_unknown(vectors))
-        tokenizer = tokenizer_named(chosen.tokenizer or vectors.tokenizer or "words", tokenizer_of(vectors))
-        if not tokenizer.finds_words:
-            chosen.refuse_given("the whitespace tokenizer changes nothing", ["case"])
+        tokenizer = tokenizer_named(
+            chosen.tokenizer or vectors.tokenizer or DEFAULT_TOKENIZER.name, tokenizer_of(vectors)
+        )
+        if tokenizer.takes_prepared_text:
+            chosen.refuse_given(f"the {tokenizer.name} tokenizer changes nothing", ["case"])
         stream = open_source(refuse_file_names(texts), NO_FILE_OPTIONS.updated(keywords))
 
-        is_exact = chosen.tokenizer == "whitespace"  # who asks for it has prepared the tokens
+        # A caller who asks for such a tokenizer has prepared these very texts.
+        is_exact = chosen.tokenizer is not None and tokenizer.takes_prepared_text
         matcher = Matcher(vectors.words, tokenizer, chosen.case, vectors.phrases, looks_twice=not is_exact)
         vectors, pooler, options = fit_pooler(vectors, stream, matcher, tokenizer, chosen, resources)
         options["exact_tokens"] = is_exact

@@ -19,7 +19,7 @@ from fastemb._input.token_lists import TOKEN_BREAK
 from fastemb._models.lengths import unit_rows
 from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
 from fastemb._sentences.pooler import LineBlock, Pooler, sentence_blocks
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
 
 Result = TypeVar("Result")

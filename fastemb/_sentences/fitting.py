@@ -23,7 +23,7 @@ from fastemb._sentences.encoder_options import ENCODER_VERSION, EncoderOptions
 from fastemb._sentences.matching import Matcher, tokens_per_line
 from fastemb._sentences.pooler import LineBlock, Pooler, Unknown, sentence_blocks
 from fastemb._sentences.whitening import whitened
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
 
 Item = TypeVar("Item")

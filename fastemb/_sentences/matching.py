@@ -10,8 +10,7 @@ from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._base.words import pack_words
 from fastemb._corpus.phrases import Phrases, joiners, words_of
-from fastemb._tokens.characters import WORDS, Tokenizer, fold
-from fastemb._tokens.tokenizer import Tokens, tokenize
+from fastemb._tokens.splitting import Tokenizer, Tokens
 from fastemb._tokens.word_table import WordTable, picked
 
 CASES = ("match", "fold")
@@ -21,7 +20,7 @@ def folded_rows(words: Sequence[str], tokenizer: Tokenizer) -> dict[str, int]:
     """Each lower-case form's row: that of the form itself, or else of its first cased variant."""
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
-        folded = fold(word, tokenizer)
+        folded = tokenizer.fold(word)
         if folded == word or folded not in rows:
             rows[folded] = row
     return rows
@@ -48,7 +47,7 @@ class _Caseless:
 
     def __init__(self, words: Sequence[str], exact: WordTable, tokenizer: Tokenizer) -> None:
         joined = "\n".join(words)
-        self.is_cased = joined != fold(joined, tokenizer)
+        self.is_cased = joined != tokenizer.fold(joined)
         self.has_variants = False
         self._table = exact
         if self.is_cased:
@@ -88,23 +87,25 @@ class Matcher:
         self._exact = WordTable(self._words)
         self._extras = pack_words(self._words[self._size :])
         self._joiners = [] if phrases is None else joiners(phrases, self._exact)
-        self._is_of_words = tokenizer.finds_words
-        self._word_tokenizer = tokenizer if self._is_of_words else WORDS
+        self._has_prepared_words = tokenizer.takes_prepared_text
+        self._lenient = tokenizer.lenient
         self.looks_twice = looks_twice
-        self.tells_cases_apart = self._is_of_words and case == "match" and self._caseless.has_variants
+        self.tells_cases_apart = (
+            not self._has_prepared_words and case == "match" and self._caseless.has_variants
+        )
         if self.tells_cases_apart:
             self._is_capitalised = np.array([*(word.istitle() for word in self._words), False, False])
 
     @cached
     def _caseless(self) -> _Caseless:
-        return _Caseless(self._words, self._exact, self._word_tokenizer)
+        return _Caseless(self._words, self._exact, self._lenient)
 
     def match(self, block: bytes, rule: Tokenizer) -> Matched:
         """Of whole lines."""
-        tokens = tokenize(block, rule)
+        tokens = rule.split(block)
         ids, count = self._single_words(tokens, block, rule)
         found = Matched(ids, tokens.text, tokens.offsets[:-1], tokens.offsets[1:], count)
-        if count and self.looks_twice and not rule.finds_words:
+        if count and self.looks_twice and rule.takes_prepared_text:
             found = self._looked_up_again(found, tokens)
         return self._joined(found) if self._joiners else found
 
@@ -119,11 +120,11 @@ class Matcher:
         lines = text[: offsets[-1]]
         lines[lines == ord("\n")] = ord(" ")
         lines[offsets[1:] - 1] = ord("\n")
-        pieces = tokenize(lines.tobytes().decode(errors="replace").encode(), self._word_tokenizer)
+        pieces = self._lenient.split(lines.tobytes().decode(errors="replace").encode())
         piece_ids = self._caseless.look_up(pieces)[0]
         known, lengths = tokens_per_line(piece_ids)
         gives_way = np.ones(len(places), np.bool_)
-        if not self._is_of_words:
+        if self._has_prepared_words:
             gives_way = (known > 0) & np.logical_or.reduceat(lines >= ord("A"), offsets[:-1])
         repeats = np.ones(len(found.ids), np.intp)
         repeats[places[gives_way]] = lengths[gives_way]
@@ -167,12 +168,12 @@ class Matcher:
 
     def _single_words(self, tokens: Tokens, block: bytes, rule: Tokenizer) -> tuple[NDArray[np.int32], int]:
         """And how many are MISSING."""
-        if not rule.finds_words:
+        if rule.takes_prepared_text:
             return self._exact.look_up(tokens)[1:3]
         folded, missing = self._caseless.look_up(tokens)
         if not self.tells_cases_apart:
             return folded, missing
-        exact = self._exact.look_up(tokenize(block, rule, lower=False)).ids
+        exact = self._exact.look_up(rule.split(block, lower=False)).ids
         line_ends = exact == -1
         opens_sentence = np.roll(line_ends, 1) & ~np.roll(line_ends, -1)
         return np.where((exact < 0) | opens_sentence & self._is_capitalised[exact], folded, exact), missing

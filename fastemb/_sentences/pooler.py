@@ -16,7 +16,7 @@ from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, ngrams_of
 from fastemb._optimisers.copies import marks_of, no_marks
 from fastemb._sentences.matching import Matched
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES
+from fastemb._tokens.splitting import MAX_TOKEN_BYTES
 
 _LINES_PER_BLOCK = 4096
 _NO_ROWS = np.empty((0, 0), np.uint8)

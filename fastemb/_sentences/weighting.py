@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ from fastemb._input.tables.counted import read_word_counts
 from fastemb._models.terms import as_word
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import rows_of
-from fastemb._tokens.characters import Tokenizer, fold
 from fastemb._tokens.frequencies import keep_probabilities
+from fastemb._tokens.splitting import Tokenizer
 
 Frequencies = Mapping[str, float] | PathLike | None
 DEFAULT_COMPONENTS = {"sif": 1, "usif": 5, "mean": 0, "tfidf": 0, "subsample": 0}
@@ -58,16 +58,14 @@ def _counts(vectors: Vectors, frequencies: Frequencies) -> Mapping[str, float]:
 
 
 def unigrams(vectors: Vectors, frequencies: Frequencies, tokenizer: Tokenizer) -> Unigrams:
-    """A word that was not counted has probability 0. The "words" tokenizer adds up a word's cases."""
+    """Return the words' probabilities. Spellings that fold alike add up, and an uncounted word has 0."""
     counts = _counts(vectors, frequencies)
-    if tokenizer.finds_words:
-        merged: Counter[str] = Counter()
-        for word, count in counts.items():
-            merged[fold(word, tokenizer)] += count  # type: ignore[assignment]
-        counts = merged
-        found = np.array([counts.get(fold(word, tokenizer), 0) for word in vectors.words], np.float64)
-    else:
-        found = np.array([counts.get(word, counts.get(fold(word), 0)) for word in vectors.words], np.float64)
+    merged: defaultdict[str, float] = defaultdict(float)
+    for word, count in counts.items():
+        merged[tokenizer.fold(word)] += count
+    counts = merged
+    spellings = (word if word in counts else tokenizer.lenient.fold(word) for word in vectors.words)
+    found = np.array([counts.get(spelling, 0) for spelling in spellings], np.float64)
     if not found.any():
         raise DataError("the frequencies cover none of the model's words")
     everything = np.fromiter(counts.values(), np.float64, len(counts))

@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from itertools import filterfalse, groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,27 +30,6 @@ _SAMPLE_BYTES = 1 << 16
 _NO_PAIRS = np.zeros((1, 2), np.int64)
 # Filled as characters turn up: describing all of Unicode would add a second to every start.
 _table = np.zeros(0x110000, np.int64)
-
-
-class Tokenizer(NamedTuple):
-    """A rule for splitting text. What was made with a version keeps it, so that its words are found again."""
-
-    name: str
-    version: int
-
-    @property
-    def finds_words(self) -> bool:
-        """It drops punctuation and lower-cases, where the others only split."""
-        return self.name == "words"
-
-
-WORDS = Tokenizer("words", 3)
-WHITESPACE = Tokenizer("whitespace", 1)
-LISTS = Tokenizer("lists", 1)  # for a stream whose tokens are marked already
-
-
-def _version_for_folding(tokenizer: Tokenizer | None) -> int:
-    return tokenizer.version if tokenizer and tokenizer.finds_words else WORDS.version
 
 
 @functools.cache
@@ -82,18 +61,18 @@ def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub(_in_order, text))
 
 
-def _cleaned(text: str, tokenizer: Tokenizer | None) -> str:
+def _cleaned(text: str, version: int) -> str:
     if text.isascii():
         return text
-    if _version_for_folding(tokenizer) >= 3 and _SINCE_THE_THIRD.search(text):
+    if version >= 3 and _SINCE_THE_THIRD.search(text):
         text = _DIVISION.sub("", text).translate(ligatures())
-    return composed(_INVISIBLE.sub("", text) if _version_for_folding(tokenizer) >= 2 else text)
+    return composed(_INVISIBLE.sub("", text) if version >= 2 else text)
 
 
-def fold(text: str, tokenizer: Tokenizer | None = None) -> str:
-    """What the "words" tokenizer does to a word, in the version of `tokenizer`."""
-    lowered = _cleaned(text, tokenizer).lower()
-    return lowered.replace(DOTTED_I, "i") if _version_for_folding(tokenizer) >= 2 else lowered
+def folded(text: str, version: int) -> str:
+    """Spell a word as that version of the "words" tokenizer does."""
+    lowered = _cleaned(text, version).lower()
+    return lowered.replace(DOTTED_I, "i") if version >= 2 else lowered
 
 
 @functools.cache
@@ -143,34 +122,46 @@ def character_table() -> NDArray[np.int64]:
     return _table
 
 
-def _composed_by_kernel(block: bytes, tokenizer: Tokenizer) -> tuple[NDArray[np.uint8], list[list[int]]]:
+def _composed_by_kernel(block: bytes, version: int) -> tuple[NDArray[np.uint8], list[list[int]]]:
     """The text, and the spans of it that the kernel passes on."""
     out, spans = np.empty(len(block) + 8, np.uint8), np.empty((len(block) // 256 + 1, 2), np.int64)
     pairs = _pairs()[1] if _pairs.cache_info().currsize else _NO_PAIRS  # the first mark is Python's
     length, count = _kernels.normalising.compose(
-        np.frombuffer(block, np.uint8), character_table(), pairs, tokenizer.version, out, spans
+        np.frombuffer(block, np.uint8), character_table(), pairs, version, out, spans
     )
     return out[:length], spans[:count].tolist()
 
 
-def normalised(block: bytes, tokenizer: Tokenizer, *, lower: bool) -> NDArray[np.uint8]:
+def normalised(block: bytes, version: int, *, lower: bool) -> NDArray[np.uint8]:
     """Ready for the character table to lower-case. Python settles what the kernel passes on."""
     if block.isascii():
         return np.frombuffer(block, np.uint8)
-    out, spans = _composed_by_kernel(block, tokenizer)
+    out, spans = _composed_by_kernel(block, version)
     if sum(stop - start for start, stop in spans) > _SAMPLE_BYTES:  # likely a script that is new to the table
         sample = b"".join(out.data[start:stop] for start, stop in spans)[:_SAMPLE_BYTES].decode(
             errors="ignore"
         )
         _learn(sample + composed(sample))
-        out, spans = _composed_by_kernel(block, tokenizer)
+        out, spans = _composed_by_kernel(block, version)
     pieces: list[Any] = []
     done = 0
     for start, stop in spans:
         raw = str(out.data[start:stop], "utf-8")
-        cased = _cleaned(raw, tokenizer)
-        text = fold(cased, tokenizer) if lower else cased
+        cased = _cleaned(raw, version)
+        text = folded(cased, version) if lower else cased
         _learn(raw + cased + text)
         pieces += [out[done:start], np.frombuffer(text.encode(), np.uint8)]
         done = stop
     return np.concatenate([*pieces, out[done:]]) if pieces else out
+
+
+def __getattr__(name: str) -> Any:  # SHIM
+    from importlib import import_module
+
+    if name == "fold":
+        words = import_module("fastemb._tokens.word_tokenizer").WORDS
+        return lambda text, tokenizer=None: (tokenizer or words).lenient.fold(text)
+    modules = {"Tokenizer": "splitting", "WHITESPACE": "plain_tokenizers"}
+    if name not in modules:
+        raise AttributeError(name)
+    return getattr(import_module(f"fastemb._tokens.{modules[name]}"), name)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.words import pack_words
-from fastemb._tokens.tokenizer import Tokens
+from fastemb._tokens.splitting import Tokens
 
 Keys = NDArray[np.int64]
 

@@ -11,7 +11,7 @@ from fastemb import _kernels
 from fastemb._base.errors import DataError
 from fastemb._base.machine import require_memory
 from fastemb._base.words import pack_words
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, Tokens
+from fastemb._tokens.splitting import MAX_TOKEN_BYTES, Tokens
 from fastemb._tokens.vocabulary import vocabulary_order
 
 MAX_DISTINCT_WORDS = 100_000_000

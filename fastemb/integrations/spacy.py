@@ -7,6 +7,7 @@ import numpy as np
 from fastemb._base.errors import ArgumentTypeError, DataError, needs_extra
 from fastemb._formats.vector_rows import is_utf8
 from fastemb._models.vectors import Vectors, require_dense, warn_if_ngrams_are_lost
+from fastemb._tokens.tokenizer import tokenizer_of
 
 with needs_extra("spacy"):
     import spacy.vectors
@@ -40,7 +41,8 @@ def to_spacy(vectors: Vectors, vocab: Any = None) -> Any:
     if unfit:
         raise DataError(f"spaCy cannot hold the word {unfit[0]!r}; leave it out with Vectors.subset")
     warn_if_ngrams_are_lost(vectors, "to_spacy")
-    folds = vectors.tokenizer == "words"
+    tokenizer = tokenizer_of(vectors)
+    folds = tokenizer is not None and not tokenizer.takes_prepared_text
     table = spacy.vectors.Vectors(
         strings=vocab.strings, data=np.array(vectors.matrix), attr="LOWER" if folds else "ORTH"
     )

@@ -13,8 +13,7 @@ import fastemb as fe
 from fastemb import _kernels
 from fastemb._input import archives
 from fastemb._tokens import word_table
-from fastemb._tokens.characters import WORDS
-from fastemb._tokens.tokenizer import tokenize
+from fastemb._tokens.word_tokenizer import WORDS
 from tests import naive
 from tests.samples import text_of, zipf_lines
 
@@ -207,7 +206,7 @@ def test_stated_limits(monkeypatch):
 def test_counts_go_past_32_bits():
     table = word_table.WordTable(["a"])
     table.counts[0] = 2**32 - 1
-    table.add(table.look_up(tokenize(b"a a\n", WORDS)))
+    table.add(table.look_up(WORDS.split(b"a a\n")))
     assert table.counts.tolist() == [2**32 + 1]
     assert table.ids(["b"])[0] == _kernels.word_table.MISSING
 

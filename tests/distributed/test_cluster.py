@@ -18,7 +18,7 @@ from fastemb._counts.cooccurrence import cells_of
 from fastemb._input import archives
 from fastemb._input.options import FileOptions
 from fastemb._input.sources import open_source
-from fastemb._tokens.characters import WORDS
+from fastemb._tokens.word_tokenizer import WORDS
 from fastemb.distributed._shards import _divide
 from tests.samples import knows_the_topics
 

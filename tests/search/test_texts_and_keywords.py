@@ -11,7 +11,7 @@ import fastemb as fe
 from fastemb._base.words import pack_words
 from fastemb._search import ranking
 from fastemb._search.postings import keys_of
-from fastemb._tokens.tokenizer import Tokens
+from fastemb._tokens.splitting import Tokens
 from tests import naive
 from tests.samples import SAVED
 

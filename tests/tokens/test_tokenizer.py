@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import fastemb as fe
 from fastemb._tokens import characters
-from fastemb._tokens.characters import WORDS, Tokenizer
-from fastemb._tokens.tokenizer import split_text
+from fastemb._tokens.word_tokenizer import WORDS, WordTokenizer
 from tests import naive
 from tests.samples import text_of
 
@@ -96,23 +95,23 @@ COMBINING += "\u200d\ufb01\ufb2a\r"
 @given(st.text(st.sampled_from(COMBINING), max_size=14))
 def test_composing_in_the_kernel_agrees_with_unicodedata(text):
     for _ in range(2):  # the first pass may only teach it the characters
-        assert split_text(text, WORDS) == naive.words(text)
-        assert split_text(text, Tokenizer("words", 2)) == naive.second_words(text)
-        assert split_text(text, Tokenizer("words", 1)) == naive.first_words(text)
+        assert WORDS.split_text(text) == naive.words(text)
+        assert WordTokenizer(2).split_text(text) == naive.second_words(text)
+        assert WordTokenizer(1).split_text(text) == naive.first_words(text)
 
 
 def test_every_decomposed_character():
     decomposed = {unicodedata.normalize("NFD", chr(point)) for point in range(0x80, 0xD800)}
     text = (" " * 300).join(sorted(parts for parts in decomposed if len(parts) > 1))
-    assert split_text(text, WORDS) == naive.words(text)
+    assert WORDS.split_text(text) == naive.words(text)
 
 
 @pytest.mark.parametrize("text", ["हिन्दी में लड़का ज़रूर", "tiếng Việt đẹp", "한국어 문장", "ที่นี่ น้ำ", "re\xadad"])
 def test_common_scripts_need_no_python(monkeypatch, text):
     decomposed = unicodedata.normalize("NFD", text)
-    assert split_text(decomposed, WORDS) == naive.words(text)
+    assert WORDS.split_text(decomposed) == naive.words(text)
     monkeypatch.setattr(characters, "_cleaned", None)
-    assert split_text(decomposed, WORDS) == naive.words(text)
+    assert WORDS.split_text(decomposed) == naive.words(text)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +127,7 @@ def test_common_scripts_need_no_python(monkeypatch, text):
     ],
 )
 def test_invisible_characters(text, tokens):
-    assert split_text(text, WORDS) == tokens
+    assert WORDS.split_text(text) == tokens
 
 
 def test_long_runs_of_marks_reach_unicodedata_in_order(monkeypatch):
