@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from fastemb._kernels import jit, key_table, sampling, walks  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, gradients, sparse  # noqa: F401
     from fastemb._kernels.internals import settings  # noqa: F401
-    from fastemb._kernels.queries import analogies, keywords, pooling, row_sums  # noqa: F401
+    from fastemb._kernels.queries import analogies, keywords, pooling, row_sums, units  # noqa: F401
     from fastemb._kernels.reading import (  # noqa: F401
         cells,
         decimals,
         ngrams,
         normalising,
         phrases,
+        segments,
         tokens,
         utf8,
         word_table,

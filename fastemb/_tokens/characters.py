@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 from itertools import filterfalse, groupby
 from typing import Any
 
@@ -18,6 +19,14 @@ INVISIBLE = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
+# These are Thai, Lao, Burmese, Khmer, kana and Han, without their punctuation.
+UNSPACED = re.compile(
+    "[\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u0edc-\u0edf\u1000-\u103f\u1050-\u108f\u1780-\u17d3\u17d7\u17dc"
+    "\u3005-\u3007\u3041-\u309a\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
+)
+# Any symbol in the blocks of the emoji counts, also one that is newer than this Python's Unicode.
+_PICTURE = re.compile("[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff]")
 DOTTED_I = "i\u0307"  # what Python makes of the Turkish İ
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
@@ -26,6 +35,8 @@ _SINCE_THE_THIRD = re.compile("\xad\r|[\ufb00-\ufefc]")
 _MANY_MARKS = re.compile(r"[^\w\0-\x7f]{32,}")
 # Letters that NFC may join to the one before: Hangul vowels and finals, and Kirat Rai vowels.
 _COMPOSING_LETTERS = re.compile("[\u1161-\u1175\u11a8-\u11c2\U00016d67\U00016d68]")
+_WORDS_IN_A_SAMPLE = 10_000
+_WORDS_FOR_A_STRAY_ONE = 50
 _SAMPLE_BYTES = 1 << 16
 _NO_PAIRS = np.zeros((1, 2), np.int64)
 # Filled as characters turn up: describing all of Unicode would add a second to every start.
@@ -40,6 +51,12 @@ def ligatures() -> dict[int, str]:
     return {
         point: letters for point, letters in unfolded.items() if " " not in letters and letters != chr(point)
     }
+
+
+def are_common(characters: re.Pattern[str], words: Sequence[str]) -> bool:
+    """Tell whether a vocabulary has more words of these characters than the stray names in any large text."""
+    sample = words[:: len(words) // _WORDS_IN_A_SAMPLE + 1]
+    return _WORDS_FOR_A_STRAY_ONE * sum(1 for word in sample if characters.search(word)) > len(sample)
 
 
 def in_word(character: str) -> bool:
@@ -111,6 +128,10 @@ def _learn(text: str) -> None:
         flags |= bits.INVISIBLE * bool(_INVISIBLE.match(character)) | bits.COMPOSES * composes
         flags |= bits.COMBINES * bool(unicodedata.combining(character))
         flags |= bits.PLAIN * (lower == character and character not in f"_\n{JOINERS}")
+        if in_word(character):
+            flags |= bits.UNSPACED * bool(UNSPACED.match(character)) | bits.DIGIT * character.isdecimal()
+        else:
+            flags |= bits.PICTURE * bool(_PICTURE.match(character))
         _table[ord(character)] = ord(lower[0]) | flags | unicodedata.combining(parts[-1]) << bits.CLASS_SHIFT
 
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._input.token_lists import TOKEN_BREAK, TOKEN_LIST_BREAK
 from fastemb._tokens.splitting import ExportedRules, Tokenizer, Tokens
-from fastemb._tokens.word_tokenizer import WORDS
+from fastemb._tokens.word_tokenizer import WORDS, WordTokenizer
 
+_WORDS_WITHOUT_SEGMENTS = WordTokenizer(3)
 ASCII_SPACE = b" \t\n\r\v\f"
 
 
@@ -22,6 +23,8 @@ def _byte_classes(separators: bytes, line_break: bytes) -> NDArray[np.uint8]:
 
 
 class WhitespaceTokenizer(Tokenizer):
+    """From version 2 on, a raw query in a script without spaces is segmented to find its words."""
+
     name = "whitespace"
     takes_prepared_text = True
     _classes: ClassVar[NDArray[np.uint8]] = _byte_classes(ASCII_SPACE, b"\n")
@@ -36,7 +39,7 @@ class WhitespaceTokenizer(Tokenizer):
 
     @property
     def lenient(self) -> Tokenizer:
-        return WORDS
+        return WORDS if self.version >= 2 else _WORDS_WITHOUT_SEGMENTS
 
     def exported_rules(self, words: Sequence[str]) -> ExportedRules:
         return ExportedRules([], r"[^ \t\n\r\x0B\f]+")
@@ -50,5 +53,5 @@ class ListTokenizer(WhitespaceTokenizer):
     _boundaries = TOKEN_LIST_BREAK + TOKEN_BREAK
 
 
-WHITESPACE = WhitespaceTokenizer(1)
+WHITESPACE = WhitespaceTokenizer(2)
 LISTS = ListTokenizer(1)

@@ -35,10 +35,14 @@ class Tokens(NamedTuple):
 
 
 class ExportedRules(NamedTuple):
-    """Hugging Face's tokenizers apply these `normalizers`, and then take each match of the `pattern`."""
+    """Hugging Face's tokenizers apply these `normalizers`, and then take each match of the `pattern`.
+
+    If those cannot do all that ours does, the `shortcoming` completes a sentence about the format.
+    """
 
     normalizers: list[dict[str, Any]]
     pattern: str
+    shortcoming: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class Tokenizer(ABC):
     @abstractmethod
     def exported_rules(self, words: Sequence[str]) -> ExportedRules:
         """Return the rules that find these words in another library."""
+
+    @property
+    def segments(self) -> bool:
+        """Whether it finds the words of scripts without spaces."""
+        return False
 
     @property
     def finds_words(self) -> bool:  # SHIM

@@ -13,12 +13,15 @@ from fastemb._tokens.characters import (
     DOTTED_I,
     INVISIBLE,
     JOINERS,
+    UNSPACED,
+    are_common,
     character_table,
     folded,
     ligatures,
     normalised,
     parts_words,
 )
+from fastemb._tokens.segmenting import last_word_boundary, segmented
 from fastemb._tokens.splitting import ExportedRules, Tokenizer, Tokens
 
 _FIRST_WORD = r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{M}\p{N}]+)*"
@@ -64,7 +67,12 @@ class WordTokenizer(Tokenizer):
         data = normalised(block, self.version, lower=lower)
         tokens = Tokens.room_for(data)
         tables = (_ASCII_FORMS[lower], character_table())
-        return tokens.first(_kernels.tokens.split_words(data, *tables, lower, self.version, *tokens))
+        tokens = tokens.first(_kernels.tokens.split_words(data, *tables, lower, self.version, *tokens))
+        return segmented(tokens) if self.segments and not block.isascii() else tokens
+
+    @property
+    def segments(self) -> bool:
+        return self.version >= 4
 
     def fold(self, word: str) -> str:
         return folded(word, self.version)
@@ -79,7 +87,10 @@ class WordTokenizer(Tokenizer):
             return at_a_space
         text = data.decode("utf-8", "ignore")  # the last character may be incomplete
         separators = filter(parts_words, set(text))
-        return len(text[: max(map(text.rfind, separators), default=0)].encode())
+        cut = max(map(text.rfind, separators), default=0)
+        if not cut and self.segments:
+            cut = last_word_boundary(text)
+        return len(text[:cut].encode())
 
     def exported_rules(self, words: Sequence[str]) -> ExportedRules:
         steps = [{"type": "NFC"}, _replacing(_FINAL_SIGMA, "ς"), {"type": "Lowercase"}]
@@ -91,7 +102,12 @@ class WordTokenizer(Tokenizer):
         characters = map(chr, range(0x800, 0x10000))
         viramas = "".join(mark for mark in characters if combining(mark) == _kernels.tokens.VIRAMA_CLASS)
         steps = [_replacing("\xad(?:\r*\n\r*|\r+)", ""), *_unfolding(words), *steps]
-        return ExportedRules(steps, f"{_SECOND_WORD}(?:(?<=[{viramas}])\u200d)?")
+        return ExportedRules(steps, f"{_SECOND_WORD}(?:(?<=[{viramas}])\u200d)?", self._shortcoming(words))
+
+    def _shortcoming(self, words: Sequence[str]) -> str | None:
+        if not self.segments or not are_common(UNSPACED, words):
+            return None
+        return "cannot find the words of Chinese, Japanese or Thai, so texts need spaces between those words"
 
 
-WORDS = WordTokenizer(3)
+WORDS = WordTokenizer(4)

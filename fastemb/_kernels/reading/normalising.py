@@ -17,6 +17,9 @@ COMBINES = 1 << 25  # its combining class is not 0
 COMPOSES = 1 << 26  # it is the second of some pair
 KNOWN = 1 << 27
 PLAIN = 1 << 28  # it is its own lower case, and neither joins words nor ends a line
+UNSPACED = 1 << 29  # a letter of a script that is written without spaces
+PICTURE = 1 << 30  # an emoji, or another such symbol
+DIGIT = 1 << 31
 CLASS_SHIFT = 32  # above that stands the combining class of the last part of its decomposition
 HIGH_BITS = ~0x7F7F_7F7F_7F7F_7F7F
 
