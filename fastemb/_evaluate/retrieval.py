@@ -11,8 +11,9 @@ from fastemb._evaluate.collections import JudgedQueries, LabelledTexts
 from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
 from fastemb._input.sources import open_source
 from fastemb._search.index import contents_of
-from fastemb._search.queries import vectors_and_keys
+from fastemb._search.queries import vectors_and_terms
 from fastemb._search.ranking import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
+from fastemb._search.terms import WordTerms
 from fastemb._sentences.digests import LEARNED_LABELS, digests_of_texts
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
 
@@ -65,7 +66,7 @@ def _scored(
     """A ranking has one hit to spare, as that may be the query itself."""
     contents = contents_of(encoder.index(iter(texts), keywords=True, threads=threads))
     asked = open_source([queries[query] for query in chosen])
-    vectors, keys = vectors_and_keys(encoding_of(encoder), asked, threads)
+    vectors, keys = vectors_and_terms(encoding_of(encoder), WordTerms("english"), asked, threads)
     rankings = {
         "cosine": by_cosine(contents, vectors, DEPTH + 1, None, threads),
         "bm25": by_keywords(contents, keys, DEPTH + 1, threads),

@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from fastemb._base.errors import ArgumentTypeError, DataError
+from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, OptionError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import switch
 from fastemb._base.resources import Resources
@@ -12,12 +12,14 @@ from fastemb._input.options import DocumentOptions, Field
 from fastemb._input.other_columns import ValueColumn
 from fastemb._input.sources import Source
 from fastemb._input.stream import Stream
+from fastemb._search.folding import DEFAULT_LANGUAGE, checked_language
 from fastemb._search.ids import GivenIds
-from fastemb._search.incoming import Incoming, Keeping, encode_for_index
+from fastemb._search.incoming import Encoded, Incoming, Keeping, encode_for_index
 from fastemb._search.index import SentenceIndex
 from fastemb._search.index_file import IndexSettings
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import Contents
+from fastemb._search.terms import WordTerms
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, use_for_indexing
 from fastemb._sentences.pooler import sentence_blocks
 
@@ -35,6 +37,7 @@ def build_index(
     encoder: SentenceEncoder | None = None,
     keep_texts: bool | None = None,
     keywords: bool | None = None,
+    language: str | None = DEFAULT_LANGUAGE,
     **others: Unpack[LearningKeywords],
 ) -> SentenceIndex:
     """Make a searchable index of texts in one call, by training an encoder on them and encoding them.
@@ -50,6 +53,8 @@ def build_index(
             given.
         keywords: Whether the index also ranks by keywords (BM25). By default it does, unless `encoder` is
             given.
+        language: The language by which keywords are stemmed, such as "german". The default is "english", and
+            None stems nothing.
 
     Keyword Args:
         dim: As in `train_encoder`.
@@ -74,8 +79,21 @@ def build_index(
     owns_encoder = encoder is None
     has_texts = owns_encoder if keep_texts is None else switch("keep_texts", keep_texts)
     has_keywords = owns_encoder if keywords is None else switch("keywords", keywords)
-    keeping = Keeping(has_texts, postings=has_keywords or owns_encoder)
+    language = checked_language(language)
+    if not has_keywords and language != DEFAULT_LANGUAGE:
+        raise OptionError(f"{OPTION.language} cannot be used here: it goes with {OPTION.keywords}")
     id_column = None if id_field is None else ValueColumn("id_field", id_field)
+    settings = IndexSettings(
+        owns_encoder=owns_encoder,
+        field=vocabulary.field,
+        id_field=id_column.field if id_column else None,
+        word_terms=WordTerms(language) if has_keywords else None,
+    )
+
+    def encoded_by(encoder: SentenceEncoder, stream: Stream, resources: Resources) -> Encoded:
+        encoding = encoding_of(encoder)
+        terms = settings.term_rules(encoding) if has_keywords or owns_encoder else None
+        return encode_for_index(encoding, stream, Keeping(has_texts, terms), resources)
 
     if encoder is None:
         incoming = Incoming(texts, ids, id_column, vocabulary, vocabulary.splitter)
@@ -85,11 +103,11 @@ def build_index(
         text_ids = incoming.ids(len(held), lambda row: bool(held.line(row).strip()))
         resources = resources.share(0.75)
         encoder = learn_encoder(Stream(name, held.blocks()), Guidance(), options, vocabulary, resources)
-        encoded = encode_for_index(encoding_of(encoder), Stream(name, held.blocks()), keeping, resources)
+        encoded = encoded_by(encoder, Stream(name, held.blocks()), resources)
     else:
         _require_given_encoder(encoder, options, vocabulary)
         incoming = Incoming(texts, ids, id_column, vocabulary, encoding_of(encoder).tokenizer)
-        encoded = encode_for_index(encoding_of(encoder), incoming.stream, keeping, resources)
+        encoded = encoded_by(encoder, incoming.stream, resources)
         text_ids = incoming.ids(len(encoded.matrix), encoded.has_vector)
 
     part = encoded.with_ids(text_ids)
@@ -99,7 +117,7 @@ def build_index(
     return SentenceIndex(
         _encoder=encoder,
         _contents=Contents.of(part, next_number, has_keywords=has_keywords),
-        _settings=IndexSettings(owns_encoder, vocabulary.field, id_column.field if id_column else None),
+        _settings=settings,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,9 @@ from fastemb._models.lengths import unit_rows
 from fastemb._search.ids import GivenIds, id_array
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import IdArray, Part
-from fastemb._search.postings import Postings, Terms
+from fastemb._search.postings import Postings
+from fastemb._search.postings_builder import PostingsBuilder
+from fastemb._search.terms import TermRules
 from fastemb._sentences.encoding import Encoding
 from fastemb._tokens.splitting import Tokenizer
 
@@ -33,7 +36,7 @@ class Keeping(NamedTuple):
     """An index may hold these beside its vectors."""
 
     texts: bool
-    postings: bool
+    terms: TermRules | None
 
 
 class TextIds(NamedTuple):
@@ -113,25 +116,22 @@ class Encoded(NamedTuple):
 
 def encode_for_index(encoding: Encoding, stream: Stream, keeping: Keeping, resources: Resources) -> Encoded:
     budget = resources.budget.share(0.25)
-    postings: list[Postings] = []
+    with ExitStack() as held:
+        kept = held.enter_context(
+            GrowingArray(np.float32, resources.budget.share(0.5 if any(keeping) else 1))
+        )
+        builder = keeping.terms and held.enter_context(PostingsBuilder(keeping.terms, budget))
+        encoded = held.enter_context(encoding.blocks(stream, resources.pace))
 
-    def lines() -> Iterator[bytes]:
-        """Encode the texts, and pass them on."""
-        for block, rows in encoded:
-            kept.append(unit_rows(rows))
-            plain = stream.as_plain_lines(block.data) if any(keeping) else b""
-            if keeping.postings:
-                postings.append(Postings.of(Terms.of(plain, encoding.tokenizer)))
-            yield plain if keeping.texts else b""
+        def lines() -> Iterator[bytes]:
+            """Encode the texts, and pass them on."""
+            for block, rows in encoded:
+                kept.append(unit_rows(rows))
+                plain = stream.as_plain_lines(block.data) if any(keeping) else b""
+                if builder:
+                    builder.add(plain)
+                yield plain if keeping.texts else b""
 
-    with (
-        GrowingArray(np.float32, resources.budget.share(0.5 if any(keeping) else 1)) as kept,
-        encoding.blocks(stream, resources.pace) as encoded,
-    ):
         texts = KeptTexts.of(lines(), budget)
         matrix = kept.finish().reshape(-1, encoding.pooler.rows.shape[1])
-    return Encoded(
-        matrix,
-        texts if keeping.texts else None,
-        Postings.joined(postings, budget) if keeping.postings else None,
-    )
+        return Encoded(matrix, texts if keeping.texts else None, builder.finish() if builder else None)

@@ -26,6 +26,7 @@ from fastemb._search.parts import Contents, IdArray, Ids, Part
 from fastemb._search.queries import Queries, find_rows
 from fastemb._search.results import Duplicate, Group, Hit
 from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
+from fastemb._search.terms import TermRules
 from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of, read_encoder
 from fastemb._sentences.encoder_options import IndexingKeywords
 
@@ -75,7 +76,7 @@ class SentenceIndex(Saveable):
         # This waits until the encoder is handed out, so a text that is removed and added again loses nothing.
         with _change_lock:
             if self._has_words_to_forget:
-                self._encoder = without_removed_words(self._encoder, self._contents)
+                self._encoder = without_removed_words(self._encoder, self._contents, self._term_rules)
                 self._has_words_to_forget = False
             return self._encoder
 
@@ -101,6 +102,15 @@ class SentenceIndex(Saveable):
     def has_keywords(self) -> bool:
         """Whether the index also ranks by keywords."""
         return self._contents.has_keywords
+
+    @property
+    def language(self) -> str | None:
+        """The language by which the keywords are stemmed, or None if they are not."""
+        return self._settings.word_terms.language if self._settings.word_terms else None
+
+    @property
+    def _term_rules(self) -> TermRules:
+        return self._settings.term_rules(encoding_of(self._encoder))
 
     def texts(self, id: str | int) -> list[str]:
         """Look up the texts that have an id.
@@ -153,7 +163,8 @@ class SentenceIndex(Saveable):
         encoding = encoding_of(self._encoder)
         reading = NO_FILE_OPTIONS.updated(keywords).inheriting({"field": self._settings.field})
         incoming = Incoming(texts, ids, self._id_column(ids, id_field), reading, encoding.tokenizer)
-        keeping = Keeping(self.has_texts, self.has_keywords or self._settings.owns_encoder)
+        has_postings = self.has_keywords or self._settings.owns_encoder
+        keeping = Keeping(self.has_texts, self._term_rules if has_postings else None)
         encoded = encode_for_index(encoding, incoming.stream, keeping, Resources.of(keywords))
         text_ids = incoming.ids(len(encoded.matrix), encoded.has_vector, self._contents.has_string_ids)
         part = encoded.with_ids(text_ids)
@@ -236,6 +247,7 @@ class SentenceIndex(Saveable):
         found = find_rows(
             contents,
             encoding_of(self._encoder),
+            self._term_rules,
             queries,
             NO_FILE_OPTIONS.updated(keywords),
             k=whole("k", k),

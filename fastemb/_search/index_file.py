@@ -9,21 +9,29 @@ from fastemb._input.options import Field, Fields
 from fastemb._input.stream import Places
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
+from fastemb._search.folding import checked_language
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import Contents, IdArray, Part
 from fastemb._search.postings import Postings
+from fastemb._search.terms import TermRules, TokenTerms, WordTerms
+from fastemb._sentences.encoding import Encoding
 
 
 class IndexSettings(NamedTuple):
     """An index remembers how it was built.
 
     If it `owns_encoder`, it has trained that on its own texts, and keeps postings to tell which words of the
-    encoder they still have. `field` and `id_field` are those that its builder was given.
+    encoder they still have. `field` and `id_field` are those that its builder was given. Without
+    `word_terms`, its terms are the encoder's tokens.
     """
 
     owns_encoder: bool = False
     field: Fields = None
     id_field: Field = None
+    word_terms: WordTerms | None = None
+
+    def term_rules(self, encoding: Encoding) -> TermRules:
+        return self.word_terms or TokenTerms(encoding.tokenizer)
 
 
 def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOptions]:
@@ -50,9 +58,13 @@ def saved_contents(contents: Contents, settings: IndexSettings) -> tuple[Tensors
         fields["has_texts"] = True
     if contents.has_keywords or settings.owns_encoder:
         tensors |= every.keywords.tensors()
+        fields |= every.keywords.fields()
     if contents.has_keywords:
         fields["has_keywords"] = True
-    return tensors, fields | settings._asdict()
+    if settings.word_terms:
+        fields["language"] = settings.word_terms.language
+    own = {"owns_encoder": settings.owns_encoder, "field": settings.field, "id_field": settings.id_field}
+    return tensors, fields | own
 
 
 def _read_ids(file: Container, rows: int) -> tuple[IdArray | Places, int | None]:
@@ -93,6 +105,10 @@ def read_settings(file: Container) -> IndexSettings | None:
     if owns_encoder is None:
         return None
     field = file.field("field", str | int | list | None)
+    language = file.optional_field("language", str | None, False)
     return IndexSettings(
-        owns_encoder, tuple(field) if isinstance(field, list) else field, file.field("id_field", Field)
+        owns_encoder=owns_encoder,
+        field=tuple(field) if isinstance(field, list) else field,
+        id_field=file.field("id_field", Field),
+        word_terms=None if language is False else WordTerms(checked_language(language)),
     )

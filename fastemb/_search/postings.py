@@ -1,38 +1,28 @@
-"""For each token, the texts that have it. A token is known by a 64-bit hash, so parts share no vocabulary."""
+"""Postings list the texts that have each term. A term is known by its key, so parts share no vocabulary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.cached import cached
 from fastemb._base.errors import DataError
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.spill import Budget
 from fastemb._counts.sparse_rows import balanced_spans, offsets_of
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
-from fastemb._tokens.keys import Keys, keys_of
-from fastemb._tokens.splitting import Tokenizer
+from fastemb._tokens.keys import Keys
 
-_MOST_COUNT = 255  # BM25 has long stopped growing there
 _ENTRIES_AT_ONCE = 1 << 20
 
 
-class Terms(NamedTuple):
-    """The tokens of some texts, back to back, and how many each text has."""
-
-    keys: Keys
-    lengths: NDArray[np.int32]
-
-    @classmethod
-    def of(cls, lines: bytes, tokenizer: Tokenizer) -> Self:
-        tokens = tokenizer.split(lines)
-        is_line_end = np.diff(tokens.offsets) == 0
-        lengths = np.diff(np.flatnonzero(is_line_end), prepend=-1) - 1
-        return cls(keys_of(tokens)[~is_line_end], lengths.astype(np.int32))
+def as_byte_rows(counts: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return counts of either type as kernels take them, with a row of bytes for each."""
+    return counts.view(np.uint8).reshape(len(counts), counts.itemsize)
 
 
 @with_checked_arrays("rows", "counts")
@@ -43,18 +33,8 @@ class Postings:
     terms: Keys  # in order
     offsets: NDArray[np.int64]
     rows: NDArray[np.int32]
-    counts: NDArray[np.uint8]
+    counts: NDArray[Any]  # uint8, or int32 if one is too large for that
     lengths: NDArray[np.int32]
-
-    @classmethod
-    def of(cls, found: Terms) -> Self:
-        size = max(1, len(found.lengths))
-        terms, numbers = np.unique(found.keys, return_inverse=True)
-        owners = np.repeat(np.arange(len(found.lengths)), found.lengths)
-        pairs, counts = np.unique(numbers * size + owners, return_counts=True)
-        offsets = offsets_of(np.bincount(pairs // size, minlength=len(terms)))
-        capped = np.minimum(counts, _MOST_COUNT).astype(np.uint8)
-        return cls(terms, offsets, (pairs % size).astype(np.int32), capped, found.lengths)
 
     @cached
     def _is_sound(self) -> bool:
@@ -98,8 +78,9 @@ class Postings:
         for part, own in zip(parts, places, strict=True):
             sizes[own] += np.diff(part.offsets)
         offsets = offsets_of(sizes)
+        count_type = np.result_type(np.uint8, *(part.counts.dtype for part in parts))
         rows = budget.share(0.8).allocate(int(offsets[-1]), np.int32, "the keywords")
-        counts = budget.share(0.2).allocate(int(offsets[-1]), np.uint8, "the keywords")
+        counts = budget.share(0.2).allocate(int(offsets[-1]), count_type, "the keywords")
         cursors = offsets[:-1].copy()
         first_row = 0
         for part, own in zip(parts, places, strict=True):
@@ -123,11 +104,15 @@ class Postings:
             for name in ("terms", "offsets", "rows", "counts", "lengths")
         }
 
+    def fields(self) -> SavedOptions:
+        return {} if self.counts.dtype == np.uint8 else {"has_large_counts": True}
+
     @classmethod
     def read(cls, file: Container, texts: int) -> Self:
         terms = file.tensor("keywords.terms", np.int64, None)
         rows = file.large_tensor("keywords.rows", np.int32, None)
-        counts = file.large_tensor("keywords.counts", np.uint8, len(rows))
+        has_large_counts = file.optional_field("has_large_counts", bool, False)
+        counts = file.large_tensor("keywords.counts", np.int32 if has_large_counts else np.uint8, len(rows))
         lengths = file.tensor("keywords.lengths", np.int32, texts)
         file.check(
             (terms[1:] > terms[:-1]).all() and lengths.min(initial=0) >= 0, "its keywords are out of order"

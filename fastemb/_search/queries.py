@@ -14,10 +14,9 @@ from fastemb._input.options import DocumentOptions
 from fastemb._input.sources import Source, open_source
 from fastemb._input.stream import Stream
 from fastemb._search.parts import Contents, IdArray
-from fastemb._search.postings import Terms
 from fastemb._search.ranking import KEYWORD_WEIGHT, Found, by_both, by_cosine
+from fastemb._search.terms import QueryTerms, TermRules
 from fastemb._sentences.encoding import Encoding
-from fastemb._tokens.keys import Keys
 
 Queries = Source | NDArray[np.floating]
 
@@ -36,23 +35,22 @@ def _given_vectors(queries: Any, dim: int) -> NDArray[np.float32] | None:
     return None
 
 
-def vectors_and_keys(
-    encoding: Encoding, queries: Stream, threads: int | None
-) -> tuple[NDArray[np.float32], list[Keys]]:
-    """Return each query's vector, and the keys of its tokens."""
+def vectors_and_terms(
+    encoding: Encoding, rules: TermRules, queries: Stream, threads: int | None
+) -> tuple[NDArray[np.float32], list[QueryTerms]]:
     vectors = [encoding.pooler.empty(0)]
-    keys: list[Keys] = []
+    terms: list[QueryTerms] = []
     with encoding.blocks(queries, Pace(thread_count(threads))) as encoded:
         for block, rows in encoded:
-            terms = Terms.of(queries.as_plain_lines(block.data), encoding.tokenizer)
             vectors.append(rows)
-            keys += np.split(terms.keys, np.cumsum(terms.lengths[:-1]))
-    return np.concatenate(vectors), keys
+            terms += rules.of_queries(queries.as_plain_lines(block.data))
+    return np.concatenate(vectors), terms
 
 
 def find_rows(
     contents: Contents,
     encoding: Encoding,
+    rules: TermRules,
     queries: Any,
     reading: DocumentOptions,
     *,
@@ -70,6 +68,6 @@ def find_rows(
     if not contents.has_keywords:
         refuse({"keyword_weight": keyword_weight or None}, f"this index was made without {OPTION.keywords}")
     elif weight and contents.parts:
-        vectors, keys = vectors_and_keys(encoding, open_source(queries, reading), threads)
-        return by_both(contents, vectors, keys, weight, k, among, threads)
+        vectors, terms = vectors_and_terms(encoding, rules, open_source(queries, reading), threads)
+        return by_both(contents, vectors, terms, weight, k, among, threads)
     return by_cosine(contents, encoding.encode(queries, reading, threads), k, among, threads)

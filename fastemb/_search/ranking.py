@@ -11,7 +11,8 @@ from fastemb import _kernels
 from fastemb._base.threads import blas_threads, ordered_map, spans, thread_count
 from fastemb._models.lengths import unit_rows
 from fastemb._search.parts import Contents, IdArray
-from fastemb._tokens.keys import Keys
+from fastemb._search.postings import as_byte_rows
+from fastemb._search.terms import QueryTerms
 
 KEYWORD_WEIGHT = 0.5
 _SATURATION = 1.5  # BM25's k1
@@ -46,9 +47,9 @@ def by_cosine(
     return [Found(best[query, :count], cosines[query, :count]) for query, count in enumerate(counts)]
 
 
-def _bm25(contents: Contents, query: Keys) -> Scores:
+def _bm25(contents: Contents, query: QueryTerms) -> Scores:
     """As in Lucene. Removed texts score 0, and count nowhere."""
-    terms, repeats = np.unique(query, return_counts=True)
+    terms, repeats = query
     texts = sum(part.size for part in contents.parts)
     mean_length = sum(part.tokens for part in contents.parts) / texts
     scores = np.zeros(contents.row_count, np.float32)
@@ -63,7 +64,7 @@ def _bm25(contents: Contents, query: Keys) -> Scores:
         postings = part.keywords
         for entry, weight in zip(own, weights, strict=True):
             if entry.start < entry.stop:
-                matches = (postings.rows[entry], postings.counts[entry], postings.lengths)
+                matches = (postings.rows[entry], as_byte_rows(postings.counts[entry]), postings.lengths)
                 _kernels.keywords.add_matches(*matches, weight, floor, slope, scores[span])
         scores[span][part.removed_rows] = 0
     return scores
@@ -104,7 +105,9 @@ def _each_query(
         return [found for part in parts for found in part]
 
 
-def by_keywords(contents: Contents, queries: Sequence[Keys], k: int, threads: int | None) -> list[Found]:
+def by_keywords(
+    contents: Contents, queries: Sequence[QueryTerms], k: int, threads: int | None
+) -> list[Found]:
     def rank(some: slice) -> Iterator[Found]:
         for query in queries[some]:
             scores = _bm25(contents, query)
@@ -130,7 +133,7 @@ def _cosines(contents: Contents, vectors: NDArray[np.float32]) -> NDArray[np.flo
 def by_both(
     contents: Contents,
     vectors: NDArray[np.float32],
-    queries: Sequence[Keys],
+    queries: Sequence[QueryTerms],
     weight: float,
     k: int,
     among: IdArray | None,
@@ -141,7 +144,7 @@ def by_both(
     hidden = np.concatenate([span.start + part.hidden_rows for part, span in contents.with_spans()])
     allowed = None if among is None else contents.rows_of(among)
 
-    def mixed(scores: Scores, query: Keys, has_vector: bool) -> Found:
+    def mixed(scores: Scores, query: QueryTerms, has_vector: bool) -> Found:
         matches = _bm25(contents, query)
         spreads = _spread(scores, texts), _spread(matches, texts)
         if min(spreads) > _LEAST_SPREAD:

@@ -2,9 +2,23 @@
 
 import numpy as np
 
-from fastemb._kernels.arrays import Bytes, Ints, Longs, OutFloats, OutLongs
-from fastemb._kernels.jit import kernel
+from fastemb._kernels.arrays import (
+    ByteRows,
+    Bytes,
+    IntRows,
+    Ints,
+    Longs,
+    OutByteRows,
+    OutFloats,
+    OutInts,
+    OutLongRows,
+    OutLongs,
+)
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import subkey
+
+TEXTS, LATEST = range(2)
+OutEntries = tuple[OutInts, OutInts, OutInts]  # terms, their counts, and how many entries each text has
 
 
 @kernel
@@ -21,15 +35,72 @@ def hash_tokens(text: Bytes, offsets: Longs, keys: OutLongs) -> None:
 
 
 @kernel
-def add_matches(
-    rows: Ints, counts: Bytes, lengths: Ints, weight: float, floor: float, slope: float, scores: OutFloats
-) -> None:
-    """Add `weight` × the saturated count of one term to the score of each text at `rows`.
+def count_terms(
+    units: Ints, ends: Longs, terms_of_units: IntRows, first: int, tallies: OutLongRows, out: OutEntries
+) -> int:
+    """List each text's distinct terms with their counts, and return the number of these entries.
 
-    `counts` says how many times each of those texts has the term.
+    The texts' `units` end at `ends`, and each has some terms, with −1 for none. Entries are numbered from
+    `first` on. `tallies` has each term's number of texts, and the number of its latest entry plus 1.
     """
+    terms, counts, sizes = out
+    count = start = 0
+    for text in range(len(ends)):
+        own_first = count
+        for i in range(start, ends[text]):
+            for place in range(terms_of_units.shape[1]):
+                term = terms_of_units[np.uint64(units[np.uint64(i)]), place]
+                if term < 0:
+                    break
+                entry = tallies[np.uint64(term), LATEST] - 1 - first
+                if entry >= own_first:
+                    counts[np.uint64(entry)] += 1
+                    continue
+                terms[np.uint64(count)] = term
+                counts[np.uint64(count)] = 1
+                count += 1
+                tallies[np.uint64(term), LATEST] = first + count
+                tallies[np.uint64(term), TEXTS] += 1
+        sizes[text] = count - own_first
+        start = ends[text]
+    return count
+
+
+@kernel
+def sort_by_term(
+    entries: tuple[Ints, Ints, Ints], first_row: int, cursors: OutLongs, rows: OutInts, counts: OutByteRows
+) -> None:
+    """Move the `entries` of `count_terms` to their terms' cursors. `counts` has a row of bytes for each."""
+    terms, own_counts, sizes = entries
+    i = 0
+    for text in range(len(sizes)):
+        for _ in range(sizes[text]):
+            term = np.uint64(terms[np.uint64(i)])
+            place = np.uint64(cursors[term])
+            cursors[term] += 1
+            rows[place] = first_row + text
+            for byte in range(counts.shape[1]):
+                counts[place, byte] = own_counts[np.uint64(i)] >> 8 * byte
+            i += 1
+
+
+@helper
+def count_at(counts: ByteRows, entry: int) -> np.float32:
+    """Return a count that is stored in one byte or in four."""
+    row = np.uint64(entry)
+    count = np.int64(counts[row, 0])
+    if counts.shape[1] > 1:
+        count |= counts[row, 1] << 8 | counts[row, 2] << 16 | counts[row, 3] << 24
+    return np.float32(count)
+
+
+@kernel
+def add_matches(
+    rows: Ints, counts: ByteRows, lengths: Ints, weight: float, floor: float, slope: float, scores: OutFloats
+) -> None:
+    """Add weight × its saturated count to the score of each text at `rows`, which has one term."""
     for i in range(len(rows)):
         row = np.uint64(rows[i])
-        count = np.float32(counts[i])
+        count = count_at(counts, i)
         half_way = np.float32(floor) + np.float32(slope) * np.float32(lengths[row])
         scores[row] += np.float32(weight) * count / (count + half_way)

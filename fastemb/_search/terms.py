@@ -1,0 +1,189 @@
+"""A text is searched by its terms. Each of its units, such as a word, has a few of them."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.words import pack_words
+from fastemb._input.decoding import count_lines
+from fastemb._search.folding import in_plain_letters, stemmer_for
+from fastemb._tokens.characters import character_table, normalised
+from fastemb._tokens.keys import Keys, keys_of
+from fastemb._tokens.splitting import Tokenizer
+
+NO_TERM = 0
+# A query's exact spelling counts this much beside its stem, which is enough to rank it first.
+_EXACT_WEIGHT = 0.2
+_WEIGHTS_OF_KINDS = np.array([1.0, 0.5, 0.5, 1.0])  # of a word, a part, a compound and a sign
+_UNICODE_RULES = 3  # the version of the word tokenizer whose normal form the keys are made of
+_LONGEST_STEMMED = 100  # characters
+# Half-width kana and wide punctuation must be plain before they can be paired or can join words.
+_OTHER_WIDTHS = re.compile("[\uff03\uff0b\uff0d-\uff0f\uff20\uff3f\uff66-\uff9f]+")
+_GLUE_AFTER_A_LETTER = re.compile(r"[-.'_&/:@=\\\u2019\u2010\u2011\u200c\u200d](?<!\d.)")
+
+
+class Units(NamedTuple):
+    """These are the units of some texts, back to back, with the end of each text's, and each text's length.
+
+    `rows` has the bounds in `data` and the kinds, as the kernel lists them, if the rules need those.
+    """
+
+    keys: Keys
+    ends: NDArray[np.int64]
+    lengths: NDArray[np.int32]
+    data: Any = None
+    rows: Any = None
+
+
+class QueryTerms(NamedTuple):
+    """These are the distinct terms of one query, in the order of their keys, with how much each counts."""
+
+    keys: Keys
+    weights: NDArray[np.float64]
+
+
+class TermRules(ABC):
+    """An index keeps the rules by which its texts became terms, for its queries and for later texts."""
+
+    @abstractmethod
+    def units(self, lines: bytes) -> Units: ...
+
+    @abstractmethod
+    def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
+        """Return a row of terms for each of these units, which is filled up with NO_TERM."""
+
+    @abstractmethod
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
+        """Return how much each term of each unit counts in a query."""
+
+    def spellings(self, units: Units) -> NDArray[np.bool_]:
+        """Tell which units a text has wherever it has their text. Their keys are among its terms."""
+        return np.ones(len(units.keys), np.bool_)
+
+    def of_queries(self, lines: bytes) -> list[QueryTerms]:
+        units = self.units(lines)
+        _, firsts, numbers = np.unique(units.keys, return_index=True, return_inverse=True)
+        terms = self.terms_of(units, firsts)[numbers]
+        weights = self._weights_of(units, terms)
+        queries = []
+        for own in map(slice, [0, *units.ends.tolist()], units.ends.tolist()):
+            is_term = terms[own] != NO_TERM
+            keys, places = np.unique(terms[own][is_term], return_inverse=True)
+            queries.append(
+                QueryTerms(keys, np.bincount(places, weights[own][is_term], len(keys)).astype(float))
+            )
+        return queries
+
+
+@dataclass(frozen=True)
+class TokenTerms(TermRules):
+    """Each token of the encoder is a term, as in the indexes of release 0.3."""
+
+    tokenizer: Tokenizer
+
+    def units(self, lines: bytes) -> Units:
+        tokens = self.tokenizer.split(lines)
+        is_line_end = np.diff(tokens.offsets) == 0
+        lengths = np.diff(np.flatnonzero(is_line_end), prepend=-1) - 1
+        return Units(keys_of(tokens)[~is_line_end], np.cumsum(lengths), lengths.astype(np.int32))
+
+    def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
+        return units.keys[places, None]
+
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
+        return np.ones(terms.shape)
+
+
+def _loose_keys(data: NDArray[np.uint8], spans: NDArray[np.int64]) -> Keys:
+    keys = np.empty(len(spans), np.int64)
+    _kernels.units.hash_loosely(data, character_table(), spans, keys)
+    return keys
+
+
+def _keys_of_stems(stems: list[str]) -> Keys:
+    text = "\n".join(stems)
+    if not text.isascii():
+        normalised(text.encode(), _UNICODE_RULES, lower=False)  # so that the table knows its characters
+    data, offsets = pack_words(stems)
+    return _loose_keys(data, np.column_stack([offsets[:-1], offsets[1:]]))
+
+
+@dataclass(frozen=True)
+class WordTerms(TermRules):
+    """A unit's terms are its exact spelling in lower case, and its stem in plain letters."""
+
+    language: str | None
+
+    def units(self, lines: bytes) -> Units:
+        if b"\xef\xbc" in lines or b"\xef\xbd" in lines or b"\xef\xbe" in lines:
+            lines = _OTHER_WIDTHS.sub(
+                lambda run: unicodedata.normalize("NFKC", run[0]), lines.decode()
+            ).encode()
+        data = normalised(lines, _UNICODE_RULES, lower=False)
+        rows = np.empty((2 * len(data), 4), np.int64)
+        ends = np.empty(count_lines(lines), np.int64)
+        lengths = np.empty(len(ends), np.int32)
+        rows = rows[: _kernels.units.find_units(data, character_table(), rows, ends, lengths)]
+        return Units(rows[:, _kernels.units.KEY].copy(), ends, lengths, data, rows)
+
+    def _stems(self, lines: str) -> tuple[list[str], list[str]]:
+        """Return each line's stem as it is found after folding, and as it is found before.
+
+        The first also matches a query without accents. Only the second suits a stemmer that needs them.
+        """
+
+        def stems(words: list[str]) -> list[str]:
+            is_too_long = max(map(len, words)) > _LONGEST_STEMMED
+            found = stem([word[:_LONGEST_STEMMED] for word in words] if is_too_long else words)
+            return [
+                own if len(word) <= _LONGEST_STEMMED else word for word, own in zip(words, found, strict=True)
+            ]
+
+        stem = stemmer_for(self.language)
+        lower = lines.lower()
+        plain = in_plain_letters(lower)
+        after = stems(_without_glue(plain))
+        if plain == lower or self.language is None:
+            return after, after
+        return after, in_plain_letters("\n".join(stems(_without_glue(lower)))).split("\n")
+
+    def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
+        rows = units.rows[places]
+        terms = np.full((len(rows), 3), NO_TERM, np.int64)
+        terms[:, 0] = units.keys[places]
+        words = np.flatnonzero(rows[:, _kernels.units.KIND] != _kernels.units.SIGN)
+        spans = np.ascontiguousarray(rows[words, _kernels.units.START : _kernels.units.STOP + 1])
+        terms[words, 1] = _loose_keys(units.data, spans)
+
+        chosen = np.empty(len(spans), np.int64)
+        lines = np.empty(int((spans[:, 1] - spans[:, 0]).sum()) + len(spans), np.uint8)
+        count, length = _kernels.units.copy_all_but_codes(units.data, spans, chosen, lines)
+        if count:
+            stemmed = words[chosen[:count]]
+            after, before = self._stems(str(lines.data[: length - 1], "utf-8"))
+            terms[stemmed, 1] = _keys_of_stems(after)
+            if before is not after:
+                others = _keys_of_stems(before)
+                terms[stemmed, 2] = np.where(others == terms[stemmed, 1], NO_TERM, others)
+        return terms
+
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
+        stems = np.count_nonzero(terms[:, 1:], axis=1)
+        weights = np.empty(terms.shape)
+        weights[:, 0] = np.where(stems, _EXACT_WEIGHT, 1)
+        weights[:, 1:] = 1 / np.maximum(stems, 1)[:, None]
+        return weights * _WEIGHTS_OF_KINDS[units.rows[:, _kernels.units.KIND], None]
+
+    def spellings(self, units: Units) -> NDArray[np.bool_]:
+        return units.rows[:, _kernels.units.KIND] != _kernels.units.COMPOUND  # it may be part of a longer one
+
+
+def _without_glue(lines: str) -> list[str]:
+    """Split the lines, and join the words of each compound, so that e-mails has the stem of email."""
+    return _GLUE_AFTER_A_LETTER.sub("", lines).split("\n")
