@@ -1,1 +1,1 @@
-"""Errors, option checks, threads, progress and files: what every other package builds on."""
+"""Every other package builds on these errors, option checks, threads, progress reports and files."""

@@ -1,4 +1,4 @@
-"""Checks of the arrays that callers and files hand in."""
+"""This module checks the arrays that callers and files hand in."""
 
 from typing import Any
 
@@ -27,7 +27,10 @@ def finite_floats(values: object, name: str, ndim: int, width: int | None = None
 
 
 def all_finite(array: NDArray[np.floating]) -> bool:
-    """Without a temporary of the array's size: NaN and infinity show in the extremes."""
+    """Tell whether all values are finite.
+
+    NaN and infinity show in the extremes, so this needs no temporary of the array's size.
+    """
     return array.size == 0 or bool(np.isfinite(array.min()) and np.isfinite(array.max()))
 
 

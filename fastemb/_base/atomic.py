@@ -1,4 +1,4 @@
-"""Writes that either finish or leave the target as it was."""
+"""An atomic write either finishes or leaves the target as it was."""
 
 import errno
 import os
@@ -33,14 +33,17 @@ def as_path(path: object) -> Path:
 
 
 def descriptor_of(path: PathLike) -> int | None:
-    """The open file that a name such as /dev/stdout stands for. Opening that name would empty the file."""
+    """Return the open file that a name such as /dev/stdout stands for.
+
+    Opening that name would empty the file.
+    """
     name = as_path(path).as_posix()
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", name)
     return int(numbered[1]) if numbered else {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}.get(name)
 
 
 def target_of(path: PathLike) -> Path:
-    """We write through a symbolic link, not over it."""
+    """Resolve the path, so that we write through a symbolic link and not over it."""
     return Path(os.path.realpath(as_path(path)))
 
 
@@ -113,7 +116,10 @@ def require_writable(path: PathLike, *, is_replaced: bool = True) -> None:
 
 
 def _copy_access_list(old: Path, new: Path) -> None:
-    """The new file may have inherited one from its folder that the old file does not have."""
+    """Give the new file the access list of the old one.
+
+    The new file may have inherited a list from its folder that the old file does not have.
+    """
     if sys.platform == "linux":
         with suppress(OSError):  # it has none, or the file system knows none
             os.removexattr(new, _ACCESS_LIST)
@@ -131,7 +137,7 @@ def _set_mode(path: Path, mode: int) -> None:
 
 
 def _replace(target: Path, new: Path) -> None:
-    """The new file takes the place of the target, and is readable by nobody who could not read that."""
+    """Put the new file in the target's place, readable by nobody who could not read the target."""
     if target.exists():
         old = target.stat()
         mode = stat.S_IMODE(old.st_mode)
@@ -148,7 +154,10 @@ def _replace(target: Path, new: Path) -> None:
 
 
 def _show(file: Any, terminal: BinaryIO) -> None:
-    """A word may hold an escape sequence, which the terminal must print and not obey."""
+    """Copy a file to the terminal, with its control characters escaped.
+
+    A word may hold an escape sequence, which the terminal must print and not obey.
+    """
     for line in file:
         parts = re.split(r"([\t\n])", line.decode(errors="surrogateescape"))
         parts[::2] = map(printable, parts[::2])

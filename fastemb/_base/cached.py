@@ -1,4 +1,4 @@
-"""A property that is computed once."""
+"""A cached property is computed only once."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class cached(Generic[Value]):
-    """`functools.cached_property` without the lock that it has in Python 3.11.
+    """This is `functools.cached_property` without the lock that it has in Python 3.11.
 
     A child that is forked while another thread holds that lock waits for it forever. Here two threads may
     both compute the value, and both get the one that was stored first.

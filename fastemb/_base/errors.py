@@ -1,4 +1,4 @@
-"""The exceptions and the warning that fastemb raises."""
+"""This module defines the exceptions and the warning that fastemb raises."""
 
 import os
 import warnings
@@ -25,7 +25,7 @@ OPTION = _OptionNames()
 
 
 class _NamesOptions(Exception):
-    """Its message is the last argument. It keeps apart the options that this names."""
+    """This exception remembers which parts of its message, the last argument, are names of options."""
 
     def __init__(self, *arguments: Any) -> None:
         self._parts = arguments[-1].split("\0") if arguments and isinstance(arguments[-1], str) else []
@@ -33,7 +33,7 @@ class _NamesOptions(Exception):
 
 
 def spelled(problem: object, spellings: Mapping[str, str]) -> str:
-    """The message of an error or a warning, with other names for its options, such as their flags."""
+    """Return the message of an error or a warning, with other names for its options, such as their flags."""
     parts = problem._parts if isinstance(problem, _NamesOptions) else []
     if len(parts) < 2:
         return str(problem)
@@ -41,7 +41,7 @@ def spelled(problem: object, spellings: Mapping[str, str]) -> str:
 
 
 class FastembError(_NamesOptions):
-    """The base of every error that input can cause.
+    """Every error that input can cause derives from this class.
 
     Each such error is also the built-in that fits it, such as `ValueError`, `KeyError` or `OSError`, so you
     can catch either.
@@ -49,7 +49,7 @@ class FastembError(_NamesOptions):
 
 
 class FastembWarning(_NamesOptions, UserWarning):
-    """A warning that the work went on, but that something about the input deserves a look."""
+    """The work went on, but something about the input deserves a look."""
 
 
 class DataError(FastembError, ValueError):
@@ -69,7 +69,10 @@ class ArgumentTypeError(FastembError, TypeError, ValueError):
 
 
 class UnknownWordError(FastembError, KeyError):
-    """Looking for close spellings is slow, so it waits until the message is read."""
+    """A word is not in the vocabulary.
+
+    Looking for close spellings is slow, so it waits until the message is read.
+    """
 
     def __init__(self, message: str, hint: Callable[[], str] = str) -> None:
         super().__init__(message)
@@ -146,7 +149,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 @contextmanager
 def warnings_held_back() -> Iterator[list[str]]:
-    """For a pool's thread, from which a warning could not point at the user's line."""
+    """Collect the warnings of this block in a list.
+
+    From a pool's thread, a warning could not point at the user's line.
+    """
     messages: list[str] = []
     token = _held_back.set(messages)
     try:

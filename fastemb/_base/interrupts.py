@@ -1,4 +1,4 @@
-"""Finishing what must be finished, though Ctrl-C may strike the main thread between any two statements."""
+"""This module finishes what must be finished, though Ctrl-C may strike between any two statements."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ _MOST_TRIES = 5  # after that many, the user gets out of a step that hangs
 
 
 def _insist(step: Callable[[], None]) -> None:
-    """Start it again after each Ctrl-C, and raise that afterwards."""
+    """Run the step, start it again after each Ctrl-C, and raise the interruption afterwards."""
     interruption = None
     for _ in range(_MOST_TRIES):
         try:
@@ -24,7 +24,10 @@ def _insist(step: Callable[[], None]) -> None:
 
 
 def followed_by(work: Callable[[], None], last_step: Callable[[], None]) -> None:
-    """A `finally` that a second Ctrl-C cannot cut short. `last_step` must bear being called again."""
+    """Run `work` and then `last_step`, like a `finally` that a second Ctrl-C cannot cut short.
+
+    `last_step` must be safe to call again.
+    """
     try:
         try:
             work()
@@ -35,7 +38,7 @@ def followed_by(work: Callable[[], None], last_step: Callable[[], None]) -> None
 
 
 class Crew:
-    """Threads that all run `work`. Waiting for them takes no lock, which Ctrl-C could leave held.
+    """A crew's threads all run `work`. Waiting for them takes no lock, which Ctrl-C could leave held.
 
     The threads share the work among themselves, so any number of them will do.
     """
@@ -62,7 +65,7 @@ class Crew:
             self._wake_ups.put(None)
 
     def start(self, threads: int) -> None:
-        """As many of them as the system grants."""
+        """Start this many threads, or as many as the system grants."""
         for number in range(threads):
             thread = threading.Thread(target=self._run, args=(number,), name="fastemb", daemon=True)
             try:
@@ -81,7 +84,7 @@ class Crew:
             self._wake_ups.get(timeout=0.1)
 
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Until all have ended, or one has failed. `meanwhile` is called about ten times a second."""
+        """Wait until all threads have ended or one has failed. Call `meanwhile` about ten times a second."""
         while True:
             self._doze()
             has_ended = len(self._ended) == len(self._started)
@@ -92,7 +95,7 @@ class Crew:
             meanwhile()
 
     def dismiss(self) -> None:
-        """No work is under way or will begin after this. The caller has told `work` to stop."""
+        """Wait until no work is under way, and let none begin. The caller must have told `work` to stop."""
         self._is_dismissed = True
         while self._busy:
             self._doze()

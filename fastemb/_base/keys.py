@@ -1,4 +1,4 @@
-"""Random numbers that do not depend on how the work is divided."""
+"""These random numbers do not depend on how the work is divided."""
 
 import hashlib
 
@@ -9,13 +9,16 @@ from fastemb._base.threads import by_rows, spans
 
 
 def random_key(*parts: int | str) -> int:
-    """Unrelated 64-bit keys from a seed and a purpose, such as (seed, "noise", epoch, batch)."""
+    """Derive a 64-bit key from a seed and a purpose, such as (seed, "noise", epoch, batch).
+
+    Different parts give unrelated keys.
+    """
     digest = hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
 def fill_uniformly(matrix: NDArray[np.float32], seed: int, divisor: float, threads: int) -> None:
-    """With values between ±0.5 / divisor."""
+    """Fill the matrix with uniform random values between ±0.5 / divisor."""
 
     def fill(rows: slice) -> None:
         stripe, bits = matrix[rows], np.random.PCG64(seed)

@@ -1,4 +1,4 @@
-"""What this process may use: cores, memory and disk."""
+"""This module finds how many cores, and how much memory and disk, this process may use."""
 
 import errno
 import functools
@@ -29,7 +29,7 @@ def _fields(path: Path) -> list[str]:
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:
-    """This process's cgroups and their parents (v2 and v1), since any of them may hold the limit."""
+    """Yield this process's cgroups and their parents (v2 and v1), since any of them may hold the limit."""
     own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in _fields(_OWN_CGROUPS)]
     for group in {Path(), *own, *(parent for path in own for parent in path.parents)}:
         yield _CGROUP_ROOT / group
@@ -54,7 +54,7 @@ def usable_cores() -> int:
 
 
 def _mappable_bytes() -> float:
-    """What is left under `ulimit -v` and `-d`, which count all that is mapped, libraries too."""
+    """Return what is left under `ulimit -v` and `-d`, which count all that is mapped, libraries too."""
     left = math.inf
     if sys.platform == "linux":
         for kind, field in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
@@ -66,7 +66,7 @@ def _mappable_bytes() -> float:
 
 
 def threads_that_fit(wanted: int) -> int:
-    """Under such a limit, threads may take a quarter of what is left."""
+    """Return how many of the wanted threads fit in a quarter of what `ulimit -v` and `-d` leave."""
     if wanted <= 2:
         return wanted
     return int(min(wanted, max(2, _mappable_bytes() / 4 / _MAPPED_FOR_A_THREAD)))

@@ -1,4 +1,4 @@
-"""Checks of keyword options. Each returns the value as a plain Python object."""
+"""Each of these functions checks a keyword option, and returns its value as a plain Python object."""
 
 import math
 import numbers
@@ -55,12 +55,12 @@ def switch(name: str, value: object) -> bool:
 
 
 def yes_or_no(name: str, value: object) -> bool:
-    """For an option whose flag also has a form with --no-."""
+    """Check a boolean option whose flag also has a form with --no-."""
     return switch(name, value)
 
 
 def unchecked(name: str, value: object) -> object:
-    """For an option that only its user can check, such as a path."""
+    """Accept any value, for an option such as a path that only the code which uses it can check."""
     return value
 
 
@@ -69,7 +69,7 @@ def random_seed(value: object) -> int:
 
 
 def byte_size(value: object) -> int:
-    """Bytes in a `memory` option: a number, or text such as "256MB" or "2GiB"."""
+    """Return the bytes in a `memory` option, which is a number or text such as "256MB" or "2GiB"."""
     if not isinstance(value, str):
         return whole("memory", value, 1, 2**62)
     match = _SIZE.fullmatch(value)
@@ -84,7 +84,7 @@ def describe_size(size: float) -> str:
 
 
 def refuse(options: Mapping[str, object], reason: str) -> None:
-    """None stands for "not given"."""
+    """Refuse those of the options that are given, which means that they are not None."""
     names = [OPTION[name] for name, value in options.items() if value is not None]
     if names:
         raise OptionError(f"{', '.join(names)} cannot be used here: {reason}")

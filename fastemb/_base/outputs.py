@@ -1,4 +1,4 @@
-"""The guards against lost work: what an output may replace."""
+"""These guards against lost work decide what an output may replace."""
 
 import os
 import stat
@@ -53,7 +53,10 @@ def require_replaceable(outputs: Iterable[Output], *, overwrite: bool) -> None:
 
 
 def _identity(path: PathLike) -> object:
-    """Equal for all the names of one file. None for a terminal or a pipe, which cannot be replaced."""
+    """Return a value that is equal for all the names of one file.
+
+    It is None for a terminal or a pipe, which cannot be replaced.
+    """
     descriptor = descriptor_of(path)
     try:
         found = os.stat(path if descriptor is None else descriptor)
@@ -65,7 +68,7 @@ def _identity(path: PathLike) -> object:
 
 
 def require_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """No output is an input or another output, by whatever name."""
+    """Refuse an output that is also an input or another output, by whatever name."""
     written: dict[object, PathLike] = {}
     for path in outputs:
         identity = _identity(path) or os.fspath(path)

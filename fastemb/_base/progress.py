@@ -1,4 +1,4 @@
-"""Progress of long calls: nothing, a bar on stderr, or the caller's callback."""
+"""A long call reports its progress to nobody, to a bar on stderr, or to the caller's callback."""
 
 import sys
 import time
@@ -15,7 +15,7 @@ _open_bars: dict[int, Any] = {}
 
 @dataclass(frozen=True)
 class Progress:
-    """What a `progress` function is called with.
+    """A `progress` function is called with this record.
 
     Attributes:
         stage (str): The name of the work under way.
@@ -40,7 +40,7 @@ def checked_progress(progress: ProgressOption) -> ProgressOption:
 
 
 class Stage:
-    """Reports one stage of the work, always from the caller's thread."""
+    """This reports one stage of the work, always from the caller's thread."""
 
     def __init__(
         self, progress: ProgressOption, name: str, unit: str, total: int | None = None, done: int = 0
@@ -84,7 +84,10 @@ class Stage:
 
 @contextmanager
 def bars_paused(reason: str) -> Iterator[None]:
-    """Every bar shows the reason meanwhile, and leaves the time out of its rate. Any thread may call it."""
+    """Show the reason on every bar during this block, and leave its time out of their rates.
+
+    Any thread may call this.
+    """
     started, bars = time.time(), [*_open_bars.values()]
     for bar in bars:
         bar.set_postfix_str(reason)
@@ -100,7 +103,7 @@ def bars_paused(reason: str) -> Iterator[None]:
 
 
 class HarmlessStream:
-    """Progress is never worth a run, so what a closed, broken or full stream refuses is dropped."""
+    """This wrapper drops what a closed, broken or full stream refuses, as progress is never worth a run."""
 
     def __init__(self, stream: Any) -> None:
         self._stream, self.encoding = stream, getattr(stream, "encoding", None)

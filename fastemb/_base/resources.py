@@ -1,4 +1,4 @@
-"""What a long call may use, and how it reports."""
+"""These records say what a long call may use, and how it reports."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple, Self, TypedDict
@@ -22,7 +22,7 @@ class ResourceKeywords(PaceKeywords, total=False):
 
 
 class Pace(NamedTuple):
-    """For a call that holds no large arrays of its own."""
+    """A call that holds no large arrays of its own needs only its threads and its way to report progress."""
 
     threads: int
     progress: ProgressOption = False
@@ -52,5 +52,5 @@ class Resources:
         return replace(self, budget=self.budget.beside(array))
 
     def share(self, fraction: float) -> Self:
-        """With a part of the memory."""
+        """Return the same resources with a fraction of the memory."""
         return replace(self, budget=self.budget.share(fraction))

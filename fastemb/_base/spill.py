@@ -1,4 +1,4 @@
-"""Arrays that live in memory up to a budget and in an unnamed temporary file beyond it."""
+"""These arrays live in memory up to a budget, and in an unnamed temporary file beyond it."""
 
 import mmap
 import os
@@ -22,14 +22,14 @@ _CLAIMED_AHEAD = 1 << 22  # values, as a claim for each small part would keep th
 
 
 def _claim(file: IO[bytes], start: int, size: int) -> None:
-    """A full disk under a sparse mapping would be a SIGBUS."""
+    """Reserve this range of the file on disk, as a full disk under a sparse mapping would be a SIGBUS."""
     if size and hasattr(os, "posix_fallocate"):
         os.posix_fallocate(file.fileno(), start, size)
 
 
 @dataclass(frozen=True)
 class Budget:
-    """How many bytes may stay in memory, and where the rest goes."""
+    """A budget says how many bytes may stay in memory, and where the rest goes."""
 
     size: int
     temp_dir: PathLike | None = None
@@ -45,7 +45,10 @@ class Budget:
         return Budget(int(self.size * fraction), self.temp_dir)
 
     def beside(self, array: NDArray[Any]) -> "Budget":
-        """What is left while that array is held. One of more than half the budget is taken to be on disk."""
+        """Return the budget that is left while the array is held.
+
+        An array of more than half the budget is taken to be on disk.
+        """
         return Budget(self.size - array.nbytes, self.temp_dir) if 2 * array.nbytes <= self.size else self
 
     def disk_errors(self) -> Any:
@@ -61,7 +64,7 @@ class Budget:
             )
 
     def allocate(self, length: int, dtype: DTypeLike, what: str) -> NDArray[Any]:
-        """An uninitialised array of known length."""
+        """Return an uninitialised array of known length, which is on disk if it exceeds the budget."""
         size = length * np.dtype(dtype).itemsize
         if size <= self.size:
             return np.empty(length, dtype)
@@ -73,10 +76,10 @@ class Budget:
 
 
 class SharedArray(ExitStack):
-    """An array of unknown length, whose parts several threads fill. Use in a `with` block."""
+    """Several threads fill the parts of this array, whose length is unknown. Use it in a `with` block."""
 
     def __init__(self, dtype: DTypeLike, budget: Budget, most: int) -> None:
-        """Up to `most` values may stay in memory, where they take no room until they are written."""
+        """Let up to `most` values stay in memory, where they take no room until they are written."""
         super().__init__()
         size = min(most * np.dtype(dtype).itemsize, budget.size)
         size = size if size < 1 << 26 else int(min(size, usable_memory() / 4))  # the system must grant it all
@@ -89,7 +92,7 @@ class SharedArray(ExitStack):
         return self.enter_context(tempfile.TemporaryFile(dir=self._budget.temp_dir))
 
     def reserve(self, count: int) -> NDArray[Any]:
-        """The next part, for any thread to fill. Only one at a time may ask."""
+        """Return the next part, which any thread may fill. Only one thread at a time may call this."""
         start, self.length, size = self.length, self.length + count, self._held.itemsize
         if self.length <= len(self._held):
             self._in_memory = self.length
@@ -104,7 +107,7 @@ class SharedArray(ExitStack):
         return self._mapped[start : self.length]
 
     def finish(self, threads: int) -> NDArray[Any]:
-        """The whole array, once all parts are filled. It stays valid after the `with` block."""
+        """Return the whole array, once all parts are filled. It stays valid after the `with` block."""
         if not len(self._mapped):
             return self._held[: self.length]
         with self._budget.disk_errors():
@@ -115,7 +118,7 @@ class SharedArray(ExitStack):
 
 
 class GrowingArray:
-    """An array of unknown length, built by appending. Use in a `with` block."""
+    """This array of unknown length is built by appending. Use it in a `with` block."""
 
     def __init__(self, dtype: DTypeLike, budget: Budget) -> None:
         self._dtype, self._budget = np.dtype(dtype), budget
@@ -138,7 +141,7 @@ class GrowingArray:
             self._file.flush()
 
     def finish(self) -> NDArray[Any]:
-        """The whole array, writable. It stays valid after the `with` block."""
+        """Return the whole array, which is writable and stays valid after the `with` block."""
         if self._file is None:
             return np.frombuffer(self._held, self._dtype)
         with self._budget.disk_errors():

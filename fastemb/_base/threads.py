@@ -1,4 +1,4 @@
-"""Thread pools that live for one call, so that nothing survives into a fork."""
+"""Each thread pool lives for one call, so that nothing survives into a fork."""
 
 import os
 import threading
@@ -19,7 +19,7 @@ _STRIPE_ROWS = 1024
 
 
 class ForkSafeLock:
-    """A module-level lock that a forked child gets unlocked."""
+    """A forked child gets this module-level lock unlocked."""
 
     def __init__(self) -> None:
         self._renew()
@@ -64,7 +64,9 @@ def _ordered(
 def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> closing[Generator[Result, None, None]]:
-    """Results in order, with few in flight. Use in a `with` block: leaving it ends the threads.
+    """Run `work` on threads and yield the results in order, with few in flight.
+
+    Use it in a `with` block, as leaving that ends the threads.
 
     `items` is read in the caller's thread.
     """
@@ -103,7 +105,10 @@ def _spread(work: Callable[[Item], Result], items: list[Item], threads: int) -> 
 
 
 def run_all(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Each thread takes the next item when it is free. An error or Ctrl-C drops those not yet taken."""
+    """Run `work` on all items, and return the results in order.
+
+    Each thread takes the next item when it is free. An error or Ctrl-C drops those not yet taken.
+    """
     return _spread(work, list(items), threads)
 
 
@@ -112,12 +117,18 @@ def spans(total: int, size: int) -> list[tuple[int, int]]:
 
 
 def task_size(total: int, threads: int, most: int) -> int:
-    """Several tasks for each thread, so that all finish together, but none much shorter than `most`."""
+    """Choose a size of task, up to `most`, that gives each thread several, so that all finish together.
+
+    No task is much shorter than `most`.
+    """
     return max(1, most // 32, min(most, total // (4 * threads)))
 
 
 def by_rows(work: Callable[[slice], Result], rows: int, threads: int) -> list[Result]:
-    """On up to 64 stripes of a matrix. They do not depend on `threads`, so neither does a sum over them."""
+    """Run `work` on up to 64 stripes of a matrix.
+
+    The stripes do not depend on `threads`, so neither does a sum over them.
+    """
     size = _STRIPE_ROWS * max(1, -(-rows // (64 * _STRIPE_ROWS)))
     return run_all(work, (slice(*span) for span in spans(rows, size)), threads)
 

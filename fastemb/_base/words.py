@@ -1,4 +1,4 @@
-"""Lists of words as bytes and offsets, the form that kernels and saved files use."""
+"""Kernels and saved files hold a list of words as bytes and offsets."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,12 +14,15 @@ _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def printable(text: str) -> str:
-    """A word may hold characters that would steer a terminal, or spoil an SVG file."""
+    """Escape the characters that would steer a terminal or spoil an SVG file."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def word_bytes(word: str) -> bytes:
-    """Bytes that are not UTF-8, as in a word cut by word2vec.c, make the round trip as surrogates."""
+    """Encode a word as UTF-8.
+
+    Bytes that are not UTF-8, as in a word cut by word2vec.c, make the round trip as surrogates.
+    """
     try:
         return word.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
@@ -73,6 +76,6 @@ def index_words(words: Sequence[str], name: str = "words") -> dict[str, int]:
 
 
 def positions_in(names: Sequence[str], wanted: Sequence[str]) -> NDArray[np.intp]:
-    """Where each wanted name stands, or −1."""
+    """Return the position of each wanted name among `names`, or −1 if it is not there."""
     place = dict(zip(names, range(len(names)), strict=True))
     return np.array([place.get(name, -1) for name in wanted], np.intp)

@@ -1,1 +1,1 @@
-"""The saved file, which holds any of our objects."""
+"""This package writes and reads the saved file, which holds any of our objects."""

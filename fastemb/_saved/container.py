@@ -1,4 +1,4 @@
-"""Our saved file: its metadata, versions and checksums, and opening it."""
+"""This module writes and opens our saved file, with its metadata, versions and checksums."""
 
 import io
 import json
@@ -42,7 +42,7 @@ _BLANK_CHECKSUM = "00000000"
 
 
 class SavedContents(NamedTuple):
-    """What a file is written from. `fields` become JSON in its metadata."""
+    """A file is written from these contents. The `fields` become JSON in its metadata."""
 
     kind: str
     tensors: Tensors
@@ -96,7 +96,7 @@ def is_container(path: PathLike) -> bool:
 
 
 class Header:
-    """What a saved file says of itself. `raw` is all that comes before its first tensor."""
+    """The header is what a saved file says of itself. `raw` is all that comes before its first tensor."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = os.fspath(path)
@@ -147,7 +147,7 @@ class Header:
 
 
 class Container(Header):
-    """An open saved file. Every accessor validates, because kernels do not check bounds.
+    """This is an open saved file. Every accessor validates, because kernels do not check bounds.
 
     With `to_be_replaced`, the file will be saved over while this is in use.
     """

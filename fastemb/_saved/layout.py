@@ -1,4 +1,4 @@
-"""The safetensors layout, in which we save: a header in JSON, and then the tensors back to back."""
+"""We save in the safetensors layout, which has a header in JSON and then the tensors back to back."""
 
 import json
 import os
@@ -29,7 +29,7 @@ _BYTES_PER_WRITE = 1 << 24
 
 
 def _pieces(array: NDArray[Any]) -> Iterator[memoryview]:
-    """Its bytes, without a copy of the whole if its rows are padded."""
+    """Yield the array's bytes, without copying the whole if its rows are padded."""
     rows = max(1, _BYTES_PER_WRITE * len(array) // max(1, array.nbytes))
     for start in range(0, len(array), rows):
         yield np.ascontiguousarray(array[start : start + rows]).data
@@ -43,13 +43,13 @@ def checksum_of(array: NDArray[Any]) -> int:
 
 
 def _in_order(tensors: Tensors) -> list[tuple[str, NDArray[Any]]]:
-    """Widest types first keeps every tensor aligned; the layout allows no gaps."""
+    """Sort the tensors with the widest types first, which aligns them all in a layout that allows no gaps."""
     present = [(name, array) for name, array in tensors.items() if array is not None]
     return sorted(present, key=lambda item: (-item[1].itemsize, item[0]))
 
 
 def header_of(tensors: Tensors, metadata: Mapping[str, str]) -> bytes:
-    """All that comes before the first tensor."""
+    """Return all the bytes that come before the first tensor."""
     header: dict[str, Any] = {"__metadata__": metadata}
     size = 0
     for name, array in _in_order(tensors):

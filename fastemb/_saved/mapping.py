@@ -44,7 +44,7 @@ class MappedFile(mmap.mmap):
         return super().__new__(cls, file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __init__(self, file: BinaryIO, path: str, stretches: list[Stretch]) -> None:
-        """The `stretches` cover the file, unless it is from a release without checksums."""
+        """Keep the `stretches`, which cover the file unless it is from a release without checksums."""
         self._path = path
         self._stretches = stretches
         self._untested = {stretch.name: stretch for stretch in stretches}
@@ -88,7 +88,7 @@ class CheckedArray:
     """A tensor of a saved file gives its numbers only through `read`, which checks them first."""
 
     def __init__(self, array: NDArray[Any], name: str, file: MappedFile | None) -> None:
-        """The `file` is None if it was read whole, and so has been checked already."""
+        """Wrap a tensor. The `file` is None if it was read whole, and so has been checked already."""
         self._array = array
         self._name = name
         self._file = file

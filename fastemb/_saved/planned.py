@@ -1,4 +1,4 @@
-"""Refusing a run whose model could not be written, as soon as the model's size is known."""
+"""This module refuses a run whose model could not be written, as soon as the model's size is known."""
 
 import errno
 import sys
@@ -17,7 +17,7 @@ if sys.platform != "win32":
 
 
 class ModelSize(NamedTuple):
-    """The rows of each of a model's matrices, and the characters of all its words."""
+    """A size counts the rows of each of a model's matrices, and the characters of all its words."""
 
     words: int
     characters: int
@@ -37,7 +37,7 @@ _planned: ContextVar[PlannedOutput | None] = ContextVar("planned", default=None)
 
 @contextmanager
 def writing_afterwards(output: PlannedOutput) -> Iterator[None]:
-    """A command says where the model that it trains in this block will go."""
+    """Announce where a command will write the model that it trains in this block."""
     token = _planned.set(output)
     try:
         yield
@@ -46,7 +46,10 @@ def writing_afterwards(output: PlannedOutput) -> Iterator[None]:
 
 
 def require_room_for(model: ModelSize) -> None:
-    """Trainers call this before their long work. Outside a command it does nothing."""
+    """Refuse a model that would not fit in the command's output.
+
+    Trainers call this before their long work. Outside a command it does nothing.
+    """
     output = _planned.get()
     if output is None:
         return

@@ -1,4 +1,4 @@
-"""`save`, for every object that has it, and what it may replace."""
+"""This module gives objects their `save`, and decides what it may replace."""
 
 import zlib
 from abc import ABC, abstractmethod
@@ -29,7 +29,10 @@ def kind_of_saved(kind: str) -> FileKind:
 
 
 class Origin(NamedTuple):
-    """A file as an object last saw it. Its header tells its whole content, as it holds the checksums."""
+    """An origin is a file as an object last saw it.
+
+    The header tells the file's whole content, as it holds the checksums.
+    """
 
     path: str
     header_checksum: int
