@@ -1,4 +1,4 @@
-"""The bytes of an input, which may be compressed, or of each file in a zip or tar archive."""
+"""This module reads the bytes of a file, which may be compressed, or of each file in a zip or tar."""
 
 import bz2
 import gzip
@@ -55,7 +55,7 @@ _DAMAGE: tuple[Any, ...] = (
 
 
 class Input(NamedTuple):
-    """`chunks` can be read until the next input is taken."""
+    """An input is one file or member of an archive. Its `chunks` can be read until the next one is taken."""
 
     name: str
     chunks: Iterator[bytes]
@@ -66,18 +66,21 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def plain_suffix(path: PathLike) -> str:
-    """The suffix that is left without the compression's, in lower case."""
+    """Return the path's suffix in lower case, passing over that of any compression."""
     name = Path(path)
     return (name.with_suffix("") if name.suffix.lower() in COMPRESSORS else name).suffix.lower()
 
 
 def is_description(path: PathLike) -> bool:
-    """Such as a data set's README or licence."""
+    """Tell whether a file describes the data, as a README or a licence does."""
     return bool(_DESCRIPTION.search(Path(path).name)) and plain_suffix(path) not in RECORD_SUFFIXES
 
 
 class _AllStreams(io.RawIOBase):
-    """`lzma.open` and `bz2.open` stop in silence at padding, or at a later stream with a damaged start."""
+    """This reader decompresses all the streams of a file.
+
+    `lzma.open` and `bz2.open` stop in silence at padding, or at a later stream with a damaged start.
+    """
 
     def __init__(self, kind: Any, file: Any) -> None:
         self._kind, self._file, self._ahead = kind, file, b""
@@ -107,7 +110,7 @@ class _AllStreams(io.RawIOBase):
 
 
 def _open_zstd(file: Any) -> Any:
-    """Its default refuses the long windows of `zstd --long`."""
+    """Open a zstd file, and allow the long windows of `zstd --long`, which the default refuses."""
     bits = int(min(_MOST_WINDOW_BITS, max(27, math.log2(usable_memory() / 2))))
     return zstd.open(file, options={zstd.DecompressionParameter.window_log_max: bits})
 
@@ -125,7 +128,7 @@ def decompressor(head: bytes) -> Any:
 
 
 def first_bytes(path: PathLike, size: int = 10) -> bytes:
-    """Nothing for a pipe, which can be read only once."""
+    """Return a file's first bytes, or none for a pipe, which can be read only once."""
     if not os.path.isfile(path):
         return b""
     with file_errors("read", path), open(path, "rb") as file:
@@ -152,7 +155,10 @@ def _reading(name: PathLike) -> Iterator[None]:
 
 
 def _decompressed(file: Any) -> Any:
-    """A second buffer makes `peek` wait until it is full, which that of a pipe does not."""
+    """Return a reader of the file that undoes any compression.
+
+    A second buffer makes `peek` wait until it is full, which the buffer of a pipe does not.
+    """
     buffered = io.BufferedReader(file)
     opener = decompressor(buffered.peek())
     return io.BufferedReader(opener(buffered)) if opener else buffered
@@ -179,7 +185,10 @@ def _zip_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """tarfile takes a cut or damaged header for the archive's end, and reads names of any length."""
+    """This header refuses damage and overlong names.
+
+    tarfile takes a cut or damaged header for the archive's end, and reads names of any length.
+    """
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
@@ -208,7 +217,7 @@ def _tar_members(file: Any, path: PathLike) -> Iterator[tuple[str, Any]]:
 
 
 def inputs(path: PathLike) -> Generator[Input, None, None]:
-    """The file itself, or the files of an archive. All is recognised by content."""
+    """Yield the file itself, or the files of an archive. Both are recognised by their content."""
     is_piped = Path(path) == STANDARD_INPUT
     with _reading(path), open(0 if is_piped else path, "rb", closefd=not is_piped) as raw:
         file = _decompressed(raw)
@@ -225,7 +234,7 @@ def inputs(path: PathLike) -> Generator[Input, None, None]:
 
 
 def raw_chunks(path: PathLike) -> Iterator[bytes]:
-    """The file's bytes, or those of an archive's only file, descriptions apart."""
+    """Yield the file's bytes, or those of the only file in an archive that is no description."""
     names = []
     for name, chunks in inputs(path):
         if name == str(path):

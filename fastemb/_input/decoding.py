@@ -1,4 +1,4 @@
-"""From a file's bytes to UTF-8 with LF line ends."""
+"""This module turns a file's bytes into UTF-8 with LF line ends."""
 
 import codecs
 import io
@@ -43,7 +43,7 @@ _NOT_TEXT = {
 
 @dataclass(frozen=True)
 class Decoding:
-    """How bytes become text. A byte order mark overrules `encoding`."""
+    """A decoding says how bytes become text. A byte order mark overrules `encoding`."""
 
     encoding: str | None = None
     errors: str = "strict"
@@ -51,7 +51,7 @@ class Decoding:
 
     @property
     def codec(self) -> str:
-        """Python's name for the encoding."""
+        """Return Python's name for the encoding."""
         return codecs.lookup(self.encoding or "utf-8").name
 
 
@@ -83,12 +83,12 @@ def require_text(head: bytes, name: PathLike, decoding: Decoding) -> None:
 
 
 def count_lines(text: bytes) -> int:
-    """Unlike `bytes.count`, without holding the GIL."""
+    """Count the line ends without holding the GIL, which `bytes.count` would hold."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _decoder(decoding: Decoding) -> Any:
-    """It takes the encoding from a byte order mark, if there is one."""
+    """Return an incremental decoder that takes the encoding from a byte order mark, if there is one."""
     codec = codecs.lookup(decoding.codec)
     if decoding.codec.startswith("utf-32"):  # whose mark webencodings would take for that of UTF-16
         return codec.incrementaldecoder(decoding.errors)
@@ -101,14 +101,17 @@ def _encoding_in_use(decoder: Any, decoding: Decoding) -> str:
 
 
 def _is_large_and_valid_utf8(raw: bytes) -> bool:
-    """A kernel is quicker than the decoder, and needs no GIL. A small file need not wait for it to load."""
+    """Tell whether a chunk is large and is valid UTF-8.
+
+    A kernel is quicker than the decoder, and needs no GIL. A small file need not wait for it to load.
+    """
     return len(raw) >= _LARGE_CHUNK_BYTES and _kernels.utf8.inspect(np.frombuffer(raw, np.uint8))[0]
 
 
 def _utf8_chunks(
     chunks: Iterator[bytes], name: PathLike, decoding: Decoding, line_of: Callable[[str], int]
 ) -> Iterator[bytes]:
-    """`line_of` gives the line that follows some text after the chunks so far."""
+    """Yield the chunks as UTF-8. `line_of` gives the line that follows some text after the chunks so far."""
     head = next(chunks, b"")
     refuse_known_binary(head, name)
     decoder = _decoder(decoding)
@@ -142,7 +145,7 @@ def _refuse_nuls(start: str, name: PathLike, decoding: Decoding) -> None:
 
 
 def text_chunks(chunks: Iterator[bytes], name: PathLike, decoding: Decoding) -> Iterator[bytes]:
-    """A chunk may end inside a character. The last line gets an end."""
+    """Yield UTF-8 with LF line ends, and end the last line too. A chunk may end inside a character."""
     newlines = io.IncrementalNewlineDecoder(None, True)
     line = 1
     last = b"\n"
@@ -178,6 +181,6 @@ def whole_lines(
 
 
 def text_lines(path: PathLike, decoding: Decoding = UTF8_ONLY) -> Iterator[str]:
-    """Without their ends."""
+    """Yield a file's lines without their ends."""
     for block in whole_lines(text_chunks(raw_chunks(path), path, decoding), path):
         yield from block[:-1].decode("utf-8", "surrogateescape").split("\n")

@@ -1,4 +1,4 @@
-"""The options that say how a file is read."""
+"""These options say how a file is read."""
 
 import numbers
 import re
@@ -21,7 +21,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def name_or_number(name: str, value: object) -> str | int:
-    """Checks an option that picks a column."""
+    """Check an option that picks a column."""
     return value if isinstance(value, str) else whole(name, value)
 
 
@@ -107,7 +107,7 @@ class FileOptions(TableOptions):
 
     @property
     def says_it_is_a_table(self) -> bool:
-        """Whether the caller has set an option that only a table can take."""
+        """Tell whether the caller has set an option that only a table can take."""
         has_field = self.field is not None and "field" not in self.inherited
         return has_field or self.delimiter is not None or self.header is not None
 

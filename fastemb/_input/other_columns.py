@@ -25,7 +25,7 @@ _INTEGER = "^(0|-?[1-9][0-9]{0,17})$"
 
 
 class OtherColumn(ABC):
-    """It is complete once the stream of the texts has ended."""
+    """This column is read beside the texts, and is complete once their stream has ended."""
 
     def __init__(self, wanted: Wanted) -> None:
         self.wanted = wanted

@@ -1,4 +1,4 @@
-"""A large plain file of UTF-8 in ranges, which threads can read at once."""
+"""This module cuts a large plain file of UTF-8 into ranges, which threads can read at once."""
 
 import codecs
 import os
@@ -27,7 +27,7 @@ _END_OF_A_CHARACTER = re.compile(rb"[^\r](?=[^\x80-\xbf])|\r(?=[^\n])")
 
 
 def _cut_after(file: BinaryIO, position: int, mark: re.Pattern[bytes]) -> int | None:
-    """The end of the next such mark, if one is near."""
+    """Return the position after the next such mark, or None if none is near."""
     file.seek(position)
     found = mark.search(file.read(_SEARCHED_BYTES + 1))
     return position + found.end() if found else None
@@ -42,7 +42,10 @@ def _checked(chunk: bytes, path: Path) -> bytes:
 
 
 def _chunks(path: Path, start: int, stop: int) -> Pieces:
-    """Most end between tokens, which spares their reader a copy. The file's last line gets an end."""
+    """Yield a range of the file in chunks.
+
+    Most end between tokens, which spares their reader a copy. The file's last line gets an end.
+    """
     with file_errors("read", path), open(path, "rb") as file:
         chunk = b""
         while start < stop:

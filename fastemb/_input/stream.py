@@ -1,4 +1,4 @@
-"""A stream of text, and where in which file each of its texts stands."""
+"""A stream carries texts, and its places say where in which file each text stands."""
 
 from array import array
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -24,7 +24,9 @@ def bytes_of(piece: Piece) -> bytes:
 
 @dataclass(frozen=True)
 class Stream:
-    """Texts, each of which ends in a `line_break`. It can be read once, by its `pieces` or by its `parts`.
+    """A stream holds texts, each of which ends in a `line_break`.
+
+    It can be read once, by its `pieces` or by its `parts`.
 
     A line break within a text has become a vertical tab, which parts tokens as a space does.
     """
@@ -56,7 +58,9 @@ class Stream:
 
 @dataclass
 class Places:
-    """Runs of consecutive lines. `runs` has the first row, the file and the first line of each.
+    """The places of texts are kept as runs of consecutive lines.
+
+    `runs` has the first row, the file and the first line of each.
 
     A line of 0 stands for the whole file.
     """
@@ -71,7 +75,7 @@ class Places:
         return len(self.names) - 1
 
     def add(self, name: str, lines: NDArray[np.int64]) -> None:
-        """Of the texts that come next."""
+        """Record the file and the lines of the texts that come next."""
         file = self._number_of(name)
         starts = np.flatnonzero(np.diff(lines, prepend=-2) != 1)
         runs = np.column_stack([self.rows + starts, np.full(len(starts), file), lines[starts]])

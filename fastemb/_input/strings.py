@@ -1,4 +1,4 @@
-"""Strings as a stream of lines. A missing value is an empty text."""
+"""This module turns strings into a stream of lines. A missing value is an empty text."""
 
 import numbers
 import re
@@ -13,14 +13,14 @@ _DIVISION = re.compile("\xad\r?\n")
 
 
 def is_missing(item: object) -> bool:
-    """As a column of pandas marks it."""
+    """Tell whether an item is None, NaN or NA, with which pandas marks a missing value."""
     return (
         item is None or (isinstance(item, numbers.Real) and item != item) or type(item).__name__ == "NAType"
     )
 
 
 def without_gaps(items: Iterable[Any]) -> Iterator[Any]:
-    """Each missing value becomes an empty string, or an empty list among token lists."""
+    """Turn each missing value into an empty string, or into an empty list among token lists."""
     remaining, gaps = iter(items), 0
     for first in remaining:
         if not is_missing(first):
@@ -32,7 +32,7 @@ def without_gaps(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def in_batches(items: Iterable[Any]) -> Iterator[list[Any]]:
-    """Lists of about one chunk of text each."""
+    """Yield lists of about one chunk of text each."""
     batch, size = [], 0
     for item in items:
         batch.append(item)

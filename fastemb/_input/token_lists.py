@@ -1,4 +1,4 @@
-"""Lists of strings or of integer ids as a stream of tokens. An id's word is its decimal string."""
+"""This module turns lists of strings or of integer ids into tokens. An id's word is its decimal string."""
 
 import numbers
 from array import array
@@ -63,12 +63,12 @@ def _as_int64(ids: NDArray[Any], name: str) -> NDArray[np.int64]:
 
 
 def spelled_ids(ids: NDArray[Any], ends: NDArray[Any], name: str) -> bytes:
-    """Lists of ids that stand back to back. `ends` has the end of each."""
+    """Spell lists of ids that stand back to back as tokens. `ends` has the end of each list."""
     return _spelled(_as_int64(ids, name), ends)
 
 
 def _integer_pieces(position: int, tokens: Any) -> Iterator[Any]:
-    """Buffers of int64."""
+    """Yield the ids of one token list as buffers of int64."""
     if isinstance(tokens, np.ndarray) and tokens.ndim == 1 and tokens.dtype != object:
         for start, stop in spans(len(tokens), _IDS_PER_CHUNK):
             yield _as_int64(tokens[start:stop], f"token list {position}").data
@@ -111,7 +111,7 @@ def _numbered(token_lists: Iterable[Any]) -> NumberedLists:
 
 
 def token_list_chunks(token_lists: Iterable[Any]) -> tuple[Iterator[bytes], bool]:
-    """The chunks, and whether the tokens are integers. The first token tells that."""
+    """Return the lists' chunks and whether their tokens are integers, which the first token tells."""
     numbered = _numbered(token_lists)
     empty_lists = 0
     for position, tokens in numbered:
@@ -129,7 +129,7 @@ def token_list_chunks(token_lists: Iterable[Any]) -> tuple[Iterator[bytes], bool
 
 
 def array_chunks(ids: NDArray[Any]) -> Iterator[bytes]:
-    """Each row is a context."""
+    """Yield the chunks of a matrix of ids, each row of which is one token list."""
     width = ids.shape[1]
     if not 0 < width <= _IDS_PER_CHUNK:
         yield from _integer_chunks(enumerate(ids))

@@ -1,1 +1,1 @@
-"""Tables from files and from memory. Arrow parses them, and we find what their columns mean."""
+"""Arrow parses tables from files and from memory, and this package finds what their columns mean."""

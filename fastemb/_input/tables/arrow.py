@@ -1,4 +1,4 @@
-"""pyarrow, which is imported at the first table, and its buffers as NumPy's arrays."""
+"""This module imports pyarrow at the first table, and views its buffers as NumPy's arrays."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -65,7 +65,10 @@ def holds_lists(kind: Any) -> bool:
 
 
 def _buffers(column: Column) -> tuple[NDArray[np.uint8], NDArray[Any]]:
-    """The bytes of its strings, and offsets that may not start at 0. A null is an empty string."""
+    """Return the bytes of a column's strings, and offsets that may not start at 0.
+
+    A null is an empty string.
+    """
     if column.null_count:
         column = column.fill_null("")
     if not len(column):
@@ -82,12 +85,12 @@ def strings_of(column: Column) -> Strings:
 
 
 def occurrences_of(character: str, column: Column) -> int:
-    """Of an ASCII character in a column of strings."""
+    """Count an ASCII character in a column of strings."""
     return int(np.count_nonzero(_buffers(column)[0] == ord(character)))
 
 
 def is_filled_in(column: Column) -> NDArray[np.bool_]:
-    """For each cell, whether it is neither null nor an empty string."""
+    """Tell for each cell whether it is neither null nor an empty string."""
     if holds_strings(column):
         _, bounds = _buffers(column)
         return bounds[1:] > bounds[:-1]
@@ -95,7 +98,10 @@ def is_filled_in(column: Column) -> NDArray[np.bool_]:
 
 
 def values_of(column: Column) -> list[Any]:
-    """Bytes that are not UTF-8, which a vocabulary may hold, become surrogates."""
+    """Return the cells as Python's values.
+
+    Bytes that are not UTF-8, which a vocabulary may hold, become surrogates.
+    """
     if not holds_strings(column):
         return column.to_pylist()
     cells = column.cast(pa.large_binary()).to_pylist()
@@ -103,7 +109,7 @@ def values_of(column: Column) -> list[Any]:
 
 
 def column_of(texts: Sequence[str | None]) -> Column:
-    """The reverse of `values_of`."""
+    """Make a column of strings, and turn surrogates back into bytes. This reverses `values_of`."""
     encoded = [None if text is None else text.encode(errors="surrogateescape") for text in texts]
     return pa.array(encoded, pa.large_binary()).view(pa.large_string())
 

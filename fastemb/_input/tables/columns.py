@@ -1,4 +1,4 @@
-"""What each column of a table means. It goes by its name or by `columns`, and real doubt is refused."""
+"""This module finds what each column means, by its name or by `columns`, and refuses real doubt."""
 
 import re
 from collections.abc import Sequence
@@ -40,7 +40,10 @@ _TIME_OR_ID = re.compile(
 
 
 class Roles(NamedTuple):
-    """Some columns of names, and one of numbers. Two names may come without a number, and then count 1."""
+    """A reader expects some columns of names and one of numbers.
+
+    Two names may come without a number, and then count 1.
+    """
 
     names: tuple[str, ...]
     number: str
@@ -57,7 +60,7 @@ class Meaning(NamedTuple):
 
 
 def find_name(names: Sequence[str], wanted: Sequence[str]) -> int | None:
-    """The column that has the only wanted name exactly, or else the only one with any of them in any case."""
+    """Find the column with exactly the only wanted name, or else the only one with any in any case."""
     if len(wanted) == 1 and wanted[0] in names:
         return names.index(wanted[0])
     lowered = [name.strip().lower() for name in wanted]
@@ -70,7 +73,7 @@ def _shown(table: Table) -> str:
 
 
 def places_of(columns: Sequence[int | str], table: Table) -> list[int]:
-    """Of columns that are given by name, in any case, or by number."""
+    """Return the places of columns that are given by name, in any case, or by number."""
     names = table.first
     found = [column - 1 if isinstance(column, int) else find_name(names, [column]) for column in columns]
     places = [place for place in found if place is not None and place < len(names)]
@@ -87,7 +90,7 @@ def _only_match(names: Sequence[str], among: Sequence[int], pattern: re.Pattern[
 
 
 def _named_columns(names: Sequence[str], among: Sequence[int], roles: Roles) -> list[int | None]:
-    """The column of each role of a name, where a heading tells it."""
+    """Return the column of each role of a name, where a heading tells it."""
     found = [_only_match(names, among, _NAMES_OF_ROLES[role]) for role in roles.names]
     if len(found) == 2 and found == [None, None]:
         of_purchases = [_only_match(names, among, pattern) for pattern in (_USER, _ITEM)]
@@ -112,7 +115,7 @@ def _number_column(table: Table, names: Sequence[str], among: Sequence[int], rol
 
 
 def _has_index(table: Table, names: Sequence[str], roles: Roles) -> bool:
-    """As pandas and R write before the columns of a data frame."""
+    """Tell whether the first column is an index, as pandas and R write before those of a data frame."""
     if len(names) <= 2 or not INDEX_NAME.fullmatch(names[0]) or 0 in table.text_columns():
         return False
     is_nameless = not names[0] or names[0].lower().startswith("unnamed")
@@ -120,7 +123,7 @@ def _has_index(table: Table, names: Sequence[str], roles: Roles) -> bool:
 
 
 def _places_by_name(table: Table, names: Sequence[str], roles: Roles) -> list[int] | None:
-    """Columns with a telling name go by it, and the others in their order, if none is left over."""
+    """Place the columns with a telling name by it, and the others in their order, if none is left over."""
     free = [*range(_has_index(table, names, roles), len(names))]
     found = _named_columns(names, free, roles)
     free = [column for column in free if column not in found]
@@ -142,7 +145,10 @@ def _places_by_name(table: Table, names: Sequence[str], roles: Roles) -> list[in
 
 
 def _require_an_amount(table: Table, heading: str, roles: Roles) -> None:
-    """The third column of triples is usually their count, but that of edges may be anything."""
+    """Refuse a heading that may not be that of a count or a weight.
+
+    The third column of triples is usually their count, but that of edges may be anything.
+    """
     is_doubtful = roles.number == "weight" and not _LIKE_AN_AMOUNT.search(heading)
     if is_doubtful or (_TIME_OR_ID.search(heading) and not re.search("(?i)count|weight", heading)):
         advice = f"; set {OPTION.columns} to the columns of the names, and to this one too if it is"
@@ -151,7 +157,7 @@ def _require_an_amount(table: Table, heading: str, roles: Roles) -> None:
 
 
 def _columns_that_tell_a_header(table: Table, places: list[int], roles: Roles) -> list[int]:
-    """A label above the numbers of such a column is a heading."""
+    """Return the columns of numbers in which a label in the first row would be a heading."""
     if len(places) > len(roles.names):
         return places[-1:]
     first = [cell.strip() for cell in table.first]
@@ -163,7 +169,10 @@ def _columns_that_tell_a_header(table: Table, places: list[int], roles: Roles) -
 
 
 def _first_row_without_header(table: Table, width: int) -> int:
-    """A remark such as `Source:,web` stands above a header. Without one, it may be a row like `C:,Users`."""
+    """Return the place of the first row of data in a table that has no header.
+
+    A remark such as `Source:,web` stands above a header. Without one, it may be a row like `C:,Users`.
+    """
     for place, (line, cells) in enumerate(table.top[: table.start]):
         if len(filled(cells)) == width and all(filled(cells)) and cells[0].rstrip().endswith(":"):
             if table.header is False or not table.offers_options:
@@ -174,7 +183,7 @@ def _first_row_without_header(table: Table, width: int) -> int:
 
 
 def _places_in_order(table: Table, roles: Roles) -> list[int]:
-    """Two names may lack their number, if most rows do."""
+    """Take the columns in their order. Two names may lack their number, if most rows do."""
     lacks_number = table.width <= 2
     if isinstance(table, DelimitedTable):
         widths = [len(filled(cells)) for _, cells in table.top[table.start :]]

@@ -1,4 +1,4 @@
-"""Tables of names and a number: triples, edges, and word counts."""
+"""This module reads tables of names and a number: triples, edges, and word counts."""
 
 import re
 from collections import Counter
@@ -59,7 +59,11 @@ class CountedTable:
         return DataError(f"there are no rows in {self.table.name}; expected rows of {expected}")
 
     def _as_names(self, batch: Batch, place: int) -> Column:
-        """Whole floats are what pandas and NumPy make of integers beside a gap or a fraction."""
+        """Return a column's cells as strings that are names.
+
+        Whole floats count as integers, since pandas and NumPy make them of integers beside a gap or a
+        fraction.
+        """
         cells = batch.columns[place]
         if holds_strings(cells):
             return cells
@@ -82,7 +86,7 @@ class CountedTable:
         return compute.ascii_trim(cells, " ") if has_spaces else cells
 
     def _filled_rows(self, batch: Batch) -> Batch:
-        """Without the rows that are empty where it matters. One that is partly empty is an error."""
+        """Drop the rows whose wanted cells are all empty, and refuse a row in which only some are."""
         names = len(self._roles.names)
         columns = [self._as_names(batch, place) for place in range(names)] + batch.columns[names:]
         columns = [*map(self._trimmed, columns)]
@@ -126,7 +130,7 @@ class CountedTable:
     def read(
         self, keep: Callable[[list[Column]], Kept], threads: int
     ) -> tuple[list[Kept], NDArray[np.float64]]:
-        """What `keep` makes of each batch's columns of names, on any thread, and all the numbers."""
+        """Return what `keep` makes of each batch's columns of names, on any thread, and all the numbers."""
         advice = f"; set {OPTION.columns} to choose among them" if self.table.offers_options else ""
         blocks = self.table.blocks(
             self.meaning.places, self.meaning.first_row, Width(self.meaning.width, advice)
@@ -150,7 +154,7 @@ class CountedTable:
 
 
 def _require_plain_rows(table: Table) -> None:
-    """Refuses the files of pairs whose delimiter would be found wrongly."""
+    """Refuse the files of pairs whose delimiter would be found wrongly."""
     if not isinstance(table, DelimitedTable):
         return
     rows = [line for line in table.sample if line.strip()]
@@ -195,7 +199,7 @@ def word_count_rows(source: Any) -> list[tuple[str, float]]:
 
 
 def read_word_counts(source: Any) -> dict[str, float]:
-    """A repeated word's counts add up."""
+    """Read a table of words and their counts. A repeated word's counts add up."""
     counts: dict[str, float] = {}
     for word, count in word_count_rows(source):
         counts[word] = counts.get(word, 0) + count

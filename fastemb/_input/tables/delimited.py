@@ -1,4 +1,4 @@
-"""Delimited text for Arrow's parser: cut into blocks of whole rows, so that any thread can parse one."""
+"""This module cuts delimited text into blocks of whole rows, so that any thread can have Arrow parse one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ LineError = Callable[[int, str], DataError]
 
 @dataclass(frozen=True)
 class Lines:
-    """Whole lines of a table, with a delimiter of one ASCII character."""
+    """These are whole lines of a table, with a delimiter of one ASCII character."""
 
     text: bytes
     first_line: int
@@ -67,7 +67,7 @@ class Lines:
         return np.append(0, self.row_ends + 1)[:-1]
 
     def widths(self, ends: Places) -> Places:
-        """The number of cells of the rows that end there."""
+        """Count the cells of the rows that end at these places."""
         delimiters = self.outside_quotes(self.places_of(ord(self.delimiter)))
         return np.diff(np.searchsorted(delimiters, ends), prepend=0) + 1
 
@@ -87,7 +87,7 @@ class Lines:
 
 
 def _with_single_spaces(text: bytes) -> bytes:
-    """Runs of spaces and tabs become one space, and none stays at either end of a line."""
+    """Turn each run of spaces and tabs into one space, and leave none at either end of a line."""
     data = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
     is_gap = (data == _SPACE) | (data == _LF)
     if not is_gap[:1].any() and not (is_gap[:-1] & is_gap[1:]).any():
@@ -97,7 +97,7 @@ def _with_single_spaces(text: bytes) -> bytes:
 
 
 def lines_of_table(text: bytes, first_line: int, delimiter: str, *, has_quoting: bool = True) -> Lines:
-    """Cells between spaces know no quoting."""
+    """Give the lines a delimiter of one ASCII character. Cells between spaces know no quoting."""
     if delimiter == " ":
         return Lines(_with_single_spaces(text), first_line, delimiter, has_quoting=False)
     if len(delimiter.encode()) > 1:
@@ -108,7 +108,7 @@ def lines_of_table(text: bytes, first_line: int, delimiter: str, *, has_quoting:
 
 @dataclass
 class RowCutter:
-    """Regroups blocks of lines so that none ends within a quoted cell.
+    """A cutter regroups blocks of lines so that none ends within a quoted cell.
 
     Many tab-separated files have no quoting, and hold stray quotes. The first such quote ends quoting. A
     quote around lines that would each be a whole row is stray if `has_strays`, as it has once one is seen.
@@ -161,7 +161,7 @@ class RowCutter:
         return None
 
     def _whole_rows(self, lines: Lines, may_go_on: bool) -> int:
-        """The length of the rows that are complete, up to any stray quote."""
+        """Return the length of the rows that are complete, up to any stray quote."""
         stray = self._first_stray_quote(lines, may_go_on)
         if stray is not None:
             self.has_quoting = False
@@ -189,7 +189,7 @@ class RowCutter:
 
 
 def without_last_blank_lines(blocks: Iterable[Lines]) -> Iterator[Lines]:
-    """Blank lines are held back until a row follows them."""
+    """Drop the blank lines at the end, by holding any back until a row follows them."""
     blanks: list[Lines] = []
     for lines in blocks:
         length = len(lines.text.rstrip(b"\n"))
@@ -202,7 +202,10 @@ def without_last_blank_lines(blocks: Iterable[Lines]) -> Iterator[Lines]:
 
 
 def _without_spaces_before_quotes(lines: Lines) -> Lines:
-    """As in `1, "a, b"`. Arrow takes a quote for one that opens a cell only at the cell's very start."""
+    """Delete the spaces before opening quotes, as in `1, "a, b"`.
+
+    Arrow lets a quote open a cell only at the cell's very start.
+    """
     spaced = lines.quoted_cells[lines.quoted_cells[:, _START] < lines.quoted_cells[:, _OPENING]]
     if not len(spaced):
         return lines
@@ -214,7 +217,7 @@ def _without_spaces_before_quotes(lines: Lines) -> Lines:
 
 @dataclass(frozen=True)
 class RowParser:
-    """Takes the columns at `places`, or all. Most rows have `usual_width` cells."""
+    """A parser takes the columns at `places`, or all. Most rows have `usual_width` cells."""
 
     delimiter: str
     usual_width: int
@@ -225,7 +228,7 @@ class RowParser:
     header_rows: Sequence[list[str]] = ()  # which are left out wherever they come again
 
     def _read(self, lines: Lines, text: bytes, width: int, *, skips_blank_lines: bool) -> dict[int, Column]:
-        """Every row has so many cells."""
+        """Parse text in which every row has `width` cells."""
         spare = range(self.width.columns, width) if self.width else ()
         wanted = range(width) if self.places is None else sorted({*self.places, *spare})
         names = [str(place) for place in wanted]
@@ -258,7 +261,10 @@ class RowParser:
         return dict(zip(wanted, columns, strict=True))
 
     def _read_uneven(self, lines: Lines) -> tuple[dict[int, Column], Places]:
-        """Arrow wants rows of one width, so the short ones are padded. Returns the rows' starts too."""
+        """Parse rows of different widths, and return their starts too.
+
+        Arrow wants rows of one width, so the short ones are padded.
+        """
         starts, ends = lines.row_starts, lines.row_ends
         widths = lines.widths(ends)
         width = int(widths.max())

@@ -47,7 +47,7 @@ def _sliced(length: int, cells: Callable[[slice, int], Any]) -> ColumnReader:
 
 
 def _from_pandas(frame: Any) -> StoredColumns:
-    """The levels of the index follow the frame's own columns."""
+    """Describe a pandas frame's own columns, followed by the levels of its index."""
     width = frame.shape[1]
 
     def cells(rows: slice, place: int) -> Any:
@@ -138,7 +138,10 @@ def _from_array(array: Any) -> StoredColumns:
 
 
 def _from_rows(rows: Iterator[Any], name: str, row_shape: str) -> StoredColumns:
-    """Dicts and named tuples name their columns. Other rows may leave out their last cell, which counts 1."""
+    """Describe Python's rows as columns.
+
+    Dicts and named tuples name their columns. Other rows may leave out their last cell, which counts 1.
+    """
     head = list(islice(rows, ROWS_AT_ONCE))
     first = head[0] if head else ()
     names = [*first] if isinstance(first, Mapping) else getattr(first, "_fields", None)

@@ -1,4 +1,4 @@
-"""Which row of a table, if any, names its columns. docs/reading-tables.md states the rule."""
+"""This module finds which row, if any, names the columns. docs/reading-tables.md states the rule."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,12 +20,15 @@ Recogniser = Callable[[list[str]], bool]
 
 
 def count_from(first: int, cells: Sequence[str]) -> bool:
-    """As pandas names columns that have no names."""
+    """Tell whether the cells count up from `first`, as pandas names columns that have no names."""
     return [cell.strip() for cell in cells] == [str(number) for number in range(first, first + len(cells))]
 
 
 def numbers_its_columns(cells: list[str], below: str, *, by_spaces: bool) -> bool:
-    """As pandas' header does over vectors. A short vector between spaces may look the same."""
+    """Tell whether a row numbers the columns, as pandas' header does over vectors.
+
+    A short vector between spaces may look the same.
+    """
     name, *numbers = filled(cells) or [""]
     is_counting = len(numbers) > 1 and (count_from(0, numbers) or count_from(1, numbers))
     is_likely = bool(_WORD_HEADING.fullmatch(name)) or len(numbers) > 4 or not by_spaces
@@ -33,7 +36,10 @@ def numbers_its_columns(cells: list[str], below: str, *, by_spaces: bool) -> boo
 
 
 def _places_for_names(table: DelimitedTable) -> list[int]:
-    """Among texts, a header may look like a title. No row of data may stand above it."""
+    """Return the places of the rows that may name the columns.
+
+    Among texts, a header may look like a title. No row of data may stand above it.
+    """
     if table.has_numbers:
         return [table.start]
     places = sorted(range(table.start + 1), key=lambda place: len(filled(table.top[place].cells)) < 2)
@@ -55,7 +61,10 @@ def _warn_of_header(table: Table, row: Row) -> None:
 
 
 def header_place(table: Table, numeric: Sequence[int], has_names: Recogniser) -> int | None:
-    """Its place in `table.top`. The reader knows it by `has_names`, or expects numbers in `numeric`."""
+    """Return the header's place in `table.top`, or None.
+
+    The reader knows a header by `has_names`, or expects numbers in the columns `numeric`.
+    """
     if not table.top or table.header is False:
         return None
     if not isinstance(table, DelimitedTable):

@@ -46,7 +46,7 @@ class JsonLines(RecordTable):
     """Arrow parses these records, and Python those blocks that Arrow refuses. A blank line is no record."""
 
     def __init__(self, blocks: Iterator[bytes], name: str, errors: str) -> None:
-        """The `blocks` are whole lines."""
+        """Take the records from `blocks` of whole lines."""
         super().__init__((), name, errors, is_file=True)
         self._first_block = next((block for block in blocks if block), b"")
         self._blocks = chain([self._first_block], blocks)

@@ -1,4 +1,4 @@
-"""A table of delimited text. docs/reading-tables.md tells how its delimiter and its titles are found."""
+"""This module opens delimited text. docs/reading-tables.md tells how its delimiter and titles are found."""
 
 import re
 from collections import Counter
@@ -36,7 +36,7 @@ _EXCELS_DELIMITER = re.compile(rb'"?sep=([^"\n])"?(?=\n)')
 
 
 class Fit(NamedTuple):
-    """The share of the sample's rows that a delimiter parts into the commonest width, and that width."""
+    """A delimiter parts this `share` of the sample's rows into the commonest `width`."""
 
     share: float
     width: int
@@ -54,7 +54,7 @@ def _split_off_sample(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 class DelimitedTable(Table):
-    """`blocks` are whole lines. A reader `needs` so many columns.
+    """This table is read from `blocks` of whole lines, for a reader that `needs` so many columns.
 
     With `has_numbers`, spaces may part them too. `dialect` is None where the caller has no options to offer.
     """
@@ -132,13 +132,13 @@ class DelimitedTable(Table):
         return DataError(f"{self.name}: {problem}; {advice}")
 
     def take_as_one_column(self) -> None:
-        """Before any row is looked at."""
+        """Treat the table as one column. Call this before any row is looked at."""
         self.delimiter = UNIT_SEPARATOR if self.suffix == ".csv" else "\t"
         self.width = 1
 
     @cached
     def _cut(self) -> tuple[list[Lines], Iterator[Lines]]:
-        """The blocks that hold the sample, and the rest."""
+        """Return the blocks that hold the sample, and the rest."""
         if self.width > MAX_COLUMNS:
             raise DataError(f"{self.name} has more than {MAX_COLUMNS:,} columns, which is the limit")
         cutter = RowCutter(self.delimiter, self.width, self.is_stated, self.has_numbers, self.error)
@@ -155,7 +155,7 @@ class DelimitedTable(Table):
 
     @cached
     def top(self) -> list[Row]:
-        """The first rows, with only the first row of a header that has several."""
+        """Return the first rows, with only the first row of a header that has several."""
         if not self._rows_below_names:
             return self._sampled_rows
         below = self.start + 1
@@ -175,7 +175,7 @@ class DelimitedTable(Table):
         return rows
 
     def line_after(self, rows: int) -> int:
-        """The line that follows the first so many rows of `top`."""
+        """Return the line that follows the first so many rows of `top`."""
         if not rows:
             return 1
         skipped = self._rows_below_names if rows > self.start else 0
@@ -183,7 +183,7 @@ class DelimitedTable(Table):
         return line + 1 + "".join(cells).count("\n")
 
     def take_blank_lines_as_rows(self, first: int) -> None:
-        """In a table of one column, a blank line is how pyarrow and DuckDB write a null.
+        """Keep blank lines as rows, as that is how pyarrow and DuckDB write a null in a table of one column.
 
         Blank lines at the end, or after every row, count only if the first row is in quotes, as pyarrow's is.
         """

@@ -1,4 +1,4 @@
-"""A table's column of numbers, with a decimal point or comma and no thousands separator."""
+"""This module parses a column of numbers, with a decimal point or comma and no thousands separator."""
 
 import math
 import re
@@ -40,7 +40,7 @@ def _as_floats(cells: Column) -> NDArray[np.float64]:
 
 
 def parse_numbers(cells: Column) -> NDArray[np.float64]:
-    """NaN for anything else. Every comma is taken for a decimal one."""
+    """Return the cells as floats, with NaN for what is no number. Every comma is taken for a decimal one."""
     if not holds_strings(cells):
         kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
         is_numeric = any(is_kind(cells.type) for is_kind in kinds)
@@ -55,7 +55,7 @@ def parse_numbers(cells: Column) -> NDArray[np.float64]:
 
 
 def ends_in_a_total(name: str, rows: NDArray[np.float32]) -> bool:
-    """Whether the last row, of that name, is the sum of the others, or is called their mean and is that."""
+    """Tell whether the last row, called `name`, is the others' sum, or is named as a mean and is theirs."""
     is_named = bool(_TOTAL.fullmatch(name))
     if len(rows) < (3 if is_named else 6) or not rows[-1].any():
         return False
@@ -65,7 +65,10 @@ def ends_in_a_total(name: str, rows: NDArray[np.float32]) -> bool:
 
 
 class _Mark(NamedTuple):
-    """The first cell with a point, or with a comma, and whether any cell shows that the mark is decimal."""
+    """This is the first cell with a point, or with a comma.
+
+    It `is_decimal` if any cell shows that the mark is.
+    """
 
     line: Callable[[], int]
     cell: str
@@ -73,7 +76,7 @@ class _Mark(NamedTuple):
 
 
 class Numbers(NamedTuple):
-    """Of one batch."""
+    """These are the parsed numbers of one batch, with the decimal marks that it has."""
 
     values: NDArray[np.float64]
     marks: dict[str, _Mark]
@@ -81,7 +84,7 @@ class Numbers(NamedTuple):
 
 
 class NumberColumn:
-    """Its numbers must agree on the decimal mark: beside 1,5 a 1.200 means 1200."""
+    """The numbers of a column must agree on the decimal mark: beside 1,5 a 1.200 means 1200."""
 
     def __init__(self, table: Table, what: str) -> None:
         self._table = table
@@ -90,7 +93,7 @@ class NumberColumn:
         self._has_whole = isinstance(table, DelimitedTable) and table.delimiter == ";"
 
     def parse(self, cells: Column, lines: Callable[[], NDArray[np.int64]]) -> Numbers:
-        """Any thread may call this."""
+        """Parse one batch's cells, and refuse any that is no finite number. Any thread may call this."""
         values = parse_numbers(cells)
         is_sound = np.isfinite(values)
         if not is_sound.all():
@@ -108,7 +111,7 @@ class NumberColumn:
         return Numbers(values, marks, has_whole=counts["."] < len(cells))
 
     def add(self, numbers: Numbers) -> NDArray[np.float64]:
-        """Of the batches in order."""
+        """Note a batch's decimal marks and return its values. The batches must come in order."""
         for mark, found in numbers.marks.items():
             first = self._marks.get(mark, found)
             self._marks[mark] = first._replace(is_decimal=first.is_decimal or found.is_decimal)
@@ -123,7 +126,7 @@ class NumberColumn:
             )
 
     def require_clear_marks(self) -> None:
-        """Only the whole column can show that."""
+        """Refuse marks that may be thousands separators, which only the whole column can show."""
         self.require_decimal_commas()
         advice = "write numbers without thousands separators"
         if len(self._marks) == 2:

@@ -1,4 +1,4 @@
-"""Opening a table of names and numbers, whatever holds it."""
+"""This module opens a table of names and numbers, whatever holds it."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _MATRIX_MARKET = re.compile(rb"%+ ?MatrixMarket", re.IGNORECASE)
 
 
 class TableKind(NamedTuple):
-    """What a reader expects: what to call such a table in memory and its rows, and its fewest columns."""
+    """A reader says what to call such a table in memory and its rows, and how many columns it needs."""
 
     name: str
     row_shape: str
@@ -38,7 +38,10 @@ def _without_comments(blocks: Iterator[bytes], kind: TableKind) -> Iterator[byte
 
 
 def open_table(source: Any, kind: TableKind, options: TableOptions | None) -> Table:
-    """`options` is None for a vocabulary, whose reader has none to offer and whose words may be any bytes."""
+    """Open a file or an object in memory as a table.
+
+    `options` is None for a vocabulary, whose reader has none to offer and whose words may be any bytes.
+    """
     stated = options or TableOptions()
     if not isinstance(source, str | os.PathLike):
         stated.refuse_given(f"{kind.name} are not in a file")

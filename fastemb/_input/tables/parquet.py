@@ -1,4 +1,4 @@
-"""A Parquet file as a table, read a few rows at a time."""
+"""This module reads a Parquet file as a table, a few rows at a time."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -63,7 +63,10 @@ class ParquetTable(TypedTable):
         return DataError(f"{self.name} has a text longer than the limit of {describe_size(MAX_RECORD_BYTES)}")
 
     def _longest_repeated(self, coded: Any, group: int, leaf: Any) -> int:
-        """A text that is repeated may be stored once, so the file's sizes do not bound a batch."""
+        """Estimate the bytes of the longest text that a column may repeat.
+
+        A text that is repeated may be stored once, so the file's sizes do not bound a batch.
+        """
         if leaf.physical_type != "BYTE_ARRAY":
             return 0
         if "DELTA_BYTE_ARRAY" in leaf.encodings or leaf.path_in_schema not in self.schema.names:

@@ -1,4 +1,4 @@
-"""What every table offers, whatever holds it: its first rows as text, and batches of its columns."""
+"""Every table, whatever holds it, offers its first rows as text and batches of its columns."""
 
 import re
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some rows of some columns. A cell that a row lacks is null."""
+    """A batch holds some rows of some columns. A cell that a row lacks is null."""
 
     columns: list[Column]
     lines: Callable[[], NDArray[np.int64]]  # of the rows; worked out only when asked for
@@ -52,7 +52,7 @@ class Table(ABC):
 
     @abstractmethod
     def blocks(self, places: Sequence[int] | None, first: int, width: Width | None = None) -> Iterator[Block]:
-        """Of these columns or of all, from the row `top[first]` on. It can be called once."""
+        """Yield blocks of these columns or of all, from the row `top[first]` on. This can be called once."""
 
     def with_index(self) -> "Table":
         """Return the table with the levels of pandas' index as its first columns, as `to_csv` writes them."""
@@ -72,7 +72,7 @@ class Table(ABC):
         return self.top[self.start].cells if self.top else []
 
     def text_columns(self) -> list[int]:
-        """Those that hold anything but numbers, in the sample below the first row."""
+        """Return the columns that hold anything but numbers, in the sample below the first row."""
         found = set()
         for _, cells in self.top[self.start + 1 :]:
             for column, cell in enumerate(cells if cells != self.first else ()):  # a header may come again
@@ -81,7 +81,7 @@ class Table(ABC):
         return sorted(found)
 
     def rows(self, first: int) -> Iterator[Row]:
-        """As text, for a small table whose rows may differ in their meaning."""
+        """Yield the rows as text, for a small table whose rows may differ in their meaning."""
         for block in self.blocks(None, first):
             batch = block()
             values = zip(*map(values_of, batch.columns), strict=True)
@@ -94,7 +94,7 @@ def as_texts(values: Iterable[Any]) -> list[str]:
 
 
 def filled(cells: Sequence[str]) -> list[str]:
-    """The cells without outer spaces, and without the empty ones at the end."""
+    """Return the cells without outer spaces, and without the empty ones at the end."""
     stripped = [cell.strip(" ") for cell in cells]
     while stripped and not stripped[-1]:
         stripped.pop()
