@@ -1,1 +1,1 @@
-"""The `fastemb` command, with one module for each subcommand."""
+"""The `fastemb` command has one module for each subcommand."""

@@ -45,7 +45,10 @@ def _format(arguments: argparse.Namespace, held: type) -> str:
 
 
 def _outputs(arguments: argparse.Namespace) -> list[Output]:
-    """Their kind follows from what the input holds, so `export` is the one to check it."""
+    """List the outputs as files of any kind.
+
+    Their kind follows from what the input holds, so `export` is the one to check it.
+    """
     format = _format(arguments, Vectors)
     require_fitting_name(arguments.output, format)
     if carries_vocabulary(format):

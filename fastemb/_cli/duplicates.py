@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> int:
-    """Returns their number."""
+    """Print the groups of duplicates, and return their number."""
     contents, groups = grouped_rows(contents_of(index), threshold, pace)
     if as_json:
         records = [
@@ -38,7 +38,7 @@ def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: b
 
 
 def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> int:
-    """Returns their number."""
+    """Print the pairs of duplicates, and return their number."""
     contents, pairs = duplicate_rows(contents_of(index), threshold, max_pairs, pace)
     sides = [records_at(contents, pairs[side]) for side in ("first", "second")]
     found = zip(*sides, pairs["score"].tolist(), strict=True)

@@ -109,12 +109,15 @@ def _print_side_by_side(results: Results, sections: bool) -> None:
 
 
 def _has_unknown_words(record: Evaluation | Objective) -> TypeGuard[Evaluation]:
-    """Whether those lower its coverage. In a search, the texts that the model was trained on do."""
+    """Tell whether it is unknown words that lower a record's coverage.
+
+    In a search, the texts that the model was trained on lower it.
+    """
     return isinstance(record, Evaluation) and not record.baselines
 
 
 def _comparable(results: Results) -> Results:
-    """A model must not gain by lacking the hard words, so every item counts for every model."""
+    """Count every item for every model, so that no model gains by lacking the hard words."""
     coverages: dict[str, float] = {}
     for path, record in chain.from_iterable(results.values()):
         if not _has_unknown_words(record):

@@ -1,4 +1,4 @@
-"""The files that commands are given."""
+"""This module opens the files that commands are given."""
 
 import argparse
 import os
@@ -46,12 +46,12 @@ def _paths(arguments: argparse.Namespace, names: Sequence[str]) -> list[Path]:
 
 
 def updates_init(arguments: argparse.Namespace) -> bool:
-    """Training on may replace the model that it started from, if both are in our format."""
+    """Tell whether training may replace the model that it started from, which needs both in our format."""
     return is_container(getattr(arguments, "init", "")) and arguments.format in (None, OUR_FORMAT)
 
 
 def files_read(arguments: argparse.Namespace) -> list[Path]:
-    """Those that no output may replace."""
+    """List the files that the command reads, which no output may replace."""
     texts = _paths(arguments, _TEXTS)
     texts += list_files([path for path in texts if path.is_dir()])
     models = _paths(arguments, [name for name in _MODELS if name != "init" or not updates_init(arguments)])
@@ -114,7 +114,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, output: str) -> None:
 
 
 def source_keywords(arguments: argparse.Namespace) -> Keywords:
-    """Those of a command with `add_source_arguments`."""
+    """Return the library's keywords for a command that uses `add_source_arguments`."""
     keywords = given_flags(arguments)
     if not arguments.triples:
         refuse({"--columns": arguments.columns}, "it goes with --triples; for text, give --field")
@@ -125,7 +125,10 @@ def source_keywords(arguments: argparse.Namespace) -> Keywords:
 
 
 def open_data(arguments: argparse.Namespace, keywords: Keywords) -> Any:
-    """Paths of text, a Corpus, or the sum of counts. Takes the keywords that it uses out of `keywords`."""
+    """Return the paths of a text, a Corpus, or the sum of counts.
+
+    The keywords that this uses are removed from `keywords`.
+    """
     paths = text_paths(arguments.text)
     if arguments.triples:
         reading = {name: keywords.pop(name) for name in given_flags(arguments, *TableOptions.rules())}

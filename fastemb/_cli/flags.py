@@ -1,4 +1,4 @@
-"""Flags that mirror the library's keywords. One that is not given is not passed, so defaults stand once."""
+"""Flags mirror the library's keywords. One that is not given is not passed, so defaults stand once."""
 
 import argparse
 import inspect
@@ -24,7 +24,7 @@ def name_or_number(text: str) -> str | int:
 
 
 def whole_number(text: str) -> int:
-    """Also takes 2e8."""
+    """Parse an integer, which may be written as 2e8."""
     if re.fullmatch(r"\d+(\.\d+)?e\d\d?", text) and float(text).is_integer():
         return int(float(text))
     return int(text)
@@ -64,7 +64,7 @@ def flag(name: str) -> str:
 
 
 def as_flags(problem: object, arguments: argparse.Namespace) -> str:
-    """The message of an error or a warning, with the command's flags for the library's keywords."""
+    """Return the message of an error or a warning, with the command's flags for the library's keywords."""
     own = {name: flag(name) for name in (*vars(arguments), *getattr(arguments, "keywords", ()))}
     return spelled(problem, getattr(arguments, "spellings", own))
 
@@ -75,7 +75,7 @@ class _Lead(NamedTuple):
 
 
 def lead_with(parser: argparse.ArgumentParser, title: str, *names: str) -> Any:
-    """A group at the top of the help, which takes these keywords' flags from wherever they are added."""
+    """Add a group at the top of the help, which takes these keywords' flags from wherever they are added."""
     group = parser.add_argument_group(title)
     parser.set_defaults(lead=_Lead(group, names))
     return group
@@ -108,7 +108,7 @@ def _add_flag(group: Any, name: str, rule: Rule, note: str = "") -> None:
 
 
 def _default_note(defaults: Mapping[str, object]) -> str:
-    """The first method's default, and then those that differ."""
+    """Describe the first method's default, and then those that differ."""
     shown = {key: f"{value:g}" if isinstance(value, float) else value for key, value in defaults.items()}
     usual = next(iter(shown.values()))
     if usual is None or usual is False or usual == []:
@@ -117,7 +117,7 @@ def _default_note(defaults: Mapping[str, object]) -> str:
 
 
 def add_flags(parser: argparse.ArgumentParser, title: str, *sources: Options | str) -> None:
-    """A flag for each option of a record, whose values are the defaults, and for each other keyword."""
+    """Add a flag for each option of a record, whose values are the defaults, and for each other keyword."""
     group = parser.add_argument_group(title)
     for source in sources:
         if isinstance(source, str):
@@ -130,7 +130,7 @@ def add_flags(parser: argparse.ArgumentParser, title: str, *sources: Options | s
 def add_method_flags(
     parser: argparse.ArgumentParser, methods: Mapping[str, Iterable[Options]], variants: Mapping[str, Options]
 ) -> None:
-    """The options of the methods' records, grouped by who takes them. `variants` have other defaults."""
+    """Add the options of the methods' records, grouped by who takes them. `variants` have other defaults."""
     rules: dict[str, Rule] = {}
     defaults: dict[str, dict[str, object]] = {}
     for method, record in ((method, record) for method, found in methods.items() for record in found):
@@ -162,7 +162,7 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def given_flags(arguments: argparse.Namespace, *names: str) -> Keywords:
-    """The keywords among `names`, or among all, whose flags were given."""
+    """Return the keywords among `names`, or among all, whose flags were given."""
     return {name: value for name, value in vars(arguments).items() if name in (names or arguments.keywords)}
 
 

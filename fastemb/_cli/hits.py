@@ -1,4 +1,4 @@
-"""Showing the texts of an index."""
+"""This module shows the texts of an index."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _SHOWN_CHARACTERS = 200
 
 
 def records_at(contents: Contents, rows: NDArray[np.intp]) -> list[Record]:
-    """Each row's id, and its text if the index keeps that."""
+    """Return each row's id, and its text if the index keeps that."""
     ids = contents.ids_at(rows)
     if not contents.has_texts:
         return [{"id": name} for name in ids]
@@ -20,7 +20,7 @@ def records_at(contents: Contents, rows: NDArray[np.intp]) -> list[Record]:
 
 
 def cells_of(record: Record) -> list[str]:
-    """The id, and the start of any text on one line."""
+    """Return the id, and the start of any text on one line."""
     if "text" not in record:
         return [str(record["id"])]
     text = " ".join(record["text"].split())

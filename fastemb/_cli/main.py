@@ -1,4 +1,4 @@
-"""The entry point. Signals, logging and exit codes are handled here and nowhere in the library."""
+"""This is the entry point. Signals, logging and exit codes are handled here and nowhere in the library."""
 
 import argparse
 import io
@@ -28,7 +28,10 @@ COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for 
 
 
 class _Stopped(KeyboardInterrupt):
-    """Each of these signals takes the way out of Ctrl-C: checkpoint first, then stop. It holds its number."""
+    """Each of these signals ends a run as Ctrl-C does, with a checkpoint first.
+
+    The exception holds the signal's number.
+    """
 
     SIGNALS = tuple(
         getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -67,7 +70,11 @@ def _parser() -> argparse.ArgumentParser:
 
 @contextmanager
 def _stopped_by_signals(*, saves: bool) -> Iterator[None]:
-    """One that is ignored, as under nohup, stays so. If it `saves` a checkpoint, no other cuts in."""
+    """Turn the signals to stop into `_Stopped` during this block.
+
+    A signal that is ignored, as under nohup, stays so. If the command `saves` a checkpoint, no second signal
+    cuts in.
+    """
 
     def stop(number: int, _: object) -> None:
         for later in previous if saves else ():
@@ -128,7 +135,10 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _drop_what_is_stuck(stream: Any) -> None:
-    """Python would try again at its exit, and change the exit code."""
+    """Discard the output that cannot be flushed.
+
+    Python would try again at its exit, and change the exit code.
+    """
     try:
         stream.flush()
     except (OSError, ValueError, AttributeError):

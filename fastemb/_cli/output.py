@@ -1,4 +1,4 @@
-"""Printing results."""
+"""This module prints results."""
 
 import errno
 import json
@@ -31,7 +31,7 @@ def print_line(text: str) -> None:
 
 
 def note(message: str) -> None:
-    """On stderr, clear of a progress bar."""
+    """Print a message on stderr, clear of any progress bar."""
     from tqdm import tqdm
 
     tqdm.write("\n".join(map(printable, message.split("\n"))), file=sys.stderr)

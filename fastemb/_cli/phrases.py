@@ -39,7 +39,10 @@ def _outputs(arguments: argparse.Namespace) -> list[Output]:
 
 
 def _write_text(reading: Reading, path: str) -> None:
-    """Line for line. The last two spellings are those of a token that was too long and of a line's end."""
+    """Write the joined text line for line.
+
+    The last two spellings are those of a token that was too long and of a line's end.
+    """
     words = reading.table.words(np.arange(reading.table.size))
     spellings = np.array([*(word_bytes(word) + b" " for word in words), b"", b"\n"], object)
     with output_file(path) as file:

@@ -1,4 +1,4 @@
-"""The flags that fit subwords to finished vectors, for the commands that have them."""
+"""These flags fit subwords to finished vectors, in the commands that have them."""
 
 import argparse
 from typing import Any
@@ -17,7 +17,10 @@ def add_fit_flags(group: Any) -> None:
 
 
 def fit_keywords(arguments: argparse.Namespace) -> Keywords | None:
-    """Those of `Vectors.with_subwords`, checked before any work is done. None without --fit-subwords."""
+    """Return the keywords of `Vectors.with_subwords`, checked before any work is done.
+
+    Return None without --fit-subwords.
+    """
     if not arguments.fit_subwords:
         refuse({"strength": arguments.strength}, "--fit-subwords is not given")
         return None

@@ -74,7 +74,7 @@ def _outputs(arguments: argparse.Namespace) -> list[Output]:
 
 
 def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, int]:
-    """The text as word2vec.c takes it, as bytes whatever its name, and its number of lines."""
+    """Read the text as word2vec.c does, as bytes whatever its name, and return its number of lines too."""
     listed = read_word_counts(arguments.read_vocab) if arguments.read_vocab else None
     (path,) = text_paths([arguments.train])
     stream = Stream(arguments.train, text_chunks(raw_chunks(path), path, ANY_BYTES))
@@ -102,7 +102,7 @@ def _write_numbers(path: str, words: list[str], numbers: Iterable[int]) -> None:
 
 
 def _classes(matrix: NDArray[np.float32], count: int) -> NDArray[np.intp]:
-    """word2vec.c's k-means: word i starts in class i mod `count`, and goes ten times to the nearest."""
+    """Run word2vec.c's k-means: word i starts in class i mod `count`, and goes ten times to the nearest."""
     classes = np.arange(len(matrix)) % count
     for _ in range(10):
         used, places = np.unique(classes, return_inverse=True)  # a class that empties stays empty

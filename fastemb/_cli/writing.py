@@ -1,4 +1,4 @@
-"""What commands write: the flags, the guards before any work, and a model in the format of its name."""
+"""This module has the flags of outputs, guards them before any work, and writes a model in its format."""
 
 import argparse
 import os
@@ -33,7 +33,7 @@ Outputs = Callable[[argparse.Namespace], list[Output]]
 
 
 def declare_outputs(parser: argparse.ArgumentParser, outputs: Outputs) -> None:
-    """`outputs` tells which files the command will write, and of what kind."""
+    """Add --overwrite, and record the function that tells which files the command writes, of what kind."""
     parser.add_argument(
         "--overwrite", action="store_true", help="also replace a file that lacks the format's signature"
     )
@@ -51,7 +51,7 @@ def saved_output(path: str | None, held: type[Saveable]) -> list[Output]:
 
 
 def model_outputs(arguments: argparse.Namespace, held: type[Saveable]) -> list[Output]:
-    """For an output of the type `held`, in any format. This settles `arguments.format`."""
+    """List the outputs for a model of the type `held`, in any format. This settles `arguments.format`."""
     if not arguments.output:
         return []
     format = arguments.format or format_by_name(arguments.output, held, otherwise=OUR_FORMAT)
@@ -71,7 +71,10 @@ def model_outputs(arguments: argparse.Namespace, held: type[Saveable]) -> list[O
 
 
 def guard_outputs(arguments: argparse.Namespace) -> None:
-    """Before any work: each output can be written, and would destroy nothing. `-` is standard output."""
+    """Check before any work that each output can be written and would destroy nothing.
+
+    `-` is standard output.
+    """
     if not hasattr(arguments, "outputs"):
         return
     for name in _OUTPUTS:
@@ -91,7 +94,7 @@ def guard_outputs(arguments: argparse.Namespace) -> None:
 
 
 def training_for(path: str, format: str) -> AbstractContextManager[None]:
-    """In this block, a model that could not be written there is refused before it is trained."""
+    """Refuse, during this block, to train a model that could not be written to `path`."""
     return writing_afterwards(PlannedOutput(path, partial(least_bytes, path, format)))
 
 
@@ -108,7 +111,10 @@ def _save_spare(model: Any) -> str:
 
 
 def write_model(model: Any, arguments: argparse.Namespace) -> None:
-    """Some refusals come only after the work, such as that of a word that the format cannot hold."""
+    """Write the model, or save a spare copy if the output is refused.
+
+    Some refusals come only after the work, such as that of a word that the format cannot hold.
+    """
     try:
         export(model, arguments.output, format=arguments.format, overwrite=arguments.overwrite)
     except FastembError as error:

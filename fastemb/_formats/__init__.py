@@ -1,1 +1,1 @@
-"""Our saved files and other tools' files, behind `load` and `export`."""
+"""`load` and `export` read and write our saved files and those of other tools."""

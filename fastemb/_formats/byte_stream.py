@@ -1,4 +1,4 @@
-"""Reading exact numbers of bytes from a file's chunks."""
+"""This module reads exact numbers of bytes from a file's chunks."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,10 @@ from fastemb._base.errors import DataError
 
 
 class ByteStream:
-    """`what` names the part being read, for the error if the file ends there."""
+    """This stream hands out a file's bytes in order.
+
+    `what` names the part being read, for the error if the file ends there.
+    """
 
     def __init__(self, chunks: Iterator[bytes], path: PathLike) -> None:
         self._chunks, self._path = chunks, path

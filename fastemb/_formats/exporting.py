@@ -1,4 +1,4 @@
-"""export: write other tools' formats, or refuse before anything is written."""
+"""`export` writes other tools' formats, or refuses before anything is written."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -34,7 +34,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 def require_format_for(held: type, format: str) -> None:
-    """`held` is the type of the model."""
+    """Refuse a format that cannot hold a model of the type `held`."""
     fitting = [name for name, other in FORMATS.items() if issubclass(held, other.holds)]
     if issubclass(held, Saveable):
         fitting.append(OUR_FORMAT)
@@ -51,7 +51,7 @@ def _require_holdable(words: Sequence[str], format: str, fits: Callable[[str], o
 
 
 def _require_plain_start(words: Sequence[str], format: str) -> None:
-    """For a file that starts with its first word."""
+    """Refuse a first word that looks like a byte order mark, in a file that starts with that word."""
     if words[0].startswith(_BYTE_ORDER_MARK):
         raise DataError(
             f"the {format} format cannot hold {words[0]!r} as its first word, since readers take that "
@@ -61,7 +61,7 @@ def _require_plain_start(words: Sequence[str], format: str) -> None:
 
 @contextmanager
 def output_file(path: PathLike) -> Iterator[BinaryIO]:
-    """Compressed if the name says so."""
+    """Open a file for an atomic write, and compress it if its name says so."""
     with atomic_file(path) as file:
         suffix = as_path(path).suffix.lower()
         if suffix not in COMPRESSORS:

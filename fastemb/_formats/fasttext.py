@@ -1,4 +1,4 @@
-"""fastText's .bin: a header, the dictionary, the rows of the words and buckets, and the output rows.
+"""fastText's .bin has a header, the dictionary, the rows of the words and buckets, and the output rows.
 
 The old layout lacks the magic number and version, the count of pruned n-grams, and the matrices' flags.
 """
@@ -89,7 +89,7 @@ class _FastTextReader:
                 raise DataError(f"{path} gives {value:,} for its {name}; the limit is {limit:,}")
 
     def dictionary(self, wanted: int) -> tuple[list[str], list[int]]:
-        """The first words and their counts."""
+        """Read the dictionary, and return the first `wanted` words and their counts."""
         stream, words, counts = self._stream, [], []
         (pruned,) = struct.unpack("<q", stream.take(8, "its header")) if self._is_new else (-1,)
         if self.header.model != _SUPERVISED:
@@ -112,7 +112,10 @@ class _FastTextReader:
         return words, counts
 
     def _require_length(self) -> None:
-        """Before any row is kept. A compressed file shows its length only as it is read."""
+        """Refuse a file that is shorter than its header claims, before any row is kept.
+
+        A compressed file shows its length only as it is read.
+        """
         header = self.header
         least = (
             self._stream.position + 10 * header.words + 4 * header.dim * (2 * header.words + header.buckets)
@@ -157,7 +160,10 @@ class _FastTextReader:
 
 
 def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: int | None) -> Vectors:
-    """`chunks` starts with `head`. Memory grows with the rows that are there, and none is held twice."""
+    """Read a fastText model from `chunks`, which start with `head`.
+
+    Memory grows with the rows that are there, and none is held twice.
+    """
     reader = _FastTextReader(chunks, path, is_new=head.startswith(_MAGIC))
     header = reader.header
     words, counts = reader.dictionary(limit or header.words)
@@ -186,7 +192,10 @@ def read_fasttext(head: bytes, chunks: Iterator[bytes], path: PathLike, limit: i
 
 
 def write_fasttext(vectors: Vectors, file: BinaryIO) -> None:
-    """Where the model has none, counts are written as 1 and output rows as zeros."""
+    """Write a fastText model.
+
+    Where the vectors have none, counts are written as 1 and output rows as zeros.
+    """
     table, rows, size = ngrams_of(vectors), dense_rows_of(vectors), len(vectors)
     scheme = table.scheme if table else NgramScheme(0, 0, 0)
     counts = np.ones(size, np.int64) if vectors.counts is None else np.maximum(vectors.counts, 1)

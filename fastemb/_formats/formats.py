@@ -1,4 +1,4 @@
-"""The formats that can be written: what each holds, and which one a file's name asks for."""
+"""This module lists the formats that can be written, what each holds, and which one a name asks for."""
 
 import re
 from collections.abc import Callable
@@ -46,12 +46,18 @@ def _fits_fasttext(word: str) -> bool:
 
 
 def _fits_glove_counts(word: str) -> bool:
-    """GloVe's trainer adds an <unk> of its own, and reads a word into a buffer of 1,000 bytes."""
+    """Tell whether GloVe's vocabulary can hold the word.
+
+    GloVe's trainer adds an <unk> of its own, and reads a word into a buffer of 1,000 bytes.
+    """
     return bool(NO_SPACES.fullmatch(word)) and word != "<unk>" and len(word_bytes(word)) <= 1000
 
 
 class Format(NamedTuple):
-    """One with `files` is a folder of those, and has no `write`."""
+    """A format says what it holds and how it is written.
+
+    One with `files` is a folder of those, and has no `write`.
+    """
 
     holds: tuple[type, ...]
     kind: FileKind
@@ -114,7 +120,10 @@ _OTHER_SUFFIXES = (
 
 
 def format_by_name(path: PathLike, held: type, otherwise: str | None) -> str:
-    """For a model of the type `held`. `otherwise` is for a name that tells nothing."""
+    """Return the format that the path's name asks for, for a model of the type `held`.
+
+    A name that tells nothing gives `otherwise`.
+    """
     suffix = plain_suffix(path)
     if suffix == ".bin" and held is Cooccurrence:
         return "glove-cooccurrence"
@@ -133,7 +142,10 @@ def is_compressed(path: PathLike) -> bool:
 
 
 def carries_vocabulary(format: str) -> bool:
-    """Those that are made of several parts. No compression or `word count` file goes with them."""
+    """Tell whether a format is made of several parts, of which the vocabulary is one.
+
+    No compression or `word count` file goes with such a format.
+    """
     return format in (OUR_FORMAT, "npz") or bool(FORMATS[format].files)
 
 
@@ -145,14 +157,14 @@ def require_fitting_name(path: PathLike, format: str) -> None:
 
 
 def outputs_of(path: PathLike, format: str) -> list[Output]:
-    """The files that an export writes."""
+    """List the files that an export writes."""
     chosen = FORMATS[format]
     paths = [as_path(path) / name for name in chosen.files] or [as_path(path)]
     return [Output(file, chosen.kind) for file in paths]
 
 
 def least_bytes(path: PathLike, format: str, model: ModelSize) -> int:
-    """Of the largest file, once such a model is written."""
+    """Return the fewest bytes that the largest file will have, once such a model is written."""
     if is_compressed(path):
         return _PACKED_BYTES_OF_A_VALUE * model.words * model.dim
     if format == OUR_FORMAT:

@@ -1,4 +1,4 @@
-"""GloVe's cooccurrence.bin: records of two ids, counted from 1 in the order of vocab.txt, and a count."""
+"""A record of GloVe's cooccurrence.bin has two ids, counted from 1 in vocab.txt's order, and a count."""
 
 from collections.abc import Iterator
 from typing import BinaryIO

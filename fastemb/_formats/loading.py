@@ -1,4 +1,4 @@
-"""load: recognise a file by its content."""
+"""`load` recognises a file by its content."""
 
 import os
 from collections.abc import Callable
@@ -101,7 +101,7 @@ def _with_counts(vectors: Vectors, vocab: PathLike) -> Vectors:
 
 
 def files_read_by_load(path: Path) -> list[Path]:
-    """With the files beside it in which `load` may find the words."""
+    """List the files that `load` may read for a path, with those beside it that may hold the words."""
     if path.is_dir():
         return [path / projector.VECTORS_NAME, path / projector.METADATA_NAME]
     head = first_bytes(path, 65536)

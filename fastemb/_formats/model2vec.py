@@ -1,4 +1,4 @@
-"""A SentenceEncoder as a model2vec folder, which sentence-transformers also loads.
+"""This module writes a SentenceEncoder as a model2vec folder, which sentence-transformers also loads.
 
 Those libraries take a plain mean of rows. Weighting and component removal are linear, so they can be
 applied to the rows beforehand.
@@ -36,7 +36,7 @@ MODEL2VEC_FILE = FileKind("part of a model2vec model", _is_in_model2vec_folder)
 
 
 def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
-    """The row of each word that a token can match. Refuses an encoder that the format cannot represent."""
+    """Return the row of each word that a token can match. Refuse an encoder that the format cannot hold."""
     words = encoder.vectors.words
     if encoder.vectors.phrases is not None:
         raise DataError(

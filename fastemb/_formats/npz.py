@@ -1,4 +1,4 @@
-"""SciPy's .npz for sparse matrices and NumPy's for dense ones, with the words as extra arrays."""
+"""A sparse matrix goes in SciPy's .npz and a dense one in NumPy's, with the words as extra arrays."""
 
 import io
 import lzma
@@ -31,7 +31,7 @@ _UNREADABLE = (*_DAMAGED, RuntimeError, SyntaxError, TokenError)
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
-    """Unlike numpy.load, this allocates no more than the archive really holds."""
+    """Read one array. Unlike numpy.load, this allocates no more than the archive really holds."""
     require_memory(archive.getinfo(name).file_size, f"the array {name}", "the file may be damaged")
     data = archive.read(name)
     file = io.BytesIO(data)
@@ -76,7 +76,7 @@ def _build(arrays: dict[str, NDArray[Any]]) -> Vectors | SparseVectors | Cooccur
 
 
 def is_npz(path: PathLike) -> bool:
-    """A zip archive that starts with an array."""
+    """Tell whether a file is a zip archive that starts with an array."""
     head = first_bytes(path, 1024)
     name = head[30 : 30 + int.from_bytes(head[26:28], "little")]
     return head.startswith(b"PK\x03\x04") and name.endswith(b".npy")

@@ -1,4 +1,4 @@
-"""The TensorFlow Embedding Projector's pair of files: vectors.tsv and metadata.tsv."""
+"""The TensorFlow Embedding Projector takes a pair of files: vectors.tsv and metadata.tsv."""
 
 import re
 from codecs import BOM_UTF8

@@ -1,4 +1,4 @@
-"""Collecting the rows of a vector file, whatever its format."""
+"""This module collects the rows of a vector file, whatever its format."""
 
 import re
 import sys
@@ -45,7 +45,7 @@ def require_dim(path: PathLike, dim: int) -> None:
 
 
 class RowCollector:
-    """Memory grows with the rows that are really there, never with what a header claims."""
+    """A collector's memory grows with the rows that are really there, never with what a header claims."""
 
     def __init__(self, path: PathLike, dim: int, limit: int | None) -> None:
         require_dim(path, dim)

@@ -1,4 +1,4 @@
-"""Vectors as a table, such as a CSV file from pandas: a word and its numbers in each row."""
+"""A table of vectors, such as a CSV file from pandas, has a word and its numbers in each row."""
 
 import re
 import sys
@@ -29,7 +29,7 @@ _LIST_OF_NUMBERS = re.compile(r"\[-?\d")
 
 
 def looks_like_table(head: bytes) -> bool:
-    """Anything but plain lines of a word and numbers between spaces or tabs."""
+    """Tell whether a head is anything but plain lines of a word and numbers between spaces or tabs."""
     first, second, *_ = [line for line in head.split(b"\n", 20)[:-1] if line.strip()] + [b"", b""]
     cells = re.split("[ \t]", first.decode(errors="replace").rstrip())
     has_header = any(map(WORD_NAME.fullmatch, cells[1:2])) and b"\t" in first
@@ -48,7 +48,10 @@ def _word_like_columns(table: Table) -> list[int]:
 
 
 def _places_by_name(table: Table) -> list[int]:
-    """The word's column and then the numbers', if the header puts the word after an index or elsewhere."""
+    """Return the word's column and then the numbers', if the header has the word in a later column.
+
+    The word may stand after an index, or anywhere else.
+    """
     names = [name.strip() for name in filled(table.first)]
     has_index = bool(names and INDEX_NAME.fullmatch(names[0]))
     texts = _word_like_columns(table)
@@ -61,7 +64,7 @@ def _places_by_name(table: Table) -> list[int]:
 
 
 def _delimited_layout(table: DelimitedTable) -> tuple[list[int], int]:
-    """The columns of the word and the numbers, and the place of the first row of data."""
+    """Return the columns of the word and the numbers, and the place of the first row of data."""
     places = _places_by_name(table)
     has_header = bool(places) or (table.width > 1 and has_header_over_vectors(table))
     first = table.start + has_header
@@ -78,7 +81,7 @@ def _delimited_layout(table: DelimitedTable) -> tuple[list[int], int]:
 
 
 def _numbers_in(table: Table, batch: Batch) -> tuple[Column, NDArray[np.intp]]:
-    """The cells after the word as one column, and a matrix of their places in it."""
+    """Return the cells after the word as one column, and a matrix of their places in it."""
     words, *columns = batch.columns
     if len(columns) == 1 and holds_lists(columns[0].type):
         lengths = np.asarray(compute.list_value_length(columns[0]).fill_null(0))
@@ -95,7 +98,7 @@ def _numbers_in(table: Table, batch: Batch) -> tuple[Column, NDArray[np.intp]]:
 def _rows_of(
     table: Table, batch: Batch, numbers: NumberColumn, wanted: int
 ) -> tuple[list[str], NDArray[np.float32]]:
-    """Of at most so many rows. Empty ones are left out."""
+    """Return the words and the vectors of at most `wanted` rows of a batch. Empty rows are left out."""
     words = as_texts(values_of(batch.columns[0]))
     cells, places = _numbers_in(table, batch)
     is_filled = is_filled_in(compute.ascii_trim(cells, " ") if holds_strings(cells) else cells)[places]

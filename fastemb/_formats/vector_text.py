@@ -1,4 +1,4 @@
-"""Vectors as text: word2vec and fastText's .vec with a header, GloVe without."""
+"""Vectors as text have a header in word2vec's format and fastText's .vec, and none in GloVe's."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ class _Parsed(NamedTuple):
 
 
 def trailing_numbers(line: bytes) -> int:
-    """How many fields at the end of a line are numbers, the word apart. A tab ends the word."""
+    """Count the fields at the end of a line that are numbers, the word apart. A tab ends the word."""
     word, tab, rest = line.partition(b"\t")
     fields = (rest if tab and word.strip() else line).rsplit(None, MAX_FILE_DIM + 2)
     fields = fields[::-1] if tab and word.strip() else fields[:0:-1]
@@ -35,7 +35,10 @@ def trailing_numbers(line: bytes) -> int:
 
 
 def _irregular_row(line: bytes, dim: int, where: str) -> tuple[bytes, list[float]]:
-    """A row that the kernel passed on: a word with spaces or none, tabs, unusual numbers, or a fault."""
+    """Parse a row that the kernel passed on.
+
+    It has a word with spaces or no word, tabs, unusual numbers, or a fault.
+    """
     word, *fields = line.rsplit(None, dim)
     if line[:1].isspace() and len(fields) == dim - 1 and all(map(NUMBER.fullmatch, [word.strip(), *fields])):
         return line[: len(line) - len(line.lstrip()) - 1], [float(field) for field in (word, *fields)]
@@ -66,7 +69,7 @@ def _guess_dim(block: bytes, path: PathLike) -> int:
 def read_text(
     blocks: Iterator[bytes], header: StatedShape | None, path: PathLike, limit: int | None, threads: int
 ) -> Vectors:
-    """`blocks` are whole lines, after any header."""
+    """Read vectors from `blocks` of whole lines, which start after any header."""
     first = next(blocks, b"")
     dim = header.dim if header else _guess_dim(first, path)
     rows = RowCollector(path, dim, limit)
@@ -110,7 +113,7 @@ def read_text(
 
 
 def number_lines(matrix: NDArray[np.float32], separator: bytes) -> Iterator[bytes]:
-    """Nine digits give every float32 back exactly."""
+    """Yield each row as text with nine digits a number, which give every float32 back exactly."""
     template = separator.join([b"%#.9g"] * matrix.shape[1])
     for start, stop in spans(len(matrix), 256):
         for row in matrix[start:stop].tolist():

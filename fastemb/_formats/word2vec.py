@@ -1,4 +1,4 @@
-"""word2vec's binary format, and telling it from the text formats."""
+"""This module handles word2vec's binary format, and tells it from the text formats."""
 
 import re
 from codecs import BOM_UTF8
@@ -84,7 +84,10 @@ WORD2VEC_FILE = FileKind("a file in word2vec's format", has_exact_header)
 
 
 def _first_word_with_a_space(words: list[str], rows: NDArray[np.float32]) -> int | None:
-    """The format cannot hold one, but gensim writes it. Its rest then shifts the row into the next word."""
+    """Return the row of the first word that had a space in it, or None.
+
+    The format cannot hold such a word, but gensim writes it. Its rest then shifts the row into the next word.
+    """
     is_wild = ~(np.abs(rows).max(axis=1, initial=0) < 1e10)
     for row, (word, following) in enumerate(zip(words, [*words[1:], ""], strict=False)):
         if (not word or is_wild[row] or _NO_TEXT.search(following)) and (
