@@ -1,1 +1,1 @@
-"""Sentence encoders that learn: from texts alone, from labels or partners, and from a teacher."""
+"""These sentence encoders learn from texts alone, from labels or partners, and from a teacher."""

@@ -1,4 +1,4 @@
-"""Which pairs each step takes, and its sparse matrices. None of this depends on the parameters."""
+"""This module plans each step's pairs and sparse matrices, none of which depend on the parameters."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -19,7 +19,7 @@ _FEWEST_EPOCHS = 2
 
 
 class Sparse(NamedTuple):
-    """Rows whose columns are in no order, and may repeat."""
+    """The columns of these sparse rows are in no order, and may repeat."""
 
     offsets: NDArray[np.int64]
     columns: Ints
@@ -30,7 +30,7 @@ class Sparse(NamedTuple):
         return cls(np.empty(rows + 1, np.int64), np.empty(cells, np.int32), np.empty(cells, np.float32))
 
     def part(self, rows: slice) -> tuple[NDArray[np.int64], Ints, Floats]:
-        """As kernels take it."""
+        """Return the three arrays that kernels take for these rows."""
         return self.offsets[rows.start : rows.stop + 1], self.columns, self.values
 
 
@@ -63,14 +63,14 @@ def batches_per_epoch(source: TextPairs, batch_size: int) -> int:
 
 
 def _items_without_end(source: TextPairs, batch_size: int, seed: int) -> Iterator[Rows]:
-    """Each epoch has a new order, and batches of equal size."""
+    """Yield batches of items for ever. Each epoch has a new order, and batches of equal size."""
     for epoch in count():
         order = np.random.default_rng(abs(random_key(seed, source.name, epoch))).permutation(source.size)
         yield from np.array_split(order, batches_per_epoch(source, batch_size))
 
 
 def steps_of(turns: Sequence[tuple[TextPairs, int]], batch_size: int, seed: int) -> Iterator[Draw]:
-    """Each source has its number of steps, spread evenly over the run."""
+    """Yield the items of each step, with each source's steps spread evenly over the run."""
     times = np.concatenate([(np.arange(steps) + 0.5) / steps for _, steps in turns])
     owners = np.repeat(np.arange(len(turns)), [steps for _, steps in turns])
     items = [_items_without_end(source, batch_size, seed) for source, _ in turns]
@@ -79,7 +79,7 @@ def steps_of(turns: Sequence[tuple[TextPairs, int]], batch_size: int, seed: int)
 
 
 def _transposed(rows: Sparse, width: int) -> tuple[Ints, Ints, Sparse]:
-    """The columns in use, each cell's place among those, and a row for each of them."""
+    """Return the columns in use, each cell's place among those, and a row for each of them."""
     cells = int(rows.offsets[-1])
     used = np.empty(cells, np.int32)
     local = np.empty(cells, np.int32)
@@ -89,7 +89,7 @@ def _transposed(rows: Sparse, width: int) -> tuple[Ints, Ints, Sparse]:
 
 
 class Planner(NamedTuple):
-    """Any thread may plan a step. `bags` has the parameters of each word, of which there are so many."""
+    """A planner plans steps on any thread. `bags` has each word's parameters, out of `parameter_count`."""
 
     weights: Floats
     bags: Sparse

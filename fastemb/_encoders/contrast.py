@@ -1,4 +1,4 @@
-"""The one loss: within a batch, each view finds its partner by a softmax over cosines, in both directions.
+"""In the one loss, each view finds its partner in a batch by a softmax over cosines, in both directions.
 
 Every row of every matrix is written by one task, and BLAS has one thread. So the bytes depend on the seed
 alone, while other threads plan the next batches and share the larger products.
@@ -31,7 +31,7 @@ _LARGEST_VALUE = 1e15  # float32 must hold sums of their squares
 
 
 class Learner:
-    """Moves `parameters`. A word is its row of `base`, if there is one, plus its parameters."""
+    """A learner moves `parameters`. A word is its row of `base`, if there is one, plus its parameters."""
 
     def __init__(
         self, parameters: Matrix, base: Matrix | None, pool: ThreadPoolExecutor, threads: int
@@ -44,7 +44,10 @@ class Learner:
         self._threads = threads
 
     def _together(self, work: Callable[[slice], object], stripes: Sequence[slice]) -> None:
-        """The caller takes the first stripe. If it is done before another has started, it takes that too."""
+        """Run `work` on all stripes in parallel.
+
+        The caller takes the first, and then any that no other thread has started.
+        """
         futures = [self._pool.submit(work, stripe) for stripe in stripes[1:]]
         work(stripes[0])
         for future, stripe in zip(futures, stripes[1:], strict=True):
@@ -72,7 +75,7 @@ class Learner:
     def _loss_and_gradients(
         self, views: Matrix, batch: PlannedStep, temperature: float
     ) -> tuple[float, Matrix]:
-        """The gradients are those of the summed loss, times the temperature."""
+        """Return a batch's loss, and the gradients of the summed loss times the temperature."""
         size = len(batch.groups)
         lengths = np.empty(len(views), np.float32)
         _kernels.contrast.to_unit(views, lengths)
@@ -102,7 +105,7 @@ class Learner:
         return loss, gradients
 
     def take(self, batch: PlannedStep, rate: float, temperature: float) -> float:
-        """One step. Returns its mean loss."""
+        """Take one step, and return its mean loss."""
         words = self._times(batch.parameters_of_words, self._parameters)
         if self._base is not None:
             words += self._base[batch.words]
@@ -128,7 +131,10 @@ def train_on_pairs(
     options: LearningOptions,
     resources: Resources,
 ) -> Floats:
-    """`turns` has each source with its number of steps. Returns the loss of each step."""
+    """Train the parameters, and return the loss of each step.
+
+    `turns` has each source with its number of steps.
+    """
     losses = np.empty(sum(steps for _, steps in turns), np.float32)
     steps = steps_of(turns, options.batch_size, options.seed)
     with (

@@ -1,4 +1,4 @@
-"""The texts' labels, as numbers."""
+"""This module turns the texts' labels into numbers."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Set
@@ -16,7 +16,7 @@ NO_LABEL = -1
 
 
 def _as_typed(cell: str) -> str:
-    """People do not type a label the same way each time."""
+    """Normalise a label's spaces, case and Unicode form, as people do not type it the same way each time."""
     return unicodedata.normalize("NFKC", " ".join(cell.split())).casefold()
 
 

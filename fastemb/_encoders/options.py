@@ -1,4 +1,4 @@
-"""The options of training a sentence encoder."""
+"""These options control the training of a sentence encoder."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The three sources of pairs: a span and the rest of its text, texts with one label, and partners."""
+"""Pairs have three sources: a span and the rest of its text, texts with one label, and partners."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -19,7 +19,10 @@ Rows = NDArray[np.intp]
 
 
 class Views(NamedTuple):
-    """One side of a batch. Each row of `bounds` has a start, a stop, and the start and stop of a hole."""
+    """The views are one side of a batch.
+
+    Each row of `bounds` has a start, a stop, and the start and stop of a hole.
+    """
 
     ids: Ids
     bounds: NDArray[np.int64]
@@ -40,7 +43,7 @@ def _views(
 
 
 def _whole(texts: Texts, rows: Rows, generator: np.random.Generator) -> Views:
-    """Of a long text, a random passage."""
+    """Return views of whole texts, or of a random passage where a text is long."""
     starts = texts.starts[rows]
     stops = texts.stops[rows]
     starts += generator.integers(np.maximum(1, stops - starts - LONGEST_PASSAGE + 1))
@@ -48,7 +51,7 @@ def _whole(texts: Texts, rows: Rows, generator: np.random.Generator) -> Views:
 
 
 class TextPairs(ABC):
-    """An epoch draws one pair for each of its `size` items."""
+    """An epoch draws one pair for each of the `size` items of this source."""
 
     name: str
     size: int
@@ -136,7 +139,10 @@ class Partners(TextPairs):
         return ids[starts[item] : stops[item]][:LONGEST_PASSAGE].tobytes()
 
     def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
-        """Questions with the same answer form a group, so that it is no wrong answer to any of them."""
+        """Pair these texts with their partners.
+
+        Questions with the same answer form a group, so that it is no wrong answer to any of them.
+        """
         numbers: dict[bytes, int] = {}
         groups = [numbers.setdefault(self._spelling(item), len(numbers)) for item in items.tolist()]
         left = _whole(self._texts, items, generator)

@@ -1,4 +1,4 @@
-"""Words as sums of parameters: a row of their own, and those of their n-grams."""
+"""A word is a sum of parameters: a row of its own, and those of its n-grams."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,9 @@ class Spelling:
         return words
 
     def table_of(self, parameters: Matrix) -> NgramTable:
-        """It takes over the parameters, scaled so that a mean of n-grams is about as long as a word."""
+        """Make a table of n-grams that takes over the parameters.
+
+        They are scaled so that a mean of n-grams is about as long as a word.
+        """
         parameters *= np.sqrt(np.median(self._classes.rows_of_words))
         return NgramTable.of_classes(SCHEME, self._classes, DenseRows(parameters))

@@ -1,4 +1,4 @@
-"""What an encoder takes over from `init`, and what it keeps of it."""
+"""This module decides what an encoder takes over from `init`, and what it keeps of it."""
 
 from typing import Any, NamedTuple
 
@@ -42,14 +42,14 @@ def sif_weights(counts: NDArray[np.int64]) -> Floats:
 
 
 class Start(NamedTuple):
-    """The texts' words, and then those that only `init` has."""
+    """Training starts from the texts' words, followed by those that only `init` has."""
 
     lexicon: Lexicon
     rows: Matrix  # of about length 1, or zeros for a word that `init` has no vector for
     weights: Floats
 
     def finished(self, trained: Matrix, resources: Resources) -> tuple[Matrix, NgramTable]:
-        """All the rows, where the first have been trained, and n-grams that are fitted to them."""
+        """Return all the rows, with the `trained` ones as the first, and n-grams that are fitted to them."""
         self.rows[: len(trained)] = trained
         options = FitOptions(subwords=(SCHEME.shortest - 1, SCHEME.longest), strength=0)
         _, table = fit_ngrams(self.lexicon.words, None, DenseRows(self.rows), options, resources)
@@ -65,7 +65,10 @@ def _weights_in(init: Init) -> Floats:
 
 
 def _remove_what_all_share(rows: Matrix, init: Init, weights: Floats) -> None:
-    """In place. An encoder knows what that is, and for word vectors it is the mean of a long text."""
+    """Remove in place what all the rows have in common.
+
+    For an encoder that is its components, and for word vectors it is the mean of a long text.
+    """
     has_vector: Any = rows.any(axis=1)
     if isinstance(init, SentenceEncoder):
         for component in init.components:

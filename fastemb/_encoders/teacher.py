@@ -1,4 +1,4 @@
-"""A regression of another model's vectors of the texts on their words and n-grams."""
+"""This module regresses another model's vectors of the texts on their words and n-grams."""
 
 import os
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ _PENALTY_OF_A_MAP = 1.0
 
 
 def open_teacher(teacher: Teacher) -> NDArray[Any]:
-    """A .npy file is mapped."""
+    """Return the teacher's checked matrix. A .npy file is mapped."""
     rows: Any = teacher
     if isinstance(teacher, str | os.PathLike):
         try:
@@ -52,7 +52,9 @@ def open_teacher(teacher: Teacher) -> NDArray[Any]:
 
 
 class Targets:
-    """The teacher's rows at unit length, centred, and reduced to `dim` principal components if that is fewer.
+    """The targets are the teacher's rows at unit length and centred.
+
+    They are reduced to `dim` principal components if that is fewer.
 
     A row of zeros stands for a text that the teacher has no vector for.
     """
@@ -106,7 +108,7 @@ class Targets:
 
 
 def _words_of_texts(texts: Texts, weights: Floats, resources: Resources) -> SparseRows:
-    """A row of unit length for each text, of its weighted words."""
+    """Return a row of unit length for each text, which holds its weighted words."""
     from scipy.sparse import csr_array
 
     def summed(span: tuple[int, int]) -> SparseRows:
@@ -148,7 +150,7 @@ class Regression:
             yield slice(start, stop), DenseRows(words).sums(*self._features.part(start, stop))
 
     def map_from(self, words: Matrix) -> Matrix:
-        """The linear map that takes these words' texts closest to the teacher's.
+        """Return the linear map that takes these words' texts closest to the teacher's.
 
         Where the texts say little, words that are in the teacher's space already stay as they are.
         """
@@ -165,7 +167,7 @@ class Regression:
             return np.linalg.solve(squares + _PENALTY_OF_A_MAP * np.eye(width), products).astype(np.float32)
 
     def solve(self, spelling: Spelling, base: Matrix | None) -> Matrix:
-        """The parameters that, added to `base`, make each text's words give the teacher's vector."""
+        """Find the parameters that, added to `base`, make each text's words give the teacher's vector."""
         from scipy.sparse import csr_array
 
         size = len(self._features)

@@ -1,4 +1,4 @@
-"""The texts that an encoder trains on, as ids. Unlike in a Corpus, an empty text keeps its place."""
+"""An encoder trains on texts as ids. Unlike in a Corpus, an empty text keeps its place."""
 
 from typing import Any, NamedTuple, Self
 
@@ -32,7 +32,7 @@ class Texts(NamedTuple):
 
     @classmethod
     def of(cls, ids: Ids, threads: int) -> Self:
-        """Of ids in which every text ends with −1."""
+        """Find the texts among ids in which every text ends with −1."""
         pieces = spans(len(ids), _IDS_AT_ONCE)
         ends = run_all(lambda span: span[0] + np.flatnonzero(ids[slice(*span)] < 0), pieces, threads)
         stops = np.concatenate(ends)
@@ -50,7 +50,7 @@ class Texts(NamedTuple):
         return Texts(self.ids, self.starts[rows], self.stops[rows])
 
     def passages(self, longest: int) -> "Texts":
-        """Each text in equal parts of at most this length. An empty text has none."""
+        """Cut each text into equal parts of at most this length. An empty text gives none."""
         counts = -(-self.lengths // longest)
         owners = np.repeat(np.arange(self.size), counts)
         numbers = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]

@@ -1,4 +1,4 @@
-"""train_encoder: from texts, and what is known about them, to a SentenceEncoder."""
+"""`train_encoder` makes a SentenceEncoder from texts and what is known about them."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -49,7 +49,7 @@ _FIRST_LENGTH = 1.0  # of a word that starts at random
 
 
 class Guidance(NamedTuple):
-    """What the caller has beside the texts."""
+    """The guidance is what the caller has beside the texts."""
 
     labels: Labels | None = None
     partners: Source | int | None = None
@@ -101,7 +101,10 @@ def _read(
 
 
 def _sources_of(data: _Data, may_stay_untrained: bool) -> list[TextPairs]:
-    """The first leads. Texts without a label or a partner teach by their spans, if there are enough."""
+    """Return the sources of pairs, with the leading one first.
+
+    Texts without a label or a partner teach by their spans, if there are enough.
+    """
     leading: TextPairs
     if data.labels is not None:
         leading = SameLabel(data.texts, data.labels)
@@ -120,7 +123,7 @@ def _sources_of(data: _Data, may_stay_untrained: bool) -> list[TextPairs]:
 def _turns(
     sources: Sequence[TextPairs], epochs: int, options: LearningOptions
 ) -> list[tuple[TextPairs, int]]:
-    """Each source with its number of steps."""
+    """Return each source with its number of steps."""
     turns = []
     for source in sources:
         own_epochs = min(epochs, options.epochs or default_epochs(source))
@@ -129,7 +132,10 @@ def _turns(
 
 
 def _first_parameters(spelling: Spelling, dim: int, base: Matrix | None, seed: int, threads: int) -> Matrix:
-    """Random rows make words as unlike as their spellings. A word with a vector from `init` needs none."""
+    """Return the parameters from which training starts.
+
+    Random rows make words as unlike as their spellings. A word with a vector from `init` needs none.
+    """
     parameters = aligned_empty(len(spelling.sizes), dim)
     fill_uniformly(parameters, seed, np.sqrt(dim / 12) / _FIRST_LENGTH, threads)
     scales = 1 / np.sqrt(spelling.sizes)
@@ -189,7 +195,7 @@ def _from_teacher(
 
 
 def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
-    """With the tokenizer and the phrases of `init`."""
+    """Return the options for reading, with the tokenizer and the phrases of `init`."""
     if init is None:
         return options
     if isinstance(init, SentenceEncoder):
@@ -204,7 +210,10 @@ def _reading_options(options: VocabularyOptions, init: Init | None) -> Any:
 
 
 def _taught(data: _Data, init: Init | None, reading: VocabularyOptions) -> Keys | None:
-    """The digests of the texts whose labels or partners it or `init` has learned, if all are known."""
+    """Return the digests of the texts whose labels or partners this run or `init` has learned.
+
+    Return None unless all of them are known.
+    """
     earlier = taught_texts(init) if isinstance(init, SentenceEncoder) else None
     if data.labels is not None:
         is_taught = data.labels != NO_LABEL

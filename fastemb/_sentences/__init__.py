@@ -1,1 +1,1 @@
-"""Sentence encoders: fitting them, and pooling word vectors."""
+"""This package fits sentence encoders, and pools word vectors with them."""

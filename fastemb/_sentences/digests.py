@@ -1,4 +1,4 @@
-"""A number for each text, by which `evaluate` knows the texts whose labels an encoder has learned."""
+"""A digest is a number by which `evaluate` knows a text whose label an encoder has learned."""
 
 from collections.abc import Sequence
 
@@ -16,17 +16,17 @@ _IDS_AT_ONCE = 1 << 20
 
 
 def _word_keys(words: Sequence[str]) -> Keys:
-    """With zeros at the end, which MISSING and LINE_END index."""
+    """Return each word's key, followed by two zeros, which MISSING and LINE_END index."""
     return np.append(keys_of_words(words), [0, 0])
 
 
 def _sums(keys: Keys, ids: NDArray[np.int32]) -> Keys:
-    """Of each line. They wrap around."""
+    """Return the sum of the keys in each line. The sums wrap around."""
     return np.diff(np.cumsum(keys[ids])[ids == -1], prepend=0)
 
 
 def digests_of_ids(words: Sequence[str], ids: NDArray[np.int32], starts: NDArray[np.int64]) -> Keys:
-    """A digest is the sum of the keys of a text's known words. `starts` has the place of every line."""
+    """Return each text's digest, the sum of its known words' keys. `starts` has the place of every line."""
     keys = _word_keys(words)
     bounds = np.append(starts, len(ids))
     stripes = balanced_spans(bounds, _IDS_AT_ONCE)

@@ -1,4 +1,4 @@
-"""SentenceEncoder: weighted averages of word vectors, less their common components."""
+"""A SentenceEncoder gives weighted averages of word vectors, less their common components."""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -61,7 +61,7 @@ from fastemb._tokens.tokenizer import (
 
 
 class SentenceEncoder(Saveable):
-    """Turns each text into one vector. Make one with `train_encoder` or `SentenceEncoder.fit`.
+    """An encoder turns each text into one vector. Make one with `train_encoder` or `SentenceEncoder.fit`.
 
     Attributes:
         vectors (Vectors): The word vectors that it averages. After `whiten`, these are the whitened ones.
@@ -94,17 +94,17 @@ class SentenceEncoder(Saveable):
 
     @property
     def dim(self) -> int:
-        """The length of a text's vector."""
+        """A text's vector has this many numbers."""
         return self.vectors.dim
 
     @property
     def weights(self) -> NDArray[np.float32]:
-        """The weight of each word of `vectors`."""
+        """This array has the weight of each word of `vectors`."""
         return self._pooler.weights
 
     @property
     def components(self) -> NDArray[np.float32]:
-        """A row for each common direction that is removed from the means."""
+        """This matrix has a row for each common direction that is removed from the means."""
         return self._pooler.components
 
     @cached
@@ -120,14 +120,14 @@ class SentenceEncoder(Saveable):
         return f"<SentenceEncoder: {self.options.get('method')}, {len(self.vectors):,} words, dim {self.dim}>"
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        """Shares the read-only arrays, so that scikit-learn's `clone` does not copy a large encoder."""
+        """Share the read-only arrays, so that scikit-learn's `clone` does not copy a large encoder."""
         twin = copy.copy(self)
         twin.vectors = copy.deepcopy(self.vectors, memo)
         twin.options = copy.deepcopy(self.options, memo)
         return twin
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the table of words, as the hash function may differ between releases."""
+        """Leave out the table of words, as the hash function may differ between releases."""
         return {name: value for name, value in vars(self).items() if name != "_encoding"}
 
     @staticmethod
@@ -340,7 +340,7 @@ class SentenceEncoder(Saveable):
         return _changed(self, vectors, pooler, self.options)
 
     def _saved_contents(self) -> SavedContents:
-        """The file holds the word vectors too, without their context vectors."""
+        """Return the contents to save, which include the word vectors but not their context vectors."""
         return SavedContents(self.saved_kind, *encoder_parts(self))
 
 
@@ -352,7 +352,7 @@ def use_for_indexing(build_index: Callable[..., Any]) -> None:
 def trained_encoder(
     vectors: Vectors, weights: NDArray[np.float32], own_options: SavedOptions, taught: Keys | None
 ) -> SentenceEncoder:
-    """Of vectors with subwords that were trained for the cosines of their weighted means."""
+    """Make an encoder of vectors with subwords that were trained for the cosines of their weighted means."""
     pooling = EncoderOptions(components=0, unknown="subwords", normalize=True, case="fold")
     options = pooling.saved(("method", "normalize", "case", "whiten", "unknown", "components"))
     unknown = Unknown.of("subwords", rare_length(vectors), vectors, ENCODER_VERSION)

@@ -1,4 +1,4 @@
-"""The options of fitting a sentence encoder."""
+"""These options control the fitting of a sentence encoder."""
 
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
@@ -20,7 +20,7 @@ ENCODER_VERSION = 2
 
 @dataclass(frozen=True, kw_only=True)
 class PoolingOptions(Options):
-    """Those that change a cosine, which `evaluate` takes too."""
+    """These options change a cosine, and so `evaluate` takes them too."""
 
     method: str = option("sif", "how words are weighted in a sentence", choice, tuple(DEFAULT_COMPONENTS))
     a: float = option(1e-3, "sif, subsample: the smaller, the less frequent words weigh", positive)
@@ -87,8 +87,8 @@ class EncoderKeywords(PoolingKeywords, DocumentKeywords, ResourceKeywords, total
 
 
 class EncodingKeywords(DocumentKeywords, PaceKeywords):
-    """Those of every call that encodes texts."""
+    """Every call that encodes texts takes these keywords."""
 
 
 class IndexingKeywords(DocumentKeywords, ResourceKeywords):
-    """Those of every call that keeps their rows too."""
+    """Every call that encodes texts and keeps their rows takes these keywords."""

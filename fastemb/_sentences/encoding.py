@@ -1,4 +1,4 @@
-"""From texts to their rows: in a stream on several threads, or at once for a few."""
+"""This module turns texts into their rows, in a stream on several threads or at once for a few."""
 
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -28,7 +28,7 @@ _FEW_TEXTS, _FEW_CHARACTERS = 256, 1 << 16
 
 
 class SentenceMatch(NamedTuple):
-    """`row` counts the searched texts from 0."""
+    """A match is one text that a search has found. `row` counts the searched texts from 0."""
 
     row: int
     text: str
@@ -45,7 +45,7 @@ def _as_text(line: bytes) -> str:
 
 
 class Encoding(NamedTuple):
-    """The work of an encoder."""
+    """An encoding does the work of an encoder: it splits texts, matches their tokens and pools the rows."""
 
     matcher: Matcher
     pooler: Pooler
@@ -56,7 +56,10 @@ class Encoding(NamedTuple):
             warn(f"the model knows only {known:,} of the {tokens:,} tokens; is the text like its own?")
 
     def _few(self, texts: object) -> Matrix | None:
-        """Without the cost of a stream. None unless these are a few short strings that are sound."""
+        """Encode a few short and sound strings without the cost of a stream.
+
+        Return None for anything else.
+        """
         if type(texts) is not list or not 0 < len(texts) <= _FEW_TEXTS:
             return None
         try:
@@ -98,7 +101,10 @@ class Encoding(NamedTuple):
     def blocks(
         self, stream: Stream, pace: Pace, out: Matrix | None = None
     ) -> closing[Generator[tuple[LineBlock, Matrix], None, None]]:
-        """Each block and its rows, which are part of `out` if that is given. Use in a `with` block."""
+        """Yield each block and its rows, which are part of `out` if that is given.
+
+        Use it in a `with` block.
+        """
 
         def pool(block: LineBlock, found: Matched) -> Matrix:
             own = slice(block.first, block.first + block.lines)

@@ -1,4 +1,4 @@
-"""Fitting an encoder's weights and components, in one or two passes over the sentences."""
+"""This module fits an encoder's weights and components, in one or two passes over the sentences."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +32,10 @@ _SENTENCES_PER_COMPONENT = 10
 
 @dataclass(frozen=True)
 class Survey:
-    """What tfidf and usif must know before they can pool. The ids are kept, as a generator runs once."""
+    """A survey holds what tfidf and usif must know before they can pool.
+
+    It keeps the ids, as a generator runs only once.
+    """
 
     documents: NDArray[np.int64]
     sentences: int
@@ -82,7 +85,7 @@ def leading_components(
     is_asked_for: bool,
     resources: Resources,
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """The first singular vectors of the uncentred sentence matrix, and their squared singular values.
+    """Return the first singular vectors of the uncentred sentence matrix, and their squared singular values.
 
     Those of a few sentences hold their meaning rather than what all sentences share, and removing them would
     push these apart. So there are fewer than `count` then, unless the caller has asked for so many.
@@ -142,7 +145,10 @@ def fit_pooler(
     chosen: EncoderOptions,
     resources: Resources,
 ) -> tuple[Vectors, Pooler, SavedOptions]:
-    """The vectors that are pooled, and how. Weights and components come from the known words alone."""
+    """Return the vectors to pool, their pooler, and the options to save.
+
+    Weights and components come from the known words alone.
+    """
     method, components, threads = chosen.method, chosen.component_count(vectors.dim), resources.threads
     options = chosen.saved(("method", "normalize", "case", "whiten", "unknown"))
     rule = splitting_rule(stream, tokenizer)

@@ -1,4 +1,4 @@
-"""Writing a .npy matrix whose number of rows is known only at the end."""
+"""This module writes a .npy matrix whose number of rows is known only at the end."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,10 @@ NPY_ARRAY = FileKind("a .npy matrix of float32", lambda path: bool(_HEADER.match
 
 
 def write_rows(path: PathLike, blocks: Iterable[NDArray[np.float32]], dim: int) -> int:
-    """NumPy pads its header so that the first axis can grow in place."""
+    """Write the blocks to a .npy file, and return the number of rows.
+
+    NumPy pads its header so that the first axis can grow in place.
+    """
     rows, failure = 0, None
 
     def watched() -> Iterator[NDArray[np.float32]]:

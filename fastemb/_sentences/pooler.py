@@ -1,4 +1,4 @@
-"""Tokenising and pooling a stream of sentences on several threads."""
+"""This module tokenises and pools a stream of sentences on several threads."""
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
@@ -24,7 +24,7 @@ _NO_SCALES = np.empty(0, np.float32)
 
 
 class LineBlock(NamedTuple):
-    """Whole lines, the number of the first, and how many there are."""
+    """A block holds whole lines, the number of the first, and how many there are."""
 
     data: bytes
     first: int
@@ -32,7 +32,7 @@ class LineBlock(NamedTuple):
 
 
 def sentence_blocks(stream: Stream) -> Iterator[LineBlock]:
-    """Blocks with a bounded number of lines, since each line becomes a row of floats."""
+    """Yield blocks with a bounded number of lines, since each line becomes a row of floats."""
     first, mark = 0, stream.line_break
     for data in whole_lines(stream.chunks, stream.name, mark, MAX_TEXT_BYTES):
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == mark[0])

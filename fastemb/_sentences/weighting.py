@@ -1,4 +1,4 @@
-"""The weight of each word in a sentence's average."""
+"""This module computes the weight of each word in a sentence's average."""
 
 import numbers
 import os
@@ -79,7 +79,7 @@ def frequency_weights(method: str, probabilities: NDArray[np.float64], a: float)
 def usif_weights(
     vectors: Vectors, language: Unigrams, sentence_length: float
 ) -> tuple[NDArray[np.float64], float]:
-    """Ethayarajh's weights, which also bring each word vector to unit length, and his estimate of `a`."""
+    """Return Ethayarajh's weights, which also give each word vector unit length, and his estimate of `a`."""
     size = len(language.of_language)
     by_chance = 1 - (1 - 1 / size) ** sentence_length
     frequent = int(np.count_nonzero(language.of_language > by_chance))
@@ -95,7 +95,7 @@ def idf_weights(documents: NDArray[np.int64], sentences: int) -> NDArray[np.floa
 
 
 def rare_length(vectors: Vectors) -> float:
-    """The median length in the rarest tenth of the words, which without counts are the last."""
+    """Return the median length in the rarest tenth of the words, which without counts are the last."""
     inverse = rows_of(vectors).inverse_lengths()
     inverse = inverse if vectors.counts is None else inverse[np.argsort(-vectors.counts, kind="stable")]
     inverse = inverse[inverse > 0]

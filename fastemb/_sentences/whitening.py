@@ -1,4 +1,4 @@
-"""Frequency-weighted whitening of word vectors (Yokoi et al., 2024)."""
+"""This module whitens word vectors, weighted by their frequency (Yokoi et al., 2024)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,9 @@ _SMALLEST_VARIANCE = 1e-8  # of the largest; a direction with less holds only ro
 
 
 def whitened(vectors: Vectors, probabilities: NDArray[np.float64]) -> Vectors:
-    """Words become unit((v − mean) @ covariance^−½), with both taken over running text. Zero rows stay zero.
+    """Turn each vector into unit((v − mean) @ covariance^−½).
+
+    The mean and the covariance are taken over running text. Zero rows stay zero.
 
     N-grams get the same map without the last step, so that their sum has the whitened word's direction.
     """
