@@ -1,4 +1,4 @@
-"""Corpus: a text as integer ids, with its vocabulary."""
+"""A Corpus is a text as integer ids, with its vocabulary."""
 
 from collections.abc import Sequence
 from typing import Any, Unpack
@@ -32,12 +32,12 @@ from fastemb._tokens.vocabulary import require_words
 
 
 class CorpusKeywords(TextKeywords, ResourceKeywords):
-    """Those of every function that reads a text."""
+    """Every function that reads a text takes these keywords."""
 
 
 @with_checked_arrays("_ids")
 class Corpus(BuiltText, Saveable):
-    """A tokenised text, on which any number of models can train. Make one with `Corpus.build`.
+    """A corpus is a tokenised text, on which any number of models can train. Make one with `Corpus.build`.
 
     Attributes:
         words (list[str]): The vocabulary, from the most frequent word down. Ties are ordered by their bytes.
@@ -116,7 +116,7 @@ class Corpus(BuiltText, Saveable):
 
 
 def ids_of(corpus: Corpus) -> NDArray[np.int32]:
-    """The text as rows of `words`. Every line ends with −1, and none is empty."""
+    """Return the text as rows of `words`. Every line ends with −1, and none is empty."""
     return corpus._ids
 
 
@@ -131,7 +131,7 @@ def is_pruned(corpus: Corpus) -> bool | None:
 def as_corpus(
     source: Any, options: TextOptions, resources: Resources, known_words: Sequence[str] = ()
 ) -> Corpus:
-    """For functions that take either raw text or a Corpus."""
+    """Return the source if it is a Corpus, and else build one from its text."""
     if isinstance(source, Corpus):
         options.refuse_given("the Corpus is already built")
         return source
@@ -141,7 +141,7 @@ def as_corpus(
 def build_corpus(
     source: Source, options: TextOptions, resources: Resources, known_words: Sequence[str] = ()
 ) -> Corpus:
-    """`known_words` are exempt from `min_count`."""
+    """Read a source into a Corpus. The `known_words` are exempt from `min_count`."""
     reading, stream, tokenizer = read_source(source, options, options.splitter, resources)
     if stream.has_ids:
         options = options.for_ids()

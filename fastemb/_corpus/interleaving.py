@@ -1,4 +1,4 @@
-"""Threads that take turns at several slow iterators, such as files that decompress."""
+"""Here threads take turns at several slow iterators, such as files that decompress."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -23,7 +23,10 @@ class _Turn(NamedTuple):
 def _take_turn(
     pool: ThreadPoolExecutor, work: Callable[[Item], Result], number: int, source: Source[Item]
 ) -> _Turn:
-    """Not a closure: one that names itself would hold on to `work` until the next garbage collection."""
+    """Read a source's next item, schedule the following turn, and work on the item.
+
+    This is no closure, as one that names itself would hold on to `work` until the next garbage collection.
+    """
     with warnings_held_back() as messages:
         items = list(islice(source, 1))
     if not items:
@@ -68,7 +71,7 @@ def _interleaved(
 def interleaved_map(
     work: Callable[[Item], Result], sources: Iterable[Source[Item]], threads: int
 ) -> closing[Generator[tuple[int, Result], None, None]]:
-    """Each result with its source's number, in order within a source. Use in a `with` block.
+    """Yield each result with its source's number, in order within a source. Use it in a `with` block.
 
     The sources are read in the pool's threads, which do not wait for the caller: keep results small.
     """

@@ -1,4 +1,4 @@
-"""Joining known phrases in a text of ids."""
+"""This module joins known phrases in a text of ids."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,7 +17,7 @@ _SEARCHED_IDS = 256
 
 
 class Rules(NamedTuple):
-    """The phrases of one pass: phrase i is parts[starts[i] : starts[i + 1]]."""
+    """The rules are the phrases of one pass: phrase i is parts[starts[i] : starts[i + 1]]."""
 
     parts: list[str]
     starts: NDArray[np.int64]
@@ -27,7 +27,7 @@ class Rules(NamedTuple):
         return ["_".join(self.parts[start:stop]) for start, stop in pairwise(self.starts.tolist())]
 
     def of_phrases(self, chosen: Sequence[int]) -> "Rules":
-        """These phrases alone."""
+        """Return the rules of the chosen phrases alone."""
         starts = self.starts.tolist()
         listed = [self.parts[starts[phrase] : starts[phrase + 1]] for phrase in chosen]
         new_starts = np.cumsum([0, *map(len, listed)], dtype=np.int64)
@@ -41,7 +41,10 @@ def connector_roles(table: WordTable, connectors: Sequence[str]) -> NDArray[np.u
 
 
 class Joiner:
-    """One pass's rules, for the ids of a table. A phrase joins if the table has its spelling."""
+    """A joiner applies one pass's rules to the ids of a table.
+
+    A phrase joins if the table has its spelling.
+    """
 
     def __init__(self, rules: Rules, connectors: Sequence[str], table: WordTable) -> None:
         parts, joined = table.ids(rules.parts), table.ids(rules.spellings())
@@ -54,7 +57,7 @@ class Joiner:
         self._phrases = key_table(keys, joined)
 
     def join(self, ids: NDArray[np.int32]) -> NDArray[np.int32]:
-        """This overwrites `ids`."""
+        """Join the phrases in `ids`, which this overwrites, and return the shortened text."""
         written = floor = 0
         for start, stop in spans(len(ids), _IDS_PER_CALL):
             written, floor = _kernels.phrases.join(
@@ -63,7 +66,7 @@ class Joiner:
         return ids[:written]
 
     def join_all(self, ids: NDArray[np.int32], threads: int) -> list[NDArray[np.int32]]:
-        """In pieces, each of which starts where no phrase goes on. This overwrites `ids`."""
+        """Join the phrases in pieces, each of which starts where no phrase goes on. This overwrites `ids`."""
         size, cuts = task_size(len(ids), threads, _IDS_PER_CALL), {0, len(ids)}
         goes_on = np.append(
             self._roles & (_kernels.phrases.CONNECTS | _kernels.phrases.CLOSES) > 0, [False] * 2

@@ -1,4 +1,4 @@
-"""What a corpus hands on to its counts and to every model that is made of them."""
+"""A corpus hands its lexicon on to its counts, and to every model that is made of them."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from fastemb._tokens.splitting import Tokenizer
 
 
 class Lexicon(NamedTuple):
-    """The names of a model's rows, and how text becomes them."""
+    """A lexicon has the names of a model's rows, and says how text becomes them."""
 
     words: list[str]
     contexts: list[str]
@@ -19,7 +19,7 @@ class Lexicon(NamedTuple):
     phrases: Phrases | None = None
 
     def of_rows(self, rows: NDArray[np.intp]) -> "Lexicon":
-        """Of these words alone. Contexts that are not the words all stay."""
+        """Return the lexicon of these rows' words alone. Contexts that are not the words all stay."""
         words = [self.words[row] for row in rows.tolist()]
         return self._replace(
             words=words,

@@ -1,4 +1,4 @@
-"""Counting and scoring the candidates for phrases, within a budget of memory."""
+"""This module counts and scores the candidates for phrases, within a budget of memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ class Pass:
         self._spans = spans(len(self._ids), self._span_size)
 
     def _count_bin(self, keys: NDArray[np.int64], words: NDArray[np.int64]) -> _Counted:
-        """A word that is spelled as a candidate is counted with it."""
+        """Count the candidates in one bin. A word that is spelled as a candidate is counted with it."""
         keys.sort()
         least, words = self._options.min_count, words[self._word_counts[words] > 0]
         frequent, own = np.empty((len(keys) // least, 2), np.int64), self._word_keys[words]
@@ -130,7 +130,7 @@ class Pass:
         return counted
 
     def _words_as_text(self) -> NDArray[np.int32]:
-        """The words that are already spelled as phrases, taken apart, with each on a line."""
+        """Return the words that are already spelled as phrases, taken apart, with each on a line."""
         text, bounds = self._table.packed
         holders = np.unique(np.searchsorted(bounds, np.flatnonzero(text == ord("_")), "right") - 1)
         holders = holders[self._word_counts[holders] >= self._options.min_count]
@@ -146,7 +146,7 @@ class Pass:
         bar, seen = (options.min_count, options.bar, npmi, total), np.zeros(len(counts), np.int64)
 
         def best(span: tuple[int, int] | None) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-            """Without a span, among `apart`, whose places follow those of the text."""
+            """Find the best candidates in a span, or else in `apart`, whose places follow the text's."""
             text, (start, stop) = (ids, span) if span else (apart, (0, len(apart)))
             out = seen, np.empty((stop - start, 3), np.int64), np.empty(stop - start)
             count = _kernels.phrases.score_candidates(text, start, stop, self._words, counts, bar, out)

@@ -1,4 +1,4 @@
-"""Phrases: runs of words that are joined into one, such as new_york."""
+"""Phrases are runs of words that are joined into one, such as new_york."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -40,7 +40,7 @@ class PhraseKeywords(TokenKeywords, ResourceKeywords, total=False):
 
 
 class Phrases(Saveable):
-    """Rules that join pairs of words, such as new_york. Make them with `Phrases.learn`.
+    """These rules join pairs of words, such as new_york. Make them with `Phrases.learn`.
 
     Attributes:
         scores (dict[str, float]): Each phrase with its score, from the best down.
@@ -95,7 +95,7 @@ class Phrases(Saveable):
         return f"<Phrases: {len(self):,} phrases>"
 
     def __eq__(self, other: object) -> bool:
-        """Equal phrases join any text alike."""
+        """Tell whether both objects join any text alike."""
         return isinstance(other, Phrases) and self._identity() == other._identity()
 
     def _identity(self) -> object:
@@ -144,7 +144,10 @@ def phrases_or_switch(name: str, value: object) -> Phrases | bool:
 def learn_phrases(
     reading: Reading, options: PhraseOptions, tokenizer: Tokenizer, resources: Resources, *, join: bool
 ) -> Phrases:
-    """With `join`, the reading is left joined. Without, it is left in no state to be used."""
+    """Learn the phrases of a text that has been read.
+
+    With `join`, the reading is left joined. Without, it is left in no state to be used.
+    """
     options = replace(options, connectors=[*map(tokenizer.fold, options.connectors)])
     passes = []
     for number in range(1, options.passes + 1):
@@ -174,7 +177,7 @@ def join_phrases(reading: Reading, phrases: Phrases) -> None:
 
 
 def words_of(phrases: Phrases) -> list[str]:
-    """Every word that joining looks at or makes."""
+    """List every word that joining looks at or makes."""
     listed = [word for rules in phrases._passes for word in rules.parts + rules.spellings()]
     return list(dict.fromkeys([*listed, *phrases.options["connectors"]]))
 
@@ -193,7 +196,7 @@ def parts_of_phrases(phrases: Phrases) -> Iterator[tuple[str, list[str]]]:
 
 
 def phrases_among(phrases: Phrases | None, words: Iterable[str]) -> Phrases | None:
-    """Only those that make these words, since the others would give away what the text held."""
+    """Keep only the phrases that make these words, since the others would give away what the text held."""
     if phrases is None:
         return None
     wanted = set(words)
@@ -214,7 +217,7 @@ def joiners(phrases: Phrases, table: WordTable) -> list[Joiner]:
 def with_phrases(
     tensors: Tensors, fields: SavedOptions, phrases: Phrases | None
 ) -> tuple[Tensors, SavedOptions]:
-    """The parts of a file, with those that save the phrases."""
+    """Add the tensors and the fields that save the phrases to those of a file."""
     if phrases is None:
         return tensors, fields
     for number, rules in enumerate(phrases._passes):

@@ -1,4 +1,4 @@
-"""A text's ids in pieces, which threads finish in any order, and which are joined only once."""
+"""Threads finish the pieces of a text's ids in any order, and the pieces are joined only once."""
 
 import mmap
 import threading
@@ -17,7 +17,7 @@ _LARGE_BYTES = 1 << 16
 
 
 class Pieces(SharedArray):
-    """Keeps pieces in memory up to the budget, and on disk beyond it. Use in a `with` block."""
+    """This keeps pieces in memory up to the budget, and on disk beyond it. Use it in a `with` block."""
 
     def __init__(self, budget: Budget) -> None:
         super().__init__(np.int32, budget, 0)
@@ -35,7 +35,10 @@ class Pieces(SharedArray):
 
 
 def copy_in_order(pieces: list[Ids], target: Ids, threads: int) -> int:
-    """Returns their length. Each leaves the list once it is copied, so that they are never all held twice."""
+    """Copy the pieces into `target`, and return their total length.
+
+    Each leaves the list once it is copied, so that they are never all held twice.
+    """
     starts = [0, *accumulate(map(len, pieces))]
 
     def copy(i: int) -> None:
@@ -46,7 +49,7 @@ def copy_in_order(pieces: list[Ids], target: Ids, threads: int) -> int:
 
 
 def joined(pieces: list[Ids], budget: Budget, threads: int) -> Ids:
-    """This uses up the pieces."""
+    """Join the pieces into one array, which uses them up."""
     whole = budget.share(IDS_SHARE).allocate(sum(map(len, pieces)), np.int32, "the text's ids")
     copy_in_order(pieces, whole, threads)
     return whole

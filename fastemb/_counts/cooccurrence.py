@@ -1,4 +1,4 @@
-"""Cooccurrence: a sparse matrix of counts with the names of its rows and columns."""
+"""A Cooccurrence is a sparse matrix of counts with the names of its rows and columns."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Cooccurrence(Saveable):
-    """Counts of (word, context) pairs. Make them with `count` or `Cooccurrence.from_triples`.
+    """This holds counts of (word, context) pairs. Make them with `count` or `Cooccurrence.from_triples`.
 
     Attributes:
         words (list[str]): The names of the rows of `matrix`.
@@ -94,7 +94,7 @@ class Cooccurrence(Saveable):
 
     @property
     def matrix(self) -> "csr_array":
-        """Read-only float64 counts, with a row for each word and a column for each context."""
+        """The read-only float64 counts have a row for each word and a column for each context."""
         return self._rows.to_scipy()
 
     def __repr__(self) -> str:
@@ -102,7 +102,10 @@ class Cooccurrence(Saveable):
         return f"<Cooccurrence: {shape}, {len(self._rows.values):,} cells>"
 
     def _require_made_alike(self, other: "Cooccurrence") -> None:
-        """Triples do not say how they were made, so they go with any counts."""
+        """Refuse counts that were made with other options.
+
+        Triples do not say how they were made, so they go with any counts.
+        """
         if self.tokenizer is None or other.tokenizer is None:
             return
         mine, theirs = (
@@ -204,7 +207,10 @@ def is_symmetric(counts: Cooccurrence) -> bool:
 
 
 def words_without_cells(counts: Cooccurrence) -> NDArray[np.bool_]:
-    """Where the contexts are the words, a cell in its column trains a word too."""
+    """Tell for each word whether no cell trains it.
+
+    Where the contexts are the words, a cell in its column trains a word too.
+    """
     cells = cells_of(counts)
     is_empty = np.diff(cells.offsets) == 0
     if counts.contexts is counts.words and not is_symmetric(counts) and is_empty.any():

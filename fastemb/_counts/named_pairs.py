@@ -1,4 +1,4 @@
-"""Pairs of names with a number each, as triples and edges are, and the numbering of those names."""
+"""This module reads pairs of names with a number each, as triples and edges are, and numbers the names."""
 
 import re
 import threading
@@ -38,7 +38,7 @@ class NamedPairs(NamedTuple):
 
     @classmethod
     def of_sides(cls, first: Side, second: Side, values: NDArray[Any]) -> Self:
-        """Equal names become one."""
+        """Make pairs from the names and ids of two sides. Equal names become one."""
         distinct = list(dict.fromkeys([*first[0], *second[0]]))
         names = in_vocabulary_order(distinct, np.zeros(len(distinct)))[0]
         first_ids, second_ids = (
@@ -47,11 +47,11 @@ class NamedPairs(NamedTuple):
         return cls(names, (first_ids, second_ids), values)
 
     def used_by(self, side: int) -> NDArray[np.intp]:
-        """The places of the names that this side has."""
+        """Return the places of the names that this side has."""
         return np.flatnonzero(occurrences(self.sides[side], len(self.names), 1))
 
     def renamed(self, rename: Callable[[int, list[str]], list[str]]) -> Self:
-        """`rename` is given the number of a side and its names."""
+        """Return the pairs with new names. `rename` is given the number of a side and its names."""
         sides = []
         for side, ids in enumerate(self.sides):
             used = self.used_by(side)
@@ -60,7 +60,7 @@ class NamedPairs(NamedTuple):
 
 
 def in_new_order(ids: Ids, order: NDArray[np.intp], names: int) -> Ids:
-    """Rewrites the ids, of so many names, as places in `order`."""
+    """Rewrite the ids, of so many `names`, as places in `order`."""
     places = np.empty(names, np.int32)
     places[order] = np.arange(len(order))
     _kernels.word_table.renumber(ids, places, True)
@@ -68,7 +68,7 @@ def in_new_order(ids: Ids, order: NDArray[np.intp], names: int) -> Ids:
 
 
 class _Numbering:
-    """Any thread looks a column's names up in Arrow's buffers. Only new ones need the lock."""
+    """This numbers names, which any thread looks up in Arrow's buffers. Only new ones need the lock."""
 
     def __init__(self) -> None:
         self.table = WordTable()
@@ -91,7 +91,10 @@ class _Numbering:
 
 
 def _as_meant(side: int, names: list[str]) -> list[str]:
-    """For 2, pandas writes 2.0 in a column that had a gap, and NumPy's savetxt writes 2.000e+00."""
+    """Spell a column of whole floats as integers, and compose any other names.
+
+    For 2, pandas writes 2.0 in a column that had a gap, and NumPy's savetxt writes 2.000e+00.
+    """
     if all(map(_FLOAT.fullmatch, names)):
         values = [*map(Decimal, names)]
         if all(value == int(value) for value in values):
@@ -100,7 +103,7 @@ def _as_meant(side: int, names: list[str]) -> list[str]:
 
 
 def _require_no_header(pairs: NamedPairs, source: str) -> None:
-    """Two columns of names may have a header that looks like a row. Its names then occur nowhere else."""
+    """Refuse a first row whose names occur nowhere else, as it may be a header that looks like a row."""
     first = [ids[0] for ids in pairs.sides]
     names = [pairs.names[place] for place in first]
     is_telling = len(pairs.values) > 2 or (len(pairs.values) == 2 and all(len(name) > 1 for name in names))

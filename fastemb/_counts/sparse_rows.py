@@ -1,4 +1,4 @@
-"""Compressed sparse rows whose arrays may be memory-mapped, with threaded operations that stream."""
+"""Compressed sparse rows may be memory-mapped, so their threaded operations stream."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def offsets_of(lengths: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:
 
 
 def balanced_spans(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int]]:
-    """Spans of rows that hold about `size` cells each, or one longer row."""
+    """Return spans of rows that hold about `size` cells each, or one longer row."""
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
     return list(pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist()))
 
@@ -39,7 +39,7 @@ def balanced_spans(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int
 @with_checked_arrays("columns", "values")
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """Columns are sorted and distinct within a row."""
+    """In these compressed sparse rows, the columns are sorted and distinct within a row."""
 
     offsets: NDArray[np.int64]
     columns: NDArray[np.int32]
@@ -47,7 +47,7 @@ class SparseRows:
     width: int
 
     def __sizeof__(self) -> int:
-        """Dask goes by this when it moves or spills one."""
+        """Return the bytes of the arrays, which Dask goes by when it moves or spills the rows."""
         return self.offsets.nbytes + self.columns.nbytes + self.values.nbytes
 
     def __len__(self) -> int:
@@ -70,13 +70,16 @@ class SparseRows:
         return cls(offsets, columns, values, stripes[0].width)
 
     def stripe(self, start: int, stop: int) -> "SparseRows":
-        """A span of rows, which shares their cells."""
+        """Return a span of rows, which shares their cells."""
         offsets = self.offsets[start : stop + 1]
         cells = slice(offsets[0], offsets[-1])
         return SparseRows(offsets - offsets[0], self.columns[cells], self.values[cells], self.width)
 
     def to_scipy(self, *, writable: bool = False) -> "csr_array":
-        """Shares the cells, except that past 2^31 of them SciPy widens the columns in memory."""
+        """Return a SciPy matrix that shares the cells.
+
+        Past 2^31 cells, though, SciPy widens the columns in memory.
+        """
         from scipy.sparse import csr_array
 
         offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
@@ -91,11 +94,11 @@ class SparseRows:
         return balanced_spans(self.offsets, task_size(len(self.values), threads, CELLS_PER_TASK))
 
     def part(self, start: int, stop: int) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
-        """The three arrays that kernels take, for a span of rows."""
+        """Return the three arrays that kernels take, for a span of rows."""
         return self.offsets[start : stop + 1], self.columns, self.values
 
     def cells(self, start: int, stop: int) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[Any]]:
-        """The row, column and value of each cell in a span of rows."""
+        """Return the row, column and value of each cell in a span of rows."""
         held = slice(self.offsets[start], self.offsets[stop])
         rows = np.repeat(np.arange(start, stop), np.diff(self.offsets[start : stop + 1]))
         return rows, self.columns[held], self.values[held]
@@ -103,7 +106,7 @@ class SparseRows:
     def marginals(
         self, threads: int, *, power: float = 1.0, symmetric: bool = False
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Row and column sums of value^power, the same at any thread count."""
+        """Return the row and column sums of value^power, which are the same at any thread count."""
         row_sums, column_sums = np.empty(len(self)), np.zeros(0 if symmetric else self.width)
 
         def add(span: tuple[int, int]) -> NDArray[np.float64]:
@@ -137,7 +140,10 @@ class SparseRows:
     def times(
         self, dense: NDArray[np.float32], threads: int, rows: slice = slice(None)
     ) -> NDArray[np.float32]:
-        """Some rows of this float32 matrix × `dense`. An aligned panel, like its products, is not copied."""
+        """Multiply some rows of this float32 matrix by `dense`.
+
+        An aligned panel, like its products, is not copied.
+        """
         first, last, _ = rows.indices(len(self))
         offsets, width = self.offsets[first : last + 1] - self.offsets[first], _kernels.row_sums.PANEL
         tasks = balanced_spans(offsets, task_size(int(offsets[-1]), threads, CELLS_PER_TASK // 2))
@@ -168,7 +174,7 @@ class SparseRows:
 
     @classmethod
     def read(cls, file: Container, dtype: DTypeLike, rows: int, width: int) -> Self:
-        """Both kinds of saved sparse matrix hold positive values alone."""
+        """Read and check a saved matrix. Both kinds of saved sparse matrix hold positive values alone."""
         columns = file.large_tensor("matrix.indices", np.int32, None)
         values = file.large_tensor("matrix.data", dtype, len(columns))
         self = cls(file.offsets("matrix.indptr", len(columns), rows), columns, values, width)
