@@ -1,4 +1,7 @@
-"""The names under which our classes pickle. A pickle is stored data, so those must outlast any move."""
+"""This module fixes the names under which our classes pickle.
+
+A pickle is stored data, so those names must outlast any move.
+"""
 
 import sys
 from collections.abc import Iterable
@@ -57,7 +60,7 @@ STORED = SimpleNamespace(
 
 
 def pickle_under_fastemb(public: Iterable[Any]) -> None:
-    """`fastemb` has the public classes and functions, and the others as `_stored`."""
+    """Make the public classes and functions pickle under `fastemb`, and the others under its `_stored`."""
     for item in filter(callable, public):
         item.__module__ = "fastemb"
     for name, kind in vars(STORED).items():
@@ -66,7 +69,10 @@ def pickle_under_fastemb(public: Iterable[Any]) -> None:
 
 
 class _OldTokenizer:
-    """Before release 0.3, each older version was an enum. A pickle calls it, or takes its one member."""
+    """This stands in for the enum that each older version was before release 0.3.
+
+    A pickle calls it, or takes its one member.
+    """
 
     def __init__(self, version: int) -> None:
         self.FIRST_WORDS = self.SECOND_WORDS = WordTokenizer(version)
@@ -76,7 +82,10 @@ class _OldTokenizer:
 
 
 def keep_old_pickles_opening() -> None:
-    """Before release 0.3, a pickle named the module that defined each class and function."""
+    """Register the old names of modules.
+
+    Before release 0.3, a pickle named the module that defined each class and function.
+    """
     vars(characters).update(Retired=_OldTokenizer(1), AlsoRetired=_OldTokenizer(2))
     moved = {
         "_models.encoder": encoder,

@@ -1,4 +1,4 @@
-"""Collections to score a search on: texts with labels, and folders in BEIR's layout."""
+"""A search is scored on texts with labels, or on a folder in BEIR's layout."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ class JudgedQueries(NamedTuple):
 
 
 def read_labelled(source: Any, labels: Labels, options: FileOptions) -> LabelledTexts:
-    """Those that have a label and are not blank."""
+    """Read the texts that have a label and are not blank."""
     column = label_column(labels)
     stream = open_source(source, options, Extras(columns=[column] if column else ()))
     texts = read_all(stream)
@@ -53,7 +53,7 @@ def read_labelled(source: Any, labels: Labels, options: FileOptions) -> Labelled
 
 
 def _file_in(folder: Path, name: str) -> Path | None:
-    """It may be compressed."""
+    """Find the file of this name in the folder, compressed or not."""
     return next(filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in ("", *COMPRESSORS))), None)
 
 
@@ -64,7 +64,7 @@ def is_beir(path: Path) -> bool:
 
 
 def _required(folder: Path, *names: str) -> Path:
-    """The first of them that is there."""
+    """Return the first of these files that is in the folder, and refuse a folder that has none."""
     for name in names:
         path = _file_in(folder, name)
         if path:
@@ -104,7 +104,10 @@ def _judgements(path: Path, options: TableOptions) -> dict[str, dict[str, float]
 
 
 def read_beir(folder: Path, options: TableOptions) -> JudgedQueries:
-    """Only queries with a judgement are scored. A document is its title and its text."""
+    """Read a folder in BEIR's layout.
+
+    Only queries with a judgement are scored. A document is its title and its text.
+    """
     corpus = _required(folder, "corpus.jsonl")
     asked = _required(folder, "queries.jsonl")
     judged = _judgements(_required(folder, "qrels/test.tsv", "qrels/dev.tsv"), options)

@@ -1,4 +1,4 @@
-"""Reading evaluation sets, in the layouts that docs/evaluation.md names."""
+"""This module reads evaluation sets, in the layouts that docs/evaluation.md names."""
 
 import re
 from collections import Counter
@@ -71,7 +71,7 @@ def _analogies(table: Table, rows: list[Row], start: int, header: list[str], pla
 
 
 def _pair_places(table: Table, values: list[list[str]], numeric: list[int], header: list[str]) -> list[int]:
-    """`values` has a sample of each column."""
+    """Find the columns of the two texts and the score. `values` has a sample of each column."""
     spaced = {c for c, cells in enumerate(values) if any(" " in cell for cell in cells)}
     if not header and {3, 4} <= set(numeric) and {5, 6} <= spaced:
         return _STS_BENCHMARK
@@ -142,7 +142,10 @@ def _bounded_rows(table: Table) -> Iterator[Row]:
 
 
 def _sampled_columns(rows: list[list[str]]) -> list[list[str]]:
-    """About 200 cells of each column that most rows have. The first row may be a header, and is left out."""
+    """Return about 200 cells of each column that most rows have.
+
+    The first row may be a header, and is left out.
+    """
     sample = rows[1 :: 1 + len(rows) // 200] or rows
     widths = Counter(map(len, sample))
     width = min(width for width, count in widths.items() if 5 * count >= max(widths.values()))
@@ -154,7 +157,7 @@ def _is_numeric(cells: list[str]) -> bool:
 
 
 def _analogy_columns(header: list[str], numeric: list[int]) -> list[int]:
-    """Those that are named as the words of an analogy, in the order of the question."""
+    """Return the columns that are named as the words of an analogy, in the order of the question."""
     words = [column for column in _named(header, _ANALOGY_WORD) if column not in numeric]
     return sorted(words, key=lambda column: (header[column].lower() in _ANSWERS, header[column].lower()))
 

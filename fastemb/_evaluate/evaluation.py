@@ -1,4 +1,4 @@
-"""evaluate: score a model on a file or a directory of evaluation sets."""
+"""`evaluate` scores a model on a file or a directory of evaluation sets."""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -39,7 +39,7 @@ _TASKS_OF_SEARCH = {"labels", "retrieval"}
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The result of `evaluate`. A score that is undefined, as when no item is covered, is NaN.
+    """`evaluate` returns this record. A score that is undefined, as when no item is covered, is NaN.
 
     Attributes:
         name (str): The name of the evaluated file.
@@ -71,7 +71,7 @@ class Evaluation:
     baselines: dict[str, "Evaluation"] = field(default_factory=dict)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle lacks the later fields."""
+        """Restore a pickle, and fill in the later fields that an older one lacks."""
         vars(self).update({"scores_of_all": {}, "intervals_of_all": {}, "baselines": {}} | state)
 
     def over_all_items(self) -> "Evaluation":
@@ -124,7 +124,10 @@ def _analogy_record(
 
 
 def _mean_record(name: str, parts: list[Evaluation]) -> Evaluation:
-    """Each set counts alike, as in the papers. They are independent, so their margins add as squares."""
+    """Average the records of several sets.
+
+    Each set counts alike, as in the papers. They are independent, so their margins add as squares.
+    """
     scored = {}
     for measure in parts[0].scores:
         scores = np.array([part.scores[measure] for part in parts])
@@ -166,7 +169,7 @@ class EvaluationKeywords(PoolingKeywords, FileKeywords, SeedKeywords, total=Fals
 
 class Evaluator:
     def __init__(self, keywords: EvaluationKeywords) -> None:
-        """Parses the keywords of `evaluate`."""
+        """Parse the keywords of `evaluate`."""
         self.options = DatasetOptions().updated(keywords)
         self.pooling = PoolingOptions().updated(keywords)
         self.reading = FileOptions().updated(keywords)
@@ -188,7 +191,10 @@ class Evaluator:
         return Dataset(path, path.name, self.options.task or evident, data)
 
     def _read_file(self, file: Path, top: str) -> Dataset:
-        """SemEval's sets are named with their folders below `top`, as the years use the same names."""
+        """Read one evaluation set.
+
+        SemEval's sets are named with their folders below `top`, as the years use the same names.
+        """
         scores = scores_beside(file)
         if scores:
             reason = f"{file.name} has SemEval's layout"
@@ -227,7 +233,7 @@ class Evaluator:
         return self._with_fitting_options([self._read_table(frame, Path("frame"))])
 
     def _with_fitting_options(self, found: list[Dataset]) -> list[Dataset]:
-        """Options that suit none of them are refused."""
+        """Return the sets, after refusing any option that suits none of them."""
         tasks = {dataset.task for dataset in found}
         if tasks <= _TASKS_OF_SEARCH:
             refuse({"task": self.options.task, "columns": self.columns}, "it applies to pairs and analogies")
@@ -313,7 +319,7 @@ class Evaluator:
         return replace(records.pop("cosine"), baselines=records)
 
     def _sentences(self, model: Any, name: str, data: Pairs) -> Evaluation:
-        """Every pair is scored. One whose sentence has no known word lowers the coverage."""
+        """Score every pair of sentences. One whose sentence has no known word lowers the coverage."""
         texts = data.first + data.second
         model = self._encoder_for(model, texts)
         first, second = np.split(unit_rows(model.encode(texts, threads=self.threads)), 2)

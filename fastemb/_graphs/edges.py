@@ -1,4 +1,4 @@
-"""A graph from a table, a SciPy matrix or networkx."""
+"""This module reads a graph from a table, a SciPy matrix or networkx."""
 
 import math
 import numbers
@@ -22,7 +22,7 @@ _ROUNDING = 1e-5  # of weights that were computed in float32
 
 
 class Graph(NamedTuple):
-    """The nodes are in the order of their bytes, so that the walks depend on the graph alone."""
+    """A graph's nodes are in the order of their bytes, so that the walks depend on the graph alone."""
 
     nodes: list[str]
     rows: SparseRows
@@ -35,7 +35,10 @@ class EdgeSource(NamedTuple):
 
 
 def _require_no_keys(edges: NamedPairs) -> None:
-    """A multigraph numbers the edges between two nodes from 0, and lists that key in a weight's place."""
+    """Refuse weights that look like the keys of a multigraph.
+
+    A multigraph numbers the edges between two nodes from 0, and lists that key in a weight's place.
+    """
     if edges.values.all():
         return
     pairs = edges.sides[0].astype(np.int64) * len(edges.names) + edges.sides[1]
@@ -118,7 +121,10 @@ def _listed(source: EdgeSource, bipartite: bool | None, threads: int) -> NamedPa
 
 
 def _both_ways(rows: SparseRows, threads: int) -> SparseRows:
-    """A graph that is symmetric, if only up to rounding, has both directions of each edge already."""
+    """Add the reverse of each edge.
+
+    A graph that is symmetric, if only up to rounding, has both directions of each edge already.
+    """
     matrix = rows.to_scipy(writable=True)
     back = matrix.T.tocsr()
     if np.array_equal(matrix.indptr, back.indptr) and np.array_equal(matrix.indices, back.indices):

@@ -1,4 +1,4 @@
-"""The vectors of a model's n-grams, from which any string gets one."""
+"""This table holds the vectors of a model's n-grams, from which any string gets one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,17 +32,17 @@ class NgramTable:
 
     @classmethod
     def of_buckets(cls, scheme: NgramScheme, buckets: NDArray[np.integer], rows: NDArray[np.float32]) -> Self:
-        """With a row for each of these buckets."""
+        """Make a table with a row for each of these buckets."""
         return cls(scheme, buckets.astype(np.int32), np.arange(len(buckets), dtype=np.int32), DenseRows(rows))
 
     @classmethod
     def of_classes(cls, scheme: NgramScheme, classes: RowClasses, rows: DenseRows) -> Self:
-        """With a row for each class."""
+        """Make a table with a row for each class."""
         order = np.argsort(classes.buckets)
         return cls(scheme, classes.buckets[order], classes.of_buckets[order], rows)
 
     def _find(self, buckets: NDArray[np.integer]) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
-        """Which buckets are in use, and the rows of those."""
+        """Return which buckets are in use, and the rows of those."""
         if len(self.buckets) in (0, self.scheme.buckets):
             used = np.full(len(buckets), len(self.buckets) > 0)
             return used, self.places[buckets[used]]
@@ -56,7 +56,7 @@ class NgramTable:
         return rows
 
     def _sums(self, words: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The sum of each word's n-grams, and as a column how many it has."""
+        """Return the sum of each word's n-grams, and as a column how many it has."""
         offsets, buckets = self.scheme.of(words)
         used, places = self._find(buckets)
         used_offsets = np.concatenate([[0], np.cumsum(used)])[offsets]
@@ -64,7 +64,7 @@ class NgramTable:
         return sums, np.diff(offsets).astype(np.float32)[:, None]
 
     def compose(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """Vectors for words outside the vocabulary: zeros if no n-gram is known."""
+        """Return vectors for words outside the vocabulary. A word with no known n-gram gets zeros."""
         vectors = np.empty((len(words), self.rows.shape[1]), np.float32)
         for start, stop in spans(len(words), _WORDS_AT_ONCE):
             sums, counts = self._sums(words[start:stop])
@@ -78,7 +78,7 @@ class NgramTable:
             rows[start:stop] = (rows[start:stop] + sums) / (counts + 1)
 
     def own_rows(self, words: Sequence[str], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The reverse of `mix_into`."""
+        """Recover the words' own rows from their vectors, which reverses `mix_into`."""
         rows = np.empty_like(vectors)
         for start, stop in spans(len(words), _WORDS_AT_ONCE):
             sums, counts = self._sums(words[start:stop])

@@ -1,4 +1,4 @@
-"""An encoder as LangChain's Embeddings."""
+"""This module offers an encoder as LangChain's Embeddings."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,9 @@ def _random_direction(text: str, dim: int) -> NDArray[np.float64]:
 
 
 class FastembEmbeddings(Embeddings):
-    """An encoder as LangChain's `Embeddings`. Its vectors have length 1, so any store ranks by cosine.
+    """This is an encoder as LangChain's `Embeddings`.
+
+    Its vectors have length 1, so any store ranks by cosine.
 
     Args:
         encoder: A sentence encoder, or its path.
