@@ -20,12 +20,13 @@ from fastemb._evaluate.objective import Objective, objective
 from fastemb._input.options import FileOptions
 from fastemb._models.word_model import WordModel
 from fastemb._saved.container import is_container
+from fastemb._search.folding import StemOptions
 from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingOptions
 from fastemb._train.noise import NoiseOptions
 
-_DATASET_FLAGS = (*DatasetOptions.rules(), *FileOptions.rules(), *PoolingOptions.rules())
+_DATASET_FLAGS = (*DatasetOptions.rules(), *FileOptions.rules(), *PoolingOptions.rules(), "language")
 _OBJECTIVE_FLAGS = (*NoiseOptions.rules(), "samples")
 _BASELINES = {"bm25": "BM25 alone", "both": "with BM25"}
 Results = dict[str, list[tuple[str, Evaluation | Objective]]]  # for each model, by data set
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     hint = "score how often a text's neighbours share its label, which is in this column"
     parser.add_argument("--labels", type=name_or_number, metavar="COLUMN", help=hint)
     add_json_flag(parser)
-    add_flags(parser, "data sets", DatasetOptions(), FileOptions())
+    add_flags(parser, "data sets", DatasetOptions(), FileOptions(), StemOptions())
     add_flags(parser, "sentences, for word vectors", PoolingOptions())
     add_flags(parser, "objective", NoiseOptions(), "samples")
     add_flags(parser, "resources", "threads", Seeded())

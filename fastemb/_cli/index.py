@@ -12,6 +12,7 @@ from fastemb._formats.formats import OUR_FORMAT
 from fastemb._input.decoding import text_lines
 from fastemb._saved.container import is_container
 from fastemb._search.building import build_index
+from fastemb._search.folding import StemOptions
 from fastemb._search.index import SentenceIndex
 
 
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep-texts", action=YesOrNo, help=f"hold the texts, to print them {default}")
     parser.add_argument("--keywords", action=YesOrNo, dest="has_keywords", help=f"rank by BM25 too {default}")
     declare_outputs(parser, lambda arguments: saved_output(arguments.output, SentenceIndex))
-    add_flags(parser, "text", VocabularyOptions())
+    add_flags(parser, "text", VocabularyOptions(), StemOptions())
     add_flags(parser, "training, without an encoder", LearningOptions())
     add_flags(parser, "resources", *RESOURCES)
 

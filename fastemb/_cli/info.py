@@ -30,6 +30,7 @@ def _describe(item: Any) -> dict[str, Any]:
             "texts": len(item),
             "has_texts": item.has_texts,
             "has_keywords": item.has_keywords,
+            "language": item.language,
         }
         return _describe(item.encoder) | own
     named = item.vectors if isinstance(item, SentenceEncoder) else item

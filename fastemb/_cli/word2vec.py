@@ -79,7 +79,7 @@ def _read(arguments: argparse.Namespace, resources: Resources) -> tuple[Corpus, 
     (path,) = text_paths([arguments.train])
     stream = Stream(arguments.train, text_chunks(raw_chunks(path), path, ANY_BYTES))
     reading = read_stream(stream, WHITESPACE, resources)
-    warn_about_text(stream.name, reading.sampled, reading.table.too_long)
+    warn_about_text(stream.name, reading.sampled, reading.table.too_long, WHITESPACE)
     lines = sum(map(len, reading.pieces)) - int(reading.table.counts.sum()) - reading.table.too_long
     if listed is None:
         words, counts = reading.table.words(np.arange(reading.table.size)), reading.table.counts

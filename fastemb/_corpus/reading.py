@@ -207,12 +207,12 @@ def read_stream(stream: Stream, rule: Tokenizer, resources: Resources) -> Readin
 def read_source(
     source: Any, options: TokenOptions, tokenizer: Tokenizer, resources: Resources
 ) -> tuple[Reading, Stream, Tokenizer]:
-    """The reading, the stream that it has used up, and the tokenizer that later strings need."""
+    """Return the reading, the stream that it has used up, and the tokenizer that later strings need."""
     stream = open_source(refuse_file_names(source), options)
     require_apart(resources.outputs, stream.files)
     rule = splitting_rule(stream, tokenizer)
     reading = read_stream(stream, rule, resources)
     require_splittable(stream.name, reading.sampled, tokenizer, options)
-    warn_about_text(stream.name, reading.sampled, reading.table.too_long)
+    warn_about_text(stream.name, reading.sampled, reading.table.too_long, rule)
     require_words(reading.table.counts, 0, stream.name)
     return reading, stream, tokenizer_after(stream, tokenizer)

@@ -1,4 +1,4 @@
-"""Signs that a text will not give the words that its owner expects."""
+"""This module looks for signs that a text will not give the words that its owner expects."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?: [\w:-]++=["'][^<>\n]*+)>|</(?:[a-zA-Z
 
 
 def sample_of(block: bytes) -> Sampled:
-    """From four places, so that the first lines of a file do not speak for all of it."""
+    """Count the signs at four places, so that the first lines of a file do not speak for all of it."""
     step = max(_BYTES_AT_A_PLACE, len(block) // 4 + 1)
     sample = b"".join(block[start : start + _BYTES_AT_A_PLACE] for start in range(0, len(block), step))
     text = sample.decode(errors="ignore")
@@ -34,8 +34,9 @@ def sample_of(block: bytes) -> Sampled:
 
 def _unsegmented(name: str) -> str:
     return (
-        f"{name} looks like Chinese, Japanese, Thai or another script without spaces, so whole phrases "
-        "would become words; segment it first (with jieba, MeCab or PyThaiNLP, for example)"
+        f"{name} looks like Chinese, Japanese, Thai or another script without spaces, which this tokenizer "
+        "does not split, so whole phrases would become words; segment it first, or train a new model with "
+        "the default tokenizer"
     )
 
 
@@ -44,27 +45,27 @@ def _labelled(name: str) -> str:
 
 
 def require_splittable(name: str, sampled: Sampled, tokenizer: Tokenizer, options: Options) -> None:
-    """The whitespace tokenizer says that the text is prepared. A run that resumes has settled the matter."""
+    """Refuse text that needs preparing, unless the tokenizer says that it is prepared, or a run resumes."""
     if tokenizer.takes_prepared_text or "tokenizer" in options.inherited:
         return
     total, unspaced, _, _, labels = sampled
     advice = f", or set {OPTION.tokenizer} to 'whitespace' to take it as it is"
-    if unspaced > total / 2:
+    if unspaced > total / 2 and not tokenizer.segments:
         raise DataError(_unsegmented(name) + advice)
     if labels > total / _CHARACTERS_FOR_A_LABEL:
         raise DataError(_labelled(name) + advice)
 
 
 def warn_if_unsegmented(name: str, texts: Sequence[str], is_word: Callable[[str], bool]) -> None:
-    """For texts too short for the usual test. Most of them are unknown, and longer than most words."""
+    """Warn if most of some short texts are unknown, lack spaces, and are longer than most words."""
     runs = sum(1 for text in texts if " " not in text and _LONG_WORD.search(text) and not is_word(text))
     if 2 * runs > len(texts):
         warn(_unsegmented(name))
 
 
-def warn_about_text(name: str, sampled: Sampled, too_long: int) -> None:
+def warn_about_text(name: str, sampled: Sampled, too_long: int, tokenizer: Tokenizer) -> None:
     total, unspaced, markup, time_spans, labels = sampled
-    if unspaced > total / 4:
+    if unspaced > total / 4 and not tokenizer.segments:
         warn(_unsegmented(name))
     if time_spans > total / 2000:
         warn(f"{name} looks like subtitles, whose numbers and times would become words; strip them first")

@@ -18,7 +18,7 @@ from fastemb._corpus.suspicions import warn_if_unsegmented
 from fastemb._encoders.labels import Labels
 from fastemb._evaluate.collections import JudgedQueries, LabelledTexts, is_beir, read_beir, read_labelled
 from fastemb._evaluate.datasets import Analogies, Pairs, read_dataset
-from fastemb._evaluate.retrieval import on_judgements, on_labels
+from fastemb._evaluate.retrieval import Searcher, on_judgements, on_labels
 from fastemb._evaluate.semeval import read_semeval, scores_beside, without_accessories
 from fastemb._evaluate.statistics import UNDEFINED, Bootstrap, Scored, accuracy, correlations
 from fastemb._evaluate.words import Candidates, Outcome, pair_cosines, solve_analogies
@@ -29,9 +29,11 @@ from fastemb._input.tables.frames import is_frame
 from fastemb._models.lengths import unit_rows
 from fastemb._models.vectors import Vectors
 from fastemb._models.word_model import ANALOGY_OBJECTIVES, WordModel
+from fastemb._search.folding import StemOptions
 from fastemb._search.index import SentenceIndex
 from fastemb._sentences.encoder import SentenceEncoder
 from fastemb._sentences.encoder_options import PoolingKeywords, PoolingOptions
+from fastemb._tokens.tokenizer import DEFAULT_TOKENIZER, tokenizer_of
 
 TASKS = ("similarity", "analogy", "sentences")
 _TASKS_OF_SEARCH = {"labels", "retrieval"}
@@ -53,8 +55,8 @@ class Evaluation:
         intervals_of_all (dict): Their intervals.
         sections (dict): For analogies, the results of each section.
         composed (int): The number of distinct words whose vectors came from their n-grams alone.
-        baselines (dict): For a search, two more evaluations on the same data. "bm25" is that of keywords
-            alone, and "both" is that of cosines and keywords together, as an index with keywords ranks.
+        baselines (dict): For a search, two more evaluations on the same data. "bm25" is that of stemmed
+            keywords alone, and "both" is that of cosines and keywords together, as an index with keywords ranks.
     """
 
     name: str
@@ -164,6 +166,7 @@ class EvaluationKeywords(PoolingKeywords, FileKeywords, SeedKeywords, total=Fals
     max_vocab: int | None
     case_sensitive: Annotated[bool, DatasetOptions.case_sensitive]
     resamples: Annotated[int, DatasetOptions.resamples]
+    language: Annotated[str | None, StemOptions.language]
     threads: int | None
 
 
@@ -173,6 +176,7 @@ class Evaluator:
         self.options = DatasetOptions().updated(keywords)
         self.pooling = PoolingOptions().updated(keywords)
         self.reading = FileOptions().updated(keywords)
+        self.stemming = StemOptions().updated(keywords)
         meaning = "the two texts and the score, or of the four words of an analogy"
         self.columns = checked_columns(keywords.get("columns"), meaning, 3, 4)
         self.labels = keywords.get("labels")
@@ -243,12 +247,17 @@ class Evaluator:
                 "case_sensitive": self.options.case_sensitive or None,
             }
             refuse(for_words, "it applies to word similarity and analogies")
+        if tasks.isdisjoint(_TASKS_OF_SEARCH):
+            self.stemming.refuse_given("it applies to search")
         if tasks.isdisjoint({"sentences", *_TASKS_OF_SEARCH}):
             self.pooling.refuse_given("it applies to sentence similarity and to search")
         return found
 
     def score_all(self, model: Any, datasets: list[Dataset]) -> list[tuple[Path, Evaluation]]:
-        model = model.encoder if isinstance(model, SentenceIndex) else model
+        stemming = self.stemming
+        if isinstance(model, SentenceIndex):
+            stemming = stemming.inheriting({"language": model.language} if model.has_keywords else {})
+            model = model.encoder
         if not isinstance(model, WordModel | SentenceEncoder):
             raise ArgumentTypeError(f"expected word vectors or a SentenceEncoder, not {model!r:.60}")
         if isinstance(model, SentenceEncoder):
@@ -257,9 +266,9 @@ class Evaluator:
         candidates, results = None, []
         for path, name, task, data in datasets:
             if isinstance(data, LabelledTexts | JudgedQueries):
-                results.append((path, self._search(model, name, task, data)))
+                results.append((path, self._search(model, name, task, data, stemming.language)))
                 continue
-            if isinstance(data, Pairs):
+            if isinstance(data, Pairs) and not (tokenizer_of(model) or DEFAULT_TOKENIZER).segments:
                 warn_if_unsegmented(str(path), data.first + data.second, words.__contains__)
             if isinstance(data, Pairs) and task == "sentences":
                 if isinstance(words, Vectors) or len(datasets) == 1:
@@ -302,13 +311,15 @@ class Evaluator:
         given = {name: getattr(self.pooling, name) for name in self.pooling.given}
         return SentenceEncoder.fit(model, iter(texts), threads=self.threads, **given)
 
-    def _search(self, model: Any, name: str, task: str, data: LabelledTexts | JudgedQueries) -> Evaluation:
-        encoder = self._encoder_for(model, data.texts)
+    def _search(
+        self, model: Any, name: str, task: str, data: LabelledTexts | JudgedQueries, language: str | None
+    ) -> Evaluation:
+        searcher = Searcher(self._encoder_for(model, data.texts), language, self.threads)
         if isinstance(data, LabelledTexts):
-            scores, is_new = on_labels(encoder, data, name, self.bootstrap, self.threads)
+            scores, is_new = on_labels(searcher, data, name, self.bootstrap)
             covered = is_new
         else:
-            scores, is_new = on_judgements(encoder, data, name, self.bootstrap, self.threads)
+            scores, is_new = on_judgements(searcher, data, name, self.bootstrap)
             covered = np.append(is_new, np.zeros(data.missing, np.bool_))
         records = {
             way: _record(
@@ -359,6 +370,8 @@ def evaluate(
             variant of it in any case.
         resamples: The number of bootstrap resamples for the intervals. The default is 1,000, and 0 leaves the
             intervals out, which saves most of the time on a large file.
+        language: The language by which a search's keywords are stemmed, or None. The default is an index's
+            own, and else "english".
 
     Returns:
         An `Evaluation`. A folder of files gives a list, with one for each file and any means of SemEval's

@@ -1,4 +1,4 @@
-"""Scoring an encoder's search, and BM25's on the same data."""
+"""This module scores an encoder's search, and BM25's on the same data."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -25,15 +25,23 @@ Ranking = NDArray[np.intp]
 Measures = Callable[[int, Ranking], dict[str, float]]  # of a query, by its number
 
 
+class Searcher(NamedTuple):
+    """A search is scored with this encoder, and with keywords that are stemmed by this language."""
+
+    encoder: SentenceEncoder
+    language: str | None
+    threads: int | None
+
+
 class Outcomes(NamedTuple):
-    """The scores of each way to search, and which queries are new to the encoder and so are scored."""
+    """Each way to search has its `scores`, which are of the queries that are new to the encoder."""
 
     scores: dict[str, dict[str, Scored]]
     is_new: NDArray[np.bool_]
 
 
 def _new_to(encoder: SentenceEncoder, queries: list[str], name: str) -> NDArray[np.bool_]:
-    """An encoder does far better on the texts whose labels it has learned than on any others."""
+    """Tell which queries are new, as an encoder does far better on the texts whose labels it has learned."""
     taught = taught_texts(encoder)
     if taught is None:
         if encoder.vectors.options.get(LEARNED_LABELS):
@@ -55,18 +63,18 @@ def _new_to(encoder: SentenceEncoder, queries: list[str], name: str) -> NDArray[
 
 
 def _scored(
-    encoder: SentenceEncoder,
+    searcher: Searcher,
     texts: list[str],
     queries: Sequence[str],
     chosen: list[int],
     measures: Measures,
     bootstrap: Bootstrap,
-    threads: int | None,
 ) -> dict[str, dict[str, Scored]]:
-    """A ranking has one hit to spare, as that may be the query itself."""
-    contents = contents_of(encoder.index(iter(texts), keywords=True, threads=threads))
+    """Score each way to search. A ranking has one hit to spare, as that may be the query itself."""
+    encoder, language, threads = searcher
+    contents = contents_of(encoder.index(iter(texts), keywords=True, language=language, threads=threads))
     asked = open_source([queries[query] for query in chosen])
-    vectors, keys = vectors_and_terms(encoding_of(encoder), WordTerms("english"), asked, threads)
+    vectors, keys = vectors_and_terms(encoding_of(encoder), WordTerms(language), asked, threads)
     rankings = {
         "cosine": by_cosine(contents, vectors, DEPTH + 1, None, threads),
         "bm25": by_keywords(contents, keys, DEPTH + 1, threads),
@@ -81,33 +89,27 @@ def _scored(
     return scores
 
 
-def on_labels(
-    encoder: SentenceEncoder, data: LabelledTexts, name: str, bootstrap: Bootstrap, threads: int | None
-) -> Outcomes:
-    """Each text is a query among the others."""
+def on_labels(searcher: Searcher, data: LabelledTexts, name: str, bootstrap: Bootstrap) -> Outcomes:
+    """Score each text as a query among the others."""
     depth = min(DEPTH, len(data.texts) - 1)
 
     def measures(query: int, rows: Ranking) -> dict[str, float]:
         shares_label = data.labels[rows[rows != query][:depth]] == data.labels[query]
         return {"top1": float(shares_label[:1].sum()), "top10": shares_label.sum() / depth}
 
-    is_new = _new_to(encoder, data.texts, name)
+    is_new = _new_to(searcher.encoder, data.texts, name)
     chosen = np.flatnonzero(is_new)
     if len(chosen) > MOST_QUERIES:
         chosen = np.random.default_rng(bootstrap.seed).choice(chosen, MOST_QUERIES, replace=False)
-    return Outcomes(
-        _scored(encoder, data.texts, data.texts, chosen.tolist(), measures, bootstrap, threads), is_new
-    )
+    return Outcomes(_scored(searcher, data.texts, data.texts, chosen.tolist(), measures, bootstrap), is_new)
 
 
 def _discounted(gains: Sequence[float]) -> float:
     return float(np.dot(gains[:DEPTH], _DISCOUNTS[: len(gains)]))
 
 
-def on_judgements(
-    encoder: SentenceEncoder, data: JudgedQueries, name: str, bootstrap: Bootstrap, threads: int | None
-) -> Outcomes:
-    """nDCG as trec_eval has it: a document gains its score, and one that is not judged gains 0."""
+def on_judgements(searcher: Searcher, data: JudgedQueries, name: str, bootstrap: Bootstrap) -> Outcomes:
+    """Score nDCG as trec_eval does: a document gains its score, and one that is not judged gains 0."""
 
     def measures(query: int, rows: Ranking) -> dict[str, float]:
         judged = data.gains[query]
@@ -115,6 +117,6 @@ def on_judgements(
         best = _discounted(sorted(judged.values(), reverse=True))
         return {"ndcg10": found / best if best else 0.0}
 
-    is_new = _new_to(encoder, data.queries, name)
+    is_new = _new_to(searcher.encoder, data.queries, name)
     chosen = np.flatnonzero(is_new).tolist()
-    return Outcomes(_scored(encoder, data.texts, data.queries, chosen, measures, bootstrap, threads), is_new)
+    return Outcomes(_scored(searcher, data.texts, data.queries, chosen, measures, bootstrap), is_new)

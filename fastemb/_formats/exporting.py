@@ -23,7 +23,7 @@ from fastemb._formats.formats import (
     require_fitting_name,
 )
 from fastemb._formats.glove_counts import VOCABULARY_NAME
-from fastemb._formats.model2vec import exported_rows, warn_of_unknown_tokens, write_model2vec
+from fastemb._formats.model2vec import exported_rows, warn_of_lost_tokens, write_model2vec
 from fastemb._formats.projector import write_projector
 from fastemb._input.archives import COMPRESSORS
 from fastemb._models.vectors import Vectors, warn_if_ngrams_are_lost
@@ -102,7 +102,7 @@ def _vocabulary_beside(counts: Cooccurrence, path: Path, overwrite: bool) -> Pat
 
 def _export_encoder(encoder: SentenceEncoder, path: Path) -> None:
     rows = exported_rows(encoder)
-    warn_of_unknown_tokens(encoder)
+    warn_of_lost_tokens(encoder)
     with atomic_folder(path) as folder:
         write_model2vec(encoder, rows, folder)
 

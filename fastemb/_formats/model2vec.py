@@ -54,12 +54,15 @@ def exported_rows(encoder: SentenceEncoder) -> dict[str, int]:
     return rows
 
 
-def warn_of_unknown_tokens(encoder: SentenceEncoder) -> None:
+def warn_of_lost_tokens(encoder: SentenceEncoder) -> None:
     if encoding_of(encoder).tokenizer.takes_prepared_text and encoding_of(encoder).matcher.looks_twice:
         warn(
             "the model2vec format drops tokens that this encoder finds in another case or without their "
             f"punctuation; fit it with {OPTION.tokenizer} set to 'whitespace' to get the same vectors"
         )
+    shortcoming = encoding_of(encoder).tokenizer.exported_rules(encoder.vectors.words).shortcoming
+    if shortcoming:
+        warn(f"the model2vec format {shortcoming}")
     if encoding_of(encoder).pooler.unknown:
         warn(
             "the model2vec format drops unknown tokens, to which this encoder gives a vector "

@@ -1,6 +1,7 @@
 """These sources could be read, but would not give the texts that their owner means."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import chain, islice
 from typing import Any
@@ -11,10 +12,11 @@ from fastemb._base.errors import ArgumentTypeError
 from fastemb._input.tables.frames import is_frame
 
 _ITEMS_WORTH_CHECKING = 100
+_RAW_CHINESE = re.compile("[\u3040-\u30ff\u3400-\u9fff]{4}")  # or Japanese; few words are so long
 
 
 def _is_list_like(source: Any) -> bool:
-    if isinstance(source, str | bytes) or hasattr(source, "tocoo") or hasattr(source, "schema"):
+    if isinstance(source, str | bytes) or hasattr(source, "tocoo") or hasattr(type(source), "schema"):
         return False
     return isinstance(source, Iterator | Sequence | Set) or hasattr(source, "dtype")
 
@@ -45,22 +47,33 @@ def refuse_file_names(source: Any) -> Any:
     return source
 
 
+def _is_text(cell: object, row: object) -> bool:
+    """Tell a text from a token. Segmenters give lists, so only a row of another type may hold raw Chinese."""
+    if not isinstance(cell, str):
+        return False
+    return " " in cell.strip() or (not isinstance(row, list) and bool(_RAW_CHINESE.search(cell)))
+
+
 def refuse_rows(source: Any, advice: str, *, has_prepared_tokens: bool) -> Any:
     """Refuse rows such as (id, text), which would pass for token lists. Return the source to go on with.
 
     A prepared token may hold a space, so lists of those are let through.
     """
-    kinds = tuple if has_prepared_tokens else tuple | list | np.ndarray
+
+    def may_be_a_row(item: object) -> bool:
+        if isinstance(item, list | np.ndarray):
+            return not has_prepared_tokens
+        return not isinstance(item, str | bytes) and isinstance(item, Sequence)
+
     if is_frame(source):
         return source
-    rows, source = _first_items(source, lambda item: isinstance(item, kinds))
+    rows, source = _first_items(source, may_be_a_row)
     if len({*map(len, rows)}) == 1:
         for column in zip(*rows, strict=True):
-            with_spaces = sum(isinstance(cell, str) and " " in cell.strip() for cell in column)
-            if 2 * with_spaces >= len(column):
+            if 2 * sum(map(_is_text, column, rows)) >= len(column):
                 raise ArgumentTypeError(
-                    f"a row such as {rows[0]!r:.80} would be read as a list of tokens, with each text as one "
-                    f"word; {advice}"
+                    f"a row such as {tuple(rows[0])!r:.80} would be read as a list of tokens, with each text "
+                    f"as one word; {advice}"
                 )
     return source
 

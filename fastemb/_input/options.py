@@ -108,8 +108,8 @@ class FileOptions(TableOptions):
     @property
     def says_it_is_a_table(self) -> bool:
         """Tell whether the caller has set an option that only a table can take."""
-        has_field = self.field is not None and "field" not in self.inherited
-        return has_field or self.delimiter is not None or self.header is not None
+        names = {"field", "delimiter", "header"} - self.inherited
+        return any(getattr(self, name) is not None for name in names)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,14 +14,12 @@ from fastemb._base.threads import spans
 from fastemb._input.archives import CHUNK_BYTES
 from fastemb._input.options import name_or_number
 from fastemb._input.stream import Stream
-from fastemb._input.tables.arrow import Column, compute, holds_strings, pa, values_of
+from fastemb._input.tables.arrow import Column, compute, pa, values_of
 from fastemb._input.tables.fields import Wanted
-from fastemb._input.tables.spelling import as_integers, as_strings
+from fastemb._input.tables.spelling import LARGEST_WHOLE_FLOAT, as_integers, as_strings
 from fastemb._input.tables.table import Batch, Table
 from fastemb._input.tables.texts import as_lines, as_token_lists, tokens_in
 from fastemb._input.tables.workbook import Sheet
-
-_INTEGER = "^(0|-?[1-9][0-9]{0,17})$"
 
 
 class OtherColumn(ABC):
@@ -49,19 +47,30 @@ class ValueColumn(OtherColumn):
     def __init__(self, option: str, field: object, *, is_optional: bool = False) -> None:
         super().__init__(Wanted(option, (name_or_number(option, field),), False, is_optional))
         self._parts: list[Column] = []
+        self.may_hide_integers = False  # a sheet is read as strings, though its cells have types
 
     def add(self, table: Table, batch: Batch) -> None:
         (cells,) = batch.columns
         if pa.types.is_nested(cells.type):
             problem = "holds lists or records, and not one value for each text"
             raise DataError(f"the column {self.field!r} of {table.name} {problem}")
-        if isinstance(table, Sheet):  # which is read as strings, though its cells have types
-            cells = _with_integers(cells)
+        self.may_hide_integers |= isinstance(table, Sheet)
         self._parts.append(cells)
 
     def strings(self) -> list[str]:
         """Return each value as it prints, without outer spaces. A missing one is an empty string."""
         return [(value or "").strip() for cells in self._parts for value in values_of(as_strings(cells))]
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some of the texts come with this column, and others without it."""
+        return not self.is_found and bool(self._parts)
+
+    @property
+    def has_rounded_integers(self) -> bool:
+        """Whether it has floats that are so large that different integers may have become one."""
+        floats = (cells for cells in self._parts if pa.types.is_floating(cells.type))
+        return any((compute.max(compute.abs(cells)).as_py() or 0) > LARGEST_WHOLE_FLOAT for cells in floats)
 
     def integers(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]] | None:
         """Return the values and which of them are missing, or None unless the column holds integers."""
@@ -72,14 +81,6 @@ class ValueColumn(OtherColumn):
         if whole.null_count == len(whole):
             return None
         return np.array(whole.fill_null(0)), np.array(whole.is_null())
-
-
-def _with_integers(cells: Column) -> Column:
-    """Convert a column of strings, if each of them is empty or is how an integer prints."""
-    trimmed = compute.utf8_trim_whitespace(cells) if holds_strings(cells) else cells
-    filled = compute.if_else(compute.equal(trimmed, ""), None, trimmed)
-    are_integers = compute.all(compute.match_substring_regex(filled, _INTEGER), min_count=0).as_py()
-    return filled.cast(pa.int64()) if are_integers else cells
 
 
 class TextColumn(OtherColumn, ExitStack):

@@ -46,6 +46,8 @@ _STRINGS_AT_ONCE = 4096
 def _items(source: Any) -> Iterator[Any]:
     if type(source).__module__.partition(".")[0] == "fastemb":  # a model would iterate over its words
         raise ArgumentTypeError(f"expected text or a Corpus for training, not {type(source).__name__}")
+    if hasattr(source, "collect_schema"):
+        raise ArgumentTypeError("a LazyFrame of Polars holds no rows yet; pass frame.collect()")
     if isinstance(source, bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable):
         raise ArgumentTypeError(
             f"expected a path, a data frame, strings, token lists or dicts, not {type(source).__name__}"

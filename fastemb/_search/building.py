@@ -14,15 +14,16 @@ from fastemb._input.sources import Source
 from fastemb._input.stream import Stream
 from fastemb._search.folding import DEFAULT_LANGUAGE, checked_language
 from fastemb._search.ids import GivenIds
-from fastemb._search.incoming import Encoded, Incoming, Keeping, encode_for_index
+from fastemb._search.incoming import Encoded, Incoming, encode_for_index
 from fastemb._search.index import SentenceIndex
-from fastemb._search.index_file import IndexSettings
+from fastemb._search.index_file import IndexSettings, remembered_reading
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import Contents
 from fastemb._search.terms import WordTerms
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, use_for_indexing
 from fastemb._sentences.pooler import sentence_blocks
 
+_SHARE_FOR_HELD_TEXTS = 0.25  # of the memory
 OPTIONS_OF_THE_VOCABULARY = [
     name for name in VocabularyOptions.rules() if name not in DocumentOptions.rules()
 ]
@@ -79,21 +80,21 @@ def build_index(
     owns_encoder = encoder is None
     has_texts = owns_encoder if keep_texts is None else switch("keep_texts", keep_texts)
     has_keywords = owns_encoder if keywords is None else switch("keywords", keywords)
-    language = checked_language(language)
+    language = checked_language("language", language)
     if not has_keywords and language != DEFAULT_LANGUAGE:
         raise OptionError(f"{OPTION.language} cannot be used here: it goes with {OPTION.keywords}")
     id_column = None if id_field is None else ValueColumn("id_field", id_field)
     settings = IndexSettings(
         owns_encoder=owns_encoder,
-        field=vocabulary.field,
+        reading=remembered_reading(vocabulary),
         id_field=id_column.field if id_column else None,
         word_terms=WordTerms(language) if has_keywords else None,
     )
 
     def encoded_by(encoder: SentenceEncoder, stream: Stream, resources: Resources) -> Encoded:
         encoding = encoding_of(encoder)
-        terms = settings.term_rules(encoding) if has_keywords or owns_encoder else None
-        return encode_for_index(encoding, stream, Keeping(has_texts, terms), resources)
+        keeping = settings.keeping(encoding, has_texts=has_texts, has_keywords=has_keywords)
+        return encode_for_index(encoding, stream, keeping, resources)
 
     if encoder is None:
         incoming = Incoming(texts, ids, id_column, vocabulary, vocabulary.splitter)
@@ -101,7 +102,7 @@ def build_index(
         # The texts are held, as they are needed twice and the source may be a pipe or a generator.
         held = _held(incoming.stream, resources)
         text_ids = incoming.ids(len(held), lambda row: bool(held.line(row).strip()))
-        resources = resources.share(0.75)
+        resources = resources.share(1 - _SHARE_FOR_HELD_TEXTS)
         encoder = learn_encoder(Stream(name, held.blocks()), Guidance(), options, vocabulary, resources)
         encoded = encoded_by(encoder, Stream(name, held.blocks()), resources)
     else:
@@ -123,7 +124,7 @@ def build_index(
 
 def _held(stream: Stream, resources: Resources) -> KeptTexts:
     lines = (stream.as_plain_lines(block.data) for block in sentence_blocks(stream))
-    return KeptTexts.of(lines, resources.budget.share(0.25))
+    return KeptTexts.of(lines, resources.budget.share(_SHARE_FOR_HELD_TEXTS))
 
 
 def _require_given_encoder(encoder: object, options: LearningOptions, vocabulary: VocabularyOptions) -> None:

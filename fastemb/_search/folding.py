@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from fastemb._base.errors import OPTION, OptionError
+from fastemb._base.option_records import Options, option
 
 DEFAULT_LANGUAGE = "english"
 # These are accents, Hebrew's and Arabic's vowel marks, the tatweel, and apostrophes that count as letters.
@@ -56,19 +58,29 @@ def in_plain_letters(text: str) -> str:
     return text if text.isascii() else text.translate(_plain_letters)
 
 
-def checked_language(language: object) -> str | None:
-    """Return the name of a language that has a stemmer, or None."""
-    if language is None or language == DEFAULT_LANGUAGE:
-        return None if language is None else DEFAULT_LANGUAGE
+def checked_language(name: str, language: object) -> str | None:
+    """Return the name of a language that has a stemmer, or None, which the command line spells "none"."""
+    spelled = language.lower() if isinstance(language, str) else language
+    if spelled is None or spelled == "none":
+        return None
+    if spelled == DEFAULT_LANGUAGE:
+        return DEFAULT_LANGUAGE
     import Stemmer
 
     known = Stemmer.algorithms()
-    if not isinstance(language, str) or language.lower() not in known:
+    if not isinstance(spelled, str) or spelled not in known:
         raise OptionError(
-            f"{OPTION.language} must be None or have a stemmer, not {language!r:.40}; those with one are "
+            f"{OPTION[name]} must be None or have a stemmer, not {language!r:.40}; those with one are "
             f"{', '.join(known)}. Chinese, Japanese and Thai need none, and work with any"
         )
-    return language.lower()
+    return spelled
+
+
+@dataclass(frozen=True, kw_only=True)
+class StemOptions(Options):
+    language: str | None = option(
+        DEFAULT_LANGUAGE, "the language by which keywords are stemmed, or none", checked_language
+    )
 
 
 def stemmer_for(language: str | None) -> Callable[[list[str]], list[str]]:

@@ -1,4 +1,8 @@
-"""The ids of an index are all strings or all integers. This module checks those that a caller gives."""
+"""The ids of an index are all strings or all integers. This module checks those that a caller gives.
+
+A caller's `GivenIds` become an `IdArray`. A file's lines are named by `Places`, which spell an id only when
+it is asked for. A part's `Ids` hold either, and find the rows that have an id.
+"""
 
 import numbers
 from collections.abc import Iterable, Iterator
@@ -27,11 +31,20 @@ def id_array(ids: Any, name: str) -> IdArray:
         return ids.astype(np.int64)
     ids = _listed(ids)
     listed: list[Any] = list(ids) if is_several(ids) and getattr(ids, "ndim", 1) == 1 else [None]
+    if listed and isinstance(listed[0], bool | np.bool_):
+        raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
     if all(isinstance(item, str) for item in listed):
         return np.array(word_list(listed), object)
     if not all(isinstance(item, numbers.Integral) and -(2**63) <= int(item) < 2**63 for item in listed):
         raise ArgumentTypeError(f"{name} must be a list: all strings, or all integers within int64")
     return np.array(listed, np.int64)
+
+
+def ids_of_texts(ids: Any) -> IdArray:
+    """Return the ids that a caller gives with as many texts, in their order."""
+    if isinstance(ids, set | frozenset):
+        raise ArgumentTypeError("ids must be in the order of the texts, and a set has none; pass a list")
+    return id_array(ids, "ids")
 
 
 def require_kind(contents: Contents, ids: Ids) -> None:
@@ -43,7 +56,11 @@ def require_kind(contents: Contents, ids: Ids) -> None:
 
 def wanted_ids(ids: Any, name: str) -> IdArray:
     """Return the distinct ids by which a caller picks texts, in order."""
-    ids = _listed(ids)
-    if is_several(ids) and isinstance(next(iter(ids), None), bool | np.bool_):
-        raise ArgumentTypeError(f"{name} must be a list of ids, not a mask")
     return np.unique(id_array(ids, name))
+
+
+def wanted_ids_in(contents: Contents, ids: Any, name: str) -> IdArray:
+    """Return `wanted_ids`, and refuse those of another kind than the index has."""
+    wanted = wanted_ids(ids, name)
+    require_kind(contents, Ids(wanted))
+    return wanted

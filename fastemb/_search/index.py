@@ -19,10 +19,10 @@ from fastemb._models.terms import is_several
 from fastemb._saved.container import Container, PickledContainer, SavedContents, as_pickled
 from fastemb._saved.saveable import Saveable
 from fastemb._search.forgetting import was_trained_for, without_removed_words
-from fastemb._search.ids import GivenIds, require_kind, wanted_ids
-from fastemb._search.incoming import Incoming, Keeping, encode_for_index
+from fastemb._search.ids import GivenIds, require_kind, wanted_ids, wanted_ids_in
+from fastemb._search.incoming import Incoming, encode_for_index
 from fastemb._search.index_file import IndexSettings, read_contents, read_settings, saved_contents
-from fastemb._search.parts import Contents, IdArray, Ids, Part
+from fastemb._search.parts import Contents, Ids, Part
 from fastemb._search.queries import Queries, find_rows
 from fastemb._search.results import Duplicate, Group, Hit
 from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
@@ -30,7 +30,8 @@ from fastemb._search.terms import TermRules
 from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of, read_encoder
 from fastemb._sentences.encoder_options import IndexingKeywords
 
-_change_lock = ForkSafeLock()  # a search needs none, as it keeps the contents that it started with
+# This lock is reentrant. A search needs none, as it keeps the contents that it started with.
+_change_lock = ForkSafeLock()
 
 
 class SentenceIndex(Saveable):
@@ -130,7 +131,7 @@ class SentenceIndex(Saveable):
             raise DataError(f"this index keeps no texts; make it with {OPTION.keep_texts}")
         if is_several(id):
             raise ArgumentTypeError(f"id must be one string or integer, not {id!r:.60}")
-        rows = contents.rows_of(_picking(contents, [id], "id"))
+        rows = contents.rows_of(wanted_ids_in(contents, [id], "id"))
         if not len(rows):
             raise UnknownIdError(f"no text has the id {id!r:.80}")
         return contents.texts_at(rows)
@@ -142,13 +143,13 @@ class SentenceIndex(Saveable):
         ids: GivenIds | None = None,
         *,
         id_field: Field = None,
-        **keywords: Unpack[IndexingKeywords],
+        **reading_options: Unpack[IndexingKeywords],
     ) -> list[Any]:
         """Add texts to the index. The encoder is not trained again.
 
         Args:
-            texts: The texts, as for `SentenceEncoder.encode`. A table is read by the `field` that the index
-                was built with, unless you give another.
+            texts: The texts, as for `SentenceEncoder.encode`. They are read with the `field`, `header`
+                and `per_file` that the index was built with, unless you give others.
             ids: An id for each text. By default a numbered index goes on counting, and an index with strings
                 as ids names the lines of a file "file:line".
             id_field: The column that holds the ids. The default is the one that the index was built with.
@@ -161,11 +162,11 @@ class SentenceIndex(Saveable):
             OSError: A file cannot be read.
         """
         encoding = encoding_of(self._encoder)
-        reading = NO_FILE_OPTIONS.updated(keywords).inheriting({"field": self._settings.field})
-        incoming = Incoming(texts, ids, self._id_column(ids, id_field), reading, encoding.tokenizer)
-        has_postings = self.has_keywords or self._settings.owns_encoder
-        keeping = Keeping(self.has_texts, self._term_rules if has_postings else None)
-        encoded = encode_for_index(encoding, incoming.stream, keeping, Resources.of(keywords))
+        reading = NO_FILE_OPTIONS.updated(reading_options).inheriting(self._settings.reading)
+        id_column = self._id_column(ids, id_field)
+        incoming = Incoming(texts, ids, id_column, reading, encoding.tokenizer)
+        keeping = self._settings.keeping(encoding, has_texts=self.has_texts, has_keywords=self.has_keywords)
+        encoded = encode_for_index(encoding, incoming.stream, keeping, Resources.of(reading_options))
         text_ids = incoming.ids(len(encoded.matrix), encoded.has_vector, self._contents.has_string_ids)
         part = encoded.with_ids(text_ids)
         if not part.size:
@@ -175,7 +176,8 @@ class SentenceIndex(Saveable):
             if old.next_number is not None and not incoming.has_own_ids:
                 part = replace(part, ids=Ids(old.next_number + np.arange(part.size)))
             elif text_ids.values is None:
-                raise ArgumentTypeError("this index does not number its texts, so new ones need ids")
+                column = f", or a column {id_column.field!r}" if id_column else ""
+                raise ArgumentTypeError(f"this index does not number its texts, so new ones need ids{column}")
             require_kind(old, part.ids)
             self._contents = old.with_part(part)
         return part.kept_ids().tolist()
@@ -221,7 +223,7 @@ class SentenceIndex(Saveable):
         among: GivenIds | None = None,
         keyword_weight: float | None = None,
         threads: int | None = None,
-        **keywords: Unpack[DocumentKeywords],
+        **reading_options: Unpack[DocumentKeywords],
     ) -> list[list[Hit]]:
         """Find the texts that best match each query. The search is exact.
 
@@ -249,9 +251,9 @@ class SentenceIndex(Saveable):
             encoding_of(self._encoder),
             self._term_rules,
             queries,
-            NO_FILE_OPTIONS.updated(keywords),
+            NO_FILE_OPTIONS.updated(reading_options),
             k=whole("k", k),
-            among=None if among is None else _picking(contents, among, "among"),
+            among=None if among is None else wanted_ids_in(contents, among, "among"),
             keyword_weight=keyword_weight,
             threads=threads,
         )
@@ -315,12 +317,6 @@ class SentenceIndex(Saveable):
         tensors, fields = encoder_parts(encoder)
         own_tensors, own_fields = saved_contents(contents, self._settings)
         return SavedContents(self.saved_kind, {**tensors, **own_tensors}, fields | own_fields)
-
-
-def _picking(contents: Contents, ids: Any, name: str) -> IdArray:
-    wanted = wanted_ids(ids, name)
-    require_kind(contents, Ids(wanted))
-    return wanted
 
 
 def _from_old_pickle(state: dict[str, Any]) -> SentenceIndex:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastemb._base.option_records import SavedOptions
-from fastemb._input.options import Field, Fields
+from fastemb._input.options import DocumentOptions, Field
 from fastemb._input.stream import Places
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._search.folding import checked_language
+from fastemb._search.incoming import Keeping
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.parts import Contents, IdArray, Part
 from fastemb._search.postings import Postings
@@ -20,18 +21,29 @@ from fastemb._sentences.encoding import Encoding
 class IndexSettings(NamedTuple):
     """An index remembers how it was built.
 
-    If it `owns_encoder`, it has trained that on its own texts, and keeps postings to tell which words of the
-    encoder they still have. `field` and `id_field` are those that its builder was given. Without
-    `word_terms`, its terms are the encoder's tokens.
+    If it `owns_encoder`, it has trained that on its own texts. `reading` and `id_field` are those of its
+    builder's options that later texts are read with. Without `word_terms`, its terms are the encoder's
+    tokens.
     """
 
     owns_encoder: bool = False
-    field: Fields = None
+    reading: SavedOptions = {}  # noqa: RUF012, as nobody changes it
     id_field: Field = None
     word_terms: WordTerms | None = None
 
     def term_rules(self, encoding: Encoding) -> TermRules:
         return self.word_terms or TokenTerms(encoding.tokenizer)
+
+    def keeping(self, encoding: Encoding, *, has_texts: bool, has_keywords: bool) -> Keeping:
+        # Only postings can tell which words of its own encoder the texts of an index still have.
+        needs_postings = has_keywords or self.owns_encoder
+        return Keeping(has_texts, self.term_rules(encoding) if needs_postings else None)
+
+
+def remembered_reading(options: DocumentOptions) -> SavedOptions:
+    """Return the options that hold for later files too. A header of several rows is one file's own."""
+    names = ["field", "per_file", *["header"] * isinstance(options.header, bool)]
+    return {name: value for name, value in options.saved(names).items() if value is not None}
 
 
 def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOptions]:
@@ -63,7 +75,7 @@ def saved_contents(contents: Contents, settings: IndexSettings) -> tuple[Tensors
         fields["has_keywords"] = True
     if settings.word_terms:
         fields["language"] = settings.word_terms.language
-    own = {"owns_encoder": settings.owns_encoder, "field": settings.field, "id_field": settings.id_field}
+    own = {"owns_encoder": settings.owns_encoder, "reading": settings.reading, "id_field": settings.id_field}
     return tensors, fields | own
 
 
@@ -104,11 +116,11 @@ def read_settings(file: Container) -> IndexSettings | None:
     owns_encoder = file.optional_field("owns_encoder", bool)
     if owns_encoder is None:
         return None
-    field = file.field("field", str | int | list | None)
+    reading = DocumentOptions().updated(file.field("reading", dict))
     language = file.optional_field("language", str | None, False)
     return IndexSettings(
         owns_encoder=owns_encoder,
-        field=tuple(field) if isinstance(field, list) else field,
+        reading=remembered_reading(reading),
         id_field=file.field("id_field", Field),
-        word_terms=None if language is False else WordTerms(checked_language(language)),
+        word_terms=None if language is False else WordTerms(checked_language("language", language)),
     )

@@ -1,6 +1,7 @@
-"""The texts that an index keeps, back to back in UTF-8."""
+"""An index keeps its texts back to back, in UTF-8."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,14 +25,11 @@ class KeptTexts:
     offsets: NDArray[np.int64]
 
     @classmethod
-    def of(cls, blocks: Iterable[bytes], budget: Budget) -> Self:
-        ends = [np.zeros(1, np.int64)]
-        with GrowingArray(np.uint8, budget) as kept:
+    def of(cls, blocks: Iterable[bytes], budget: Budget) -> "KeptTexts":
+        with KeptTextsBuilder(budget) as builder:
             for block in blocks:
-                data = np.frombuffer(block, np.uint8)
-                ends.append(kept.length + 1 + np.flatnonzero(data == ord("\n")))
-                kept.append(data)
-            return cls(kept.finish(), np.concatenate(ends))
+                builder.add(block)
+            return builder.finish()
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -58,3 +56,20 @@ class KeptTexts:
     def read(cls, file: Container, rows: int) -> Self:
         data = file.large_tensor("texts.bytes", np.uint8, None)
         return cls(data, file.offsets("texts.offsets", len(data), rows))
+
+
+class KeptTextsBuilder(ExitStack):
+    """A builder gathers blocks of whole lines. Use it in a `with` block, as they may go to disk."""
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__()
+        self._data = self.enter_context(GrowingArray(np.uint8, budget))
+        self._ends = [np.zeros(1, np.int64)]
+
+    def add(self, lines: bytes) -> None:
+        data = np.frombuffer(lines, np.uint8)
+        self._ends.append(self._data.length + 1 + np.flatnonzero(data == ord("\n")))
+        self._data.append(data)
+
+    def finish(self) -> KeptTexts:
+        return KeptTexts(self._data.finish(), np.concatenate(self._ends))

@@ -10,6 +10,7 @@ from fastemb._base.errors import OPTION, ArgumentTypeError
 from fastemb._base.options import real, refuse
 from fastemb._base.resources import Pace
 from fastemb._base.threads import thread_count
+from fastemb._input.mistakes import refuse_rows
 from fastemb._input.options import DocumentOptions
 from fastemb._input.sources import Source, open_source
 from fastemb._input.stream import Stream
@@ -65,6 +66,9 @@ def find_rows(
         reading.refuse_given("the queries are vectors")
         refuse({"keyword_weight": keyword_weight or None}, "vectors have no keywords")
         return by_cosine(contents, vectors, k, among, threads)
+    queries = refuse_rows(
+        queries, "pass the queries alone", has_prepared_tokens=encoding.tokenizer.takes_prepared_text
+    )
     if not contents.has_keywords:
         refuse({"keyword_weight": keyword_weight or None}, f"this index was made without {OPTION.keywords}")
     elif weight and contents.parts:

@@ -290,6 +290,7 @@ class SentenceEncoder(Saveable):
         id_field: Field = None,
         keep_texts: bool = False,
         keywords: bool = False,
+        language: str | None = "english",
         **others: Unpack[IndexingKeywords],
     ) -> Any:
         """Encode texts once, to search them many times. This is `build_index` with this encoder.
@@ -301,6 +302,7 @@ class SentenceEncoder(Saveable):
             id_field: The column that holds the ids, as in `build_index`.
             keep_texts: Let the index hold the texts themselves.
             keywords: Let the index also rank by keywords (BM25).
+            language: The language by which those are stemmed, as in `build_index`.
 
         Returns:
             The `SentenceIndex`, which holds this encoder.
@@ -310,7 +312,9 @@ class SentenceEncoder(Saveable):
             OSError: A file cannot be read.
         """
         keeping = {"keep_texts": switch("keep_texts", keep_texts), "keywords": switch("keywords", keywords)}
-        return self._build_index(texts, ids=ids, id_field=id_field, encoder=self, **keeping, **others)
+        return self._build_index(
+            texts, ids=ids, id_field=id_field, encoder=self, language=language, **keeping, **others
+        )
 
     def warm_up(self) -> None:
         """Compile or load every kernel that a text can need, here or in an index, so that no query waits.

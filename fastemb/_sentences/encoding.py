@@ -149,7 +149,8 @@ class Encoding(NamedTuple):
             [*self._each_block(open_source(texts), Pace(1), pool)]
         # These serve files, and reading a table would import pyarrow.
         _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines, _kernels.utf8.inspect)
-        _kernels.jit.load(_kernels.keywords.hash_tokens, _kernels.keywords.add_matches)
+        # These serve Chinese, without importing ICU.
+        _kernels.jit.load(_kernels.segments.gather_runs, _kernels.segments.cut_runs)
 
     def coverage(self, stream: Stream, pace: Pace) -> NDArray[np.float64]:
         def shares(_: LineBlock, found: Matched) -> NDArray[np.float64]:

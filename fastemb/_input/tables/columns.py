@@ -219,7 +219,15 @@ def has_names_in_index(table: Table, roles: Roles, columns: Columns) -> bool:
     if _names_all(table.first, roles):
         return False
     amounts = _number_column(table, table.first, range(table.width), roles) is not None
-    return table.index_levels > 1 or table.width - amounts < max(len(roles.names), 2 - amounts)
+    if table.index_levels > 1 or table.width - amounts < max(len(roles.names), 2 - amounts):
+        return True
+    indexed = table.with_index()
+    if indexed.first[0] and table.width == len(roles.names) == 2 and 1 not in table.text_columns():
+        raise DataError(
+            f"{_shown(table)}, beside the index {indexed.first[0]!r:.40}, which may hold the "
+            f"{roles.names[0]}s; set {OPTION.columns} to the names of those that are meant"
+        )
+    return False
 
 
 def find_meaning(table: Table, roles: Roles, columns: Columns) -> Meaning:

@@ -29,7 +29,7 @@ from fastemb._input.tables.table import NUMBER_LIKE, Batch, Block, Row, Table, W
 
 Kept = TypeVar("Kept")
 # SNAP and KONECT fill their comments with numbers.
-_COMMENT_AMONG_EDGES = re.compile(rb"(?m)^(?:[#%]+(?: .*)?|%+bip\b.*)\n")
+_COMMENT_AMONG_EDGES = re.compile(rb"(?m)^[ \t]*+(?:(?:[#%]+|//)(?: .*)?|%+bip\b.*)\n")
 _DECIMAL_COMMA = re.compile(r"\S+ +\S+ +\d+,\d+|")  # in a row between spaces, unless that is blank
 _NETWORKX_DATA = re.compile(r"""[ \t,;]\{(\}|['"].*\})\s*$""")
 

@@ -25,7 +25,7 @@ TOTAL_ADVICE = "delete it, or move it up if it is data"
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^ *[+-]?[1-9]\d{0,2}[.,]\d{3} *$"  # the mark may part thousands
 # These are the words of spreadsheets for such a row, in their more common languages.
-_TOTAL = re.compile(
+TOTAL_NAME = re.compile(
     r"\W*((grand |sub)?totals?|sum|all|average|mean|(ins)?gesamt(summe|ergebnis)?|summe|ergebnis"
     r"|total (g[eé]n[eé]ral|geral)|totale( complessivo)?|(eind)?totaal|totalt|i alt|somme|somma|soma|summ?a"
     r"|razem|ogółem|celkem|spolu|ukupno|összesen|yhteensä|(genel )?toplam|jumlah|tổng( cộng)?|σύνολο"
@@ -56,7 +56,7 @@ def parse_numbers(cells: Column) -> NDArray[np.float64]:
 
 def ends_in_a_total(name: str, rows: NDArray[np.float32]) -> bool:
     """Tell whether the last row, called `name`, is the others' sum, or is named as a mean and is theirs."""
-    is_named = bool(_TOTAL.fullmatch(name))
+    is_named = bool(TOTAL_NAME.fullmatch(name))
     if len(rows) < (3 if is_named else 6) or not rows[-1].any():
         return False
     sums = rows[:-1, :16].sum(axis=0, dtype=np.float64)
@@ -163,7 +163,7 @@ def require_no_total(
         others = numbers[:-1].sum()
     is_sum = math.isclose(numbers[-1], others, rel_tol=1e-4) and others > 0
     is_large = len(numbers) > 2 and (is_sum or numbers[-1] > others)
-    is_named = any(map(_TOTAL.fullmatch, last.cells))
+    is_named = any(map(TOTAL_NAME.fullmatch, last.cells))
     problem = "this last row looks like a total"
     stands_apart = has_new_names and len(numbers) > 3
     is_evident = is_sum and (len(numbers) > _ROWS_TO_RULE_OUT_CHANCE or lacks_a_name or stands_apart)

@@ -26,13 +26,13 @@ class TableKind(NamedTuple):
     name: str
     row_shape: str
     columns: int
-    comment: re.Pattern[bytes] | None = None  # matches whole lines that are no rows, and have # or %
+    comment: re.Pattern[bytes] | None = None  # matches whole lines that are no rows, and have #, % or //
 
 
 def _without_comments(blocks: Iterator[bytes], kind: TableKind) -> Iterator[bytes]:
     """Turn comments into blank lines, so that the other lines keep their numbers."""
     for block in blocks:
-        if kind.comment and (b"#" in block or b"%" in block):
+        if kind.comment and (b"#" in block or b"%" in block or b"// " in block):
             block = kind.comment.sub(lambda found: b"\n" * found[0].count(b"\n"), block)
         yield block
 

@@ -1,4 +1,4 @@
-"""The first sheet of an .xlsx workbook is a table, whose titles and header are found as in a CSV file."""
+"""A workbook's first visible sheet is a table, whose titles and header are found as in a CSV file."""
 
 import io
 import re
@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import IO, Any
 
 from fastemb._base.atomic import PathLike
@@ -67,17 +68,29 @@ def _require_small(path: str) -> None:
                         raise DataError(f"{path} {problem}; delete its stray cells, or {_ADVICE}")
 
 
+def _first_visible_sheet(workbook: Any) -> Any:
+    names = workbook.sheet_names
+    sheets = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
+    first = next(sheets)
+    return next((sheet for sheet in chain([first], sheets) if sheet.visible == "visible"), first)
+
+
 def _first_sheet(path: str) -> Any:
-    """Return Arrow's strings of all its cells, from its first row on."""
+    """Return Arrow's strings of all its cells, from the cell A1 on."""
     import fastexcel
 
     try:
         _require_small(path)
         with file_errors("read", path), open(path, "rb") as file:
             workbook = fastexcel.read_excel(file.read())  # a path would have to end in .xlsx
-        return workbook.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_arrow()
+        sheet = _first_visible_sheet(workbook)
+        cells = pa.table(sheet.to_arrow())
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DataError(f"cannot read {path} as a workbook: {error}") from error
+    empty_columns = sheet.selected_columns[0].absolute_index if sheet.width else 0
+    for _ in range(empty_columns):
+        cells = cells.add_column(0, "", pa.nulls(len(cells), pa.string()))
+    return cells
 
 
 def _as_csv(sheet: Any) -> Iterator[bytes]:

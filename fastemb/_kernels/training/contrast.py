@@ -2,8 +2,6 @@
 
 The step consists of the softmax's gradient and AdaGrad. Pooling and its gradient are `row_sums.sum_rows`, on
 those matrices and on their transposes.
-
-Pooling and its gradient are `row_sums.sum_rows`, on those matrices and on their transposes.
 """
 
 import numpy as np
