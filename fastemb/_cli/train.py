@@ -22,7 +22,7 @@ from fastemb._models.sparse_vectors import SparseVectors
 from fastemb._models.vectors import Vectors
 from fastemb._saved.saveable import share_origin
 from fastemb._train.glove import GLOVE_DEFAULTS, train_glove
-from fastemb._train.run import ClusterOptions
+from fastemb._train.request import ClusterOptions
 from fastemb._train.weighted import WEIGHTED_DEFAULTS, train_weighted
 from fastemb._train.window_models import CBOW, SGNS, train_cbow, train_sgns
 

@@ -29,7 +29,7 @@ from fastemb._models.vectors import Vectors
 from fastemb._tokens.ngrams import LINE_END_WORD
 from fastemb._tokens.plain_tokenizers import WHITESPACE
 from fastemb._tokens.vocabulary import in_vocabulary_order, require_words
-from fastemb._train.run import Run
+from fastemb._train.request import RunRequest
 from fastemb._train.window_models import CBOW, SGNS, train_on_tree
 
 # Each of these flags sets a keyword of ours.
@@ -127,13 +127,14 @@ def _train(arguments: argparse.Namespace) -> None:
     model = CBOW if arguments.cbow else SGNS
     quiet = arguments.quiet or arguments.debug < 2
     keywords = _flags_as_keywords(arguments, quiet)
-    run = Run.of(keywords, None, model.run, model.name)
+    request = RunRequest.of(keywords, None, model.run, model.name)
     options = model.pairs.updated(keywords)
     corpus, lines = _read(arguments, Resources.of(keywords))
     words, counts = [LINE_END_WORD, *corpus.words], [lines, *corpus.counts.tolist()]
     if arguments.save_vocab:
         _write_numbers(arguments.save_vocab, words, counts)
     if arguments.output:
+        run, options = model.settle(request, options, corpus.counts)
         format = "word2vec-binary" if arguments.binary else "word2vec-text"
         with nullcontext() if arguments.classes else training_for(arguments.output, format):
             if arguments.hs:

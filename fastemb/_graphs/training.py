@@ -1,7 +1,7 @@
 """`train_graph` takes random walks, and then runs SGNS with defaults that suit them."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 from fastemb._base.keywords import checks_keywords
@@ -20,7 +20,7 @@ from fastemb._graphs.walks import (
 from fastemb._models.vectors import Vectors
 from fastemb._tokens.ngrams import SubwordOptions
 from fastemb._train.checkpoint import CheckpointOptions
-from fastemb._train.run import LocalRunKeywords, RepeatOptions, Run, RunOptions, resources_of_a_run
+from fastemb._train.request import LocalRunKeywords, RepeatOptions, RunOptions, RunRequest, resources_of_a_run
 from fastemb._train.subword_layout import choose_scheme
 from fastemb._train.window_models import SGNS
 from fastemb._train.window_pairs import PairKeywords, PairOptions
@@ -77,22 +77,21 @@ def train_graph(
     resources = resources_of_a_run(keywords)
     source = edge_source(edges, keywords)
     ngrams = choose_scheme(SubwordOptions(), init)
-    run = Run.of(keywords, init, _RUN, SGNS.name)
-    options = WalkOptions().updated(keywords).inheriting(run.inherited).for_edges(edges)
-    pairs = _PAIRS.updated(keywords).inheriting(run.inherited)
+    request = RunRequest.of(keywords, init, _RUN, SGNS.name)
+    options = WalkOptions().updated(keywords).inheriting(request.inherited).for_edges(edges)
+    pairs = _PAIRS.updated(keywords)
     if isinstance(edges, str | os.PathLike):
         require_apart(resources.outputs, [edges])
-    with run.holding_checkpoint():
+    with request.holding_checkpoint():
         # A resumed run keeps the nodes that it began with.
-        resumed_nodes = set(run.checkpoint.words() if run.checkpoint else ())
+        resumed_nodes = set(request.checkpoint.words() if request.checkpoint else ())
         graph = without_lone_loops(graph_of(source, options, resources.threads), resumed_nodes)
         corpus = corpus_of(graph, options, resources)
-        if "learning_rate" not in keywords and not resumed_nodes:
-            pairs_of_a_node = (
-                corpus.token_count / len(corpus.words) * pairs.mean_contexts * run.schedule.epochs
-            )
-            # The run's own rate is higher than any that suits a graph, except after `init`.
-            rate = min(run.schedule.first_rate, _suitable_rate(graph, pairs_of_a_node))
-            run = replace(run, schedule=replace(run.schedule, first_rate=rate))
+        pairs = pairs.inheriting(request.inherited)
+        pairs_of_a_node = (
+            corpus.token_count / len(corpus.words) * pairs.mean_contexts * request.options.epochs
+        )
+        # The default rate is higher than any that suits a graph, except after `init`.
+        rate = min(request.options.learning_rate, _suitable_rate(graph, pairs_of_a_node))
         del graph
-        return SGNS.train_on(corpus, run, pairs, ngrams)
+        return SGNS.train_on(corpus, request.settle(learning_rate=rate), pairs, ngrams)

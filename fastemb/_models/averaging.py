@@ -72,7 +72,9 @@ class _NgramMean:
         return NgramTable(self._table.scheme, buckets[order], order, DenseRows(self._mean.rows))
 
 
-class _Average:
+class Average:
+    """An average takes in models one at a time, and keeps none of them. `first` must be added too."""
+
     def __init__(self, first: Vectors) -> None:
         table = ngrams_of(first)
         self._words = _Mean(first.dim)
@@ -155,7 +157,7 @@ def average(models: Iterable[Vectors], *, threads: int | None = None) -> Vectors
     running = None
     for model in models:
         require_dense(model, "average")
-        running = running or _Average(model)
+        running = running or Average(model)
         with blas_threads(threads):
             running.add(model)
         del model  # before the next one is made

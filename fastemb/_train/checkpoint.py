@@ -26,6 +26,8 @@ from fastemb._tokens.characters import Tokenizer
 from fastemb._tokens.tokenizer import describe_tokenizer, in_version, saved_tokenizer
 from fastemb._train.parameters import Parameters
 
+GIVEN = "given"  # among the saved options, the list of those that the user chose
+
 
 def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
     """A checksum against mix-ups, not against forgery."""
@@ -171,12 +173,12 @@ class Checkpoint:
             raise DataError(
                 f"{self._path} holds {file.kind}, not a checkpoint; to train on from a model, use init"
             )
-        saved, given = {"weighting": "linear"} | file.field("options", dict), identity.options
+        saved, wanted = {"weighting": "linear"} | file.field("options", dict), identity.options
         # An older file may lack an option, which is no difference unless only some runs have it.
-        shared = sorted(saved.keys() & given.keys() | {"subwords", "deterministic"})
-        names = ["method"] if saved.get("method") != given["method"] else shared
-        other = [name for name in names if saved.get(name) != given.get(name)]
-        changed = [f"{OPTION[n]} was {saved.get(n)!r} and is now {given.get(n)!r}" for n in other]
+        shared = sorted(saved.keys() & wanted.keys() - {GIVEN} | {"subwords", "deterministic"})
+        names = ["method"] if saved.get("method") != wanted["method"] else shared
+        other = [name for name in names if saved.get(name) != wanted.get(name)]
+        changed = [f"{OPTION[n]} was {saved.get(n)!r} and is now {wanted.get(n)!r}" for n in other]
         if changed:
             raise OptionError(f"cannot resume from {self._path} with different options: {'; '.join(changed)}")
         if file.field("data_fingerprint", int) != identity.data_fingerprint:
@@ -188,7 +190,7 @@ class Checkpoint:
             matrix[:] = file.large_tensor(name, np.float32, *matrix.shape).read()
         position, batches = _position(file), file.field("batches_per_epoch", int)
         file.check(
-            position.batch <= batches > 0 and position.epoch <= given["epochs"], "its position is wrong"
+            position.batch <= batches > 0 and position.epoch <= wanted["epochs"], "its position is wrong"
         )
         position.batch = position.batch * identity.batches_per_epoch // batches  # batch sizes are not format
         return position

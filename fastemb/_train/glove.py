@@ -27,12 +27,15 @@ from fastemb._counts.windows import CountOptions
 from fastemb._input.sources import Source
 from fastemb._kernels.training.records import BIAS_SHARE, STATE_FLOATS, VECTOR_SHARE
 from fastemb._models.vectors import Vectors, with_context_totals
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._optimisers.tiles import TileOptimiser, Tiles
 from fastemb._saved.planned import ModelSize
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
+from fastemb._train.epochs import Engine
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
+from fastemb._train.request import LocalRunKeywords, RepeatOptions, RunOptions, RunRequest, resources_of_a_run
+from fastemb._train.run import Method, Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,32 @@ class GloveLayout(Layout):
         return super().model(np.add(rows, contexts, out=rows), contexts, init).compact()
 
 
+class GloveMethod(Method):
+    """This method fits the cells of a count matrix, a tile at a time."""
+
+    name = "glove"
+    data_name = "corpus or count matrix"
+    workload: Tiles
+
+    def __init__(self, counts: Cooccurrence, options: GloveOptions, dim: int, resources: Resources) -> None:
+        require_cells(counts)
+        self._counts = counts
+        self._cells = cells_of(counts).part(0, len(counts.words))
+        self.options = counts.options | options.saved()
+        self.layout = GloveLayout(lexicon_of(counts))
+        self.layout.untrained = words_without_cells(counts)
+        rows = sum(self.layout.row_counts)
+        self.workload = Tiles(self._cells, rows, dim, options.x_max, options.seed, resources.share(0.5))
+
+    def engine(
+        self, parameters: Parameters, position: Position, schedule: Schedule, deterministic: bool
+    ) -> Engine:
+        return TileOptimiser(self.workload, parameters.padded, parameters.dim, schedule, parameters.threads)
+
+    def fingerprint(self) -> int:
+        return fingerprint(self._counts.words + self._counts.contexts, self._cells)
+
+
 @checks_keywords
 def train_glove(
     source: Cooccurrence | Corpus | Source,
@@ -118,29 +147,17 @@ def train_glove(
     text = TextOptions().updated(keywords)
     options = GloveOptions().updated(keywords)
     resources = resources_of_a_run(keywords)
-    run = Run.of(keywords, init, _RUN, "glove")
-    counting = _COUNT.updated(keywords).inheriting(run.inherited)
-    with run.holding_checkpoint():
-        counts = as_counts(source, run.reading(text), counting, resources)
-        return _fit(counts, run, options.inheriting(run.inherited), resources)
-
-
-def _fit(counts: Cooccurrence, run: Run, options: GloveOptions, resources: Resources) -> Vectors:
-    require_cells(counts)
-    cells = cells_of(counts).part(0, len(counts.words))
-    layout = GloveLayout(lexicon_of(counts))
-    layout.untrained = words_without_cells(counts)
-
-    def method_for(seed: int) -> Method:
-        tiles = Tiles(cells, sum(layout.row_counts), run.dim, options.x_max, seed, resources.share(0.5))
-        return Method(
-            name="glove",
-            options=counts.options | replace(options, seed=seed).saved(),
-            layout=layout,
-            workload=tiles,
-            engine=lambda run, rows, _: TileOptimiser(tiles, rows.padded, run.dim, run.schedule, run.threads),
-            data_name="corpus or count matrix",
-            fingerprint=lambda: fingerprint(counts.words + counts.contexts, cells),
-        )
-
-    return with_context_totals(run.train_all(method_for, options.seed), counts, resources.threads)
+    request = RunRequest.of(keywords, init, _RUN, "glove")
+    counting = _COUNT.updated(keywords).inheriting(request.inherited)
+    if isinstance(source, Cooccurrence):
+        request = request.with_given(source.options)
+    with request.holding_checkpoint():
+        counts = as_counts(source, request.reading(text), counting, resources)
+        options = options.inheriting(request.inherited)
+        run = request.settle()
+        repeats = Repeats(run, options.seed)
+        for number, seed in repeats.seeds.items():
+            method = GloveMethod(counts, replace(options, seed=seed), run.dim, resources)
+            repeats.add(run.train(method, number))
+            del method  # before the next one cuts its tiles
+        return with_context_totals(repeats.result(), counts, resources.threads)

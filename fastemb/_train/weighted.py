@@ -1,7 +1,6 @@
 """train_weighted: the SGNS loss, minimised from counts alone."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -24,11 +23,14 @@ from fastemb._counts.windows import CountOptions
 from fastemb._explicit.factorisation import truncated_svd
 from fastemb._input.sources import Source
 from fastemb._models.vectors import Vectors, with_context_totals
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._train.cell_pairs import CellKeywords, CellOptions, CellPairs
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
+from fastemb._train.epochs import Engine
 from fastemb._train.layout import Layout
 from fastemb._train.parameters import Parameters
-from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
+from fastemb._train.request import LocalRunKeywords, RepeatOptions, RunOptions, RunRequest, resources_of_a_run
+from fastemb._train.run import Method, Repeats, optimiser_of
 
 _RUN = RunOptions(learning_rate=0.065)
 WEIGHTED_DEFAULTS = (_RUN, CountOptions(), CellOptions(), RepeatOptions(), CheckpointOptions())
@@ -58,23 +60,42 @@ def _pairs_per_epoch(counts: Cooccurrence) -> int:
     return max(_FEWEST_PAIRS_PER_EPOCH, int(_PAIRS_PER_CELL * len(cells_of(counts).values)))
 
 
-def _factorisation(counts: Cooccurrence, options: CellOptions, epochs: int, resources: Resources) -> Method:
-    require_cells(counts)
-    cells = cells_of(counts)
-    updates = options.updates or epochs * _pairs_per_epoch(counts)
-    layout = Layout(lexicon_of(counts))
-    layout.untrained = words_without_cells(counts)
-    pairs = CellPairs(counts, options, -(-updates // epochs), resources.share(0.25))
-    order = 1 if options.objective == "sgns" else -1
-    return Method(
-        name="weighted",
-        options=counts.options | options.saved() | {"updates": updates},
-        layout=layout,
-        workload=pairs,
-        engine=lambda run, rows, _: run.optimiser(pairs, rows.padded[::order]),
-        data_name="corpus or count matrix",
-        fingerprint=lambda: fingerprint(counts.words + counts.contexts, cells.part(0, len(cells))),
-    )
+class CellMethod(Method):
+    """This method trains on pairs that are drawn from the cells of a count matrix."""
+
+    name = "weighted"
+    data_name = "corpus or count matrix"
+    workload: CellPairs
+
+    def __init__(
+        self, counts: Cooccurrence, options: CellOptions, epochs: int, resources: Resources, from_svd: bool
+    ) -> None:
+        require_cells(counts)
+        self._counts = counts
+        self._resources = resources
+        self._from_svd = from_svd
+        updates = options.updates or epochs * _pairs_per_epoch(counts)
+        self.options = counts.options | options.saved() | {"updates": updates}
+        if from_svd:
+            self.options["init"] = "svd"
+        self.layout = Layout(lexicon_of(counts))
+        self.layout.untrained = words_without_cells(counts)
+        self.workload = CellPairs(counts, options, -(-updates // epochs), resources.share(0.25))
+
+    def start(self, parameters: Parameters, init: Vectors | None) -> None:
+        super().start(parameters, init)
+        if self._from_svd:
+            _start_from_svd(parameters, self._counts, self.options["seed"], self._resources.share(1 / 6))
+
+    def engine(
+        self, parameters: Parameters, position: Position, schedule: Schedule, deterministic: bool
+    ) -> Engine:
+        is_nce = self.options["objective"] == "nce"
+        return optimiser_of(self.workload, parameters, schedule, deterministic, contexts_are_inputs=is_nce)
+
+    def fingerprint(self) -> int:
+        cells = cells_of(self._counts)
+        return fingerprint(self._counts.words + self._counts.contexts, cells.part(0, len(cells)))
 
 
 @checks_keywords
@@ -110,24 +131,22 @@ def train_weighted(
         ArithmeticError: Training diverged.
         MemoryError: The model is known not to fit in memory.
     """
-    from_svd = isinstance(init, str) and choice("init", init, ("svd",))
+    from_svd = isinstance(init, str) and choice("init", init, ("svd",)) == "svd"
     text = TextOptions().updated(keywords)
     options = CellOptions().updated(keywords)
     resources = resources_of_a_run(keywords)
-    run = Run.of(keywords, None if isinstance(init, str) else init, _RUN, "weighted")
-    options = options.inheriting(run.inherited)
-    counting = CountOptions().updated(keywords).inheriting(run.inherited)
-    with run.holding_checkpoint():
-        counts = as_counts(source, run.reading(text), counting, resources)
-        if options.updates is None:
-            wanted = _PAIRS_FOR_A_WORD * len(counts.words) / _pairs_per_epoch(counts)
-            run = run.with_epochs_for(wanted, _MOST_DEFAULT_EPOCHS)
-
-        def method_for(seed: int) -> Method:
-            method = _factorisation(counts, replace(options, seed=seed), run.schedule.epochs, resources)
-            if not from_svd:
-                return method
-            start = partial(_start_from_svd, counts=counts, seed=seed, resources=resources.share(1 / 6))
-            return replace(method, options=method.options | {"init": "svd"}, refine_start=start)
-
-        return with_context_totals(run.train_all(method_for, options.seed), counts, resources.threads)
+    request = RunRequest.of(keywords, None if isinstance(init, str) else init, _RUN, "weighted")
+    counting = CountOptions().updated(keywords).inheriting(request.inherited)
+    if isinstance(source, Cooccurrence):
+        request = request.with_given(source.options)
+    with request.holding_checkpoint():
+        counts = as_counts(source, request.reading(text), counting, resources)
+        options = options.inheriting(request.inherited)
+        wanted = 0 if options.updates else _PAIRS_FOR_A_WORD * len(counts.words) / _pairs_per_epoch(counts)
+        run = request.settle(epochs=request.suitable_epochs(wanted, _MOST_DEFAULT_EPOCHS))
+        repeats = Repeats(run, options.seed)
+        for number, seed in repeats.seeds.items():
+            method = CellMethod(counts, replace(options, seed=seed), run.schedule.epochs, resources, from_svd)
+            repeats.add(run.train(method, number))
+            del method  # before the next one builds its tables
+        return with_context_totals(repeats.result(), counts, resources.threads)

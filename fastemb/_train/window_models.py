@@ -1,24 +1,28 @@
 """Skip-gram and CBOW as methods of a run. They differ in their source of pairs and their defaults."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.keywords import checks_keywords
-from fastemb._base.option_records import Options
+from fastemb._base.option_records import Options, SavedOptions
 from fastemb._corpus.corpus import Corpus, as_corpus, ids_of, lexicon_of_text
 from fastemb._corpus.text_options import TextKeywords, TextOptions
 from fastemb._input.sources import Source
 from fastemb._models.vectors import Vectors
 from fastemb._optimisers.optimiser import PairSource
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._tokens.ngrams import NgramScheme, SubwordKeywords, SubwordOptions
 from fastemb._tokens.tallies import ids_alone_on_a_line
 from fastemb._train.checkpoint import CheckpointOptions, fingerprint
+from fastemb._train.epochs import Engine
 from fastemb._train.layout import Layout
 from fastemb._train.mixtures import mixture_of
-from fastemb._train.run import LocalRunKeywords, Method, RepeatOptions, Run, RunOptions, resources_of_a_run
+from fastemb._train.parameters import Parameters
+from fastemb._train.request import LocalRunKeywords, RepeatOptions, RunOptions, RunRequest, resources_of_a_run
+from fastemb._train.run import Method, Repeats, Run, optimiser_of
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
 from fastemb._train.window_pairs import PairKeywords, PairOptions, WindowMeans, WindowPairs, WindowText
@@ -26,18 +30,23 @@ from fastemb._train.window_pairs import PairKeywords, PairOptions, WindowMeans, 
 _MOST_DEFAULT_EPOCHS = 20
 
 
-def method_of(
-    name: str, pairs: PairSource, options: PairOptions, layout: Layout, ids: NDArray[np.int32]
-) -> Method:
-    return Method(
-        name=name,
-        options=options.saved(),
-        layout=layout,
-        workload=pairs,
-        engine=lambda run, rows, _: run.optimiser(pairs, rows.padded),
-        data_name="corpus",
-        fingerprint=lambda: fingerprint(layout.lexicon.words, [ids]),
-    )
+@dataclass
+class WindowMethod(Method):
+    """This method trains on pairs from the windows of the text `ids`."""
+
+    name: str
+    workload: PairSource
+    options: SavedOptions
+    layout: Layout
+    ids: NDArray[np.int32]
+
+    def engine(
+        self, parameters: Parameters, position: Position, schedule: Schedule, deterministic: bool
+    ) -> Engine:
+        return optimiser_of(self.workload, parameters, schedule, deterministic)
+
+    def fingerprint(self) -> int:
+        return fingerprint(self.layout.lexicon.words, [self.ids])
 
 
 class WindowModelKeywords(LocalRunKeywords, PairKeywords, SubwordKeywords, TextKeywords):
@@ -57,34 +66,39 @@ class WindowModel(NamedTuple):
         return self.run, self.pairs, SubwordOptions(), RepeatOptions(), CheckpointOptions()
 
     def train(self, source: Corpus | Source, init: Vectors | None, keywords: WindowModelKeywords) -> Vectors:
-        """The body of `train_sgns` and `train_cbow`."""
+        """Check the keywords, read the text, settle the options and train."""
         options = self.pairs.updated(keywords)
         text = TextOptions().updated(keywords)
         resources = resources_of_a_run(keywords)
         ngrams = choose_scheme(SubwordOptions().updated(keywords), init)
-        run = Run.of(keywords, init, self.run_defaults(ngrams), self.name)
-        with run.holding_checkpoint():
-            corpus = as_corpus(source, run.reading(text), resources, init.words if init else ())
+        request = RunRequest.of(keywords, init, self.run_defaults(ngrams), self.name)
+        with request.holding_checkpoint():
+            corpus = as_corpus(source, request.reading(text), resources, init.words if init else ())
+            run, options = self.settle(request, options, corpus.counts)
             return self.train_on(corpus, run, options, ngrams)
 
     def run_defaults(self, ngrams: NgramScheme | None) -> RunOptions:
         return self.run_with_subwords if ngrams else self.run
 
-    def sized_for(self, run: Run, tokens: int) -> Run:
-        return run.with_epochs_for(self.tokens_to_learn / tokens, _MOST_DEFAULT_EPOCHS)
+    def settle(
+        self, request: RunRequest, options: PairOptions, counts: NDArray[np.int64]
+    ) -> tuple[Run, PairOptions]:
+        """Return the final options for a text whose words have these counts."""
+        epochs = request.suitable_epochs(self.tokens_to_learn / int(counts.sum()), _MOST_DEFAULT_EPOCHS)
+        return request.settle(epochs=epochs), options.inheriting(request.inherited).for_counts(counts)
 
     def train_on(self, corpus: Corpus, run: Run, options: PairOptions, ngrams: NgramScheme | None) -> Vectors:
-        options = options.inheriting(run.inherited).for_counts(corpus.counts)
+        """Train on a text that is read, with options that are settled."""
         text = WindowText.of(ids_of(corpus), corpus.counts, options)
         layout = layout_to_train(lexicon_of_text(corpus), ngrams)
         layout.untrained = ids_alone_on_a_line(text.ids, len(corpus.words), run.threads) == corpus.counts
-
-        def method_for(seed: int) -> Method:
+        repeats = Repeats(run, options.seed)
+        for number, seed in repeats.seeds.items():
             seeded = replace(options, seed=seed)
-            method = method_of(self.name, self.source(text, seeded, layout.bags), seeded, layout, text.ids)
-            return replace(method, options=method.options | corpus.options)
-
-        return self.sized_for(run, corpus.token_count).train_all(method_for, options.seed)
+            pairs = self.source(text, seeded, layout.bags)
+            method = WindowMethod(self.name, pairs, seeded.saved() | corpus.options, layout, text.ids)
+            repeats.add(run.train(method, number))
+        return repeats.result()
 
 
 def train_on_tree(
@@ -96,7 +110,7 @@ def train_on_tree(
     pairs = mixture_of([(model.source, text)], options, has_noise=has_noise, tree=tree)
     layout = TreeLayout(lexicon_of_text(corpus), words * (1 + has_noise))
     layout.untrained = ids_alone_on_a_line(text.ids, words, run.threads) == corpus.counts
-    return run.train(method_of(model.name, pairs, options, layout, text.ids))
+    return run.train(WindowMethod(model.name, pairs, options.saved(), layout, text.ids))
 
 
 SGNS = WindowModel("sgns", WindowPairs, PairOptions(), RunOptions(), RunOptions(learning_rate=0.06))

@@ -7,12 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.keywords import checks_keywords
+from fastemb._base.option_records import SavedOptions
 from fastemb._base.resources import Resources
 from fastemb._corpus.text_options import TextKeywords, TextOptions
 from fastemb._models.vectors import Vectors
+from fastemb._optimisers.schedule import Position, Schedule
 from fastemb._tokens.ngrams import SubwordKeywords, SubwordOptions
 from fastemb._tokens.tallies import ids_alone_on_a_line
-from fastemb._train.run import ClusterOptions, Method, Run, RunKeywords
+from fastemb._train.epochs import Engine
+from fastemb._train.layout import Layout
+from fastemb._train.parameters import Parameters
+from fastemb._train.request import ClusterOptions, RunKeywords, RunRequest
+from fastemb._train.run import Method
 from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.window_models import CBOW, SGNS, WindowModel
 from fastemb._train.window_pairs import PairKeywords
@@ -23,13 +29,34 @@ from fastemb.distributed._shards import ShardedCorpus, read_shards
 
 
 @dataclass
-class _Rounds:
+class _ClusterWorkload:
     """The workload on a cluster, whose batches are rounds."""
 
     units_per_epoch: int
     batches_per_epoch: int
     untrained_loss: float
     unit: str = "words"
+
+
+@dataclass(kw_only=True)
+class _ClusterMethod(Method):
+    """This method leaves the steps to the workers, which hold the text."""
+
+    name: str
+    options: SavedOptions
+    layout: Layout
+    workload: _ClusterWorkload
+    cluster: Cluster
+    corpus: ShardedCorpus
+    job: Job
+
+    def engine(
+        self, parameters: Parameters, position: Position, schedule: Schedule, deterministic: bool
+    ) -> Engine:
+        return ClusterEngine(self.cluster, self.corpus, self.job, parameters, position)
+
+    def fingerprint(self) -> int:
+        return self.corpus.checksum
 
 
 def _ids_alone_on_a_line(cluster: Cluster, corpus: ShardedCorpus) -> NDArray[np.int64]:
@@ -53,17 +80,16 @@ def _train(
     spread = ClusterOptions().updated(keywords)
     ngrams = choose_scheme(SubwordOptions().updated(keywords), init)
     budget = Resources.of(keywords).budget
-    run = Run.of(keywords, init, model.run_defaults(ngrams), model.name)
-    text = run.reading(TextOptions().updated(keywords))
+    request = RunRequest.of(keywords, init, model.run_defaults(ngrams), model.name)
+    text = request.reading(TextOptions().updated(keywords))
     cluster = Cluster(client, keywords.get("threads"))
     shards = spread.shards or len(cluster)
-    with run.holding_checkpoint():
+    with request.holding_checkpoint():
         corpus = read_shards(cluster, paths, shards, text, budget, init.words if init else [])
         counts = np.asarray(corpus.lexicon.counts)
         layout = layout_to_train(corpus.lexicon, ngrams)
         layout.untrained = _ids_alone_on_a_line(cluster, corpus) == counts
-        options = options.inheriting(run.inherited).for_counts(counts)
-        run = model.sized_for(run, int(counts.sum()))
+        run, options = model.settle(request, options, counts)
         job = Job(
             model.source,
             options,
@@ -75,14 +101,14 @@ def _train(
             cluster.threads,
         )
         saved = options.saved() | text.of_vocabulary() | spread.saved() | {"shards": shards}
-        method = Method(
+        method = _ClusterMethod(
             name=f"distributed {model.name}",
             options={"method": model.name} | saved,
             layout=layout,
-            workload=_Rounds(int(counts.sum()), spread.rounds, options.untrained_loss),
-            engine=lambda _, parameters, position: ClusterEngine(cluster, corpus, job, parameters, position),
-            data_name="corpus",
-            fingerprint=lambda: corpus.checksum,
+            workload=_ClusterWorkload(int(counts.sum()), spread.rounds, options.untrained_loss),
+            cluster=cluster,
+            corpus=corpus,
+            job=job,
         )
         return run.train(method)
 

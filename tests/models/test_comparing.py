@@ -67,11 +67,11 @@ def test_models_that_do_not_fit_together(vectors, counts):
 def test_runs(train, lines, monkeypatch, tmp_path):
     seeds, epochs, alive, one_run = [], [], weakref.WeakSet(), Run.train
 
-    def watched(run, method):
+    def watched(run, method, number):
         gc.collect()
         assert not alive
         seeds.append(method.options["seed"])
-        alive.add(vectors := one_run(run, method))
+        alive.add(vectors := one_run(run, method, number))
         return vectors
 
     monkeypatch.setattr(Run, "train", watched)

@@ -35,3 +35,33 @@ def test_training_on_would_spoil_an_svd_or_a_combined_model(corpus, vectors):
         with pytest.raises(fe.FastembError, match=r"would spoil it.*set learning_rate"):
             fe.train_sgns(corpus, init=model)
         assert fe.train_sgns(corpus, init=model, epochs=1, learning_rate=0.01).words == model.words
+
+
+@pytest.mark.parametrize("subsample", [1e-4, 0.0123456])
+def test_a_given_subsampling_is_inherited_whatever_its_digits(lines, subsample, tmp_path):
+    fe.train_sgns(lines, dim=4, epochs=1, subsample=subsample).save(tmp_path / "first.fe")
+    model = fe.load(tmp_path / "first.fe")
+    assert model.options["given"] == ["dim", "epochs", "subsample"]
+    for _ in range(2):
+        model = fe.train_sgns(lines[:99], init=model)
+        assert (model.options["subsample"], model.options["given"]) == (subsample, ["subsample"])
+
+
+@pytest.mark.parametrize(("subsample", "is_inherited"), [(1e-3, True), (1e-4, False), (0.0123456, False)])
+def test_an_old_model_has_its_subsampling_judged_by_its_digits(lines, subsample, is_inherited):
+    old = fe.train_sgns(lines, dim=4, epochs=1, subsample=subsample)
+    del old.options["given"]
+    options = fe.train_sgns(lines[:99], init=old).options
+    assert (options["subsample"] == subsample) == is_inherited == ("subsample" in options["given"])
+
+
+def test_the_subsampling_of_given_counts_is_inherited(lines):
+    first = fe.train_weighted(fe.count(lines, subsample=1e-4), dim=4, updates=1000)
+    assert fe.train_weighted(lines[:99], init=first, updates=1000).options["subsample"] == 1e-4
+
+
+def test_a_run_resumes_whichever_options_are_spelled_out(corpus, tmp_path):
+    shared = {"dim": 4, "checkpoint": tmp_path / "run.ckpt"}
+    fe.train_sgns(corpus, epochs=2, window=5, **shared)
+    resumed = fe.train_sgns(corpus, negatives=5, resume=True, **shared)
+    assert resumed.options["given"] == ["dim", "epochs", "negatives", "window"]

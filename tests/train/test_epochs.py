@@ -1,8 +1,10 @@
 """The default number of epochs follows the size of the data."""
 
+import numpy as np
+
 import fastemb as fe
 from fastemb._train import weighted
-from fastemb._train.run import Run
+from fastemb._train.request import RunRequest
 from fastemb._train.window_models import CBOW
 
 
@@ -10,9 +12,10 @@ def test_the_epochs_of_cbow_follow_the_text(corpus):
     assert len(fe.train_cbow(corpus, dim=4).losses) == 20
     assert len(fe.train_cbow(corpus, dim=4, epochs=5).losses) == 5
     assert len(fe.train_sgns(corpus, dim=4).losses) == 5
-    run = Run.of({}, None, CBOW.run, "cbow")
+    request = RunRequest.of({}, None, CBOW.run, "cbow")
     sizes = (300_000, 3_000_000, 6_000_000, 10**9)
-    assert [CBOW.sized_for(run, tokens).schedule.epochs for tokens in sizes] == [20, 10, 5, 5]
+    runs = [CBOW.settle(request, CBOW.pairs, np.array([tokens]))[0] for tokens in sizes]
+    assert [run.schedule.epochs for run in runs] == [20, 10, 5, 5]
 
 
 def test_the_epochs_of_the_weighted_method_follow_the_rows(monkeypatch):

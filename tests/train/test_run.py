@@ -17,7 +17,7 @@ from fastemb._optimisers.schedule import Schedule
 from fastemb._saved.container import Container
 from fastemb._train.layout import Layout
 from fastemb._train.run import Run
-from fastemb._train.window_models import SGNS, method_of
+from fastemb._train.window_models import SGNS, WindowMethod
 from fastemb._train.window_pairs import WindowPairs, WindowText
 from tests.samples import knows_the_topics, same_model, topical_lines
 
@@ -128,7 +128,9 @@ def test_a_run_on_the_callers_matrices_and_rates(corpus):
         np.zeros_like(words),
         WindowText.of(corpus._ids, corpus.counts, options := replace(SGNS.pairs, subsample=0)),
     )
-    method = method_of("sgns", WindowPairs(text, options), options, Layout(Lexicon([], [])), text.ids)
+    method = WindowMethod(
+        "sgns", WindowPairs(text, options), options.saved(), Layout(Lexicon([], [])), text.ids
+    )
     first = Run(10, Schedule(3, 0.08, 0.04)).train_in_place(method, [words], [contexts]).losses
     second = Run(10, Schedule(3, 0.04, 0.001)).train_in_place(method, [words], [contexts]).losses
     assert second[-1] < first[-1] < first[0] and knows_the_topics(fe.Vectors(corpus.words, words))

@@ -19,7 +19,7 @@ from fastemb._train.mixtures import mixture_of
 from fastemb._train.run import Run
 from fastemb._train.tagged_pairs import TaggedMeans, TagPairs
 from fastemb._train.tree import tree_of
-from fastemb._train.window_models import method_of
+from fastemb._train.window_models import WindowMethod
 from fastemb._train.window_pairs import NO_TAGS, PairOptions, WindowMeans, WindowPairs, WindowText
 from fastemb.integrations.gensim._support import word_rows
 from fastemb.integrations.gensim._text import Text
@@ -89,7 +89,7 @@ class Trainer:
         pairs = mixture_of(
             _models(model, windows), options, has_noise=has_noise, tree=tree, bags=bags, sizes=sizes
         )
-        method = method_of("gensim", pairs, options, Layout(Lexicon([], [])), text.ids)
+        method = WindowMethod("gensim", pairs, options.saved(), Layout(Lexicon([], [])), text.ids)
         with _in_classes(classes, inputs, model.wv) as trained:
             loss = run.train_in_place(method, trained, outputs).summed_loss
         return windows.kept_words(options.seed, 0) + len(windows.tags.rows), loss
