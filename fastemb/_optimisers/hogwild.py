@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.cached import cached
-from fastemb._kernels.training.records import Rows, View
+from fastemb._kernels.training.records import MarkedRows, View
 from fastemb._optimisers.copies import Marks, copy_of, marks_of
 from fastemb._optimisers.optimiser import Optimiser, Supervisor
 from fastemb._optimisers.schedule import Position
@@ -22,7 +22,7 @@ _PAIRS_TO_REPAY_A_COPY = 16  # in a batch
 class PrivateRows:
     """Private rows are a thread's own copy of the input and output rows that all threads would fight over."""
 
-    def __init__(self, shared: Sequence[Rows], marks: Sequence[Marks], dim: int) -> None:
+    def __init__(self, shared: Sequence[MarkedRows], marks: Sequence[Marks], dim: int) -> None:
         starts = [copy_of(*side) for side in zip(shared, marks, strict=True)]
         self._starts = starts[0].values, starts[1].values
         inputs, outputs = (

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastemb import _kernels
 from fastemb._base.interrupts import Crew, followed_by
-from fastemb._kernels.training.records import Bags, Plan, Rows, View
+from fastemb._kernels.training.records import Bags, MarkedRows, Plan, View
 from fastemb._optimisers.copies import Marks, no_marks
 from fastemb._optimisers.schedule import Schedule
 
@@ -77,7 +77,7 @@ class Optimiser:
     """An optimiser trains `rows`, the input and the output matrix, on the plans of a source."""
 
     source: PairSource
-    rows: Sequence[Rows]
+    rows: Sequence[MarkedRows]
     dim: int
     schedule: Schedule
     threads: int

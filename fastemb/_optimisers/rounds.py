@@ -16,7 +16,7 @@ from fastemb import _kernels
 from fastemb._base.aligned import aligned_zeros
 from fastemb._base.errors import OPTION
 from fastemb._base.machine import SMALLER_MODEL, require_memory
-from fastemb._kernels.training.records import PLACE, Plan, Rows, View
+from fastemb._kernels.training.records import PLACE, MarkedRows, Plan, View
 from fastemb._optimisers.copies import NO_ROWS, Marks, addresses_of, copy_of
 from fastemb._optimisers.optimiser import Optimiser, Supervisor, touched_by
 from fastemb._optimisers.schedule import Position, Schedule
@@ -47,7 +47,7 @@ class _Lane:
 
     def __init__(self, row_counts: list[int], dim: int) -> None:
         self._spare = [aligned_zeros(count, dim) for count in row_counts]
-        self.copies: list[Rows] = []
+        self.copies: list[MarkedRows] = []
         self.totals: list[tuple[float, int]] = []
 
     def train(self, rounds: "Rounds", epoch: int, batches: range) -> Iterator[bool]:

@@ -80,7 +80,7 @@ class WindowText:
         return total
 
 
-class _Form(NamedTuple):
+class _PlanForm(NamedTuple):
     """The fields that all plans of a source have in common."""
 
     targets: NDArray[np.int32]
@@ -125,12 +125,12 @@ class WindowPairs:
         noise = self.observations.sum() * options.negatives * text.noise
         self.traffic = Traffic(inputs, self.observations + noise)
 
-    def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
+    def _form_of_plans(self, most_inputs: int, words: int) -> _PlanForm:
         is_classic = self._options.update == "classic"
         rest = self._options.negatives % _kernels.step.GROUP_NOISE
         # With n-grams, recycled noise costs 0.04 on analogies.
         recycles = not is_classic and self.step.bags is None and not rest and words >= _WORDS_TO_RECYCLE_NOISE
-        return _Form(self._options.targets(), most_inputs, 1, recycles, is_classic)
+        return _PlanForm(self._options.targets(), most_inputs, 1, recycles, is_classic)
 
     def _rows_of_outputs(self) -> tuple[int, bool]:
         """How many centres each has, and whether there is one for each pair."""
@@ -161,10 +161,10 @@ class WindowMeans(WindowPairs):
 
     _step_type = MeanStep
 
-    def _form_of_plans(self, most_inputs: int, words: int) -> _Form:
+    def _form_of_plans(self, most_inputs: int, words: int) -> _PlanForm:
         is_classic = self._options.update == "classic"
         size = min(most_inputs, _CLASSIC_MEANS if is_classic else _kernels.step.MOST_PAIRED)
-        return _Form(self._options.targets(), size, 1, False, is_classic)
+        return _PlanForm(self._options.targets(), size, 1, False, is_classic)
 
     def _rows_of_outputs(self) -> tuple[int, bool]:
         return 1 if self._form.is_classic else self._form.most_inputs, False

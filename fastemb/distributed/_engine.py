@@ -54,7 +54,7 @@ class ClusterEngine:
     def _round(self) -> None:
         submit, job, results = self._cluster.submit, self._job, []
         for shard, ids in enumerate(self._shards):
-            turn = (_rounds.Turn(job, shard, *divmod(self._held, job.rounds)), ids, self._words)
+            turn = (_rounds.ShardTurn(job, shard, *divmod(self._held, job.rounds)), ids, self._words)
             touched = submit(shard, _rounds.find_touched, *turn)
             fetched = [submit(b, _rounds.take_rows, rows, touched) for b, rows in enumerate(self._blocks)]
             results.append(submit(shard, _rounds.train_turn, *turn, touched, *fetched))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.keys import random_key
 from fastemb._corpus.lexicon import Lexicon
-from fastemb._kernels.training.records import Bags, Rows
+from fastemb._kernels.training.records import Bags, MarkedRows
 from fastemb._optimisers.copies import Marks, addresses_of, blank_rows, copy_of
 from fastemb._optimisers.hogwild import Hogwild
 from fastemb._optimisers.optimiser import touched_by
@@ -23,7 +23,7 @@ from fastemb._train.subword_layout import layout_of
 from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 from fastemb.distributed._shards import Vocabulary
 
-Block = list[Rows]  # of the inputs, then of the outputs
+Block = list[MarkedRows]  # of the inputs, then of the outputs
 Words = tuple[NDArray[np.int64], Bags | None]  # their counts, and what they are made of
 
 
@@ -40,7 +40,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Turn:
+class ShardTurn:
     """One shard's part in one round."""
 
     job: Job
@@ -59,7 +59,7 @@ def describe_words(job: Job, vocabulary: Vocabulary) -> Words:
     return vocabulary.counts, layout_of(Lexicon(vocabulary.words, vocabulary.words), job.ngrams).bags
 
 
-def find_touched(turn: Turn, ids: NDArray[np.int32], words: Words) -> list[Marks]:
+def find_touched(turn: ShardTurn, ids: NDArray[np.int32], words: Words) -> list[Marks]:
     """Plans are deterministic, so drawing them once beforehand tells which rows to fetch."""
     source, batches = turn.source(ids, words)
     return touched_by(source.step, (source.plan(turn.epoch, batch) for batch in batches), turn.job.row_counts)
@@ -75,7 +75,7 @@ def put_rows(block: Block, target: Block) -> None:
 
 
 def train_turn(
-    turn: Turn, ids: NDArray[np.int32], words: Words, touched: list[Marks], *fetched: Block
+    turn: ShardTurn, ids: NDArray[np.int32], words: Words, touched: list[Marks], *fetched: Block
 ) -> list[object]:
     """The trained rows of each block, and last the summed loss and the number of pairs."""
     job, (source, batches) = turn.job, turn.source(ids, words)

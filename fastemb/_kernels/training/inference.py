@@ -27,8 +27,8 @@ Text = tuple[Ints, Ints, Paths]  # the ids, their thresholds and their paths
 _TAG, _HIDDEN, _CHANGE, _MASK, _TAILS = range(5)  # the rows of the scratch
 
 
-class _Epoch(NamedTuple):
-    """An epoch holds the words that survive the subsampling, and the outputs of each, back to back."""
+class _KeptWords(NamedTuple):
+    """This record holds the words that an epoch keeps, and the outputs of each, back to back."""
 
     places: np.ndarray  # in the text
     starts: np.ndarray
@@ -77,7 +77,7 @@ def _plan(
     negatives: int,
     key: int,
     scratch: np.ndarray,
-    epoch: _Epoch,
+    epoch: _KeptWords,
 ) -> int:
     """Fill `epoch` with the words that survive the subsampling and their outputs.
 
@@ -104,7 +104,12 @@ def _plan(
 
 @helper
 def _write_hidden(
-    ids: Ints, span: tuple[int, int, int], words: FloatRows, sums: bool, scratch: np.ndarray, epoch: _Epoch
+    ids: Ints,
+    span: tuple[int, int, int],
+    words: FloatRows,
+    sums: bool,
+    scratch: np.ndarray,
+    epoch: _KeptWords,
 ) -> int:
     """Write the mean or the sum of the tag and the words around a centre, and return the number of rows."""
     (left, centre, right), last_words, count = span, _first_of_tail(words), 1
@@ -128,7 +133,7 @@ def _train(
     key: int,
     rate: float,
     scratch: np.ndarray,
-    epoch: _Epoch,
+    epoch: _KeptWords,
 ) -> None:
     row_bytes, rows, change = used_bytes(words.shape[1]), address(epoch.rows), address(scratch[_CHANGE])
     for first in range(0, kept, WORDS_AT_ONCE):
@@ -167,9 +172,9 @@ def _train(
 
 
 @allocating_helper
-def _allocate(words: int, nodes: int, options: Inference) -> _Epoch:
+def _allocate(words: int, nodes: int, options: Inference) -> _KeptWords:
     outputs = words * (1 + options.negatives) + nodes + _ROWS_AHEAD
-    return _Epoch(
+    return _KeptWords(
         empty(words, np.int64),
         zeros(words + 1, np.int64),
         empty(outputs, np.int64),

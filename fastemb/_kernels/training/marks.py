@@ -5,7 +5,7 @@ import numpy as np
 from fastemb._kernels.arrays import Ints, LongRows, OutLongRows
 from fastemb._kernels.intrinsics import address, count_ones, least
 from fastemb._kernels.jit import helper, kernel
-from fastemb._kernels.training.records import BITS, PLACE, Bags, Rows, View
+from fastemb._kernels.training.records import BITS, PLACE, Bags, MarkedRows, View
 
 
 @helper
@@ -44,7 +44,7 @@ def place_among(marks: LongRows, row: int) -> int:
 
 
 @helper
-def address_in(rows: Rows, block: int, bit: int) -> int:
+def address_in(rows: MarkedRows, block: int, bit: int) -> int:
     earlier = count_ones(rows.marks[np.uint64(block), BITS] & ((1 << bit) - 1))
     return address(rows.values) + 4 * rows.values.shape[1] * (rows.marks[np.uint64(block), PLACE] + earlier)
 

@@ -26,7 +26,7 @@ from fastemb._kernels.intrinsics import (
 )
 from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper
 from fastemb._kernels.training.marks import address_in
-from fastemb._kernels.training.records import BITS, PLACE, Rows, View
+from fastemb._kernels.training.records import BITS, PLACE, MarkedRows, View
 
 _ROWS_AHEAD = 4
 _ROWS_IN_THE_CACHE = 2048
@@ -45,7 +45,7 @@ def _copy(
 
 
 @allocating_helper
-def _copy_rows(source: Rows, target: Rows) -> None:
+def _copy_rows(source: MarkedRows, target: MarkedRows) -> None:
     pairs = empty((least(len(source.values), len(target.values)) + _ROWS_AHEAD, 2), np.int64)
     count, row_bytes = 0, 4 * source.values.shape[1]
     for block in range(least(len(source.marks), len(target.marks))):
@@ -59,7 +59,7 @@ def _copy_rows(source: Rows, target: Rows) -> None:
 
 
 @allocating_kernel
-def copy_rows(source: Rows, target: Rows) -> None:
+def copy_rows(source: MarkedRows, target: MarkedRows) -> None:
     """Copy the rows that are marked in both `source` and `target`.
 
     `target` must be aligned. If the rows are many, they are written past the CPU's cache.
@@ -103,9 +103,9 @@ def _move(emit: Emitter, before: Address, total: Address, out: Address, row_byte
 
 @helper
 def _merge_block(
-    start: Rows,
+    start: MarkedRows,
     copies: LongRows,
-    out: Rows,
+    out: MarkedRows,
     block: int,
     totals: OutFloatRows,
     listed: OutLongRows,
@@ -132,7 +132,7 @@ def _merge_block(
 
 
 @allocating_helper
-def _merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
+def _merge(start: MarkedRows, copies: LongRows, out: MarkedRows, first_block: int, stop_block: int) -> None:
     totals = zeros((64, start.values.shape[1] + 16), np.float32)
     listed = zeros((64 * len(copies) + _ROWS_AHEAD, 3), np.int64)
     for block in range(first_block, stop_block):
@@ -140,7 +140,7 @@ def _merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_bloc
 
 
 @allocating_kernel
-def merge(start: Rows, copies: LongRows, out: Rows, first_block: int, stop_block: int) -> None:
+def merge(start: MarkedRows, copies: LongRows, out: MarkedRows, first_block: int, stop_block: int) -> None:
     """Merge the rows of `start` in these blocks of marks into `out`, which may be `start` or a copy.
 
     A row of `copies` has the addresses of a copy's values and marks.
@@ -156,7 +156,7 @@ def exchange(views: tuple[View, View], starts: tuple[OutFloatRows, OutFloatRows]
     """
     copies = empty((2, 2), np.int64)
     for side in range(2):
-        (private, shared, _), start = views[side], Rows(starts[side], views[side].private.marks, False)
+        (private, shared, _), start = views[side], MarkedRows(starts[side], views[side].private.marks, False)
         copies[0, 0], copies[0, 1] = address(shared.values), address(shared.marks)
         copies[1, 0], copies[1, 1] = address(private.values), address(private.marks)
         _merge(start, copies, shared, 0, len(start.marks))

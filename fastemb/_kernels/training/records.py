@@ -69,7 +69,7 @@ class Bags(NamedTuple):
     largest: int
 
 
-class Rows(NamedTuple):
+class MarkedRows(NamedTuple):
     """This record holds a matrix's marked rows in order, padded with zeros to a multiple of 16 floats."""
 
     values: OutFloatRows
@@ -83,6 +83,6 @@ class View(NamedTuple):
     A row is in `private` if it is marked there, and else in `shared`.
     """
 
-    private: Rows
-    shared: Rows
+    private: MarkedRows
+    shared: MarkedRows
     dim: int

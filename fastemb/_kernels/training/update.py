@@ -51,7 +51,7 @@ def _part_stop(earliest: Ints, start: int, stop: int, skipped: int, most_inputs:
     return stop
 
 
-class _Group(NamedTuple):
+class _OutputGroup(NamedTuple):
     """A group holds the outputs that a step takes together."""
 
     rows: int
@@ -63,7 +63,7 @@ class _Group(NamedTuple):
 
 def _group_trainer(form: int) -> Callable[..., None]:
     @helper
-    def train_group(plan: Plan, step: int, group: _Group, work: Work, dim: int, rate: float) -> None:
+    def train_group(plan: Plan, step: int, group: _OutputGroup, work: Work, dim: int, rate: float) -> None:
         steps, row_bytes, part, floats = plan.steps, used_bytes(dim), address(work.part), address(work.floats)
         start, stop, slots = steps[step, FIRST], step_stop(steps, step), floats + 4 * SLOTS
         skipped, stride = start + steps[step, SKIPPED], 8 * plan.outputs.shape[1]
@@ -92,7 +92,7 @@ def _group_trainer(form: int) -> Callable[..., None]:
 
 
 @helper
-def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observed: bool) -> _Group:
+def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observed: bool) -> _OutputGroup:
     """Return the group of the noise in one column of this step and of later steps.
 
     The farthest step's noise, which is the newest, comes first.
@@ -106,11 +106,11 @@ def _recycled_group(plan: Plan, work: Work, step: int, column: int, with_observe
     gathered[MAX_GROUP + 1] = located[np.uint64((later + span) * width + column)]
     rows = address(gathered) + 8 * (1 - with_observed)
     signs = signs_of(plan, work, step) + 4 * ((column - 1) * GROUP_NOISE + 1 - with_observed)
-    return _Group(rows, GROUP_NOISE + with_observed, signs, rows + 8 * MAX_GROUP, 1)
+    return _OutputGroup(rows, GROUP_NOISE + with_observed, signs, rows + 8 * MAX_GROUP, 1)
 
 
 @helper
-def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) -> _Group:
+def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) -> _OutputGroup:
     """Return the group of the step's outputs from the column `start` on."""
     width, row = plan.outputs.shape[1], work.pairs_before[step] if plan.is_classic else step
     size, rows = (
@@ -120,7 +120,9 @@ def _drawn_group(plan: Plan, work: Work, step: int, start: int, biases: Floats) 
     for j in range(size if len(biases) else 0):
         work.floats[BIASES + j] = biases[plan.outputs[step, start + j]]
     signs = signs_of(plan, work, step) + 4 * start
-    return _Group(rows, size, signs, rows + 8 * _STEPS_AHEAD * width, 1 if start else plan.upcoming_count)
+    return _OutputGroup(
+        rows, size, signs, rows + 8 * _STEPS_AHEAD * width, 1 if start else plan.upcoming_count
+    )
 
 
 def follower(form: int) -> Callable[..., float]:
