@@ -1,1 +1,1 @@
-"""Scores on evaluation sets, and the SGNS objective as a measure."""
+"""This package scores and measures models: on evaluation sets, by their loss, and against each other."""

@@ -1,4 +1,4 @@
-"""compare: how far two models agree, and which words changed."""
+"""`compare` measures how far two models agree, and which words changed."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
@@ -40,7 +40,7 @@ class NeighborsOfWords(dict[str, tuple[list[str], list[str]]]):
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of `compare`.
+    """`compare` returns this record.
 
     Attributes:
         overlap (float): The share of a word's nearest neighbours that both models name, as a mean over the
@@ -63,7 +63,7 @@ def _nearest_others(rows: NDArray[np.float32], k: int, threads: int | None) -> N
 
 
 def _loss_of_neighbors(own: Matrix, other: Matrix, threads: int | None) -> Matrix:
-    """For each word, how much its mean cosine to its `own` neighbours falls in the `other` model."""
+    """Return how much each word's mean cosine to its `own` neighbours falls in the `other` model."""
     count = min(_NEIGHBORS_OF_A_SCORE, max(1, len(own) // 10))
     losses = np.zeros(len(own), np.float32)
     for neighbors in _nearest_others(own, count, threads).T:
@@ -74,14 +74,14 @@ def _loss_of_neighbors(own: Matrix, other: Matrix, threads: int | None) -> Matri
 
 
 def _standard_scores(values: Matrix) -> Matrix:
-    """By medians, which the few words that did change leave alone."""
+    """Standardise the values by medians, which the few words that did change leave alone."""
     deviations = values - np.median(values)
     spread = _DEVIATIONS_OF_A_MEDIAN_DEVIATION * np.median(np.abs(deviations))
     return deviations / max(spread, _LEAST_SPREAD)
 
 
 def _change_scores(first: Matrix, second: Matrix, threads: int | None) -> Matrix:
-    """Chance moves a rare word further, so each is set against words that are about as frequent.
+    """Return each word's change, set against words that are about as frequent: chance moves rare ones more.
 
     The rows are centred first, as all vectors share one direction.
     """

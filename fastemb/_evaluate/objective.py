@@ -1,4 +1,4 @@
-"""objective: how far a model is from the optimum of the SGNS loss on given counts."""
+"""`objective` measures how far a model is from the optimum of the SGNS loss on given counts."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _DEFAULT_SAMPLES = 1_000_000
 
 @dataclass(frozen=True)
 class Objective:
-    """The result of `objective`.
+    """`objective` returns this record.
 
     Attributes:
         value (float): The loss of the model.
@@ -65,7 +65,7 @@ def _warn_about_mismatch(
 
 
 class _Logits:
-    """w·c by the rows and columns of the counts. A sparse model's contexts are unit vectors."""
+    """This class finds w·c by the counts' rows and columns. Sparse models have unit contexts."""
 
     def __init__(self, model: Vectors | SparseVectors, counts: Cooccurrence) -> None:
         if model.contexts is None:
@@ -90,7 +90,7 @@ class _Logits:
         return logits
 
     def of_rows(self, start: int, stop: int) -> NDArray[np.float64]:
-        """Missing words index the last row; their weight is 0."""
+        """Return the logits of a span of the counts' rows. Missing words index the last row, at weight 0."""
         words: Any = self._words[self.rows[start:stop]].astype(np.float64)
         return (words.toarray() if self._contexts is None else words @ self._contexts.T)[:, self.columns]
 

@@ -1,4 +1,4 @@
-"""plot: a labelled map of words."""
+"""`plot` draws a labelled map of words."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -22,9 +22,9 @@ _LABEL_POINTS, _GAP_POINTS = 10, (8, 2)
 
 
 def _layout(units: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Points in the unit square whose distances follow the ranks of the cosines, the nearest above all.
+    """Return points in the unit square whose distances follow the cosines' ranks, the nearest above all.
 
-    It starts from the principal components, and lowers the weighted stress by majorisation.
+    The layout starts from the principal components, and lowers the weighted stress by majorisation.
     """
     count, centred = len(units), units - units.mean(axis=0, dtype=np.float64)
     ranks = np.argsort(np.argsort(-(units @ units.T), axis=1), axis=1)
@@ -58,7 +58,7 @@ def _spread(centres: NDArray[np.float64], sizes: NDArray[np.float64], page: NDAr
 
 
 def _groups(vectors: WordModel, words: list[str] | None, k: int | None) -> dict[str, int]:
-    """Each word to show, with the place of the given word that brought it, or −1."""
+    """Return each word to show, with the place of the given word that brought it, or −1."""
     if words is None:
         order = range(len(vectors)) if vectors.counts is None else np.argsort(-vectors.counts, kind="stable")
         return {vectors.words[row]: -1 for row in order[: 100 if k is None else whole("k", k, 1, MAX_LABELS)]}

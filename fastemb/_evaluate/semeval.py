@@ -1,4 +1,4 @@
-"""SemEval's STS sets as they are distributed: a file of sentence pairs, and one of their scores."""
+"""This module reads SemEval's STS sets as they are distributed: a file of pairs, and one of their scores."""
 
 import re
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ def _other_part(path: Path, own: str, other: str) -> Path | None:
 
 
 def scores_beside(path: Path) -> Path | None:
-    """The file that should hold the scores, if this one is named as SemEval names its pairs."""
+    """Return the file that should hold the scores, if `path` is named as SemEval names its pairs."""
     return _other_part(path, "input", "gs")
 
 
 def without_accessories(files: Sequence[Path]) -> list[Path]:
-    """A set's pairs stand for its scores too, and what else SemEval puts beside them is left out."""
+    """Leave out SemEval's scores and other accessories, since a set's file of pairs stands for them."""
     parts = [_other_part(file, "gs", "input") or file for file in files]
     folders = {file.parent for file in parts if scores_beside(file) and file.exists()}
     kept = []
@@ -54,7 +54,10 @@ def _lines(path: Path, decoding: Decoding) -> list[str]:
 
 
 def read_semeval(path: Path, scores_path: Path, decoding: Decoding) -> Pairs:
-    """A pair whose line of scores is blank was not scored. Quotes are text, and further columns are notes."""
+    """Read a set of pairs with its scores.
+
+    A pair whose line of scores is blank was not scored. Quotes are text, and further columns are notes.
+    """
     pairs, texts, cells = Pairs([], [], []), _lines(path, decoding), _lines(scores_path, decoding)
     while texts and not texts[-1].strip():
         texts.pop()

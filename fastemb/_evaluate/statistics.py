@@ -1,4 +1,4 @@
-"""Correlations and accuracies with 95% percentile bootstrap intervals.
+"""This module finds correlations and accuracies with 95% percentile bootstrap intervals.
 
 scipy.stats.bootstrap takes two to three times as long, as it ranks every resample anew.
 """
@@ -23,7 +23,7 @@ class Bootstrap(NamedTuple):
 def _pearson(
     x: NDArray[np.float64], y: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """One correlation for each row of `weights`, which says how often each item was drawn."""
+    """Return one correlation for each row of `weights`, which says how often each item was drawn."""
     total = weights.sum(axis=1, keepdims=True)
     x, y = (values - (weights * values).sum(axis=1, keepdims=True) / total for values in (x, y))
     spread = np.sqrt((weights * x * x).sum(axis=1) * (weights * y * y).sum(axis=1))
@@ -33,7 +33,7 @@ def _pearson(
 
 
 def _ranks(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Average ranks within each resample, without sorting each one."""
+    """Return the average ranks within each resample, without sorting each one."""
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
     tied = np.add.reduceat(weights[:, np.argsort(group)], np.cumsum(sizes) - sizes, axis=1)
     return (np.cumsum(tied, axis=1) - tied / 2)[:, group]

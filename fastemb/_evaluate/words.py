@@ -1,4 +1,4 @@
-"""A word model's answers to similarity pairs and analogies."""
+"""This module finds a word model's answers to similarity pairs and analogies."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,10 +19,10 @@ _DISTINCT_WORDS_AT_ONCE = 1024
 
 
 class Candidates:
-    """The first `max_vocab` words. Unless case counts, a word stands for its earliest variant, as in gensim.
+    """The candidates are the first `max_vocab` words of a model.
 
-    A model with subwords composes any other word, unless `max_vocab` is set. Such a word gets a row
-    past the model's last.
+    Unless case counts, a word stands for its earliest variant, as in gensim. A model with subwords composes
+    any other word, unless `max_vocab` is set. Such a word gets a row past the model's last.
     """
 
     def __init__(self, model: WordModel, max_vocab: int | None, case_sensitive: bool) -> None:
@@ -44,7 +44,7 @@ class Candidates:
         return self._composed.setdefault(spelling, len(self._model) + len(self._composed))
 
     def rows(self, items: list[list[str]]) -> NDArray[np.int32]:
-        """The row of each word, or −1."""
+        """Return the row of each word, or −1 if it has none."""
         known = {word: self._row(word) for word in sorted(set().union(*items))}
         return np.array([[known[word] for word in item] for item in items], np.int32)
 
@@ -61,7 +61,7 @@ class Candidates:
 
 
 class Outcome(NamedTuple):
-    """`values` has an entry for each item that is `covered`."""
+    """An outcome has an entry in `values` for each item that is `covered`."""
 
     values: NDArray[Any]
     covered: NDArray[np.bool_]
@@ -85,7 +85,7 @@ def pair_cosines(model: WordModel, candidates: Candidates, pairs: Pairs) -> Outc
 def _answers(
     model: WordModel, candidates: Candidates, questions: NDArray[np.int32], threads: int
 ) -> NDArray[np.int32]:
-    """Questions reuse few words, so one product with those words serves them all."""
+    """Answer the questions. They reuse few words, so one product with those words serves them all."""
     groups, (words, places) = candidates.groups, np.unique(questions, return_inverse=True)
     if len(words) > min(_DISTINCT_WORDS_AT_ONCE, max(3, (1 << 27) // model.dim)):
         return np.vstack(
@@ -110,7 +110,7 @@ def _answers(
 
 
 def solve_analogies(model: WordModel, candidates: Candidates, analogies: Analogies, threads: int) -> Outcome:
-    """Whether 3CosAdd and 3CosMul are right. An answer must be in the vocabulary to be found."""
+    """Tell whether 3CosAdd and 3CosMul are right. An answer must be in the vocabulary to be found."""
     rows = candidates.rows(analogies.questions)
     covered = (rows.min(axis=1) >= 0) & (rows[:, 3] < len(model))
     rows = rows[covered]

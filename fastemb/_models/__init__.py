@@ -1,1 +1,1 @@
-"""What training gives: word vectors and their queries."""
+"""This package holds word vectors and their queries."""

@@ -1,4 +1,4 @@
-"""Turning one model onto another."""
+"""This module rotates one model onto another."""
 
 from typing import Any
 
@@ -15,7 +15,10 @@ _MOST_ANCHORS = 50_000  # rarer words would add only noise and memory
 
 
 def common_rows(first: Vectors, second: Vectors) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows of the words that both have, the most frequent in both first. A zero row is no word."""
+    """Return both models' rows of their common words, the most frequent in both first.
+
+    A row of zeros counts as no word.
+    """
     for model in (first, second):
         require_dense(model, "aligning")
     if first.dim != second.dim:
@@ -33,7 +36,7 @@ def common_rows(first: Vectors, second: Vectors) -> tuple[NDArray[np.intp], NDAr
 
 
 def _frequencies(first: Vectors, second: Vectors, rows: NDArray[np.intp], others: NDArray[np.intp]) -> Any:
-    """Each word's count where it is rarer. Without counts, the order stands in."""
+    """Return each word's count in the model where it is rarer. Without counts, the order stands in."""
     if first.counts is None or second.counts is None:
         return -np.maximum(rows, others)
     return np.minimum(first.counts[rows], second.counts[others])

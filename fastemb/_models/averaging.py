@@ -1,4 +1,4 @@
-"""The mean of several models."""
+"""This module averages several models."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class _Mean:
-    """A running mean for each name, over the models that have a row for it that is not zero."""
+    """This class keeps a running mean for each name, over the models whose row for that name is not zero."""
 
     def __init__(self, dim: int) -> None:
         self.names: list[Any] = []
@@ -31,7 +31,7 @@ class _Mean:
         self.names, self.rows, self._seen = names, self.rows[places], self._seen[places]
 
     def add(self, names: list[Any], rows: DenseRows, places: Any, turn: NDArray[np.float32]) -> None:
-        """names[i] has the row places[i]."""
+        """Add a model's rows, rotated by `turn`, to the means. names[i] has the row places[i]."""
         if names != self.names:
             self.names = list(dict.fromkeys([*self.names, *names]))
             self.rows, self._seen = (
@@ -47,7 +47,10 @@ class _Mean:
 
 
 class _NgramMean:
-    """Runs on one text share rows between the same buckets. That holds until a model differs."""
+    """This class keeps the running mean of n-gram tables.
+
+    Runs on one text share rows between the same buckets, and so does the mean until a model differs.
+    """
 
     def __init__(self, first: NgramTable) -> None:
         self._table = replace(first, rows=DenseRows(np.zeros((0, first.rows.shape[1]), np.float32)))

@@ -1,4 +1,4 @@
-"""Several models of the same words, side by side."""
+"""This module sets several models of the same words side by side."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
@@ -27,14 +27,14 @@ _SMALLEST_WEIGHT = 1e-12  # float32 must hold sums of their squares
 
 
 def _centred(rows: Matrix) -> Matrix:
-    """In place. A row of zeros stands for no vector, and stays so."""
+    """Centre the rows in place. A row of zeros stands for no vector, and stays zero."""
     is_present = rows.any(axis=1, keepdims=True)
     mean = rows.sum(axis=0, dtype=np.float64) / max(1, is_present.sum())
     return np.subtract(rows, mean.astype(np.float32), out=rows, where=is_present)
 
 
 def _products(left: Matrix, right: Matrix) -> NDArray[np.float64]:
-    """left.T @ right, summed in float64."""
+    """Return left.T @ right, summed in float64."""
     total = np.zeros((left.shape[1], right.shape[1]))
     for start, stop in spans(len(left), _ROWS_AT_ONCE):
         total += left[start:stop].T @ right[start:stop]
@@ -48,7 +48,7 @@ def _principal_components(rows: Matrix, dim: int) -> Matrix:
 
 
 def _carried_over(table: NgramTable, own: Matrix, combined: Matrix) -> DenseRows:
-    """The n-grams' rows under the linear map that best predicts a word's combined vector from its own."""
+    """Return the n-grams' rows under the linear map that best predicts a word's combined row from its own."""
     unit, length = unit_rows(own), float(np.sqrt(np.median(squared_lengths(own)))) or 1.0
     fit = np.linalg.lstsq(_products(unit, unit), _products(unit, combined), _LEAST_SINGULAR_SHARE)[0]
     turn = (fit / length).astype(np.float32)
@@ -101,7 +101,7 @@ def _bytes_needed(models: Sequence[Vectors], words: int, dim: int | None, table:
 
 
 def _fill(part: Matrix, model: Vectors, words: list[str], weight: float) -> None:
-    """Some rows at a time, so that it takes no second matrix."""
+    """Write the model's part of the combined matrix, some rows at a time to spare a second matrix."""
     places = positions_in(model.words, words)
     pieces = [slice(*span) for span in spans(len(words), _ROWS_AT_ONCE)]
     for piece in pieces:

@@ -1,4 +1,4 @@
-"""Rows stored as a dense matrix of float32, float16 or int8."""
+"""This module stores rows as a dense matrix of float32, float16 or int8."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -22,7 +22,7 @@ _VALUES_DECODED_AT_ONCE = 1 << 16
 
 @with_checked_arrays("values")
 class DenseRows(Rows):
-    """Row i is values[i], times scales[i] for int8."""
+    """Dense rows store row i as values[i], which for int8 is to be multiplied by scales[i]."""
 
     def __init__(self, values: NDArray[Any], scales: NDArray[np.float32] | None = None) -> None:
         # The lengths are cached, so the rows must not change.
@@ -44,7 +44,7 @@ class DenseRows(Rows):
         return self.values[rows] * self.scales[rows, None]
 
     def _pieces(self, start: int, stop: int) -> Iterator[slice]:
-        """Rows few enough that their float32 copy stays in the CPU's cache."""
+        """Cut the rows into slices so short that their float32 copy stays in the CPU's cache."""
         size = max(1, _VALUES_DECODED_AT_ONCE // self.shape[1])
         return (slice(start + first, start + last) for first, last in spans(stop - start, size))
 
@@ -65,7 +65,7 @@ class DenseRows(Rows):
     def sums(
         self, offsets: NDArray[np.int64], rows: NDArray[np.int32], weights: NDArray[np.float32]
     ) -> NDArray[np.float32]:
-        """A weighted sum of `rows` for each span of `offsets`."""
+        """Return a weighted sum of `rows` for each span of `offsets`."""
         out = np.empty((len(offsets) - 1, self.shape[1]), np.float32)
         weights = weights if self.scales is None else weights * self.scales[rows]
         _kernels.row_sums.sum_rows(offsets, rows, weights, self.as_bytes, out)
@@ -77,14 +77,14 @@ class DenseRows(Rows):
     def mapped(
         self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]], dim: int = 0, dtype: str = ""
     ) -> "DenseRows":
-        """Each row changed. The dim and the dtype stay unless they are given."""
+        """Return the rows after `change`. The dim and the dtype stay unless they are given."""
         values = np.empty((len(self), dim or self.shape[1]), np.float32)
         for start, stop in spans(len(self), 4096):
             values[start:stop] = change(self.take(slice(start, stop)))
         return DenseRows(values).converted(dtype or self.dtype)
 
     def converted(self, dtype: str) -> "DenseRows":
-        """As int8, each row's largest magnitude becomes 127."""
+        """Return the rows in another dtype. As int8, each row's largest magnitude becomes 127."""
         if dtype == self.dtype:
             return self
         values = np.empty(self.shape, dtype)
@@ -116,5 +116,5 @@ class DenseRows(Rows):
 
 
 def handed_over(matrix: NDArray[Any]) -> Any:
-    """A matrix that nothing else will change, in the form that `Vectors` takes without copying it."""
+    """Wrap a matrix that nothing else will change, so that `Vectors` takes it without copying it."""
     return DenseRows(finite_floats(matrix, "matrix", 2))

@@ -1,4 +1,4 @@
-"""The lengths of rows, for cosines."""
+"""This module finds the lengths of rows, for cosines."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from fastemb._base.threads import spans
 
 
 def inverse_lengths(squared: NDArray[np.floating]) -> NDArray[np.float32]:
-    """1/length, and 0 for a zero row, whose cosine with anything is then 0."""
+    """Return 1 / length for each row, and 0 for a zero row, whose cosine with anything is then 0."""
     lengths = np.sqrt(squared)
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-38).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""N-grams for finished word vectors, by a ridge regression of each word's direction on its n-grams."""
+"""This module fits n-grams to finished word vectors, by a ridge regression of each word's direction."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -59,7 +59,7 @@ class FitKeywords(ResourceKeywords, total=False):
 
 
 def _shared_features(classes: RowClasses, ngram_counts: NDArray[np.float32]) -> SparseRows:
-    """A row for each word and a column for each class of n-grams but the words' own.
+    """Return a matrix with a row for each word, and a column for each class of n-grams but the words' own.
 
     Each n-gram counts 1 / √(the word's n-grams). The m of a class act as one that counts √m times as much.
     """
@@ -74,7 +74,7 @@ def _shared_features(classes: RowClasses, ngram_counts: NDArray[np.float32]) -> 
 
 
 def _usual(values: NDArray[np.float32]) -> float:
-    """The median of those above 0."""
+    """Return the median of the values above 0."""
     positive = values[values > 0]
     return float(np.median(positive)) if len(positive) else 1.0
 
@@ -86,7 +86,7 @@ def fit_ngrams(
     options: FitOptions,
     resources: Resources,
 ) -> tuple[Matrix, NgramTable]:
-    """The words' new rows, which keep their lengths, and the n-grams."""
+    """Return the words' new rows, which keep their lengths, and the n-grams."""
     require_short_words(words)
     size, dim = rows.shape
     scheme = options.scheme
@@ -120,7 +120,7 @@ def fit_ngrams(
     shares = options.strength * _SHARE * (1 + _COUNT_THAT_DOUBLES_SHARE / occurrences)
 
     def mix(stripe: slice) -> NDArray[np.float32]:
-        """Returns the length that each word's n-grams alone would give it."""
+        """Write a stripe's new rows, and return the length that each word's n-grams alone would give it."""
         own = directions(stripe, slice(None))
         predicted = DenseRows(shared[:]).sums(*features.part(stripe.start, stripe.stop))
         mixed = own + shares[stripe, None] * predicted

@@ -1,4 +1,4 @@
-"""The k best scores of each query, taken a block of words at a time."""
+"""This module finds the k best scores of each query, a block of words at a time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _QUERY_VALUES_AT_ONCE = 1 << 24
 
 @dataclass(frozen=True)
 class SearchResult:
-    """One row for each query, best first: row numbers in `ids` and their cosines in `scores`."""
+    """A result has a row for each query, best first: row numbers in `ids` and their cosines in `scores`."""
 
     ids: NDArray[np.int64]
     scores: NDArray[np.float32]
@@ -59,7 +59,7 @@ def nearest_rows(
     *,
     hidden: NDArray[np.bool_] | None = None,
 ) -> SearchResult:
-    """Among the first `searched` rows. A `hidden` one scores −∞."""
+    """Return each query's k nearest among the first `searched` rows. A `hidden` row scores −∞."""
     k = min(whole("k", k), searched)
     ids, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
     rows.inverse_lengths()  # once, for all threads

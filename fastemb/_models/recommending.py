@@ -1,4 +1,4 @@
-"""The items with the highest probability, summed over what is in a basket."""
+"""This module finds the items with the highest probability, summed over what is in a basket."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -26,14 +26,14 @@ _LOGIT_OF_A_COSINE = 10  # 5 and 20 complete baskets almost as well
 
 
 def _softmax(logits: Matrix) -> Matrix:
-    """Of each row, in place."""
+    """Take the softmax of each row, in place."""
     logits -= logits.max(axis=1, keepdims=True)
     logits /= np.exp(logits, out=logits).sum(axis=1, keepdims=True)
     return logits
 
 
 class Recommender:
-    """The items are a model's contexts. A member of a basket is known by a key.
+    """A recommender ranks items, which are a model's contexts. It knows a member of a basket by a key.
 
     An item's key is its row. With two sides, the words are users, whose keys follow those of the items.
     """
@@ -52,7 +52,7 @@ class Recommender:
         self._rows_at_once = max(1, _SCORES_AT_ONCE // (len(self._items) + len(users)))
 
     def _names(self, given: Any, what: str) -> Iterator[str]:
-        """As the model spells them. A missing value names nothing."""
+        """Return the given names as the model spells them. A missing value names nothing."""
         if not is_several(given):
             raise ArgumentTypeError(f"{what} must be a list of items, not {given!r:.60}")
         for term in given:
@@ -81,7 +81,10 @@ class Recommender:
         return sorted(key for key in keys if key is not None)
 
     def _vectors(self, keys: NDArray[np.intp]) -> Matrix:
-        """With two sides, an item stands for the mean of the users, weighted by how well they predict it."""
+        """Return the vector of each key.
+
+        With two sides, an item stands for the mean of the users, weighted by how well they predict it.
+        """
         if not self._user_keys:
             return self._rows.take(keys)
         is_item = keys < len(self._items)
@@ -108,7 +111,7 @@ class Recommender:
         return scores
 
     def _owned(self, baskets: Sequence[list[int]], purchases: Cooccurrence) -> list[list[int]]:
-        """For each basket, the items that its users have."""
+        """Return, for each basket, the items that its users have."""
         cells = cells_of(purchases)
         row_of = index_words(purchases.words)
         first_user = len(self._items) if self._user_keys else 0
@@ -158,7 +161,7 @@ class Recommender:
 
 
 class CosineRecommender(Recommender):
-    """For the SVD. Its w·c are so small that every basket would get the most popular items."""
+    """This recommender serves the SVD, whose w·c are so small that all baskets would get popular items."""
 
     def __init__(
         self, lexicon: Lexicon, has_two_sides: bool, rows: DenseRows, item_rows: Matrix, log_noise: Matrix

@@ -1,4 +1,4 @@
-"""Ridge regression on sparse features, by conjugate gradients.
+"""This module solves a ridge regression on sparse features, by conjugate gradients.
 
 Each column of the targets is solved for alone, and sums run over fixed stripes of rows. So the result
 depends neither on the threads nor on how many columns fit into the memory at once.
@@ -57,7 +57,7 @@ class _Factor:
 
 
 class _Buffers(NamedTuple):
-    """`stages` has the product of each factor with those after it."""
+    """This record holds the solver's arrays. `stages` has the product of each factor with those after it."""
 
     stages: list[Matrix]
     solution: Matrix
@@ -66,13 +66,13 @@ class _Buffers(NamedTuple):
 
 
 def _ratios(numerators: NDArray[np.float64], denominators: NDArray[np.float64]) -> Floats:
-    """0 for a column that is solved already."""
+    """Divide column by column, and return 0 for a column that is solved already."""
     ratios = np.divide(numerators, denominators, out=np.zeros_like(numerators), where=denominators > 1e-30)
     return ratios.astype(np.float32)
 
 
 class Ridge:
-    """Finds the Z that minimises Σ |features[i] @ Z − targets[i]|² / noise[i] + |Z|².
+    """This regression finds the Z that minimises Σ |features[i] @ Z − targets[i]|² / noise[i] + |Z|².
 
     The features are the product of the `factors`, which hold float32. That product is never formed. The
     factors' values are overwritten.
@@ -112,7 +112,7 @@ class Ridge:
     def _summed(
         self, factor: _Factor, width: int, work: Callable[[slice, Floats], None]
     ) -> NDArray[np.float64]:
-        """`work` adds a stripe's share of each column's sum to an array."""
+        """Return each column's sum over all stripes. `work` adds one stripe's share to an array."""
 
         def share(stripe: slice) -> Floats:
             sums = np.zeros(width, np.float32)
@@ -126,13 +126,13 @@ class Ridge:
         self._each_stripe(factor, lambda stripe: factor.times(dense, stripe, out[stripe]))
 
     def _back_through_the_stages(self, stages: list[Matrix]) -> Matrix:
-        """Multiplies the first stage by all the transposed factors but the last."""
+        """Multiply the first stage by all the transposed factors but the last."""
         for factor, dense, out in zip(self._backward, stages, stages[1:], strict=False):
             self._multiply(factor, dense, out)
         return stages[-1]
 
     def _start(self, buffers: _Buffers, targets: Targets, columns: slice) -> NDArray[np.float64]:
-        """Returns the squares of the residual."""
+        """Set up the iteration, and return the squares of the residual."""
         stages, solution, residual, direction = buffers
 
         def fill(stripe: slice) -> None:
@@ -151,7 +151,7 @@ class Ridge:
         return self._summed(self._backward[-1], solution.shape[1], begin)
 
     def _iterate(self, buffers: _Buffers, size: NDArray[np.float64], kept: Floats) -> NDArray[np.float64]:
-        """`size` has the squares of the residual, and the result those of the next."""
+        """Take one step, and return the squares of the next residual. `size` has those of the present one."""
         stages, solution, residual, direction = buffers
         width = solution.shape[1]
         first = self._forward[0]
@@ -180,7 +180,7 @@ class Ridge:
         return self._summed(last, width, partial(advance, dense, _ratios(size, curvature)))
 
     def solve(self, targets: Targets, out: Matrix, iterations: int, name: str) -> None:
-        """Writes Z to `out`. `name` is that of the stage, for the progress."""
+        """Write the solution Z to `out`. `name` is the stage that the progress shows."""
         dim = out.shape[1]
         buffers = self._buffers(dim)
         width = buffers.solution.shape[1]

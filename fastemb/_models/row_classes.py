@@ -1,4 +1,4 @@
-"""The rows of a model with n-grams while it trains, or while they are fitted.
+"""This module groups the rows of a model with n-grams while it trains, or while they are fitted.
 
 Every row of a word gets the word's whole change, so rows that belong to exactly the same words move as
 one. Each such class is trained as one row that counts several times. Class i is word i's own row with
@@ -23,10 +23,13 @@ Matrix = NDArray[np.float32]
 
 
 class RowClasses:
-    """`buckets` lists those in use, `of_buckets` the class of each, and `bags` makes words of classes."""
+    """Row classes group the buckets that belong to the same words.
+
+    `buckets` lists those in use, `of_buckets` has the class of each, and `bags` makes words of classes.
+    """
 
     def __init__(self, offsets: NDArray[np.int64], buckets: NDArray[np.int32], bucket_count: int) -> None:
-        """Word i has the buckets from offsets[i] to offsets[i + 1]."""
+        """Find the classes, where word i has the buckets from offsets[i] to offsets[i + 1]."""
         in_use = None
         if bucket_count > max(_SMALL_TABLE, 4 * len(buckets)):  # then only those in use get a place
             in_use, places = np.unique(buckets, return_inverse=True)
@@ -57,7 +60,7 @@ class RowClasses:
         return len(self.sizes)
 
     def means(self, own_rows: Matrix, take_buckets: Callable[[NDArray[np.int32]], Matrix]) -> Matrix:
-        """A row for each class, where its members have rows that differ."""
+        """Return the mean row of each class, for a model in which a class's members have rows that differ."""
         sums = np.zeros((len(self), own_rows.shape[1]), np.float32)
         sums[: len(own_rows)], order = own_rows, np.argsort(self.of_buckets, kind="stable")
         for start, stop in spans(len(order), ROWS_AT_ONCE):

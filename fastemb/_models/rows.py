@@ -1,4 +1,4 @@
-"""The rows of a word model, however they are stored: all that queries and evaluation need of them."""
+"""This module defines all that queries and evaluation need of a model's rows, however they are stored."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -23,14 +23,14 @@ class Rows(ABC):
 
     @abstractmethod
     def take(self, rows: Any) -> NDArray[np.float32]:
-        """Some rows, dense."""
+        """Return some rows as a dense array."""
 
     @abstractmethod
     def squared_lengths(self) -> NDArray[np.float64]: ...
 
     @abstractmethod
     def cosines(self, queries: NDArray[np.float32], start: int, stop: int) -> NDArray[np.float32]:
-        """(queries, stop − start), for queries of unit length."""
+        """Return the cosines of unit `queries` with a span of rows, in the shape (queries, stop − start)."""
 
     def inverse_lengths(self) -> NDArray[np.float32]:
         if self._inverse_lengths is None:
@@ -42,13 +42,13 @@ class Rows(ABC):
         return self._inverse_lengths
 
     def on_threads(self, threads: int) -> "Rows":
-        """The same rows, for products on so many threads. Those of dense rows follow BLAS's limit."""
+        """Return the same rows, for products on `threads` threads. Dense rows follow BLAS's limit instead."""
         return self
 
     def rows_per_block(self, queries: int) -> int:
         return max(256, _SCORES_PER_BLOCK // max(16, queries))
 
     def cosine_blocks(self, queries: NDArray[np.float32], rows: int) -> Iterator[NDArray[np.float32]]:
-        """Of the first `rows`."""
+        """Yield the cosines of the queries with the first `rows` rows, a block at a time."""
         for start, stop in spans(rows, self.rows_per_block(len(queries))):
             yield self.cosines(queries, start, stop)

@@ -1,4 +1,4 @@
-"""SparseVectors: words as explicit rows over named contexts."""
+"""`SparseVectors` holds words as explicit rows over named contexts."""
 
 import copy
 from collections.abc import Iterable
@@ -72,7 +72,7 @@ class _CellRows(Rows):
 
 
 class SparseVectors(WordModel):
-    """Sparse word vectors, which `train_sppmi` returns. They answer the same queries as `Vectors`.
+    """This class holds the sparse word vectors of `train_sppmi`. They answer the same queries as `Vectors`.
 
     Attributes:
         words (list[str]): The names of the rows of `matrix`.
@@ -95,7 +95,7 @@ class SparseVectors(WordModel):
 
     @property
     def matrix(self) -> "csr_array":
-        """The vectors, as a float32 `csr_array`."""
+        """Return the vectors as a float32 `csr_array`."""
         return self._stored.cells.to_scipy()
 
     @checks_keywords

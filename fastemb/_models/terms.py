@@ -1,4 +1,4 @@
-"""What a query may hold: words, integer ids, vectors, and weights for them."""
+"""This module parses the terms of a query: words, integer ids, vectors, and weights for them."""
 
 import numbers
 import re
@@ -33,7 +33,7 @@ def is_several(given: object) -> TypeGuard[Iterable[Any]]:
 
 
 def as_word(term: Any) -> Any:
-    """An id's word is its decimal string. Anything else stays as it is."""
+    """Return an id's word, which is its decimal string. Any other term stays as it is."""
     term = term.item() if isinstance(term, np.ndarray) and not term.ndim else term
     return str(term) if not isinstance(term, str) and is_id(term) else term
 
@@ -54,7 +54,10 @@ def as_words(words: Iterable[Word]) -> list[str]:
 
 
 def spelled_as_in_text(word: str, tokenizer: Tokenizer | None, phrases: Phrases | None) -> str:
-    """In the training text's case, and joined if it is a phrase. Punctuation stays, as C++ is not C."""
+    """Return the word in the training text's case, and joined if it is a phrase.
+
+    Punctuation stays, as C++ is not C.
+    """
     folded = fold(word, tokenizer) if tokenizer and tokenizer.finds_words else word
     if phrases is None or folded.isalnum() or _SURROGATE.search(word):
         return folded
@@ -63,7 +66,10 @@ def spelled_as_in_text(word: str, tokenizer: Tokenizer | None, phrases: Phrases 
 
 
 def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:
-    """Integers are ids. Only an array of a vector's length leaves doubt about that."""
+    """Tell whether a list of terms is one vector.
+
+    Integers are ids. Only an array of a vector's length leaves doubt about that, and it is refused.
+    """
     if not listed or not isinstance(listed[0], float | int | np.number):
         return False
     if not all(is_id(item) or isinstance(item, str) for item in listed):

@@ -1,4 +1,4 @@
-"""Vectors: dense word vectors."""
+"""`Vectors` holds dense word vectors."""
 
 import copy
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
 
 
 def _beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
-    """The rows' lengths are cached, so nobody else may change the rows."""
+    """Return the matrix in an array that the caller cannot change, since the rows' lengths are cached."""
     rows = owner = finite_floats(matrix, "matrix", 2)
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
@@ -52,7 +52,7 @@ def _beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
 
 @with_checked_arrays("context_matrix")
 class Vectors(WordModel):
-    """Dense word vectors. The trainers and `load` return them, and you can make them from any matrix.
+    """This class holds dense word vectors. The trainers and `load` return it, and any matrix can make one.
 
     Row i of `matrix` belongs to `words[i]`. Similarity is the cosine, and a row of zeros has the cosine 0
     with everything. `len(vectors)`, `word in vectors` and iteration go by the vocabulary.
@@ -128,7 +128,7 @@ class Vectors(WordModel):
             raise DataError("contexts were given without a context_matrix")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Shares the read-only arrays, so that scikit-learn's `clone` does not copy a large model."""
+        """Share the read-only arrays, so that scikit-learn's `clone` does not copy a large model."""
         twin = copy.copy(self)
         twin.words, twin.options, twin.losses = [*self.words], copy.deepcopy(self.options), [*self.losses]
         twin.contexts = twin.words if self.contexts is self.words else copy.copy(self.contexts)
@@ -144,7 +144,7 @@ class Vectors(WordModel):
 
     @property
     def matrix(self) -> NDArray[np.float32]:
-        """The vectors, as a read-only float32 array.
+        """Return the vectors as a read-only float32 array.
 
         A float16 or int8 model makes this copy at the first use, and keeps it.
         """
@@ -156,12 +156,12 @@ class Vectors(WordModel):
 
     @property
     def dtype(self) -> str:
-        """How the rows are stored: "float32", "float16" or "int8"."""
+        """Tell how the rows are stored: "float32", "float16" or "int8"."""
         return self._stored.dtype
 
     @property
     def subwords(self) -> tuple[int, int] | None:
-        """The shortest and the longest n-gram, if the model has any."""
+        """Return the lengths of the shortest and the longest n-gram, if the model has any."""
         return (self._ngrams.scheme.shortest, self._ngrams.scheme.longest) if self._ngrams else None
 
     def __repr__(self) -> str:
@@ -357,7 +357,7 @@ class Vectors(WordModel):
 
 
 def vectors_of(lexicon: Lexicon, rows: NDArray[np.float32], contexts: NDArray[np.float32] | None) -> Vectors:
-    """Takes over the matrices."""
+    """Make a model that takes over the matrices without copying them."""
     words, counts, names = lexicon.words, lexicon.counts, None if contexts is None else lexicon.contexts
     vectors = Vectors(words, handed_over(rows), counts, context_matrix=contexts, contexts=names)
     vectors.tokenizer, vectors.phrases = lexicon.tokenizer, lexicon.phrases
@@ -373,13 +373,16 @@ def ngrams_of(model: object) -> NgramTable | None:
 
 
 def with_ngrams(vectors: Vectors, table: NgramTable | None) -> Vectors:
-    """Gives the table to vectors that have just been made."""
+    """Give the table of n-grams to vectors that have just been made."""
     vectors._ngrams = table
     return vectors
 
 
 def _has_two_sides_named_alike(counts: Cooccurrence) -> bool:
-    """As where users and items are both numbered from 1 to 50. Symmetric counts have one side."""
+    """Tell whether rows and columns are different things of the same names.
+
+    Users and items may both be numbered from 1 to 50, for example. Symmetric counts have one side.
+    """
     if counts.contexts is not counts.words or counts.word_counts is not None:
         return False
     matrix = counts.matrix
@@ -388,7 +391,7 @@ def _has_two_sides_named_alike(counts: Cooccurrence) -> bool:
 
 
 def with_context_totals(vectors: Vectors, counts: Cooccurrence, threads: int) -> Vectors:
-    """Gives vectors that have just been made of these counts what `recommend` needs, if they lack it."""
+    """Give vectors that have just been made of these counts what `recommend` needs, if they lack it."""
     if vectors.contexts and (vectors.counts is None or vectors.contexts is not vectors.words):
         places = positions_in(counts.contexts, vectors.contexts)
         if _has_two_sides_named_alike(counts):
@@ -403,7 +406,7 @@ def with_rows(
     ngram_rows: DenseRows | None,
     contexts: NDArray[np.float32] | None = None,
 ) -> Vectors:
-    """The same model in another space."""
+    """Return the same model with its rows in another space."""
     names = None if contexts is None else vectors.contexts
     moved = vectors._derived(vectors.words, rows, vectors.counts, context_matrix=contexts, contexts=names)
     moved.singular_values, table = None, vectors._ngrams
@@ -435,7 +438,7 @@ def saved_parts(vectors: Vectors, *, contexts: bool = True) -> tuple[Tensors, Sa
 
 
 def read_saved_vectors(file: Container) -> Vectors:
-    """Touches no row, so that a large model opens at once."""
+    """Read a saved model without touching any row, so that a large one opens at once."""
     vectors = Vectors.__new__(Vectors)
     read_vocabulary(vectors, file)
     vectors._stored = DenseRows.read(file, "matrix", len(vectors.words), None)

@@ -1,4 +1,4 @@
-"""The queries that dense and sparse word vectors share."""
+"""This module holds the queries that dense and sparse word vectors share."""
 
 import difflib
 import operator
@@ -57,7 +57,7 @@ def _spelling_hint(word: str, words: Sequence[str]) -> str:
 
 
 class WordModel(Saveable):
-    """Words with one row each. Similarity is the cosine, and a zero row has cosine 0 with everything."""
+    """A word model has a row for each word. Similarity is the cosine, which is 0 for a row of zeros."""
 
     words: list[str]
     counts: NDArray[np.int64] | None
@@ -70,7 +70,7 @@ class WordModel(Saveable):
 
     @property
     def dim(self) -> int:
-        """The length of a vector."""
+        """Return the length of a vector."""
         return self._stored.shape[1]
 
     def __len__(self) -> int:
@@ -121,7 +121,7 @@ class WordModel(Saveable):
         return vector
 
     def _composed(self, words: list[str]) -> NDArray[np.float32] | None:
-        """Vectors for words outside the vocabulary, if the model can make any."""
+        """Return vectors for words outside the vocabulary, if the model can make any."""
         return None
 
     def _vectors(self, words: list[Any]) -> NDArray[np.float32]:
@@ -140,7 +140,7 @@ class WordModel(Saveable):
         return vectors
 
     def _row_or_missing(self, term: object) -> int:
-        """Or −1."""
+        """Return the term's row, or −1 if it has none."""
         row = self._find(term)
         if row is None and isinstance(term, str):
             row = self._find(spelled_as_in_text(term, tokenizer_of(self), self.phrases))
@@ -336,7 +336,7 @@ class WordModel(Saveable):
 
 
 def as_in_model(model: WordModel, term: Any) -> Any:
-    """A word that the model lacks gets the treatment that the model's text got. Anything else stays."""
+    """Spell a word that the model lacks as the model's text was spelled. Any other term stays as it is."""
     word = model._as_word(term)
     if not isinstance(term, str) or word in model:
         return word
@@ -353,7 +353,7 @@ def rows_of(model: WordModel) -> Rows:
 
 
 def vocabulary_parts(model: WordModel) -> tuple[Tensors, SavedOptions]:
-    """The tensors and the fields that every saved word model has."""
+    """Return the tensors and the fields that every saved word model has."""
     tensors = {**word_tensors("words", model.words), "counts": model.counts}
     fields = {"tokenizer": describe_tokenizer(tokenizer_of(model)), "options": model.options}
     return with_phrases(tensors, fields, model.phrases)

@@ -1,1 +1,1 @@
-"""Trainers by gradient steps. They share one run, and differ in their rows and their source of pairs."""
+"""This package trains by gradient steps. Its methods share one run, and differ in their rows and pairs."""

@@ -1,4 +1,4 @@
-"""Pairs drawn from a count matrix, in proportion to their counts."""
+"""This module draws pairs from a count matrix, in proportion to their counts."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -37,7 +37,7 @@ class CellKeywords(NoiseKeywords, total=False):
 
 
 class CellPairs:
-    """A step draws an output and several inputs that were seen with it; noise stands in for the output.
+    """This source plans steps that each draw an output, several inputs that were seen with it, and noise.
 
     With the SGNS objective the outputs are contexts. NCE's noise is words, so there the roles swap.
     """

@@ -1,4 +1,4 @@
-"""Checkpoints: both matrices, the position, and enough about the run to refuse a different one."""
+"""A checkpoint holds both matrices, the position, and enough about the run to refuse a different one."""
 
 import os
 import time
@@ -30,7 +30,7 @@ GIVEN = "given"  # among the saved options, the list of those that the user chos
 
 
 def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
-    """A checksum against mix-ups, not against forgery."""
+    """Return a checksum of the words and arrays. It guards against mix-ups, not against forgery."""
     checksum = 0
     parts: list[NDArray[Any]] = [*pack_words(words), *arrays]
     for array in parts:
@@ -41,7 +41,7 @@ def fingerprint(words: Sequence[str], arrays: Iterable[NDArray[Any]]) -> int:
 
 @dataclass(frozen=True)
 class Identity:
-    """What must be the same for a run to go on."""
+    """An identity holds what must be the same for a run to resume."""
 
     words: list[str]
     tokenizer: Tokenizer | None
@@ -75,7 +75,7 @@ class CheckpointKeywords(TypedDict, total=False):
 
 class Checkpoint:
     def __init__(self, path: PathLike, options: CheckpointOptions) -> None:
-        """Checks the path, before any work is done."""
+        """Check the checkpoint's path, before any work is done."""
         self._path = path
         self._interval = options.checkpoint_interval
         self._resume = options.resume
@@ -94,7 +94,7 @@ class Checkpoint:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """For the length of a run, as a second one could start before the first has saved anything."""
+        """Lock the checkpoint for a whole run, as a second run could start before the first has saved."""
         refusal = f"another run is using the checkpoint {self._path}; set {OPTION.checkpoint} to another name"
         with locked(self._path, refusal=refusal):
             self._require_replaceable()
@@ -118,7 +118,7 @@ class Checkpoint:
         return file if file.kind == "checkpoint" else None
 
     def options(self) -> SavedOptions:
-        """Those of the run to resume, if there is one."""
+        """Return the options of the run to resume, or none if there is no such run."""
         file = self._to_resume()
         return file.field("options", dict) if file else {}
 
@@ -126,7 +126,7 @@ class Checkpoint:
         return Container(self._path).words("words") if self._to_resume() else []
 
     def tokenizer(self) -> Tokenizer | None:
-        """That of the run to resume. A file that states no version has the first."""
+        """Return the tokenizer of the run to resume. A file that states no version has the first."""
         file = self._to_resume()
         if file is None:
             return None
@@ -156,7 +156,7 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def restore(self, identity: Identity, parameters: Parameters) -> Position | None:
-        """If this run resumes, fill the matrices from the file and say where to go on."""
+        """If this run resumes, fill the matrices from the file and return the position to go on from."""
         folder, size = os.path.dirname(os.path.abspath(self._path)), parameters.words.nbytes
         copies = 1 if self.exists() else 2  # the old file stays until the new one is whole
         require_disk(

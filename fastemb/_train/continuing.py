@@ -1,4 +1,4 @@
-"""Training on from an existing model: its rows go in before, and its other words come back after."""
+"""This module trains on from a model: its rows go in beforehand, and its other words come back afterwards."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from fastemb._train.parameters import Parameters
 
 
 def describe_init(init: Vectors | None) -> str | None:
-    """Short enough for the options, and enough for a checkpoint to tell two models apart."""
+    """Return a short description of `init`, by which a checkpoint tells two models apart."""
     return (
         None if init is None else f"{len(init)} words, checksum {fingerprint(init.words, [init.matrix]):08x}"
     )
@@ -57,7 +57,7 @@ def _union(
 
 
 def with_old_words(trained: Vectors, init: Vectors) -> Vectors:
-    """Old words keep their rows' numbers, and new ones follow them."""
+    """Return the trained model with all words of `init`. Those keep their rows, and new words follow them."""
     assert trained.contexts is not None and trained.context_matrix is not None
     words, matrix = _union(init.words, init.matrix, trained.words, trained.matrix)
     old_contexts = init.contexts or (init.words if trained.contexts is trained.words else [])
@@ -76,7 +76,7 @@ def with_old_words(trained: Vectors, init: Vectors) -> Vectors:
 
 
 def reading_like(init: Vectors | None, resumed: Tokenizer | None, options: TextOptions) -> TextOptions:
-    """New text is tokenised and joined as the model's was, unless the caller says otherwise."""
+    """Return options that tokenise and join new text as the model's was, unless the caller set others."""
     if init is not None and init.tokenizer is not None:
         name = options.tokenizer if "tokenizer" in options.given else init.tokenizer
         options = replace(options, tokenizer=name, earlier_tokenizer=tokenizer_of(init))

@@ -1,4 +1,4 @@
-"""The loop over epochs: progress, callbacks and checkpoints around an engine."""
+"""This module loops over the epochs, with progress, callbacks and checkpoints around an engine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ _LARGEST_SANE_VALUE = 1e3
 
 @dataclass(frozen=True)
 class Epoch:
-    """What an `on_epoch` function is called with.
+    """An `on_epoch` function is called with this record.
 
     Attributes:
         number (int): The epoch that has just ended, counted from 1.
@@ -44,7 +44,7 @@ EpochCallback = Callable[[Epoch], object] | None
 
 
 class Engine(Protocol):
-    """What moves the matrices: threads in this process, or a cluster."""
+    """An engine moves the matrices, with threads in this process or on a cluster."""
 
     def advance(self, position: Position, stop: int, keep_going: Callable[[], bool]) -> None:
         """Move `position` until `stop` batches of the run are done, for as long as `keep_going` says."""
@@ -54,7 +54,7 @@ class Engine(Protocol):
 
 
 class Loop:
-    """A run that ends with a loss above `worst_loss` has diverged."""
+    """A loop takes an engine through the epochs. A last loss above `worst_loss` counts as divergence."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Loop:
         self._needs_last_save = saving is not None
 
     def settle(self) -> None:
-        """Make the matrices current, and sure to be sound."""
+        """Bring the matrices up to date, and raise an error if they have diverged."""
         self._engine.sync()
         if not self._parameters.largest() <= self._largest_sane:
             raise self._schedule.diverged()
@@ -124,7 +124,7 @@ class Loop:
         self.settle()
 
     def finish(self, after_epoch: Callable[[], None] | None, progress: ProgressOption, name: str) -> None:
-        """The checkpoint is saved at the end, and after Ctrl-C or a callback's error."""
+        """Train to the end. Save the checkpoint then, and also after Ctrl-C or a callback's error."""
 
         def train() -> None:
             total = self._schedule.epochs * self._workload.units_per_epoch

@@ -1,4 +1,4 @@
-"""train_glove: weighted least squares on the logs of the counts (Pennington, Socher and Manning, 2014)."""
+"""GloVe fits the logs of the counts by weighted least squares (Pennington, Socher and Manning, 2014)."""
 
 from dataclasses import dataclass, replace
 from typing import Unpack
@@ -53,7 +53,7 @@ GLOVE_DEFAULTS = (_RUN, _COUNT, GloveOptions(), RepeatOptions(), CheckpointOptio
 
 
 class GloveLayout(Layout):
-    """Where the contexts are the words, a model has the sum of the two vectors alone."""
+    """This layout adds GloVe's state. Where the contexts are the words, its model has only the sum w + c."""
 
     state_floats = STATE_FLOATS
 

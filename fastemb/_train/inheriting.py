@@ -74,7 +74,10 @@ def inheritance_of(init: Vectors | None, resumed: SavedOptions, method: str) -> 
 
 
 def require_trained_by_steps(init: Vectors) -> None:
-    """At any rate that teaches new words, other vectors move to where they no longer fit the unmoved ones."""
+    """Refuse an `init` that was not trained by gradient steps.
+
+    At any rate that teaches new words, such vectors move to where they no longer fit the unmoved ones.
+    """
     origin = _NOT_TRAINED_BY_STEPS.get(str(init.options.get("method")))
     if origin:
         raise OptionError(

@@ -1,4 +1,4 @@
-"""What the rows under training stand for: how they start, and how they become a model."""
+"""A layout says what the rows under training stand for, how they start, and how they become a model."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,14 @@ from fastemb._train.parameters import Parameters
 
 
 def _closed_up(rows: NDArray[np.float32], kept: NDArray[np.intp]) -> NDArray[np.float32]:
-    """In place, since a second matrix may not fit."""
+    """Move the kept rows to the front and return them. They move in place, as a second matrix may not fit."""
     for start, stop in spans(len(kept), 4096):
         rows[start:stop] = rows[kept[start:stop]]
     return rows[: len(kept)]
 
 
 class Layout:
-    """A row for each word, and one for each context.
+    """This layout has a row for each word, and one for each context.
 
     Training never moves the rows of the words that are `untrained`, so the model leaves those out.
     """
@@ -61,7 +61,7 @@ class Layout:
         copy_known_contexts(parameters, self.lexicon.contexts, init)
 
     def clear_untrained(self, parameters: Parameters, init: Vectors | None) -> None:
-        """A row of zeros stands for no vector, wherever one of these words remains."""
+        """Zero the rows of untrained words that `init` lacks. Zeros stand for no vector in any that stay."""
         words = self.lexicon.words
         untrained = [] if self.untrained is None else np.flatnonzero(self.untrained).tolist()
         rows = [row for row in untrained if init is None or words[row] not in init]
@@ -70,7 +70,7 @@ class Layout:
             parameters.contexts[rows] = 0
 
     def _kept_rows(self) -> NDArray[np.intp]:
-        """A phrase stays in any case, since the model goes on joining it."""
+        """Return the rows of the trained words and of all phrases, since the model goes on joining those."""
         words, phrases = self.lexicon.words, self.lexicon.phrases
         is_kept = np.ones(len(words), np.bool_) if self.untrained is None else ~self.untrained
         if phrases is not None:

@@ -1,4 +1,4 @@
-"""Several losses on the same rows, as gensim and word2vec.c can have them."""
+"""This module trains several losses on the same rows, as gensim and word2vec.c can."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 
 class _EachStep(Step):
-    """Its plan is a list of steps, each with a plan of its own."""
+    """This step takes a plan that lists other steps, each with a plan of its own."""
 
     def take(self, plan: Any, inputs: View, outputs: View, rate: float) -> tuple[float, int]:
         losses, pairs = zip(*(step.take(own, inputs, outputs, rate) for step, own in plan), strict=True)
@@ -32,7 +32,7 @@ def _added(arrays: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
 
 
 class Mixture:
-    """A batch takes an equal share of each source's batches."""
+    """A mixture is a source whose batches each take an equal share of several sources' batches."""
 
     def __init__(self, sources: Sequence[PairSource]) -> None:
         self._sources = sources
@@ -62,7 +62,7 @@ def mixture_of(
     bags: Bags | None = None,
     sizes: NDArray[np.float32] | None = None,
 ) -> Mixture:
-    """Each of the models with each of the losses. With `sizes`, they take sums in place of means."""
+    """Return the mixture of each model with each loss. With `sizes`, they take sums in place of means."""
     sources: list[PairSource] = []
     for kind, text in models:
         sources += [] if tree is None else [PathPairs(kind, text, options, bags, tree)]

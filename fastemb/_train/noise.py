@@ -1,4 +1,4 @@
-"""The noise of negative sampling."""
+"""This module sets up the noise of negative sampling."""
 
 import math
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ class NoiseOptions(Options):
 
     @property
     def untrained_loss(self) -> float:
-        """A logit of 0 loses log 2."""
+        """Return the loss of a pair and its noise before training, where each logit is 0 and loses log 2."""
         return (1 + self.negatives) * math.log(2)
 
     def targets(self) -> NDArray[np.int32]:
-        """For a plan whose steps all meet an observed output, and then its noise."""
+        """Return the targets of a plan whose steps all meet an observed output, and then its noise."""
         return np.array([[1] + [0] * self.negatives], np.int32)
 
 
@@ -35,7 +35,7 @@ class NoiseKeywords(TypedDict, total=False):
 
 
 def noise_table(weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """What kernels need to draw ids in proportion to `weights`.
+    """Return the table from which kernels draw ids in proportion to `weights`.
 
     Most words share their count with their neighbours, so the alias table covers runs of equal weight.
     That keeps it small enough to stay in the CPU's cache.

@@ -1,4 +1,4 @@
-"""The two matrices under training, in the layout that the update kernel needs."""
+"""This module holds the two matrices under training, in the layout that the update kernel needs."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,10 @@ def _unpadded(padded: NDArray[np.float32], vectors: NDArray[np.float32]) -> NDAr
 
 
 class Parameters:
-    """`words`, `contexts` and the `states` before them are views of the `padded` matrices. All start at 0."""
+    """The parameters are two `padded` matrices, which start at 0.
+
+    `words`, `contexts` and the `states` before them are views of those matrices.
+    """
 
     def __init__(
         self, word_count: int, context_count: int, dim: int, threads: int, state_floats: int = 0
@@ -44,15 +47,18 @@ class Parameters:
         return of(self.padded[0]) + of(self.padded[1])
 
     def fill_randomly(self, seed: int, words: int | None = None) -> None:
-        """The first so many. From word2vec.c's smaller ±0.5/dim, much of an epoch goes to growing."""
+        """Give random values to the first `words` rows, or to all.
+
+        From word2vec.c's smaller range of ±0.5/dim, much of an epoch goes to growing.
+        """
         fill_uniformly(self.words[:words], seed, self.dim**0.5, self.threads)
 
     def largest(self) -> float:
-        """NaN if any value is."""
+        """Return the largest magnitude in the matrices, or NaN if any value is NaN."""
         return float(np.abs(self._in_stripes(lambda stripe: (stripe.min(), stripe.max()))).max())
 
     def release(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Close the gaps in place, so that the result needs no second copy. This ends training."""
+        """End training, and return both matrices. Their padding is closed up in place, to spare a copy."""
         self.words, self.contexts = map(_unpadded, self.padded, (self.words, self.contexts))
         del self.padded
         return self.words, self.contexts

@@ -119,7 +119,7 @@ class Run:
     def train_in_place(
         self, method: Method, inputs: Sequence[NDArray[np.float32]], outputs: Sequence[NDArray[np.float32]]
     ) -> Position:
-        """Go on from the caller's own matrices, stacked, and write the result into them, after Ctrl-C too."""
+        """Train on from the caller's own matrices, stacked, and write the result back, after Ctrl-C too."""
         parameters = Parameters(sum(map(len, inputs)), sum(map(len, outputs)), self.dim, self.threads)
         parts = [
             (own, rows[stop - len(own) : stop])

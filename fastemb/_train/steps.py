@@ -1,4 +1,4 @@
-"""The steps of skip-gram and CBOW: which kernel follows a plan."""
+"""The steps of skip-gram and CBOW choose the kernel that follows a plan."""
 
 from dataclasses import dataclass, field
 
@@ -11,14 +11,14 @@ from fastemb._optimisers.optimiser import Step
 
 
 def safe_input_count(input_traffic: NDArray[np.float64]) -> int:
-    """How many inputs may move at once. In a small vocabulary, repeats of a word multiply its step."""
+    """Return how many inputs may move at once. In a small vocabulary, repeats of a word multiply its step."""
     shares = input_traffic / input_traffic.sum()
     return int(np.clip(0.25 / np.square(shares).sum(), 1, _kernels.workspace.MOST_INPUTS))
 
 
 @dataclass(frozen=True)
 class PairStep(Step):
-    """Each input predicts the outputs, whose logits get `biases` added unless that is empty."""
+    """In this step each input predicts the outputs. `biases`, unless empty, is added to their logits."""
 
     biases: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
@@ -30,7 +30,7 @@ class PairStep(Step):
 
 @dataclass(frozen=True)
 class MeanStep(Step):
-    """The mean of a step's inputs predicts the outputs, or with `sizes` the sum of all their rows."""
+    """In this step the inputs' mean predicts the outputs, or with `sizes` the sum of all their rows does."""
 
     sizes: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 

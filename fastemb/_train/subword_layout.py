@@ -1,4 +1,4 @@
-"""The layout of a model with n-grams, whose rows train in classes."""
+"""This module lays out a model with n-grams, whose rows train in classes."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ from fastemb._train.parameters import Parameters
 
 
 def choose_scheme(options: SubwordOptions, init: Vectors | None) -> NgramScheme | None:
-    """What the caller leaves open is as in `init`."""
+    """Return the scheme of the n-grams, if there are any. What the caller leaves open is as in `init`."""
     table = ngrams_of(init)
     old = table.scheme if table else None
     if not (options.subwords or (old and options.subwords is None)):
@@ -53,7 +53,7 @@ class SubwordLayout(Layout):
         return ngrams_of(init) or NgramTable.of_buckets(self.scheme, np.empty(0, np.int32), nothing)
 
     def _old_means(self, init: Vectors) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """The mean of what each class's members were in `init`, and which words it has."""
+        """Return the mean that each class's members have in `init`, and which of the words `init` has."""
         words, table = self.lexicon.words, self._old_table(init)
         old_rows, own = positions_in(init.words, words), np.zeros((len(words), init.dim), np.float32)
         known = np.flatnonzero(old_rows >= 0)

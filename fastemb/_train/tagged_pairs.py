@@ -1,4 +1,4 @@
-"""Doc2Vec's two models, on a text whose lines have tags (Le and Mikolov, 2014)."""
+"""This module plans Doc2Vec's two models, on a text whose lines have tags (Le and Mikolov, 2014)."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ class _Tagged(WindowMeans):
 
 
 class TaggedMeans(_Tagged):
-    """DM: the mean of a window and its line's tags predicts the centre."""
+    """In DM, the mean of a window and its line's tags predicts the centre."""
 
     def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
         # If neighbouring windows shared their noise, a tag would meet too little of it.
@@ -35,7 +35,7 @@ class TaggedMeans(_Tagged):
 
 
 class TagPairs(_Tagged):
-    """DBOW: each tag predicts each word of its line."""
+    """In DBOW, each tag predicts each word of its line."""
 
     def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
         most_tags = int(np.diff(text.tags.starts).max())  # they bound a batch's size, as a window does

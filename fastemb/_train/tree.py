@@ -1,4 +1,4 @@
-"""Hierarchical softmax: a word is predicted by the turns on its path through a binary tree."""
+"""Hierarchical softmax predicts a word by the turns on its path through a binary tree."""
 
 import heapq
 import math
@@ -17,14 +17,14 @@ from fastemb._train.window_pairs import PairOptions, WindowMeans, WindowPairs, W
 
 
 class Tree(NamedTuple):
-    """For each word, the output rows of its path, and their targets as a `Plan` has them."""
+    """A tree holds the output rows of each word's path, and their targets as a `Plan` has them."""
 
     nodes: NDArray[np.int32]
     targets: NDArray[np.int32]
 
 
 def tree_of(lengths: NDArray[np.integer], nodes: NDArray[np.integer], codes: NDArray[np.integer]) -> Tree:
-    """From the words' paths, back to back. A target is 1 − code."""
+    """Build a tree from the words' paths, which lie back to back. A target is 1 − code."""
     is_on_path = np.arange(max(1, lengths.max())) < lengths[:, None]
     tree = Tree(np.full(is_on_path.shape, nodes[:1].sum(), np.int32), np.full(is_on_path.shape, -1, np.int32))
     tree.nodes[is_on_path], tree.targets[is_on_path] = nodes, 1 - codes
@@ -32,7 +32,7 @@ def tree_of(lengths: NDArray[np.integer], nodes: NDArray[np.integer], codes: NDA
 
 
 def huffman_tree(counts: NDArray[np.int64], first_row: int) -> Tree:
-    """Its len(counts) − 1 inner nodes are the output rows from `first_row` on."""
+    """Build a Huffman tree, whose len(counts) − 1 inner nodes are the output rows from `first_row` on."""
     words, heap = len(counts), sorted(zip(counts.tolist(), range(len(counts)), strict=True))
     parents, codes = (
         np.full(2 * words, -1),
@@ -52,7 +52,7 @@ def huffman_tree(counts: NDArray[np.int64], first_row: int) -> Tree:
 
 
 class PathPairs:
-    """The pairs of a model of windows, with the path of each centre in place of the centre and its noise."""
+    """This source plans a model's windows, with each centre's path in place of the centre and its noise."""
 
     def __init__(
         self, kind: type[WindowPairs], text: WindowText, options: PairOptions, bags: Bags | None, tree: Tree
@@ -77,7 +77,7 @@ class PathPairs:
 
 
 class TreeLayout(Layout):
-    """Its output rows are not contexts, and stay out of the model."""
+    """This layout has output rows that are not contexts, and leaves them out of the model."""
 
     def __init__(self, lexicon: Lexicon, output_rows: int) -> None:
         super().__init__(lexicon)

@@ -1,4 +1,4 @@
-"""train_weighted: the SGNS loss, minimised from counts alone."""
+"""`train_weighted` minimises the SGNS loss from counts alone."""
 
 from dataclasses import replace
 from typing import Unpack

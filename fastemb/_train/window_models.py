@@ -1,4 +1,4 @@
-"""Skip-gram and CBOW as methods of a run. They differ in their source of pairs and their defaults."""
+"""This module trains skip-gram and CBOW, which differ in their source of pairs and their defaults."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
@@ -104,7 +104,7 @@ class WindowModel(NamedTuple):
 def train_on_tree(
     model: WindowModel, corpus: Corpus, run: Run, options: PairOptions, has_noise: bool
 ) -> Vectors:
-    """With hierarchical softmax. The result has no context vectors."""
+    """Train with hierarchical softmax. The result has no context vectors."""
     text, words = WindowText.of(ids_of(corpus), corpus.counts, options), len(corpus.words)
     tree = huffman_tree(corpus.counts, words * has_noise)
     pairs = mixture_of([(model.source, text)], options, has_noise=has_noise, tree=tree)

@@ -1,4 +1,4 @@
-"""Pairs from running text: the windows of skip-gram and CBOW."""
+"""This module plans the windows of skip-gram and CBOW from running text."""
 
 import math
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class PairKeywords(WindowKeywords, NoiseKeywords, SeedKeywords, total=False):
 
 
 class Tags(NamedTuple):
-    """Further inputs for each line of a text. Line i has `rows` from starts[i] to starts[i + 1]."""
+    """Tags are further inputs for each line of a text. Line i has `rows` from starts[i] to starts[i + 1]."""
 
     line_ends: NDArray[np.int64]
     starts: NDArray[np.int32]
@@ -56,7 +56,10 @@ NO_TAGS = Tags(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int3
 
 @dataclass(frozen=True)
 class WindowText:
-    """A text as windows see it. `keep` is in the form of `keep_thresholds`, and `noise` adds up to 1."""
+    """This record holds a text as windows see it.
+
+    `keep` is in the form of `keep_thresholds`, and `noise` adds up to 1.
+    """
 
     ids: NDArray[np.int32]
     counts: NDArray[np.int64]
@@ -71,7 +74,7 @@ class WindowText:
         return cls(ids, counts, keep, noise_distribution(counts, options.noise_exponent))
 
     def kept_words(self, seed: int, epoch: int) -> int:
-        """How many words the subsampling of that epoch keeps."""
+        """Return how many words the subsampling of the epoch keeps."""
         key, total = random_key(seed, "windows", epoch), 0
         kept = np.empty(min(len(self.ids), 1 << 20), np.int32)
         for start, stop in spans(len(self.ids), len(kept)):
@@ -81,7 +84,7 @@ class WindowText:
 
 
 class _PlanForm(NamedTuple):
-    """The fields that all plans of a source have in common."""
+    """This record holds the fields that all plans of a source have in common."""
 
     targets: NDArray[np.int32]
     most_inputs: int
@@ -91,7 +94,7 @@ class _PlanForm(NamedTuple):
 
 
 class WindowPairs:
-    """Skip-gram: the words of a window are the inputs; its centre and the noise are the outputs."""
+    """In skip-gram, the words of a window are the inputs, and its centre and the noise are the outputs."""
 
     unit = "words"
     _step_type: type[Step] = PairStep
@@ -133,14 +136,17 @@ class WindowPairs:
         return _PlanForm(self._options.targets(), most_inputs, 1, recycles, is_classic)
 
     def _rows_of_outputs(self) -> tuple[int, bool]:
-        """How many centres each has, and whether there is one for each pair."""
+        """Return how many centres a row of outputs has, and whether each pair has a row of its own."""
         return 1, self._form.is_classic
 
     def _observations_per_window(self) -> int:
         return self._options.mean_contexts
 
     def _order(self, epoch: int) -> tuple[int, int, Windows]:
-        """An affine permutation of the pieces, which takes no memory however long the text is."""
+        """Return the epoch with its key and its order of the pieces.
+
+        The order is an affine permutation, which takes no memory however long the text is.
+        """
         key = random_key(self._options.seed, "windows", epoch)
         stride = int(self._pieces * (0.3 + 0.15 * (key % 1009) / 1009)) + 1
         while math.gcd(stride, self._pieces) != 1:
@@ -157,7 +163,7 @@ class WindowPairs:
 
 
 class WindowMeans(WindowPairs):
-    """CBOW: the mean of a window is the input. A row of outputs has a group's centres, then its noise."""
+    """In CBOW, the mean of a window is the input. A row of outputs has a group's centres, then its noise."""
 
     _step_type = MeanStep
 

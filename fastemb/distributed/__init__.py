@@ -1,4 +1,7 @@
-"""Counting, SGNS and CBOW on a Dask cluster. Needs the extra `dask`; every worker must have fastemb."""
+"""This package counts and trains SGNS and CBOW on a Dask cluster.
+
+It needs the extra `dask`, and every worker must have fastemb.
+"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Submitting tasks so that each stays with its data."""
+"""This module submits tasks so that each stays with its data."""
 
 import logging
 from collections.abc import Callable
@@ -27,14 +27,17 @@ class Cluster:
         return len(self._workers)
 
     def submit(self, home: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Run on worker number `home`, or on another if that one is gone."""
+        """Run the function on worker number `home`, or on another if that one is gone."""
         worker = self._workers[home % len(self)]
         return self.client.submit(
             function, *arguments, workers=[worker], allow_other_workers=True, pure=False
         )
 
     def scatter(self, home: int, data: Any) -> Any:
-        """A worker that is gone, or has paused for lack of memory, takes nothing. Then any other will do."""
+        """Upload the data to worker number `home`, or to any other if that one takes nothing.
+
+        A worker takes nothing if it is gone, or has paused for lack of memory.
+        """
         targets = [self._workers[home % len(self)]]
         while True:
             targets = [worker for worker in targets if worker in self.client.nthreads()]

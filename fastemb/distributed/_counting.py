@@ -1,4 +1,4 @@
-"""Exact counting on a cluster: each worker counts its shard, then workers add up bands of rows."""
+"""This module counts exactly on a cluster: each worker counts its shard, then all add up bands of rows."""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""The engine that trains on a cluster, in rounds of the local kernel. The client only schedules."""
+"""This module trains on a cluster, in rounds of the local kernel. The client only schedules."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _log = logging.getLogger("fastemb.distributed")
 
 
 class ClusterEngine:
-    """The workers hold the model in blocks. The client's matrices hold it as it was at the last `sync`.
+    """This engine keeps the model on the workers, in blocks. The client's matrices are as of the last `sync`.
 
     Dask cannot rebuild a block that was uploaded to a worker that died. Then the client's copy is
     uploaded again, and the rounds since are replayed.

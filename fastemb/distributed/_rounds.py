@@ -1,4 +1,4 @@
-"""The tasks of one round of training, in which each shard is a lane. All of them run on workers.
+"""This module holds the tasks of one round of training, in which each shard is a lane. All run on workers.
 
 The model lives in blocks, and row r of a matrix is in block r % blocks. Tasks never change their inputs,
 so Dask can run any of them again after losing a worker.
@@ -41,7 +41,7 @@ class Job:
 
 @dataclass(frozen=True)
 class ShardTurn:
-    """One shard's part in one round."""
+    """A turn is one shard's part in one round."""
 
     job: Job
     shard: int
@@ -60,7 +60,7 @@ def describe_words(job: Job, vocabulary: Vocabulary) -> Words:
 
 
 def find_touched(turn: ShardTurn, ids: NDArray[np.int32], words: Words) -> list[Marks]:
-    """Plans are deterministic, so drawing them once beforehand tells which rows to fetch."""
+    """Mark the rows that a turn must fetch. Plans are deterministic, so they can be drawn beforehand."""
     source, batches = turn.source(ids, words)
     return touched_by(source.step, (source.plan(turn.epoch, batch) for batch in batches), turn.job.row_counts)
 
@@ -77,7 +77,7 @@ def put_rows(block: Block, target: Block) -> None:
 def train_turn(
     turn: ShardTurn, ids: NDArray[np.int32], words: Words, touched: list[Marks], *fetched: Block
 ) -> list[object]:
-    """The trained rows of each block, and last the summed loss and the number of pairs."""
+    """Return each block's rows after the turn, and last the summed loss and the number of pairs."""
     job, (source, batches) = turn.job, turn.source(ids, words)
     lane = [blank_rows(marks, job.dim) for marks in touched]
     position = Position([0.0] * turn.epoch, batches.start)

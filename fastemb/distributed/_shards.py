@@ -1,4 +1,4 @@
-"""Dividing files among workers, who read their own share and agree on one exact vocabulary."""
+"""This module divides files among workers, who read their own share and agree on one exact vocabulary."""
 
 import os
 import sys
@@ -33,7 +33,7 @@ _FILES_PER_SHARD_TO_KEEP_WHOLE = 8
 
 @dataclass(frozen=True)
 class FilePart:
-    """The lines of a file that start within a range of its decoded bytes."""
+    """A part holds the lines of a file that start within a range of its decoded bytes."""
 
     path: Path
     start: int = 0
@@ -65,7 +65,10 @@ class Vocabulary:
 
 
 class ShardedCorpus(NamedTuple):
-    """`shards` and `joint`, the vocabulary, are futures. In order, the shards are the whole text's ids."""
+    """A sharded corpus lies on the workers, so `shards` and the vocabulary `joint` are futures.
+
+    In order, the shards are the whole text's ids.
+    """
 
     shards: list[Any]
     joint: Any
@@ -131,7 +134,7 @@ def _joint_vocabulary(name: str, text: TextOptions, exempt: frozenset[str], *par
 
 
 def _final_ids(reading: Reading, vocabulary: Vocabulary) -> NDArray[np.int32]:
-    """Works on a copy, since Dask may run a task twice on the same input."""
+    """Return a shard's ids in the joint vocabulary. Work on a copy, since Dask may run a task twice."""
     copy = Reading.of_copy(reading.table, reading.pieces, reading.resources)
     return copy.renumbered(reading.table.ids(vocabulary.words))
 
@@ -148,7 +151,7 @@ def read_shards(
     budget: Budget,
     known_words: Sequence[str] = (),
 ) -> ShardedCorpus:
-    """`known_words` are exempt from `min_count`."""
+    """Read the files as `count` shards on the workers. `known_words` are exempt from `min_count`."""
     if text.phrases is True:
         raise OptionError("phrases cannot be learned on a cluster; pass what Phrases.learn finds in a sample")
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)

@@ -1,4 +1,4 @@
-"""Skip-gram or CBOW on a cluster, as a method of the same run as on one machine."""
+"""This module trains skip-gram or CBOW on a cluster, as a method of the same run as on one machine."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
@@ -30,7 +30,7 @@ from fastemb.distributed._shards import ShardedCorpus, read_shards
 
 @dataclass
 class _ClusterWorkload:
-    """The workload on a cluster, whose batches are rounds."""
+    """This record describes the workload on a cluster, whose batches are rounds."""
 
     units_per_epoch: int
     batches_per_epoch: int
