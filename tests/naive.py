@@ -221,6 +221,16 @@ def cbow_step(w, c, windows, centres, noise, rate):
     return loss
 
 
+def interleaved(count, size, lag):
+    """Return the order of `count` steps in which each group of `size` takes them up to `lag` apart."""
+    rest, order = np.arange(count), []
+    while len(rest) >= size:
+        taken = size * min(lag, len(rest) // size)
+        order += rest[:taken].reshape(size, -1).T.ravel().tolist()
+        rest = rest[taken:]
+    return order + rest.tolist()
+
+
 def split_mix(key, counter):
     z = (key + counter * 0x9E3779B97F4A7C15) % 2**64
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64

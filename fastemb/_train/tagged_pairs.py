@@ -44,7 +44,7 @@ class TagPairs(_Tagged):
         size = min(self._form.most_inputs, safe_input_count(self._uses + 1e-9))
         self._form = self._form._replace(most_inputs=size)
         self._groups = self._windows._replace(centres=self._rows_of_outputs()[0])
-        self._windows = self._windows._replace(window=0, drawn_reach=0, draws=0)
+        self._windows = self._windows._replace(window=0, drawn_reach=0, draws=0, lag=1)
 
     def plan(self, epoch: int, batch: int) -> Plan:
         words, key = super().plan(epoch, batch), random_key(self._options.seed, "noise", epoch, batch)

@@ -24,6 +24,9 @@ _PIECE = 256
 _MAX_PIECES_PER_BATCH = 128
 _PLAN_ENTRIES = 1 << 21
 _CLASSIC_MEANS = 4  # that find their gradients together
+# Between the windows of CBOW that share their noise. Nearer ones hold mostly the same words, which would meet
+# that noise several times over. A group's stretch of the text must stay within `bags.STRETCH_INPUTS`.
+_STEPS_BETWEEN_SHARERS = 8
 _WORDS_TO_RECYCLE_NOISE = 10_000  # fewer rows stay in the cache anyway
 
 
@@ -166,6 +169,11 @@ class WindowMeans(WindowPairs):
     """In CBOW, the mean of a window is the input. A row of outputs has a group's centres, then its noise."""
 
     _step_type = MeanStep
+
+    def __init__(self, text: WindowText, options: PairOptions, bags: Bags | None = None) -> None:
+        super().__init__(text, options, bags)
+        if self._windows.centres > 1:
+            self._windows = self._windows._replace(lag=_STEPS_BETWEEN_SHARERS)
 
     def _form_of_plans(self, most_inputs: int, words: int) -> _PlanForm:
         is_classic = self._options.update == "classic"

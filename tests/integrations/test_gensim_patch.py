@@ -86,6 +86,7 @@ def test_a_files_long_tokens_are_kept(write, batches, kind):
 
 def test_rates_windows_noise_and_subsampling(batches, monkeypatch):
     monkeypatch.setattr("fastemb.integrations.gensim._training._FEWEST_WORDS_TO_SHARE", 0)
+    monkeypatch.setattr("fastemb.integrations.gensim._training._FEWEST_TOKENS_TO_SHARE_IN_CBOW", 0)
     text = zipf_lines(300, 3000)
     options = {"sg": 1, "workers": 1, "epochs": 2, "window": 3, "negative": 7, "ns_exponent": -0.5}
     model = Word2Vec(text, alpha=0.04, min_alpha=0.01, shrink_windows=False, sample=0, **options)

@@ -38,14 +38,11 @@ def random_problem(seed, dim, negatives, words, group_size):
     st.integers(0, 999),
 )
 def test_steps_match_numpy(dim, negatives, words, size, seed):
-    """Neighbours move together as long as their windows hold no word three times."""
+    """A group moves together, but a window that holds a word three times begins a new part."""
     w, c, steps, inputs, outputs = random_problem(seed, dim, negatives, words, size)
     found, parts, loss = run_kernel(w, c, steps, inputs, outputs, size, 0.01, layout=LAYOUTS[seed % 3]), [], 0
     for i, (first, count, skipped, _) in enumerate(steps):
-        if (
-            i % size == 0
-            or np.bincount(inputs[steps[parts[-1][0]][0] : first + count + (skipped < count)]).max() > 2
-        ):
+        if i % size == 0 or np.bincount(inputs[first : first + count + (skipped < count)]).max() > 2:
             parts.append([])
         parts[-1].append(i)
     for part in parts:

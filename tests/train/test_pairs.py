@@ -93,9 +93,19 @@ def test_cbow_groups_the_same_windows(update, size):
         window_pairs(corpus, **options).plan(0, 1)
         for options in ({}, {"source": WindowMeans, "update": update})
     )
-    assert np.array_equal(groups.steps, windows.steps) and np.array_equal(groups.inputs, windows.inputs)
+    order = naive.interleaved(len(windows.steps), size, 8)
+    assert np.array_equal(groups.steps, windows.steps[order])
+    assert np.array_equal(groups.inputs, windows.inputs)
     assert groups.outputs.shape == (-(-len(groups.steps) // size), size + 5)
-    assert np.array_equal(groups.outputs[:, :size].ravel()[: len(groups.steps)], windows.outputs[:, 0])
+    assert np.array_equal(groups.outputs[:, :size].ravel()[: len(groups.steps)], windows.outputs[order, 0])
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 9, 23, 64, 65, 200])
+def test_interleaving_matches_numpy(count):
+    steps = np.arange(4 * count, dtype=np.int32).reshape(count, 4)
+    found = np.empty_like(steps)
+    _kernels.windows._interleave(steps, 8, 5, found)
+    assert np.array_equal(found, steps[naive.interleaved(count, 8, 5)])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""In CBOW, the mean of a window predicts its centre. A group of neighbouring windows shares its noise.
+"""In CBOW, the mean of a window predicts its centre. A group of windows shares its noise.
 
 H = array([W[window].mean(axis=0) for window in group])
 moved = H after a step against C[its centre] and C[noise]       # step.py, in the paired form
@@ -42,7 +42,7 @@ from fastemb._kernels.training.workspace import (
     width_of,
 )
 
-_INPUTS_AHEAD = 16
+_INPUTS_AHEAD = 80  # past the stretch of text over which the groups are interleaved
 _write_mean = emitted(means.write_mean, ahead=0)
 _add_change = emitted(means.add_change, ahead=0)
 
@@ -81,10 +81,16 @@ def allocate_hidden(plan: Plan, view: View) -> Hidden:
 
 
 @helper
+def _has_repeats(steps: IntRows, step: int, earliest: Ints) -> bool:
+    """Return whether the step's window, with its centre, holds a row three times."""
+    return earliest[np.uint64(step_stop(steps, step) - 1)] > steps[step, FIRST]
+
+
+@helper
 def _part_stop(steps: IntRows, start: int, stop: int, earliest: Ints) -> int:
-    """Return the end of the next steps that may move together: their windows hold no row three times."""
-    end, first = start + 1, steps[start, FIRST]
-    while end < stop and earliest[np.uint64(step_stop(steps, end) - 1)] <= first:
+    """Return the end of the next steps that may move together. A window with repeats begins a new part."""
+    end = start + 1
+    while end < stop and not _has_repeats(steps, end, earliest):
         end += 1
     return end
 

@@ -43,6 +43,7 @@ class Windows(NamedTuple):
     centres: int  # in a row of outputs
     draws: int  # of noise, in such a row
     by_pair: bool  # a centre has a row for each of its inputs
+    lag: int = 1  # at most so many steps lie between two windows that share a row of outputs
 
 
 class Inference(NamedTuple):

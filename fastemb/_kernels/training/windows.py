@@ -148,10 +148,30 @@ def _fill_windows(
     return step_count, input_count, -(-step_count // shape.centres)
 
 
+@kernel
+def _interleave(steps: IntRows, size: int, lag: int, interleaved: OutIntRows) -> None:
+    """Reorder the steps so that each group of `size` takes them `lag` apart.
+
+    Where too few steps remain, the lag shrinks. The last few, which fill no group, keep their order.
+    """
+    start = 0
+    while start < len(steps):
+        members = least(size, len(steps) - start)
+        groups = least(lag, (len(steps) - start) // members)
+        for group in range(groups):
+            for member in range(members):
+                source = np.uint64(start + member * groups + group)
+                target = np.uint64(start + group * members + member)
+                for column in range(steps.shape[1]):
+                    interleaved[target, column] = steps[source, column]
+        start += groups * members
+
+
 def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int) -> Planned:
     """Plan a step for each window whose centre is in one of the batch's pieces and survives the subsampling.
 
-    `key` is the epoch's. Windows reach past a piece's edge but not past a line's end.
+    `key` is the epoch's. Windows reach past a piece's edge but not past a line's end. The steps follow
+    the text, unless `shape.lag` interleaves them.
     """
     ids, _, _, tags = text
     pieces = min(shape.pieces_per_batch, -(-len(ids) // shape.piece))
@@ -159,6 +179,9 @@ def plan_windows(text: Text, noise: Noise, shape: Windows, key: int, batch: int)
     inputs = np.empty(pieces * (shape.piece + 2 * shape.window) + 1, np.int32)
     step_count, input_count, output_rows = _fill_windows(text, shape, key, batch, steps, inputs)
     steps = steps[:step_count]
+    if shape.lag > 1:
+        in_text_order, steps = steps, np.empty_like(steps)
+        _interleave(in_text_order, shape.centres, shape.lag, steps)
     inputs = inputs[:input_count]
     outputs = np.zeros((output_rows, shape.centres + shape.draws), np.int32)
     _fill_outputs(steps, inputs, noise, shape, key, batch, outputs)

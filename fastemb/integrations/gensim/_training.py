@@ -26,6 +26,8 @@ from fastemb.integrations.gensim._text import Text
 
 # Among fewer, shared negatives blur a graph's communities, and make CBOW's neighbours vary with the seed.
 _FEWEST_WORDS_TO_SHARE = 3000
+# On a shorter text, CBOW barely leaves gensim's tiny start, and there shared negatives cost word similarity.
+_FEWEST_TOKENS_TO_SHARE_IN_CBOW = 2_000_000
 Matrices = list[NDArray[np.float32]]
 
 
@@ -83,7 +85,7 @@ class Trainer:
             window=max(1, min(model.window, text.longest_reach)),
             negatives=model.negative or 1,
             seed=int(model.random.randint(2**62, dtype=np.int64)),
-            update="classic" if size < _FEWEST_WORDS_TO_SHARE else "shared",
+            update="shared" if _may_share_negatives(model, windows) else "classic",
         )
         bags, has_noise = classes.bags if classes else None, bool(model.negative)
         pairs = mixture_of(
@@ -93,6 +95,13 @@ class Trainer:
         with _in_classes(classes, inputs, model.wv) as trained:
             loss = run.train_in_place(method, trained, outputs).summed_loss
         return windows.kept_words(options.seed, 0) + len(windows.tags.rows), loss
+
+
+def _may_share_negatives(model: Any, text: WindowText) -> bool:
+    is_plain_cbow = not model.sg and not isinstance(model, FastText)
+    if is_plain_cbow and text.counts.sum() < _FEWEST_TOKENS_TO_SHARE_IN_CBOW:
+        return False
+    return len(text.counts) >= _FEWEST_WORDS_TO_SHARE
 
 
 def _models(model: Any, text: WindowText) -> list[tuple[type[WindowPairs], WindowText]]:
