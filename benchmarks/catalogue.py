@@ -22,6 +22,8 @@ from benchmarks.sections import (
     fitting,
     glove,
     graphs,
+    measuring,
+    neighbours,
     phrases,
     queries,
     reading,
@@ -94,6 +96,9 @@ TOPICS = {
         "theory": Entry(theory.run, (*_METHODS, "_evaluate"), is_long=True),
         "combining": Entry(combining.run, (*_METHODS, "_models"), is_long=True),
         "stability": Entry(stability.run, (*_TRAINING, "_models"), is_long=True),
+        "neighbours-short": Entry(neighbours.short_text, (*_METHODS, "_models"), is_long=True),
+        "neighbours": Entry(neighbours.whole_text, (*_METHODS, "_models"), is_long=True),
+        "measuring": Entry(measuring.run, (*_TRAINING, "_models", "_evaluate"), is_long=True),
         "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
     },
     "Subwords": {
@@ -117,6 +122,7 @@ TOPICS = {
     "The gensim patch": {
         "backend": Entry(backend.speed, _PATCH),
         "backend-scores": Entry(backend.scores, _PATCH, is_long=True),
+        "backend-short": Entry(backend.short_cbow, _PATCH, is_long=True),
         "documents": Entry(documents.run, (*_PATCH, *_SENTENCES)),
     },
     "Graphs and baskets": {

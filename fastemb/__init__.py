@@ -10,10 +10,12 @@ from fastemb._counts.association import association
 from fastemb._counts.cooccurrence import Cooccurrence
 from fastemb._counts.counting import count
 from fastemb._encoders.training import train_encoder
+from fastemb._evaluate.bootstrapping import Estimate, bootstrap
 from fastemb._evaluate.comparison import Comparison, compare
 from fastemb._evaluate.evaluation import Evaluation, evaluate
 from fastemb._evaluate.objective import Objective, objective
 from fastemb._evaluate.plotting import plot
+from fastemb._evaluate.weat import Weat, weat
 from fastemb._explicit.trainers import train_sppmi, train_svd
 from fastemb._formats.exporting import export
 from fastemb._formats.loading import load
@@ -37,6 +39,7 @@ __all__ = [
     "Cooccurrence",
     "Corpus",
     "Epoch",
+    "Estimate",
     "Evaluation",
     "FastembError",
     "FastembWarning",
@@ -47,10 +50,12 @@ __all__ = [
     "SentenceIndex",
     "SparseVectors",
     "Vectors",
+    "Weat",
     "__version__",
     "align",
     "association",
     "average",
+    "bootstrap",
     "build_index",
     "combine",
     "compare",
@@ -69,6 +74,7 @@ __all__ = [
     "train_svd",
     "train_weighted",
     "walks",
+    "weat",
 ]
 
 _stored = _pickles.STORED

@@ -1,6 +1,7 @@
 """These sections compare the same gensim call with and without our patch."""
 
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from benchmarks.harness import Bench, Job, size_of
@@ -18,6 +19,7 @@ SOFTMAX_CALLS = {
     "`Word2Vec(hs=1, negative=0)`": ("Word2Vec", {"hs": 1, "negative": 0}),
 }
 TIMED_TOKENS = 1_000_000
+SEEDS = range(1, 6)
 
 
 def train(
@@ -68,4 +70,27 @@ def scores(bench: Bench) -> Section:
     method = f"The calls with negative sampling train on {size_of(bench.tokens)}. {KEPT}"
     header = ["Call", "Tool", "MEN", "Analogies"]
     table = Table("Scores with and without the patch", method, header, score_rows(results, QUALITY))
+    return Section([table], results)
+
+
+def short_cbow(bench: Bench) -> Section:
+    text = bench.first(TIMED_TOKENS)
+
+    def job(seed: int, patched: bool) -> Job:
+        parameters = {"text": text, "threads": bench.threads, "kind": "Word2Vec", "options": {"seed": seed}}
+        return Job(train, parameters | {"patched": patched}, "gensim", True)
+
+    results = bench.alternate([{"patched": job(seed, True), "gensim": job(seed, False)} for seed in SEEDS])
+    rows = []
+    for tool, measured in results.items():
+        if measured:
+            by_score = [[run[key] for run in measured["runs"]] for key in QUALITY if key in measured]
+            rows.append(
+                [tool, *(f"{mean(found):.3f} ({min(found):.3f}–{max(found):.3f})" for found in by_score)]
+            )
+    method = (
+        f"`Word2Vec()` trains on {size_of(text)}. A score is the mean of {len(SEEDS)} seeds, with their "
+        "range. On so short a text the patch shares no negatives."
+    )
+    table = Table("CBOW under the patch on a short text", method, ["Tool", "MEN", "Analogies"], rows)
     return Section([table], results)

@@ -16,7 +16,8 @@ SETTINGS = {
 
 def speed(bench: Bench) -> Section:
     results, text = {}, bench.first(5_000_000)
-    for task, options in SETTINGS.items():
+    for task, setting in SETTINGS.items():
+        options = setting | {"epochs": 5}  # our default would take more on this text
         results[task] = bench.around(
             "fastemb", job(bench, "fastemb", text, options), {"gensim": job(bench, "gensim", text, options)}
         )

@@ -31,7 +31,7 @@ def run(bench: Bench) -> Section:
             return bench.quality(model)
 
         tool, options = recipes[name]
-        return trainers.job(bench, tool, text, options | {"seed": seed}, keep)
+        return trainers.job(bench, tool, text, options | {"seed": seed, "epochs": 5}, keep)
 
     results = bench.alternate([{name: job(name, seed) for name in recipes} for seed in (1, 2)])
     for name, measured in results.items():

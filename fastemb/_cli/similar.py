@@ -11,6 +11,11 @@ from fastemb._cli.output import print_json, print_line, print_neighbors
 from fastemb._models.sparse_vectors import SparseVectors
 
 
+def add_discount_flag(parser: argparse.ArgumentParser) -> None:
+    hint = "of rare neighbours; 0 gives plain cosines (default 1 for our models of running text)"
+    parser.add_argument("--discount", type=float, help=hint)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("words", nargs="+", metavar="WORD")
@@ -20,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     hint = "subtract these from the sum of the WORDs"
     parser.add_argument("--minus", nargs="+", action="extend", default=[], metavar="WORD", help=hint)
     parser.add_argument("--max-vocab", type=whole_number, help="search only this many of the first words")
+    add_discount_flag(parser)
     add_query_flags(parser, 10)
 
 
@@ -30,10 +36,21 @@ def run(arguments: argparse.Namespace) -> None:
     words = arguments.words
     minus = arguments.minus
     if arguments.contexts:
-        refuse({"--minus": minus or None, "--max-vocab": arguments.max_vocab}, "--contexts is no search")
+        flags = {
+            "--minus": minus or None,
+            "--max-vocab": arguments.max_vocab,
+            "--discount": arguments.discount,
+        }
+        refuse(flags, "--contexts is no search")
         query = partial(model.top_contexts, k=arguments.k)
     else:
-        query = partial(model.most_similar, negative=minus, k=arguments.k, max_vocab=arguments.max_vocab)
+        query = partial(
+            model.most_similar,
+            negative=minus,
+            k=arguments.k,
+            max_vocab=arguments.max_vocab,
+            discount=arguments.discount,
+        )
     if minus:
         results = {" - ".join([" + ".join(arguments.words), *arguments.minus]): query(words)}
     else:

@@ -14,10 +14,12 @@ from fastemb._base.threads import blas_threads, spans
 from fastemb._base.words import positions_in
 from fastemb._corpus.phrases import phrases_among
 from fastemb._models.dense_rows import DenseRows, handed_over
+from fastemb._models.discount import FROM_TEXT
 from fastemb._models.lengths import squared_lengths, unit_rows
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.terms import is_several
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense, with_rows
+from fastemb._models.word_model import discount_of
 from fastemb._tokens.tokenizer import tokenizer_of
 
 Matrix = NDArray[np.float32]
@@ -166,5 +168,7 @@ def combine(
         combined.phrases = phrases_among(combined.phrases, words)
     methods = [model.options.get("method") for model in models]
     combined.options = {"method": "combined", "methods": methods, "weights": weights, "dim": combined.dim}
+    if all(map(discount_of, models)):
+        combined.options[FROM_TEXT] = True
     combined.losses = []
     return combined

@@ -26,8 +26,9 @@ _NOISE = 0.25
 _COUNT_THAT_DOUBLES_NOISE = 30
 _NOISE_WITHOUT_A_VECTOR = 1e12
 # The weight of what a word's n-grams predict, beside 1 for its own direction. A rare word leans on them more.
-_SHARE = 2
-_COUNT_THAT_DOUBLES_SHARE = 15
+# A greater share fills a common word's neighbours with look-alikes, and a smaller one costs analogies.
+_SHARE = 1.5
+_COUNT_THAT_DOUBLES_SHARE = 20
 _RAREST_COUNT = 5  # that is assumed where counts are unknown
 
 

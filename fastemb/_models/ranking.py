@@ -50,6 +50,16 @@ def top_k(blocks: Iterable[NDArray[np.float32]], queries: int, k: int) -> Search
     return SearchResult(ids, scores)
 
 
+def weighted(
+    blocks: Iterable[NDArray[np.float32]], weights: NDArray[np.float32]
+) -> Iterator[NDArray[np.float32]]:
+    """Multiply consecutive blocks of scores by `weights`, whose last axis has an entry for each word."""
+    first = 0
+    for block in blocks:
+        yield block * weights[..., first : first + block.shape[1]]
+        first += block.shape[1]
+
+
 def nearest_rows(
     rows: Rows,
     queries: NDArray[np.float32],

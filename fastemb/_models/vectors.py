@@ -23,13 +23,23 @@ from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
 from fastemb._models.ngram_fitting import FitKeywords, FitOptions, fit_ngrams
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.recommending import CosineRecommender, Recommender
-from fastemb._models.terms import Word, is_several
-from fastemb._models.word_model import Neighbor, WordModel, read_vocabulary, vocabulary_parts, words_in
+from fastemb._models.terms import Word
+from fastemb._models.word_model import (
+    Neighbor,
+    WordModel,
+    one_or_more_words,
+    read_vocabulary,
+    unit_vectors,
+    vocabulary_parts,
+    words_in,
+)
 from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS, tokenizer_of
+
+_SHORTEST_AXIS = 1e-6  # a shorter one is only rounding
 
 
 def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
@@ -199,13 +209,40 @@ class Vectors(WordModel):
             raise DataError(
                 "predict needs a context vector and a count for each word, and this model lacks them"
             )
-        given = words_in(self, words if is_several(words) else [words])
+        given = one_or_more_words(self, words)
         if not given:
             raise OptionError("predict needs a word")
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
         log_noise = self._log_noise(np.maximum(self.counts, 1))
         scores = self.context_matrix[:searched] @ mean + log_noise[:searched]
         return self._neighbors([scores[None]], given, k)
+
+    def project(
+        self, words: Iterable[Word], toward: Iterable[Word], away_from: Iterable[Word]
+    ) -> NDArray[np.float32]:
+        """Place words on an axis between two poles, such as one from "he" to "she".
+
+        A pole is the mean of its words' vectors, each at length 1.
+
+        Args:
+            words: The words to place.
+            toward: The words of the pole at the positive end.
+            away_from: The words of the pole at the negative end.
+
+        Returns:
+            Each word's cosine with the axis, from −1 to 1 and in the order of `words`.
+
+        Raises:
+            KeyError: A word has no vector.
+            ValueError: A list is empty, or the two poles are the same.
+        """
+        positive = unit_vectors(self, toward, "toward").mean(axis=0, dtype=np.float64)
+        negative = unit_vectors(self, away_from, "away_from").mean(axis=0, dtype=np.float64)
+        axis = positive - negative
+        length = np.linalg.norm(axis)
+        if length < _SHORTEST_AXIS:
+            raise OptionError("the two poles are the same, so there is no axis between them")
+        return np.clip(unit_vectors(self, words, "words") @ (axis / length), -1, 1).astype(np.float32)
 
     def _log_noise(self, totals: NDArray[Any]) -> NDArray[np.float32]:
         # NCE's w·c is log P(w|c), so there the contexts' own frequencies take the noise's place.

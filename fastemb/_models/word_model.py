@@ -4,21 +4,23 @@ import difflib
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.arrays import finite_floats
 from fastemb._base.cached import cached
-from fastemb._base.errors import OptionError, UnknownWordError
+from fastemb._base.errors import OPTION, OptionError, UnknownWordError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.option_records import SavedOptions
-from fastemb._base.options import choice, whole
+from fastemb._base.options import choice, real, whole
 from fastemb._base.words import index_words
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
+from fastemb._models.discount import COUNT_OF_A_RAW_VECTOR, discount_weights, is_trained_on_text
+from fastemb._models.gensim_names import missing_attribute
 from fastemb._models.lengths import unit_rows
-from fastemb._models.ranking import SearchResult, nearest_rows, top_k
+from fastemb._models.ranking import SearchResult, nearest_rows, top_k, weighted
 from fastemb._models.rows import Rows
 from fastemb._models.terms import (
     Term,
@@ -72,6 +74,11 @@ class WordModel(Saveable):
     def dim(self) -> int:
         """Return the length of a vector."""
         return self._stored.shape[1]
+
+    if not TYPE_CHECKING:  # a type checker would take every attribute to exist
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing_attribute(self, name)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -231,6 +238,7 @@ class WordModel(Saveable):
         negative: Terms = (),
         k: int = 10,
         max_vocab: int | None = None,
+        discount: float | None = None,
     ) -> list[Neighbor]:
         """Find the words that are nearest to a word, to a vector, or to a signed sum of them.
 
@@ -241,13 +249,16 @@ class WordModel(Saveable):
             negative: Terms to subtract. Their weights cannot be negative.
             k: The number of words to return.
             max_vocab: Search only this many of the first words.
+            discount: How strongly to discount rare neighbours, whose vectors are noisy. 0 gives plain
+                cosines. The default is 1 for a model that we trained on running text, and 0 for any other.
 
         Returns:
-            Named tuples (word, score), best first and without the given words. The score is the cosine.
+            Named tuples (word, score), best first and without the given words. The score is the cosine times
+            n / (n + `discount` × ⁴√q), where n is the neighbour's count and q that of the rarest given word.
 
         Raises:
             KeyError: A word has no vector.
-            ValueError: There is no term, or a vector has the wrong length.
+            ValueError: There is no term, a vector has the wrong length, or `discount` lacks counts.
         """
         terms = weighted_terms(query, self.dim) + weighted_terms(positive, self.dim)
         terms += subtracted_terms(negative, self.dim)
@@ -256,8 +267,20 @@ class WordModel(Saveable):
         target = unit_rows(
             np.sum([weight * self._unit(term) for term, weight in terms], axis=0, keepdims=True)
         )
-        blocks = self._stored.cosine_blocks(target, self._searched(max_vocab))
-        return self._neighbors(blocks, (term for term, _ in terms), k)
+        given = [term for term, _ in terms]
+        searched = self._searched(max_vocab)
+        blocks = self._stored.cosine_blocks(target, searched)
+        discount = discount_of(self, discount)
+        if discount:
+            blocks = weighted(blocks, self._weights(given, searched, discount))
+        return self._neighbors(blocks, given, k)
+
+    def _weights(self, terms: list[Term], searched: int, discount: float) -> NDArray[np.float32]:
+        """Return the weight of each of the first `searched` rows, as a neighbour of the terms."""
+        assert self.counts is not None
+        rows = [row for row in map(self._row_or_missing, terms) if row >= 0]
+        query_count = min(self.counts[rows], default=COUNT_OF_A_RAW_VECTOR)
+        return discount_weights(self.counts[:searched], query_count, discount)
 
     @checks_keywords
     def analogy(
@@ -288,7 +311,7 @@ class WordModel(Saveable):
         """
         a, b, c = map(self._as_word, (a, b, c))
         if choice("objective", objective, ANALOGY_OBJECTIVES) == "3cosadd":
-            return self.most_similar(positive=[b, c], negative=[a], k=k, max_vocab=max_vocab)
+            return self.most_similar(positive=[b, c], negative=[a], k=k, max_vocab=max_vocab, discount=0)
         units = np.stack([self._unit(word) for word in (a, b, c)])
         shifted = ((block + 1) / 2 for block in self._stored.cosine_blocks(units, self._searched(max_vocab)))
         return self._neighbors((s[1:2] * s[2] / (s[0] + COSMUL_EPSILON) for s in shifted), (a, b, c), k)
@@ -346,6 +369,36 @@ def as_in_model(model: WordModel, term: Any) -> Any:
 def words_in(model: WordModel, terms: Iterable[Word]) -> list[str]:
     """Return a caller's words as strings. Integers are allowed only if the model's words are ids."""
     return as_words([*map(model._as_word, terms)] if is_several(terms) else terms)
+
+
+def unit_vectors(model: WordModel, words: Word | Iterable[Word], name: str) -> NDArray[np.float32]:
+    """Return each word's vector at length 1, for a measurement. `name` is that of the caller's argument."""
+    listed = one_or_more_words(model, words)
+    if not listed:
+        raise OptionError(f"{name} needs at least one word")
+    units = np.stack([model._unit(word) for word in listed])
+    for word, unit in zip(listed, units, strict=True):
+        if not unit.any():
+            raise UnknownWordError(f"{word!r} has no vector: its row is all zeros")
+    return units
+
+
+def discount_of(model: WordModel, given: float | None = None) -> float:
+    """Return the discount for the model's rare neighbours: the given one, or else its default."""
+    if given is None:
+        return float(model.counts is not None and is_trained_on_text(model.options) and not model._has_ids)
+    discount = real("discount", given, 0, 1e6)
+    if discount and model.counts is None:
+        raise OptionError(
+            f"{OPTION.discount} needs the words' counts, and this model lacks them; load it with `vocab`"
+        )
+    return discount
+
+
+def one_or_more_words(model: WordModel, terms: Word | Iterable[Word]) -> list[str]:
+    """Return a caller's words as `words_in` does, where a single word stands for a list of one."""
+    listed: Any = terms if is_several(terms) else [terms]
+    return words_in(model, listed)
 
 
 def rows_of(model: WordModel) -> Rows:

@@ -30,7 +30,7 @@ from fastemb._train.run import Run
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(SizeOptions):
-    epochs: int = option(5, "passes over the data; on little data, cbow and weighted take more", whole)
+    epochs: int = option(5, "passes over the data; on little data, sgns, cbow and weighted take more", whole)
     learning_rate: float = option(
         0.075, f"the rate at the start; with init, {RATE_FOR_TRAINING_ON}", positive
     )

@@ -27,8 +27,6 @@ from fastemb._train.subword_layout import choose_scheme, layout_to_train
 from fastemb._train.tree import TreeLayout, huffman_tree
 from fastemb._train.window_pairs import PairKeywords, PairOptions, WindowMeans, WindowPairs, WindowText
 
-_MOST_DEFAULT_EPOCHS = 20
-
 
 @dataclass
 class WindowMethod(Method):
@@ -59,7 +57,8 @@ class WindowModel(NamedTuple):
     pairs: PairOptions
     run: RunOptions
     run_with_subwords: RunOptions
-    tokens_to_learn: int = 0  # in all epochs; a shorter text gets more of them
+    tokens_to_learn: int  # in all epochs; a shorter text gets more of them
+    most_default_epochs: int
 
     @property
     def defaults(self) -> tuple[Options, ...]:
@@ -84,7 +83,7 @@ class WindowModel(NamedTuple):
         self, request: RunRequest, options: PairOptions, counts: NDArray[np.int64]
     ) -> tuple[Run, PairOptions]:
         """Return the final options for a text whose words have these counts."""
-        epochs = request.suitable_epochs(self.tokens_to_learn / int(counts.sum()), _MOST_DEFAULT_EPOCHS)
+        epochs = request.suitable_epochs(self.tokens_to_learn / int(counts.sum()), self.most_default_epochs)
         return request.settle(epochs=epochs), options.inheriting(request.inherited).for_counts(counts)
 
     def train_on(self, corpus: Corpus, run: Run, options: PairOptions, ngrams: NgramScheme | None) -> Vectors:
@@ -113,7 +112,15 @@ def train_on_tree(
     return run.train(WindowMethod(model.name, pairs, options.saved(), layout, text.ids))
 
 
-SGNS = WindowModel("sgns", WindowPairs, PairOptions(), RunOptions(), RunOptions(learning_rate=0.06))
+SGNS = WindowModel(
+    "sgns",
+    WindowPairs,
+    PairOptions(),
+    RunOptions(),
+    RunOptions(learning_rate=0.06),
+    tokens_to_learn=45_000_000,
+    most_default_epochs=15,
+)
 CBOW = WindowModel(
     "cbow",
     WindowMeans,
@@ -121,6 +128,7 @@ CBOW = WindowModel(
     RunOptions(learning_rate=0.05),
     RunOptions(learning_rate=0.05),
     tokens_to_learn=30_000_000,
+    most_default_epochs=20,
 )
 
 
@@ -130,7 +138,8 @@ def train_sgns(
 ) -> Vectors:
     """Train word vectors by skip-gram with negative sampling (SGNS).
 
-    Unless they are given, `epochs` is 5 and `learning_rate` is 0.075, or 0.06 with subwords.
+    Unless they are given, `learning_rate` is 0.075, or 0.06 with subwords, and `epochs` follows the text. It
+    is 5 from nine million words on, and up to 15 for fewer.
 
     Args:
         source: A `Corpus`, or anything that `Corpus.build` reads, such as the path of a text file.
