@@ -53,6 +53,7 @@ nav:
       - docs/glove.md
       - docs/combining-models.md
       - docs/small-corpora.md
+      - docs/measuring.md
   - Sentences and search:
       - docs/training-an-encoder.md
       - docs/sentence-vectors.md

@@ -30,7 +30,8 @@ def zipf_lines(words, count, length=20, seed=0):
 
 
 def knows_the_topics(model):
-    return all(word.startswith(topic) for topic in TOPICS for word, _ in model.most_similar(f"{topic}0", k=5))
+    nearest = {topic: model.most_similar(f"{topic}0", k=5, discount=0) for topic in TOPICS}
+    return all(word.startswith(topic) for topic in TOPICS for word, _ in nearest[topic])
 
 
 def text_of(corpus):

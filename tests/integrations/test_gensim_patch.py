@@ -16,7 +16,9 @@ from gensim.utils import RULE_DEFAULT, RULE_DISCARD
 import fastemb as fe
 from fastemb._kernels.training.records import COUNT
 from fastemb._optimisers.optimiser import Supervisor
+from fastemb._train.window_pairs import PairOptions, WindowText
 from fastemb.integrations.gensim import from_gensim, patch, unpatch
+from fastemb.integrations.gensim._training import _may_share_negatives
 from tests.integrations.patching import SMALL, gensims_tests_passed, unpatched
 from tests.samples import knows_the_topics, run_python, zipf_lines
 
@@ -460,3 +462,12 @@ def test_a_few_sentences_on_a_large_model_are_left_to_gensim(batches):
     model.train([["w1", "w2", "w3"]], total_examples=1, epochs=1)
     assert not batches and not np.array_equal(before, model.syn1neg)
     assert model.train([], total_examples=1, epochs=1) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sg", "count", "shares"),
+    [(Word2Vec, 0, 300, False), (Word2Vec, 0, 700, True), (Word2Vec, 1, 300, True), (FastText, 0, 300, True)],
+)
+def test_plain_cbow_shares_no_negatives_on_a_short_text(kind, sg, count, shares):
+    text = WindowText.of(np.zeros(0, np.int32), np.full(3000, count), PairOptions())
+    assert _may_share_negatives(kind(sg=sg), text) == shares

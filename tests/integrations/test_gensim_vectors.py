@@ -10,7 +10,7 @@ from fastemb.integrations.gensim import from_gensim, to_gensim
 def test_gensim_round_trip(vectors):
     keyed = to_gensim(vectors)
     assert [word for word, _ in keyed.most_similar("cat0")] == [
-        word for word, _ in vectors.most_similar("cat0")
+        word for word, _ in vectors.most_similar("cat0", discount=0)
     ]
     back = from_gensim(keyed)
     assert back.words == vectors.words and np.array_equal(back.matrix, vectors.matrix)

@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import ortho_group
 
 import fastemb as fe
+from fastemb._evaluate.plotting import _colours
 from fastemb._train.run import Run
 from tests import naive
 from tests.samples import knows_the_topics
@@ -89,12 +91,13 @@ def test_overlap_matches_numpy(corpus, vectors):
     other = fe.train_sgns(corpus, dim=24, subsample=0, seed=1, threads=1)
     nearest = [np.argsort(-naive.unit(m.matrix) @ naive.unit(m.matrix).T)[:, 1:11] for m in (vectors, other)]
     found = fe.compare(vectors, other)
-    assert found.overlap == pytest.approx(
+    assert fe.compare(vectors, other, discount=0).overlap == pytest.approx(
         np.mean([len({*a} & {*b}) for a, b in zip(*nearest, strict=True)]) / 10
     )
-    assert found.neighbors["cat1"] == tuple(
-        [word for word, _ in m.most_similar("cat1")] for m in (vectors, other)
-    )
+    for query in vectors:
+        assert found.neighbors[query] == tuple(
+            [word for word, _ in m.most_similar(query)] for m in (vectors, other)
+        )
     assert fe.compare(vectors, turned(vectors, slice(None, None, -1))).overlap == 1
 
 
@@ -175,3 +178,50 @@ def test_an_old_matplotlib_is_refused_for_right_to_left_words(monkeypatch):
     monkeypatch.setattr("matplotlib.__version_info__", (3, 10, 0))
     with pytest.raises(fe.FastembError, match="backwards"):
         fe.plot(fe.Vectors(["\u05e9\u05dc\u05d5\u05dd", "b", "c"], np.eye(3)))
+
+
+def test_chosen_words_are_scored_however_rare(monkeypatch):
+    monkeypatch.setattr("fastemb._evaluate.comparison._FEWEST_ANCHORS", 400)
+    generator = np.random.default_rng(0)
+    rows = generator.normal(size=(20, 16))[np.arange(1000) % 20] + generator.normal(0, 0.3, (1000, 16))
+    moved = rows + generator.normal(0, 0.05, rows.shape)
+    moved[[300, 990]] = moved[[301, 991]]
+    first, second = (fe.Vectors([f"w{i}" for i in range(1000)], matrix) for matrix in (rows, moved))
+    plain = fe.compare(first, second, max_vocab=200)
+    found = fe.compare(first, second, max_vocab=200, words=["w990", "w700", "w300", "w5", "w990"])
+    scores = dict(found.changed)
+    assert len(found.changed) == 203 and found.overlap == plain.overlap
+    assert {word for word, _ in found.changed[:2]} == {"w300", "w990"} and abs(scores["w700"]) < 4
+    assert {word: scores[word] for word, _ in plain.changed} == pytest.approx(dict(plain.changed), abs=1e-3)
+    assert [{int(word[1:]) % 20 for word in side} for side in found.neighbors["w990"]] == [{10}, {11}]
+    with pytest.raises(KeyError, match=r"'w990' cannot be compared.*second model lacks it"):
+        fe.compare(first, second.subset(second.words[:900]), words="w990")
+
+
+def test_the_command_lists_the_chosen_words(run):
+    found = json.loads(run("compare model.fe model.fe --max-vocab 10 --words Cat9 sea9 --json").out)
+    assert ({change["word"] for change in found["changed"]}, found["words"]) == ({"cat9", "sea9"}, 10)
+    assert "--show cannot be used" in run("compare model.fe model.fe --words cat9 --show 3", 2).err
+
+
+@pytest.mark.parametrize("count", [9, 10, 500])
+def test_no_two_groups_of_a_map_share_a_colour(count):
+    assert len(set(_colours(count))) == count
+
+
+def test_a_map_goes_on_the_callers_axes(vectors):
+    figure = Figure((12, 5))
+    left, right = figure.subplots(1, 2)
+    assert fe.plot(vectors, vectors.words[:12], k=0, ax=right) is figure
+    assert not left.texts and len({text.get_color() for text in right.texts}) == 12
+    drawn = [text.get_window_extent() for text in right.texts]
+    assert all(right.bbox.contains(*corner) for box in drawn for corner in box.corners())
+    assert not any(a.overlaps(b) for a, b in combinations(drawn, 2))
+    with pytest.raises(TypeError, match="one matplotlib Axes"):
+        fe.plot(vectors, ax=figure)
+
+
+def test_the_command_writes_pdf_and_replaces_its_own(run):
+    for _ in range(2):
+        run("plot model.fe cat0 -o map.pdf")
+    assert Path("map.pdf").read_bytes().startswith(b"%PDF-")

@@ -64,7 +64,7 @@ def test_the_fit_against_a_column_for_each_bucket(monkeypatch, buckets):
     is_shared = np.array(
         [sum(naive.ngram_buckets(w, 3, 6, buckets).count(b) for w in words) > 1 for b in used]
     )
-    mixed = unit(rows) + (2 + 30 / counts)[:, None] * (matrix * is_shared @ ngrams)
+    mixed = unit(rows) + (1.5 + 30 / counts)[:, None] * (matrix * is_shared @ ngrams)
     np.testing.assert_allclose(fitted.matrix, unit(mixed) * np.linalg.norm(rows, axis=1)[:, None], atol=1e-3)
 
 

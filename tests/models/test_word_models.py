@@ -48,10 +48,10 @@ def test_queries_match_numpy(model):
             [scores[model.index(word)] for word, _ in found], expected, rtol=1e-4, atol=1e-5
         )
 
-    check(model.most_similar("cat0", k=4), cosines[a], [a])
-    check(model.most_similar(model["cat0"], k=4), cosines[a], [])
+    check(model.most_similar("cat0", k=4, discount=0), cosines[a], [a])
+    check(model.most_similar(model["cat0"], k=4, discount=0), cosines[a], [])
     added = units @ naive.unit(units[b] + units[c] - units[a])
-    check(model.most_similar(positive=["cat1", "sea0"], negative="cat0", k=4), added, rows)
+    check(model.most_similar(positive=["cat1", "sea0"], negative="cat0", k=4, discount=0), added, rows)
     check(model.analogy("cat0", "cat1", "sea0", k=4), added, rows)
     shifted = (cosines + 1) / 2
     check(

@@ -146,7 +146,10 @@ def test_a_stop_inside_a_round_resumes_with_other_threads(
 def test_lanes_hold_only_the_rows_that_they_touch(many_lanes, monkeypatch):
     """Each word occurs once, so a lane meets a small part of them."""
     corpus = fe.Corpus.build(np.arange(200_000).reshape(-1, 20), min_count=1)
-    train, matrices = partial(fe.train_sgns, corpus, deterministic=True, threads=2), 2 * 200_000 * 448
+    train, matrices = (
+        partial(fe.train_sgns, corpus, epochs=5, deterministic=True, threads=2),
+        2 * 200_000 * 448,
+    )
     fe.train_sgns(["a b"] * 9, subsample=0, deterministic=True)
     tracemalloc.start()
     try:

@@ -119,8 +119,8 @@ def test_pickles_of_the_release_with_format_3():
     objects, answers = pickle.loads((SAVED / "objects-format-3.pickle").read_bytes())
     np.testing.assert_allclose(objects["encoder"].encode(["a bc"]), answers["encoder"], atol=1e-6)
     found = {
-        "vectors": [objects["vectors"].most_similar("ab")],
-        "sparse": [objects["sparse"].most_similar("a")],
+        "vectors": [objects["vectors"].most_similar("ab", discount=0)],
+        "sparse": [objects["sparse"].most_similar("a", discount=0)],
         "index of a file": objects["index of a file"].search(["c d"], k=3),
         "numbered index": objects["numbered index"].search(["d e"], k=2),
         "weighted": objects["weighted"].recommend([["a"]], k=2),

@@ -1,21 +1,26 @@
 """The default number of epochs follows the size of the data."""
 
 import numpy as np
+import pytest
 
 import fastemb as fe
 from fastemb._train import weighted
 from fastemb._train.request import RunRequest
-from fastemb._train.window_models import CBOW
+from fastemb._train.window_models import CBOW, SGNS
 
 
-def test_the_epochs_of_cbow_follow_the_text(corpus):
-    assert len(fe.train_cbow(corpus, dim=4).losses) == 20
-    assert len(fe.train_cbow(corpus, dim=4, epochs=5).losses) == 5
-    assert len(fe.train_sgns(corpus, dim=4).losses) == 5
-    request = RunRequest.of({}, None, CBOW.run, "cbow")
-    sizes = (300_000, 3_000_000, 6_000_000, 10**9)
-    runs = [CBOW.settle(request, CBOW.pairs, np.array([tokens]))[0] for tokens in sizes]
-    assert [run.schedule.epochs for run in runs] == [20, 10, 5, 5]
+@pytest.mark.parametrize(
+    ("train", "model", "expected"),
+    [(fe.train_cbow, CBOW, [20, 10, 5, 5, 5]), (fe.train_sgns, SGNS, [15, 15, 8, 5, 5])],
+)
+def test_the_epochs_follow_the_text(corpus, train, model, expected):
+    first = train(corpus, dim=4)
+    assert len(first.losses) == expected[0]
+    assert len(train(corpus, dim=4, epochs=5).losses) == len(train(corpus, init=first).losses) == 5
+    request = RunRequest.of({}, None, model.run, model.name)
+    sizes = (300_000, 3_000_000, 6_000_000, 9_000_000, 10**9)
+    runs = [model.settle(request, model.pairs, np.array([tokens]))[0] for tokens in sizes]
+    assert [run.schedule.epochs for run in runs] == expected
 
 
 def test_the_epochs_of_the_weighted_method_follow_the_rows(monkeypatch):

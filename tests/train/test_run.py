@@ -144,7 +144,7 @@ def test_a_different_run_is_refused_by_name(lines, vectors, tmp_path):
     with pytest.warns(fe.FastembWarning, match="no checkpoint"):
         fe.train_sgns(lines, checkpoint=path, resume=True)
     before = path.read_bytes()
-    with pytest.raises(fe.FastembError, match="epochs was 5 and is now 6; window was 5 and is now 2"):
+    with pytest.raises(fe.FastembError, match="epochs was 15 and is now 6; window was 5 and is now 2"):
         fe.train_sgns(lines, window=2, epochs=6, checkpoint=path, resume=True)
     with pytest.raises(fe.FastembError, match="different corpus"):
         fe.train_sgns(lines[::-1], checkpoint=path, resume=True)

@@ -29,7 +29,7 @@ UNRELATED = ("acid", "algorithm", "album", "speci", "equat")
 def test_learns_the_topics(corpus, options):
     vectors = fe.train_sgns(corpus, subsample=0, **options)
     assert knows_the_topics(vectors)
-    assert len(vectors.losses) == 5 and vectors.losses[-1] < vectors.losses[0]
+    assert len(vectors.losses) == 15 and vectors.losses[-1] < vectors.losses[0]
     assert vectors.matrix.flags.c_contiguous and vectors.matrix.dtype == np.float32
     assert (
         vectors.matrix.shape == vectors.context_matrix.shape == (len(corpus.words), options.get("dim", 100))
