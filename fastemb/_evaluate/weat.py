@@ -12,8 +12,9 @@ from fastemb._base.errors import ArgumentTypeError, DataError, UnknownWordError
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import random_seed, whole
 from fastemb._base.threads import spans
+from fastemb._models.axes import unit_vectors
 from fastemb._models.terms import Word, is_several
-from fastemb._models.word_model import WordModel, as_in_model, unit_vectors, words_in
+from fastemb._models.word_model import WordModel, as_in_model, words_in
 
 _ENTRIES_AT_ONCE = 1 << 20
 _ROUNDING = 1e-12  # the same associations in another order may add up to a slightly different sum
@@ -130,7 +131,7 @@ def weat(
             raise DataError(f"{name} needs a word that has a vector, and {words!r:.60} has none")
     _require_apart(vectors, known["x"] + known["y"], "x and y")
     _require_apart(vectors, known["a"] + known["b"], "a and b")
-    units = {name: unit_vectors(vectors, words, name).astype(np.float64) for name, words in known.items()}
+    units = {name: unit_vectors(vectors, words, name) for name, words in known.items()}
     targets = np.vstack([units["x"], units["y"]])
     associations = targets @ (units["a"].mean(axis=0) - units["b"].mean(axis=0))
     spread = associations.std(ddof=1)

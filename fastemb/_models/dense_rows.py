@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastemb import _kernels
 from fastemb._base.arrays import all_finite, finite_floats, read_only
@@ -118,3 +118,12 @@ class DenseRows(Rows):
 def handed_over(matrix: NDArray[Any]) -> Any:
     """Wrap a matrix that nothing else will change, so that `Vectors` takes it without copying it."""
     return DenseRows(finite_floats(matrix, "matrix", 2))
+
+
+def beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
+    """Return the matrix in an array that the caller cannot change, since the rows' lengths are cached."""
+    rows = owner = finite_floats(matrix, "matrix", 2)
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    is_fresh = rows is not matrix and rows.base is None and isinstance(matrix, np.ndarray | list | tuple)
+    return rows if is_fresh or (owner.base is not None and not owner.flags.writeable) else rows.copy()

@@ -173,3 +173,15 @@ class CosineRecommender(Recommender):
         vectors = unit_rows(self._rows.take(np.where(is_item, 0, keys - len(self._items))))
         vectors[is_item] = self._item_rows[keys[is_item]]
         return _LOGIT_OF_A_COSINE * vectors
+
+
+def has_two_sides_named_alike(counts: Cooccurrence) -> bool:
+    """Tell whether rows and columns are different things of the same names.
+
+    Users and items may both be numbered from 1 to 50, for example. Symmetric counts have one side.
+    """
+    if counts.contexts is not counts.words or counts.word_counts is not None:
+        return False
+    matrix = counts.matrix
+    probe = np.random.default_rng(0).random(len(counts.words))
+    return not np.allclose(matrix @ probe, probe @ matrix, rtol=1e-4, atol=0)

@@ -1,5 +1,6 @@
 """This module parses the terms of a query: words, integer ids, vectors, and weights for them."""
 
+import difflib
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +20,7 @@ Term = Word | ArrayLike
 Terms = Term | Sequence[Term | tuple[Term, float]] | Mapping[Word, float] | None
 _INTEGER = re.compile("-?[0-9]+")
 _WORDS_THAT_SHOW_IDS = 1000
+_WORDS_SEARCHED_FOR_SPELLINGS = 200_000
 _SURROGATE = re.compile("[\ud800-\udfff]")  # stands for a byte that is no UTF-8
 
 
@@ -116,3 +118,10 @@ def subtracted_terms(negative: Any, dim: int) -> list[tuple[Any, float]]:
                 f"give it the weight {-weight:g}, or move it to positive"
             )
     return [(term, -weight) for term, weight in terms]
+
+
+def spelling_hint(word: str, words: Sequence[str]) -> str:
+    folded = fold(word)
+    near = [w for w in words[:_WORDS_SEARCHED_FOR_SPELLINGS] if abs(len(w) - len(word)) <= 2]
+    matches = [w for w in near if w.lower() == folded] + difflib.get_close_matches(folded, near, 3, 0.7)
+    return f"; did you mean {', '.join(map(repr, dict.fromkeys(matches)))}?" if matches else ""

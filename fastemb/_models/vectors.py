@@ -19,17 +19,17 @@ from fastemb._base.words import index_words, positions_in, word_bytes, word_list
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.phrases import phrases_among
 from fastemb._counts.cooccurrence import Cooccurrence, cells_of
-from fastemb._models.dense_rows import DTYPES, DenseRows, handed_over
+from fastemb._models.axes import projections
+from fastemb._models.dense_rows import DTYPES, DenseRows, beyond_callers_reach, handed_over
 from fastemb._models.ngram_fitting import FitKeywords, FitOptions, fit_ngrams
 from fastemb._models.ngram_table import NgramTable
-from fastemb._models.recommending import CosineRecommender, Recommender
+from fastemb._models.recommending import CosineRecommender, Recommender, has_two_sides_named_alike
 from fastemb._models.terms import Word
 from fastemb._models.word_model import (
     Neighbor,
     WordModel,
     one_or_more_words,
     read_vocabulary,
-    unit_vectors,
     vocabulary_parts,
     words_in,
 )
@@ -39,8 +39,6 @@ from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.frequencies import noise_distribution
 from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS, tokenizer_of
 
-_SHORTEST_AXIS = 1e-6  # a shorter one is only rounding
-
 
 def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
     array = np.asarray(counts)
@@ -49,15 +47,6 @@ def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
     if not ((array >= 0) & (array < 2**63) & (array == np.round(array))).all():
         raise DataError("counts must be whole numbers that are not negative")
     return read_only(array.astype(np.int64))
-
-
-def _beyond_callers_reach(matrix: ArrayLike) -> NDArray[np.float32]:
-    """Return the matrix in an array that the caller cannot change, since the rows' lengths are cached."""
-    rows = owner = finite_floats(matrix, "matrix", 2)
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    is_fresh = rows is not matrix and rows.base is None and isinstance(matrix, np.ndarray | list | tuple)
-    return rows if is_fresh or (owner.base is not None and not owner.flags.writeable) else rows.copy()
 
 
 @with_checked_arrays("context_matrix")
@@ -113,7 +102,7 @@ class Vectors(WordModel):
     ) -> None:
         self.words = word_list(words)
         self._row_of = index_words(self.words)
-        self._stored = matrix if isinstance(matrix, DenseRows) else DenseRows(_beyond_callers_reach(matrix))
+        self._stored = matrix if isinstance(matrix, DenseRows) else DenseRows(beyond_callers_reach(matrix))
         if len(self._stored) != len(self.words) or not self._stored.values.size:
             raise DataError(
                 f"matrix needs one row for each word and cannot be empty; there are {len(self.words):,} "
@@ -236,13 +225,7 @@ class Vectors(WordModel):
             KeyError: A word has no vector.
             ValueError: A list is empty, or the two poles are the same.
         """
-        positive = unit_vectors(self, toward, "toward").mean(axis=0, dtype=np.float64)
-        negative = unit_vectors(self, away_from, "away_from").mean(axis=0, dtype=np.float64)
-        axis = positive - negative
-        length = np.linalg.norm(axis)
-        if length < _SHORTEST_AXIS:
-            raise OptionError("the two poles are the same, so there is no axis between them")
-        return np.clip(unit_vectors(self, words, "words") @ (axis / length), -1, 1).astype(np.float32)
+        return projections(self, words, toward, away_from)
 
     def _log_noise(self, totals: NDArray[Any]) -> NDArray[np.float32]:
         # NCE's w·c is log P(w|c), so there the contexts' own frequencies take the noise's place.
@@ -415,23 +398,11 @@ def with_ngrams(vectors: Vectors, table: NgramTable | None) -> Vectors:
     return vectors
 
 
-def _has_two_sides_named_alike(counts: Cooccurrence) -> bool:
-    """Tell whether rows and columns are different things of the same names.
-
-    Users and items may both be numbered from 1 to 50, for example. Symmetric counts have one side.
-    """
-    if counts.contexts is not counts.words or counts.word_counts is not None:
-        return False
-    matrix = counts.matrix
-    probe = np.random.default_rng(0).random(len(counts.words))
-    return not np.allclose(matrix @ probe, probe @ matrix, rtol=1e-4, atol=0)
-
-
 def with_context_totals(vectors: Vectors, counts: Cooccurrence, threads: int) -> Vectors:
     """Give vectors that have just been made of these counts what `recommend` needs, if they lack it."""
     if vectors.contexts and (vectors.counts is None or vectors.contexts is not vectors.words):
         places = positions_in(counts.contexts, vectors.contexts)
-        if _has_two_sides_named_alike(counts):
+        if has_two_sides_named_alike(counts):
             vectors.options["two_sides"] = True
         vectors._context_totals = cells_of(counts).marginals(threads=threads)[1][places] * (places >= 0)
     return vectors

@@ -1,8 +1,7 @@
 """This module holds the queries that dense and sparse word vectors share."""
 
-import difflib
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,31 +30,23 @@ from fastemb._models.terms import (
     as_words,
     is_several,
     spelled_as_in_text,
+    spelling_hint,
     subtracted_terms,
     weighted_terms,
 )
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
-from fastemb._tokens.characters import fold
 from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, saved_tokenizer, tokenizer_of
 
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
 _SCANS_BEFORE_INDEXING = 8
-_WORDS_SEARCHED_FOR_SPELLINGS = 200_000
 
 
 class Neighbor(NamedTuple):
     word: str
     score: float
-
-
-def _spelling_hint(word: str, words: Sequence[str]) -> str:
-    folded = fold(word)
-    near = [w for w in words[:_WORDS_SEARCHED_FOR_SPELLINGS] if abs(len(w) - len(word)) <= 2]
-    matches = [w for w in near if w.lower() == folded] + difflib.get_close_matches(folded, near, 3, 0.7)
-    return f"; did you mean {', '.join(map(repr, dict.fromkeys(matches)))}?" if matches else ""
 
 
 class WordModel(Saveable):
@@ -173,9 +164,7 @@ class WordModel(Saveable):
     def _unknown(self, word: object) -> UnknownWordError:
         if not isinstance(word, str):
             return UnknownWordError(f"expected a word as a string or an integer, not {word!r:.60}")
-        return UnknownWordError(
-            f"{word!r} is not in the vocabulary", lambda: _spelling_hint(word, self.words)
-        )
+        return UnknownWordError(f"{word!r} is not in the vocabulary", lambda: spelling_hint(word, self.words))
 
     def index(self, word: Word) -> int:
         """Find a word's row in `matrix`.
@@ -369,18 +358,6 @@ def as_in_model(model: WordModel, term: Any) -> Any:
 def words_in(model: WordModel, terms: Iterable[Word]) -> list[str]:
     """Return a caller's words as strings. Integers are allowed only if the model's words are ids."""
     return as_words([*map(model._as_word, terms)] if is_several(terms) else terms)
-
-
-def unit_vectors(model: WordModel, words: Word | Iterable[Word], name: str) -> NDArray[np.float32]:
-    """Return each word's vector at length 1, for a measurement. `name` is that of the caller's argument."""
-    listed = one_or_more_words(model, words)
-    if not listed:
-        raise OptionError(f"{name} needs at least one word")
-    units = np.stack([model._unit(word) for word in listed])
-    for word, unit in zip(listed, units, strict=True):
-        if not unit.any():
-            raise UnknownWordError(f"{word!r} has no vector: its row is all zeros")
-    return units
 
 
 def discount_of(model: WordModel, given: float | None = None) -> float:
