@@ -18,7 +18,7 @@ from fastemb._models.word_model import WordModel, as_in_model, one_or_more_words
 
 MAX_LABELS, _LONGEST_LABEL = 500, 30
 _COLOURS = ("#1f5fa8", "#b8500f", "#23782f", "#b3202c", "#6f44a3", "#7a4a3c", "#b0348c", "#0e7580", "#6b6b00")
-_LIGHTNESSES = (0.27, 0.42)
+_LIGHTNESSES = (0.24, 0.36)
 _PLAIN = "#222222"
 _LABEL_POINTS, _GAP_POINTS = 10, (8, 2)
 
