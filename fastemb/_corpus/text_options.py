@@ -11,7 +11,7 @@ from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import real, whole
 from fastemb._corpus.phrases import Phrases, phrases_or_switch
 from fastemb._corpus.reading import TokenKeywords, TokenOptions
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import tokenizer_named, tokenizer_of
 
 MAX_WINDOW = 10_000

@@ -1,7 +1,6 @@
 """This module plans each step's pairs and sparse matrices, none of which depend on the parameters."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,12 +9,11 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.keys import random_key
 from fastemb._base.threads import spans
-from fastemb._encoders.pairs import Rows, TextPairs, Views
+from fastemb._encoders.drawing import Draw
+from fastemb._encoders.pairs import Views
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
-
-_FEWEST_EPOCHS = 2
 
 
 class Sparse(NamedTuple):
@@ -37,7 +35,7 @@ class Sparse(NamedTuple):
 class PlannedStep(NamedTuple):
     """Views are sums of words, and those are sums of parameters. Gradients go back through the transposes."""
 
-    source: TextPairs
+    draw: Draw
     groups: Ints
     words: Ints  # those that the batch has
     parameters: Ints
@@ -45,37 +43,6 @@ class PlannedStep(NamedTuple):
     views_of_words: Sparse
     parameters_of_words: Sparse
     words_of_parameters: Sparse
-
-
-class Draw(NamedTuple):
-    number: int
-    source: TextPairs
-    items: Rows
-
-
-def default_epochs(source: TextPairs) -> int:
-    wanted = round(source.usual_pairs / source.size)
-    return max(_FEWEST_EPOCHS, min(wanted, source.most_epochs))
-
-
-def batches_per_epoch(source: TextPairs, batch_size: int) -> int:
-    return -(-source.size // batch_size)
-
-
-def _items_without_end(source: TextPairs, batch_size: int, seed: int) -> Iterator[Rows]:
-    """Yield batches of items for ever. Each epoch has a new order, and batches of equal size."""
-    for epoch in count():
-        order = np.random.default_rng(abs(random_key(seed, source.name, epoch))).permutation(source.size)
-        yield from np.array_split(order, batches_per_epoch(source, batch_size))
-
-
-def steps_of(turns: Sequence[tuple[TextPairs, int]], batch_size: int, seed: int) -> Iterator[Draw]:
-    """Yield the items of each step, with each source's steps spread evenly over the run."""
-    times = np.concatenate([(np.arange(steps) + 0.5) / steps for _, steps in turns])
-    owners = np.repeat(np.arange(len(turns)), [steps for _, steps in turns])
-    items = [_items_without_end(source, batch_size, seed) for source, _ in turns]
-    for number, owner in enumerate(owners[np.argsort(times, kind="stable")].tolist()):
-        yield Draw(number, turns[owner][0], next(items[owner]))
 
 
 def _transposed(rows: Sparse, width: int) -> tuple[Ints, Ints, Sparse]:
@@ -96,7 +63,7 @@ class Planner(NamedTuple):
     parameter_count: int
     seed: int
 
-    def _words_of(self, sides: Sequence[Views], dropped_percent: int, number: int) -> Sparse:
+    def words_of(self, sides: Sequence[Views], dropped_percent: int, number: int) -> Sparse:
         size = len(sides[0].bounds)
         most = sum(int((side.bounds[:, 1] - side.bounds[:, 0]).sum()) for side in sides)
         rows = Sparse.empty(len(sides) * size, most + 1)
@@ -112,13 +79,14 @@ class Planner(NamedTuple):
 
     def plan(self, step: Draw) -> PlannedStep:
         generator = np.random.default_rng(abs(random_key(self.seed, "step", step.number)))
-        left, right, groups = step.source.draw(step.items, generator)
-        views = self._words_of((left, right), step.source.dropped_percent, step.number)
+        source = step.schedule.source
+        left, right, groups = source.draw(step.items, generator)
+        views = self.words_of((left, right), source.dropped_percent, step.number)
         words, places, views_of_words = _transposed(views, len(self.weights))
         bags = Sparse.empty(len(words), int((self.bags.offsets[words + 1] - self.bags.offsets[words]).sum()))
         _kernels.contrast.take_rows((*self.bags,), words, (*bags,))
         parameters, _, words_of_parameters = _transposed(bags, self.parameter_count)
         words_of_views = views._replace(columns=places)
         return PlannedStep(
-            step.source, groups, words, parameters, words_of_views, views_of_words, bags, words_of_parameters
+            step, groups, words, parameters, words_of_views, views_of_words, bags, words_of_parameters
         )

@@ -12,8 +12,7 @@ from fastemb._input.options import DocumentKeywords, DocumentOptions
 from fastemb._tokens.ngrams import NgramScheme
 
 DEFAULT_DIM = 256
-SCHEME = NgramScheme(4, 5)
-SIF_A = 0.02  # far above the usual 0.001, as training also shortens the words that say little
+SCHEME = NgramScheme(4, 5, is_open=True)
 # Those that a regression on a teacher has no use for.
 OPTIONS_OF_STEPS = ("epochs", "batch_size", "learning_rate", "temperature")
 
@@ -24,7 +23,7 @@ class LearningOptions(Seeded):
         None, f"length of the vectors (default {DEFAULT_DIM}, or the teacher's or init's)", whole, 2, MAX_DIM
     )
     epochs: int | None = option(None, "passes over the texts (default: more for few and long texts)", whole)
-    batch_size: int = option(256, "pairs of texts in a step", whole, 2, 8192)
+    batch_size: int = option(256, "pairs of texts in a batch", whole, 2, 8192)
     learning_rate: float | None = option(None, "AdaGrad's rate at the start (default: by the task)", positive)
     temperature: float | None = option(None, "of the softmax (default: by the task)", real, 0.02, 100)
     may_stay_untrained: bool = False  # on too few texts, where random rows still match words and spellings
@@ -32,8 +31,11 @@ class LearningOptions(Seeded):
 
 @dataclass(frozen=True, kw_only=True)
 class VocabularyOptions(TextOptions, DocumentOptions):
-    min_count: int = option(1, "drop words rarer than this", whole, 0, 2**62)
+    min_count: int = option(
+        1, "drop words rarer than this; an index of many words drops those that occur once", whole, 0, 2**62
+    )
     max_vocab: int | None = option(100_000, "keep only this many of the most frequent words", whole)
+    leaves_codes_to_keywords: bool = False  # as an index does, which finds them without trained rows
 
 
 class LearningKeywords(SeedKeywords, DocumentKeywords, ResourceKeywords, total=False):

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from fastemb._base.errors import DataError
 from fastemb._corpus.pieces import Ids
 from fastemb._encoders.labels import NO_LABEL
+from fastemb._encoders.scale import by_size
 from fastemb._encoders.texts import Positions, Texts, require_enough
 
 LONGEST_PASSAGE = 400  # tokens; a longer text is cut, so that a batch has a bounded size
 _LONGEST_SPAN = 20
+_WORDS_FOR_A_TOPIC = 64
 _WORDS_FOR_AN_EPOCH = 3
-_SHARE_WITH_A_HOLE = 0.7  # the other spans stay in their text, which keeps the worth of exact matches
 Rows = NDArray[np.intp]
 
 
@@ -55,11 +56,23 @@ class TextPairs(ABC):
 
     name: str
     size: int
-    usual_pairs = 100_000  # in a run
+    usual_pairs = 100_000  # in a run on few texts
     most_epochs = 80  # unless the caller asks for more
-    temperature: float
+    temperature: float  # for few texts
     learning_rate: float
     dropped_percent: int  # of the words in each view
+
+    _texts: Texts
+
+    @property
+    def classes(self) -> int:
+        """The number of things that the encoder must tell apart."""
+        return self.size
+
+    def beginnings(self, items: Rows) -> Views:
+        """Return as much of these items' texts as shows their topic."""
+        ids, starts, stops = self._texts.picked(items)
+        return _views(ids, starts, np.minimum(stops, starts + _WORDS_FOR_A_TOPIC))
 
     @abstractmethod
     def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs: ...
@@ -73,17 +86,19 @@ class Spans(TextPairs):
 
     def __init__(self, texts: Texts) -> None:
         passages = texts.passages(LONGEST_PASSAGE)
-        self._passages = passages.picked(passages.lengths >= 2)
-        self.size = self._passages.size
+        self._texts = passages.picked(passages.lengths >= 2)
+        self.size = self._texts.size
+        # The other spans stay in their text, which keeps the worth of exact matches in a small collection.
+        self._share_with_a_hole = by_size(self.size, 0.7, 1)
         # A short text has few different spans. More epochs would learn them by heart, and search worse.
-        mean_length = self._passages.lengths.sum() / max(1, self.size)
+        mean_length = self._texts.lengths.sum() / max(1, self.size)
         self.most_epochs = min(self.most_epochs, round(mean_length / _WORDS_FOR_AN_EPOCH))
 
     def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
-        ids, starts, stops = self._passages.picked(items)
+        ids, starts, stops = self._texts.picked(items)
         sizes = np.minimum(_LONGEST_SPAN, (stops - starts) // 2)
         firsts = generator.integers(starts, stops - sizes + 1)
-        holes = sizes * (generator.random(len(items)) < _SHARE_WITH_A_HOLE)
+        holes = sizes * (generator.random(len(items)) < self._share_with_a_hole)
         span = _views(ids, firsts, firsts + sizes)
         rest = _views(ids, starts, stops, (firsts, firsts + holes))
         return ViewPairs(span, rest, np.arange(len(items), dtype=np.int32))
@@ -109,6 +124,10 @@ class SameLabel(TextPairs):
             raise DataError("no two texts have the same label, so the labels teach nothing; are they ids?")
         if self._counts.max() == self.size:
             raise DataError("there must be at least two different labels among the texts that have words")
+
+    @property
+    def classes(self) -> int:
+        return int(np.count_nonzero(self._counts))
 
     def draw(self, items: Rows, generator: np.random.Generator) -> ViewPairs:
         labels = self._labels[items]

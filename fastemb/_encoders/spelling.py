@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.machine import SMALLER_MODEL, require_memory
 from fastemb._base.threads import by_rows
+from fastemb._corpus.lexicon import Lexicon
 from fastemb._encoders.batches import Sparse
 from fastemb._encoders.options import SCHEME
 from fastemb._models.dense_rows import DenseRows
@@ -18,9 +19,11 @@ Matrix = NDArray[np.float32]
 class Spelling:
     """A word is the sum of its n rows over √n. A class of m rows is one parameter that counts m times."""
 
-    def __init__(self, words: list[str], dim: int) -> None:
+    def __init__(self, lexicon: Lexicon, dim: int) -> None:
+        words = lexicon.words
         require_short_words(words)
-        self._classes = RowClasses(*SCHEME.of(words), SCHEME.buckets)
+        self._scheme = SCHEME.suited_to(words, lexicon.tokenizer)
+        self._classes = RowClasses(*self._scheme.of(words), SCHEME.buckets)
         require_memory(4 * dim * (len(self._classes) + 2 * len(words)), "the encoder", SMALLER_MODEL)
         self.sizes = self._classes.sizes
         offsets, members, *_ = self._classes.bags
@@ -43,4 +46,4 @@ class Spelling:
         They are scaled so that a mean of n-grams is about as long as a word.
         """
         parameters *= np.sqrt(np.median(self._classes.rows_of_words))
-        return NgramTable.of_classes(SCHEME, self._classes, DenseRows(parameters))
+        return NgramTable.of_classes(self._scheme, self._classes, DenseRows(parameters))

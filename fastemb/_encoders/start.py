@@ -1,5 +1,6 @@
 """This module decides what an encoder takes over from `init`, and what it keeps of it."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from fastemb._base.resources import Resources
 from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._encoders.batches import Floats
-from fastemb._encoders.options import SCHEME, SIF_A
+from fastemb._encoders.options import SCHEME
 from fastemb._encoders.spelling import Matrix
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import squared_lengths, unit_rows
-from fastemb._models.ngram_fitting import FitOptions, fit_ngrams
+from fastemb._models.ngram_fitting import fit_ngrams
 from fastemb._models.ngram_table import NgramTable
 from fastemb._models.vectors import Vectors, dense_rows_of, ngrams_of, require_dense
 from fastemb._sentences.encoder import SentenceEncoder
@@ -37,8 +38,8 @@ def vectors_in(init: Init) -> Vectors:
     return vectors
 
 
-def sif_weights(counts: NDArray[np.int64]) -> Floats:
-    return frequency_weights("sif", counts / counts.sum(), SIF_A).astype(np.float32)
+def sif_weights(counts: NDArray[np.int64], a: float) -> Floats:
+    return frequency_weights("sif", counts / counts.sum(), a).astype(np.float32)
 
 
 class Start(NamedTuple):
@@ -51,17 +52,18 @@ class Start(NamedTuple):
     def finished(self, trained: Matrix, resources: Resources) -> tuple[Matrix, NgramTable]:
         """Return all the rows, with the `trained` ones as the first, and n-grams that are fitted to them."""
         self.rows[: len(trained)] = trained
-        options = FitOptions(subwords=(SCHEME.shortest - 1, SCHEME.longest), strength=0)
-        _, table = fit_ngrams(self.lexicon.words, None, DenseRows(self.rows), options, resources)
+        words = self.lexicon.words
+        scheme = replace(SCHEME, shortest=SCHEME.shortest - 1).suited_to(words, self.lexicon.tokenizer)
+        _, table = fit_ngrams(words, None, DenseRows(self.rows), scheme, 0, resources)
         return self.rows, table
 
 
-def _weights_in(init: Init) -> Floats:
+def _weights_in(init: Init, a: float) -> Floats:
     if isinstance(init, SentenceEncoder):
         return init.weights
     has_counts = init.counts is not None and bool(init.counts.any())
     probabilities = unigrams(init, None if has_counts else "rank", WHITESPACE).of_words
-    return frequency_weights("sif", probabilities, SIF_A).astype(np.float32)
+    return frequency_weights("sif", probabilities, a).astype(np.float32)
 
 
 def _remove_what_all_share(rows: Matrix, init: Init, weights: Floats) -> None:
@@ -80,7 +82,7 @@ def _remove_what_all_share(rows: Matrix, init: Init, weights: Floats) -> None:
             np.subtract(rows, mean, out=rows, where=has_vector[:, None])
 
 
-def start_from(init: Init, lexicon: Lexicon) -> Start:
+def start_from(init: Init, lexicon: Lexicon, a: float) -> Start:
     vectors = vectors_in(init)
     assert lexicon.tokenizer is not None and lexicon.counts is not None
     own = set(lexicon.words)
@@ -101,7 +103,7 @@ def start_from(init: Init, lexicon: Lexicon) -> Start:
         composed = table.compose([words[row] for row in np.flatnonzero(is_new)])
         rows[is_new] = unit_rows(composed) * np.median(lengths[lengths > 0])
 
-    old_weights = _weights_in(init)
+    old_weights = _weights_in(init, a)
     weights = np.where(is_new, 1, old_weights[places] / max(float(np.median(old_weights)), 1e-30)).astype(
         np.float32
     )
@@ -111,7 +113,7 @@ def start_from(init: Init, lexicon: Lexicon) -> Start:
         rows /= np.float32(np.median(lengths[lengths > 0]))
     # A word weighs little if it is frequent in the new texts or in the old ones.
     size = len(lexicon.words)
-    weights[:size] = np.minimum(weights[:size], sif_weights(lexicon.counts))
+    weights[:size] = np.minimum(weights[:size], sif_weights(lexicon.counts, a))
 
     counts = np.zeros(len(words), np.int64) if vectors.counts is None else vectors.counts[places] * ~is_new
     counts[:size] += lexicon.counts

@@ -1,5 +1,6 @@
 """An encoder trains on texts as ids. Unlike in a Corpus, an empty text keeps its place."""
 
+import re
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,13 +14,16 @@ from fastemb._corpus.phrase_learning import PhraseOptions
 from fastemb._corpus.phrases import join_phrases, learn_phrases
 from fastemb._corpus.pieces import Ids
 from fastemb._corpus.reading import Reading, read_source
-from fastemb._corpus.text_options import TextOptions
+from fastemb._encoders.options import VocabularyOptions
 from fastemb._input.other_columns import TextColumn
 from fastemb._input.stream import Stream
 from fastemb._tokens.vocabulary import require_words
+from fastemb._tokens.word_table import WordTable
 
 FEWEST_TEXTS = 10
 _IDS_AT_ONCE = 1 << 22
+_FEW_WORDS = 1000  # their rows take little room, and their n-grams find a misspelt word
+_HASH = re.compile(r"(?=\D*\d)\w{12,}|\w{40,}", re.ASCII)
 Positions = NDArray[np.int64]
 
 
@@ -77,8 +81,15 @@ def _add_counts(first: Reading, second: Reading) -> None:
     first.table.counts[first.table.ids(words)] += second.table.counts - 1
 
 
+def _worth_a_row(table: WordTable) -> NDArray[np.intp]:
+    """Return the ids of the words that are no hashes, and that occur twice unless there are few words."""
+    ids = np.flatnonzero(table.counts >= (2 if table.size > _FEW_WORDS else 1))
+    ids = ids[[not _HASH.fullmatch(word) for word in table.words(ids)]]
+    return ids if len(ids) else np.flatnonzero(table.counts)[:1]  # a model needs a word
+
+
 def read_texts(
-    texts: Stream, partners: Stream | TextColumn | None, options: TextOptions, resources: Resources
+    texts: Stream, partners: Stream | TextColumn | None, options: VocabularyOptions, resources: Resources
 ) -> tuple[Lexicon, list[Texts]]:
     """Read the texts and then any partners, with one vocabulary."""
     phrases = options.known_phrases
@@ -100,6 +111,8 @@ def read_texts(
     table = readings[0].table
     require_words(table.counts, options.min_count, texts.name)
     frequent = np.flatnonzero(table.counts >= max(1, options.min_count))
+    if options.leaves_codes_to_keywords and options.is_open("min_count"):
+        frequent = _worth_a_row(table)
     kept = table.in_vocabulary_order(frequent)[: options.max_vocab]
     words = table.words(kept)
     lexicon = Lexicon(words, words, table.counts[kept], tokenizer, phrases)

@@ -1,6 +1,5 @@
 """`train_encoder` makes a SentenceEncoder from texts and what is known about them."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
@@ -16,18 +15,19 @@ from fastemb._base.option_records import SavedOptions
 from fastemb._base.resources import Resources
 from fastemb._base.threads import blas_threads
 from fastemb._corpus.lexicon import Lexicon
-from fastemb._encoders.batches import Floats, Planner, batches_per_epoch, default_epochs
+from fastemb._encoders.batches import Floats, Planner
 from fastemb._encoders.contrast import train_on_pairs
 from fastemb._encoders.labels import NO_LABEL, Labels, label_column, label_numbers
 from fastemb._encoders.options import (
     DEFAULT_DIM,
     OPTIONS_OF_STEPS,
-    SIF_A,
     LearningKeywords,
     LearningOptions,
     VocabularyOptions,
 )
 from fastemb._encoders.pairs import Partners, SameLabel, Spans, TextPairs
+from fastemb._encoders.scale import sif_a
+from fastemb._encoders.schedule import Schedule
 from fastemb._encoders.spelling import Matrix, Spelling
 from fastemb._encoders.start import Init, Start, sif_weights, start_from, vectors_in
 from fastemb._encoders.teacher import Regression, Targets, Teacher, open_teacher
@@ -120,17 +120,6 @@ def _sources_of(data: _Data, may_stay_untrained: bool) -> list[TextPairs]:
     return [leading, others] if others.size >= FEWEST_TEXTS else [leading]
 
 
-def _turns(
-    sources: Sequence[TextPairs], epochs: int, options: LearningOptions
-) -> list[tuple[TextPairs, int]]:
-    """Return each source with its number of steps."""
-    turns = []
-    for source in sources:
-        own_epochs = min(epochs, options.epochs or default_epochs(source))
-        turns.append((source, own_epochs * batches_per_epoch(source, options.batch_size)))
-    return turns
-
-
 def _first_parameters(spelling: Spelling, dim: int, base: Matrix | None, seed: int, threads: int) -> Matrix:
     """Return the parameters from which training starts.
 
@@ -160,16 +149,18 @@ def _from_pairs(
     parameters = _first_parameters(spelling, dim, base, options.seed, resources.threads)
     if sources[0].size < FEWEST_TEXTS:
         return _Learned(parameters, start, {"learned_from": "nothing"}, [])
-    epochs = options.epochs or default_epochs(sources[0])
+    leading = Schedule.of(sources[0], options)
+    schedules = [leading, *(Schedule.of(source, options, leading.epochs) for source in sources[1:])]
     planner = Planner(weights, spelling.bags, len(parameters), options.seed)
-    losses = train_on_pairs(parameters, base, planner, _turns(sources, epochs, options), options, resources)
+    losses = train_on_pairs(parameters, base, planner, schedules, resources)
     saved = options.saved(("batch_size", "seed")) | {
-        "learned_from": sources[0].name,
-        "epochs": epochs,
-        "learning_rate": options.learning_rate or sources[0].learning_rate,
-        "temperature": options.temperature or sources[0].temperature,
+        "learned_from": leading.source.name,
+        "epochs": leading.epochs,
+        "learning_rate": leading.learning_rate,
+        "temperature": leading.temperature,
     }
-    return _Learned(parameters, start, saved, [float(part.mean()) for part in np.array_split(losses, epochs)])
+    of_epochs = [float(part.mean()) for part in np.array_split(losses, leading.epochs)]
+    return _Learned(parameters, start, saved, of_epochs)
 
 
 def _from_teacher(
@@ -237,6 +228,7 @@ def _encoder_of(
     lexicon: Lexicon,
     spelling: Spelling,
     weights: Floats,
+    a: float,
     taught: Keys | None,
     resources: Resources,
 ) -> SentenceEncoder:
@@ -252,7 +244,7 @@ def _encoder_of(
     vectors.options = {"method": "encoder", "dim": vectors.dim} | learned.options | table.scheme.saved()
     vectors.losses = learned.losses
     return trained_encoder(
-        vectors, weights, {"a": SIF_A, "learned_from": learned.options["learned_from"]}, taught
+        vectors, weights, {"a": a, "learned_from": learned.options["learned_from"]}, taught
     )
 
 
@@ -284,13 +276,15 @@ def train_encoder(
     Keyword Args:
         dim: The length of the vectors. The default is 256, or that of the teacher or of `init`.
         epochs: The number of passes. By default there are enough for 100,000 pairs, or 50,000 with labels,
-            but from 2 to 80. Spans get at most one pass for every three words of an average text.
-        batch_size: The number of pairs in a step, 256 by default. The other pairs of a batch serve as the
+            but at most 80. From 10,000 to 100,000 texts there are 12, and beyond that fewer, down to 2. Spans
+            get at most one pass for every three words of an average text.
+        batch_size: The number of pairs in a batch, 256 by default. The other pairs of a batch serve as the
             wrong answers.
         learning_rate: AdaGrad's rate at the start, from which it falls to 0. The default is 0.4 for spans,
             and otherwise 0.3.
         temperature: That of the softmax. A lower one attends more to the closest wrong answers. The default
-            is 0.25 for spans, and otherwise 0.15.
+            is 0.25 for spans and otherwise 0.15, and falls to 0.1 between 10,000 and 100,000 texts, or labels
+            if there are any.
         min_count: Rarer words are not trained, and are later composed from their n-grams. The default is 1.
         max_vocab: The same holds for all but this many of the most frequent words. The default is 100,000.
 
@@ -331,11 +325,12 @@ def learn_encoder(
     data = _read(texts, labels, partners, _reading_options(reading, init), resources)
     words = data.lexicon.words
     assert data.lexicon.counts is not None
-    start = None if init is None else start_from(init, data.lexicon)
+    a = sif_a(1 if targets or data.labels is not None else data.texts.size)
+    start = None if init is None else start_from(init, data.lexicon, a)
     all_words = words if start is None else start.lexicon.words
     require_room_for(ModelSize(len(all_words), sum(map(len, all_words)), dim))
-    spelling = Spelling(words, dim)
-    weights = sif_weights(data.lexicon.counts) if start is None else start.weights[: len(words)]
+    spelling = Spelling(data.lexicon, dim)
+    weights = sif_weights(data.lexicon.counts, a) if start is None else start.weights[: len(words)]
     if targets:
         learned = _from_teacher(data, spelling, targets, weights, start, resources)
     else:
@@ -343,4 +338,4 @@ def learn_encoder(
     has_labels = labels is not None or partners is not None
     if has_labels or (init is not None and vectors_in(init).options.get(LEARNED_LABELS)):
         learned.options[LEARNED_LABELS] = True
-    return _encoder_of(learned, data.lexicon, spelling, weights, _taught(data, init, reading), resources)
+    return _encoder_of(learned, data.lexicon, spelling, weights, a, _taught(data, init, reading), resources)

@@ -56,7 +56,7 @@ class Evaluation:
         sections (dict): For analogies, the results of each section.
         composed (int): The number of distinct words whose vectors came from their n-grams alone.
         baselines (dict): For a search, two more evaluations on the same data. "bm25" is that of stemmed
-            keywords alone, and "both" is that of cosines and keywords together, as an index with keywords ranks.
+            keywords alone, and "both" is that of cosines and keywords together, as an index ranks.
     """
 
     name: str

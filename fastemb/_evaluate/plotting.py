@@ -12,6 +12,7 @@ from fastemb._base.errors import ArgumentTypeError, MissingExtraError, OptionErr
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import refuse, whole
 from fastemb._base.words import printable
+from fastemb._evaluate.fonts import families_for
 from fastemb._models.lengths import unit_rows
 from fastemb._models.terms import Word
 from fastemb._models.word_model import WordModel, as_in_model, one_or_more_words
@@ -156,6 +157,7 @@ def plot(
     page = axes.bbox.size * 72 / figure.dpi
     axes.set(xlim=(0, page[0]), ylim=(0, page[1]), xticks=[], yticks=[])
     style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False}
+    style["family"] = families_for(labels)
     colours = _colours(len(given or ()))
     texts = []
     for i, (label, group) in enumerate(zip(labels, groups.values(), strict=True)):

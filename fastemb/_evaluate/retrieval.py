@@ -12,7 +12,7 @@ from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
 from fastemb._input.sources import open_source
 from fastemb._search.index import contents_of
 from fastemb._search.queries import vectors_and_terms
-from fastemb._search.ranking import KEYWORD_WEIGHT, by_both, by_cosine, by_keywords
+from fastemb._search.ranking import KEYWORD_WEIGHT, Found, by_bm25, by_cosine, by_cosine_and_bm25
 from fastemb._search.terms import WordTerms
 from fastemb._sentences.digests import LEARNED_LABELS, digests_of_texts
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
@@ -74,12 +74,13 @@ def _scored(
     encoder, language, threads = searcher
     contents = contents_of(encoder.index(iter(texts), keywords=True, language=language, threads=threads))
     asked = open_source([queries[query] for query in chosen])
-    vectors, keys = vectors_and_terms(encoding_of(encoder), WordTerms(language), asked, threads)
-    rankings = {
-        "cosine": by_cosine(contents, vectors, DEPTH + 1, None, threads),
-        "bm25": by_keywords(contents, keys, DEPTH + 1, threads),
-        "both": by_both(contents, vectors, keys, KEYWORD_WEIGHT, DEPTH + 1, None, threads),
-    }
+    rankings: dict[str, list[Found]] = {"cosine": [], "bm25": [], "both": []}
+    for vectors, terms in vectors_and_terms(encoding_of(encoder), WordTerms(language), asked, threads):
+        rankings["cosine"] += by_cosine(contents, vectors, DEPTH + 1, None, threads)
+        rankings["bm25"] += by_bm25(contents, terms, DEPTH + 1)
+        rankings["both"] += by_cosine_and_bm25(
+            contents, vectors, terms, KEYWORD_WEIGHT, DEPTH + 1, None, threads
+        )
     scores = {}
     for way, found in rankings.items():
         values = [measures(query, rows) for query, (rows, _) in zip(chosen, found, strict=True)]

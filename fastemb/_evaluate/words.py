@@ -1,6 +1,6 @@
 """This module finds a word model's answers to similarity pairs and analogies."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,8 @@ from fastemb._base.threads import run_all, spans
 from fastemb._evaluate.datasets import Analogies, Pairs
 from fastemb._models.lengths import inverse_lengths, squared_lengths, unit_rows
 from fastemb._models.vectors import ngrams_of
-from fastemb._models.word_model import COSMUL_EPSILON, WordModel, rows_of
-from fastemb._tokens.characters import fold
-from fastemb._tokens.tokenizer import tokenizer_of
+from fastemb._models.word_model import COSMUL_EPSILON, WordModel, rows_of, rows_of_pieces
+from fastemb._tokens.tokenizer import DEFAULT_TOKENIZER, tokenizer_of
 
 _DISTINCT_WORDS_AT_ONCE = 1024
 
@@ -26,11 +25,14 @@ class Candidates:
     """
 
     def __init__(self, model: WordModel, max_vocab: int | None, case_sensitive: bool) -> None:
-        self._model, self._key = (
-            model,
-            str if case_sensitive else partial(fold, tokenizer=tokenizer_of(model)),
+        tokenizer = tokenizer_of(model)
+        self._model = model
+        self._key: Callable[[str], str] = (
+            str if case_sensitive else (tokenizer or DEFAULT_TOKENIZER).lenient.fold
         )
-        self._composes = max_vocab is None and ngrams_of(model) is not None
+        self._has_folded_words = tokenizer is not None and not tokenizer.takes_prepared_text
+        self._has_all_words = max_vocab is None
+        self._composes = ngrams_of(model) is not None
         self._rows: dict[str, int] = {}
         self._composed: dict[str, int] = {}
         keys = map(self._key, model.words[:max_vocab])
@@ -38,9 +40,9 @@ class Candidates:
 
     def _row(self, word: str) -> int:
         row = self._rows.get(self._key(word), -1)
-        if row >= 0 or not self._composes:
+        if row >= 0 or not self._has_all_words or not (self._composes or rows_of_pieces(self._model, word)):
             return row
-        spelling = self._key(word) if self._model.tokenizer == "words" else word
+        spelling = self._key(word) if self._has_folded_words else word
         return self._composed.setdefault(spelling, len(self._model) + len(self._composed))
 
     def rows(self, items: list[list[str]]) -> NDArray[np.int32]:

@@ -198,6 +198,8 @@ def write_fasttext(vectors: Vectors, file: BinaryIO) -> None:
     """
     table, rows, size = ngrams_of(vectors), dense_rows_of(vectors), len(vectors)
     scheme = table.scheme if table else NgramScheme(0, 0, 0)
+    if table:
+        table.warn_of_han_ngrams("fastText")
     counts = np.ones(size, np.int64) if vectors.counts is None else np.maximum(vectors.counts, 1)
     header = _FastTextHeader(
         dim=vectors.dim,

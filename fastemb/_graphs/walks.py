@@ -21,7 +21,7 @@ from fastemb._corpus.pieces import IDS_SHARE, Ids, cut_up
 from fastemb._counts.sparse_rows import SparseRows
 from fastemb._graphs.edges import EdgeSource, Graph, read_graph
 from fastemb._input.options import Columns, TableKeywords, TableOptions
-from fastemb._tokens.characters import WHITESPACE
+from fastemb._tokens.plain_tokenizers import WHITESPACE
 from fastemb._tokens.tallies import occurrences
 
 _STEPS_PER_CALL = 1 << 16

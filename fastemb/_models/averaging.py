@@ -137,7 +137,10 @@ class Average:
         vectors.phrases, vectors.options = self._phrases, self._options | {"runs": self._runs}
         vectors.losses = np.mean(self._losses, axis=0).tolist() if len({*map(len, self._losses)}) == 1 else []
         if not self._ngrams:
-            vectors.options = {n: v for n, v in vectors.options.items() if n not in ("subwords", "buckets")}
+            of_ngrams = ("subwords", "buckets", "han_ngrams")
+            vectors.options = {
+                name: value for name, value in vectors.options.items() if name not in of_ngrams
+            }
         return with_ngrams(vectors, self._ngrams.table() if self._ngrams else None)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastemb._base.errors import OPTION, OptionError
 from fastemb._base.machine import SMALLER_MODEL, require_memory
-from fastemb._base.option_records import SavedOptions, option
+from fastemb._base.option_records import option
 from fastemb._base.options import real
 from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._base.threads import by_rows
@@ -47,10 +47,7 @@ class FitOptions(SubwordOptions):
     def scheme(self) -> NgramScheme:
         if isinstance(self.subwords, tuple):
             return NgramScheme(*self.subwords, self.buckets)
-        return NgramScheme(buckets=self.buckets)
-
-    def as_saved(self) -> SavedOptions:
-        return self.scheme.saved() | {"subword_strength": self.strength}
+        return NgramScheme(buckets=self.buckets, is_open=True)
 
 
 class FitKeywords(ResourceKeywords, total=False):
@@ -84,13 +81,13 @@ def fit_ngrams(
     words: list[str],
     counts: NDArray[np.int64] | None,
     rows: DenseRows,
-    options: FitOptions,
+    scheme: NgramScheme,
+    strength: float,
     resources: Resources,
 ) -> tuple[Matrix, NgramTable]:
     """Return the words' new rows, which keep their lengths, and the n-grams."""
     require_short_words(words)
     size, dim = rows.shape
-    scheme = options.scheme
     classes = RowClasses(*scheme.of(words), scheme.buckets)
     require_memory(4 * dim * (size + len(classes)), "the vectors and their n-grams", SMALLER_MODEL)
     by_zipfs_law = _RAREST_COUNT * size / np.arange(1, size + 1)
@@ -118,7 +115,7 @@ def fit_ngrams(
     lengths = np.divide(1, to_unit, out=np.zeros_like(to_unit), where=has_vector)
     usual_length = _usual(lengths)
     lengths[~has_vector] = usual_length
-    shares = options.strength * _SHARE * (1 + _COUNT_THAT_DOUBLES_SHARE / occurrences)
+    shares = strength * _SHARE * (1 + _COUNT_THAT_DOUBLES_SHARE / occurrences)
 
     def mix(stripe: slice) -> NDArray[np.float32]:
         """Write a stripe's new rows, and return the length that each word's n-grams alone would give it."""

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.errors import OPTION, warn
 from fastemb._base.threads import spans
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.row_classes import RowClasses
@@ -92,8 +93,20 @@ class NgramTable:
         rows, new_places = np.unique(places, return_inverse=True)
         return NgramTable(self.scheme, buckets[used], new_places.astype(np.int32), self.rows.subset(rows))
 
+    def warn_of_han_ngrams(self, other_tool: str) -> None:
+        if self.scheme.han_ngrams:
+            warn(
+                f"{other_tool} lacks the n-grams of one and two Han characters, so it gives other vectors "
+                f"for unknown Chinese words; to avoid that, set {OPTION.subwords} to lengths such as (1, 3)"
+            )
+
     def converted(self, dtype: str) -> "NgramTable":
-        return replace(self, rows=self.rows.converted(dtype))
+        """Return the table in another type, without the rows that no bucket has."""
+        rows = self.rows.converted(dtype)
+        used, places = np.unique(self.places, return_inverse=True)
+        if not 0 < len(used) < len(rows):
+            return replace(self, rows=rows)
+        return replace(self, places=places.astype(np.int32), rows=rows.subset(used))
 
     def tensors(self) -> Tensors:
         own = {"ngrams.buckets": self.buckets, "ngrams.places": self.places}

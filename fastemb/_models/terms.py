@@ -13,7 +13,9 @@ from fastemb._base.errors import ArgumentTypeError, OptionError
 from fastemb._base.options import real
 from fastemb._base.words import word_list
 from fastemb._corpus.phrases import Phrases
-from fastemb._tokens.characters import Tokenizer, fold
+from fastemb._tokens.characters import UNSPACED, in_word
+from fastemb._tokens.splitting import Tokenizer
+from fastemb._tokens.tokenizer import DEFAULT_TOKENIZER
 
 Word = str | int
 Term = Word | ArrayLike
@@ -47,7 +49,7 @@ def are_integer_ids(words: Sequence[str], tokenizer: Tokenizer | None) -> bool:
     """
     sample = words[:_WORDS_THAT_SHOW_IDS]
     integers = sum(1 for word in sample if _INTEGER.fullmatch(word))
-    is_running_text = tokenizer is not None and tokenizer.finds_words
+    is_running_text = tokenizer is not None and not tokenizer.takes_prepared_text
     return integers == len(sample) if is_running_text else 2 * integers >= len(sample)
 
 
@@ -60,11 +62,21 @@ def spelled_as_in_text(word: str, tokenizer: Tokenizer | None, phrases: Phrases 
 
     Punctuation stays, as C++ is not C.
     """
-    folded = fold(word, tokenizer) if tokenizer and tokenizer.finds_words else word
+    folded = word if tokenizer is None or tokenizer.takes_prepared_text else tokenizer.fold(word)
     if phrases is None or folded.isalnum() or _SURROGATE.search(word):
         return folded
     tokens = phrases.join(word)
     return tokens[0] if len(tokens) == 1 and tokens[0] in phrases.scores else folded
+
+
+def pieces_of(word: str, tokenizer: Tokenizer | None) -> list[str]:
+    """Return the words that the tokenizer finds in a word of Chinese or its kin, or none for any other.
+
+    Readers and dictionaries often disagree on where such a word ends.
+    """
+    if tokenizer is None or not tokenizer.lenient.segments or not UNSPACED.search(word):
+        return []
+    return tokenizer.lenient.split_text(word) if all(map(in_word, word)) else []
 
 
 def _is_vector(given: Any, listed: list[Any], dim: int) -> bool:
@@ -121,7 +133,7 @@ def subtracted_terms(negative: Any, dim: int) -> list[tuple[Any, float]]:
 
 
 def spelling_hint(word: str, words: Sequence[str]) -> str:
-    folded = fold(word)
+    folded = DEFAULT_TOKENIZER.fold(word)
     near = [w for w in words[:_WORDS_SEARCHED_FOR_SPELLINGS] if abs(len(w) - len(word)) <= 2]
     matches = [w for w in near if w.lower() == folded] + difflib.get_close_matches(folded, near, 3, 0.7)
     return f"; did you mean {', '.join(map(repr, dict.fromkeys(matches)))}?" if matches else ""

@@ -37,7 +37,8 @@ from fastemb._saved.container import Container, SavedContents, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.frequencies import noise_distribution
-from fastemb._tokens.tokenizer import MAX_TOKEN_BYTES, TOKENIZERS, tokenizer_of
+from fastemb._tokens.splitting import MAX_TOKEN_BYTES
+from fastemb._tokens.tokenizer import TOKENIZERS, tokenizer_of
 
 
 def _checked_counts(counts: ArrayLike, length: int) -> NDArray[np.int64]:
@@ -365,10 +366,11 @@ class Vectors(WordModel):
         """
         options = FitOptions().updated(keywords)
         resources = Resources.of(keywords)
-        matrix, table = fit_ngrams(self.words, self.counts, self._stored, options, resources)
+        scheme = options.scheme.suited_to(self.words, tokenizer_of(self))
+        matrix, table = fit_ngrams(self.words, self.counts, self._stored, scheme, options.strength, resources)
         rows = handed_over(matrix) if options.strength else self._stored
         fitted = self._derived(self.words, rows.converted(self.dtype), self.counts)
-        fitted.options |= options.as_saved()
+        fitted.options |= scheme.saved() | {"subword_strength": options.strength}
         fitted.singular_values = None
         return with_ngrams(fitted, table.converted(self.dtype))
 

@@ -29,6 +29,7 @@ from fastemb._models.terms import (
     as_word,
     as_words,
     is_several,
+    pieces_of,
     spelled_as_in_text,
     spelling_hint,
     subtracted_terms,
@@ -132,10 +133,14 @@ class WordModel(Saveable):
                 raise self._unknown(word)
         if unknown:
             composed = self._composed([as_in_model(self, word) for word in unknown])
-            if composed is None:
-                raise self._unknown(unknown[0])
-            vectors[rows < 0] = composed
+            vectors[rows < 0] = [*map(self._mean_of_pieces, unknown)] if composed is None else composed
         return vectors
+
+    def _mean_of_pieces(self, word: str) -> NDArray[np.float32]:
+        rows = rows_of_pieces(self, word)
+        if not rows:
+            raise self._unknown(word)
+        return self._stored.take(np.array(rows)).mean(axis=0)
 
     def _row_or_missing(self, term: object) -> int:
         """Return the term's row, or −1 if it has none."""
@@ -197,7 +202,12 @@ class WordModel(Saveable):
     def _neighbors(
         self, blocks: Iterable[NDArray[np.float32]], terms: Iterable[Term], k: int
     ) -> list[Neighbor]:
-        excluded = {self._row_or_missing(term) for term in terms} - {-1}
+        excluded = set()
+        for term in terms:
+            row = self._row_or_missing(term)
+            excluded.update(
+                [row] if row >= 0 else rows_of_pieces(self, term) if isinstance(term, str) else []
+            )
         best = top_k(blocks, 1, whole("k", k) + len(excluded))
         ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
         return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]
@@ -353,6 +363,12 @@ def as_in_model(model: WordModel, term: Any) -> Any:
     if not isinstance(term, str) or word in model:
         return word
     return spelled_as_in_text(word, tokenizer_of(model), model.phrases)
+
+
+def rows_of_pieces(model: WordModel, word: str) -> list[int]:
+    """Return the rows of the pieces that the model's tokenizer cuts a word into, if it has them all."""
+    rows = [*map(model._row_or_missing, pieces_of(word, tokenizer_of(model)))]
+    return [] if -1 in rows else rows
 
 
 def words_in(model: WordModel, terms: Iterable[Word]) -> list[str]:

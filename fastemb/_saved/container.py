@@ -34,7 +34,7 @@ FORMAT_VERSION = 5
 _VERSION_OF_FIELD = dict.fromkeys(("subwords", "dtype", "phrases", "unknown_length", "ids"), 2)
 _VERSION_OF_FIELD |= dict.fromkeys(("with_context", "is_empty"), 3)
 _VERSION_OF_FIELD |= dict.fromkeys(("encoder_version", "has_texts", "has_keywords"), 4)
-_VERSION_OF_FIELD |= dict.fromkeys(("language", "has_large_counts", "character_ngrams"), 5)
+_VERSION_OF_FIELD |= dict.fromkeys(("language", "has_large_counts", "han_ngrams"), 5)
 _MAX_HEADER_BYTES = 100_000_000
 # A file up to this size is read whole, and a larger one is mapped.
 SMALL_FILE_BYTES = 32_000_000

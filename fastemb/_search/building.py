@@ -63,7 +63,8 @@ def build_index(
         batch_size: As in `train_encoder`.
         learning_rate: As in `train_encoder`.
         temperature: As in `train_encoder`.
-        min_count: As in `train_encoder`.
+        min_count: Rarer words get no trained row. By default hashes get none, and nor do the words that occur
+            once, if there are more than 1,000 different words. Keywords find them all the same.
         max_vocab: As in `train_encoder`.
 
     Returns:
@@ -75,7 +76,7 @@ def build_index(
         OSError: A file cannot be read.
     """
     options = LearningOptions(may_stay_untrained=True).updated(others)
-    vocabulary = VocabularyOptions().updated(others)
+    vocabulary = VocabularyOptions(leaves_codes_to_keywords=True).updated(others)
     resources = Resources.of(others)
     owns_encoder = encoder is None
     has_texts = owns_encoder if keep_texts is None else switch("keep_texts", keep_texts)
@@ -104,6 +105,7 @@ def build_index(
         text_ids = incoming.ids(len(held), lambda row: bool(held.line(row).strip()))
         resources = resources.share(1 - _SHARE_FOR_HELD_TEXTS)
         encoder = learn_encoder(Stream(name, held.blocks()), Guidance(), options, vocabulary, resources)
+        encoder = encoder.compact(dtype="int8")
         encoded = encoded_by(encoder, Stream(name, held.blocks()), resources)
     else:
         _require_given_encoder(encoder, options, vocabulary)

@@ -17,7 +17,8 @@ from fastemb._tokens.keys import Keys
 
 
 def _has_text_with_all(postings: Postings, keys: Keys) -> bool:
-    common, *others = sorted((postings.rows[entries] for entries in postings.entries_of(keys)), key=len)
+    entries = map(slice, *postings.entries_of(keys))
+    common, *others = sorted((postings.rows[own] for own in entries), key=len)
     for rows in others:
         if len(common):
             common = common[rows.take(np.searchsorted(rows, common), mode="clip") == common]

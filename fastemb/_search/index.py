@@ -225,20 +225,20 @@ class SentenceIndex(Saveable):
         threads: int | None = None,
         **reading_options: Unpack[DocumentKeywords],
     ) -> list[list[Hit]]:
-        """Find the texts that best match each query. The search is exact.
+        """Find the texts that best match each query. Every text is compared with it.
 
         Args:
             queries: A list of texts, a file or a table of them, or a 2-D array of vectors.
             k: The number of hits for each query.
             among: Rank only the texts that have these ids. Unknown ids are passed over.
-            keyword_weight: How much keywords count in an index that has them. BM25 is scaled so that its
-                standard deviation over the texts is this many times that of the cosines. The default is 0.5,
-                and 0 gives the plain cosine.
+            keyword_weight: How much keywords count in an index that has them. The text with the query's best
+                BM25 gains this much, and the others in proportion. The default is 1, and 0 gives the plain
+                cosine.
 
         Returns:
             For each query, named tuples (id, score), best first. Each also has the attribute `text`, which is
-            None if the index keeps no texts. The score is the cosine plus the scaled BM25 score. A query that
-            has neither a vector nor a matching keyword finds nothing.
+            None if the index keeps no texts. The score is a cosine plus what the text gains by keywords. A
+            query that has neither a vector nor a matching keyword finds nothing.
 
         Raises:
             TypeError: `queries` is a string that names no file. For one query, pass `[query]`.

@@ -1,4 +1,4 @@
-"""The rows and ids of an index, in parts that never change: a change makes new parts beside the old."""
+"""The rows and ids of an index lie in parts that never change. A change makes new parts beside the old."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb import _kernels
 from fastemb._base.cached import cached
 from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import spans
@@ -24,7 +25,7 @@ _SHARE_WORTH_GATHERING = 1 / 8
 
 
 class Ids:
-    """One for each row."""
+    """These are the ids of a part, one for each row."""
 
     def __init__(self, values: IdArray | Places) -> None:
         self.values = values
@@ -42,7 +43,7 @@ class Ids:
         return every[order], order
 
     def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
-        """In ascending order."""
+        """Return the rows that have these ids, in ascending order."""
         every, order = self._sorted
         starts = np.searchsorted(every, distinct)
         counts = np.searchsorted(every, distinct, "right") - starts
@@ -51,6 +52,8 @@ class Ids:
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """A part has some texts' unit vectors and ids. It marks a removed text, and keeps it until a merge."""
+
     rows: DenseRows
     ids: Ids
     removed: NDArray[np.bool_]
@@ -76,11 +79,6 @@ class Part:
         return self.removed | (self.rows.inverse_lengths() == 0)
 
     @cached
-    def hidden_rows(self) -> NDArray[np.intp]:
-        """Those that are removed, or have no vector."""
-        return np.flatnonzero(self._hidden)
-
-    @cached
     def removed_rows(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.removed)
 
@@ -93,9 +91,14 @@ class Part:
     def tokens(self) -> int:
         return int(self.keywords.lengths.sum() - self.keywords.lengths[self.removed_rows].sum())
 
-    def kept_among(self, entries: slice) -> int:
-        """How many of a term's texts are not removed."""
-        rows = self.keywords.rows[entries]
+    def kept_among(self, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return how many texts of each term are not removed, given the bounds of its entries."""
+        if not len(self.removed_rows):
+            return stops - starts
+        entries = map(slice, starts.tolist(), stops.tolist())
+        return np.array([self._kept_of(self.keywords.rows[own]) for own in entries], np.int64)
+
+    def _kept_of(self, rows: NDArray[np.int32]) -> int:
         if len(self.removed_rows) < _SHARE_WORTH_GATHERING * len(rows):
             places = np.searchsorted(rows, self.removed_rows.astype(np.int32))
             return len(rows) - int(np.count_nonzero(rows.take(places, mode="clip") == self.removed_rows))
@@ -118,7 +121,7 @@ class Part:
     def nearest(
         self, queries: NDArray[np.float32], k: int, among: IdArray | None, threads: int | None
     ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """For each query, at most k rows that are neither blank nor removed, and their cosines."""
+        """Return for each query at most k rows that are neither blank nor removed, and their cosines."""
         rows, hidden, chosen = self.rows, self._hidden, None
         if among is not None:
             allowed = self.ids.rows_of(among)
@@ -136,7 +139,7 @@ class Part:
 
 
 def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
-    """One part, without the removed rows."""
+    """Return one part that has the texts of all, without the removed ones."""
     if len(parts) == 1 and parts[0].size == len(parts[0].rows):
         return parts[0]
     size = sum(part.size for part in parts)
@@ -157,7 +160,7 @@ def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
 
 
 def tidied(parts: Sequence[Part], dim: int) -> tuple[Part, ...]:
-    """Small parts of like size are merged, and those that are half removed shrink."""
+    """Merge small parts of like size, and shrink those that are half removed."""
     budget, most = Budget(4 * _MOST_VALUES_MOVED), _MOST_VALUES_MOVED // dim
     tidy: list[Part] = []
     for part in (part for part in parts if part.size):
@@ -172,7 +175,7 @@ def tidied(parts: Sequence[Part], dim: int) -> tuple[Part, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """An index at one moment. `next_number` is the next text's id, unless the ids are not row numbers."""
+    """These are an index's texts at one moment. `next_number` is the next one's id, if they are numbered."""
 
     parts: tuple[Part, ...]
     dim: int
@@ -198,7 +201,7 @@ class Contents:
 
     @property
     def row_count(self) -> int:
-        """With the removed rows, as in all row numbers here."""
+        """The number of rows includes the removed ones, as all row numbers here do."""
         return self._starts[-1]
 
     def with_spans(self) -> Iterator[tuple[Part, slice]]:
@@ -207,6 +210,35 @@ class Contents:
     def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
         found = [span.start + part.rows_of(distinct) for part, span in self.with_spans()]
         return np.concatenate([np.empty(0, np.intp), *found])
+
+    @cached
+    def _removed(self) -> NDArray[np.uint8]:
+        if not any(len(part.removed_rows) for part in self.parts):
+            return np.empty(0, np.uint8)
+        return np.concatenate([part.removed for part in self.parts]).view(np.uint8)
+
+    def barred(self, among: IdArray | None) -> NDArray[np.uint8]:
+        """Mark the rows that are removed or lack one of these ids. The result is empty if none is."""
+        if among is None:
+            return self._removed
+        barred = np.ones(self.row_count, np.uint8)
+        barred[self.rows_of(among)] = 0
+        return barred
+
+    def products(self, rows: NDArray[np.int64], queries: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return each query's products with its own `rows`, and 0 for a row of −1."""
+        products = np.zeros(rows.shape, np.float32)
+        for part, span in self.with_spans():
+            _kernels.candidates.write_products(part.rows.values, span.start, rows, queries, products)
+        return products
+
+    def vectors_at(self, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Return the vectors of an array of rows, and zeros for a row of −1."""
+        vectors = np.zeros((*rows.shape, self.dim), np.float32)
+        for part, span in self.with_spans():
+            is_own = (rows >= span.start) & (rows < span.stop)
+            vectors[is_own] = part.rows.values[rows[is_own] - span.start]
+        return vectors
 
     def _gathered(self, rows: NDArray[np.intp], take: Callable[[Part, NDArray[np.intp]], Any]) -> list[Any]:
         found = np.empty(len(rows), object)
@@ -220,7 +252,7 @@ class Contents:
         return self._gathered(rows, lambda part, own: part.ids.at(own))
 
     def texts_at(self, rows: NDArray[np.intp]) -> list[Any]:
-        """None for each, unless the texts are kept."""
+        """Return the texts at these rows, or None for each if the index keeps no texts."""
         return self._gathered(
             rows, lambda part, own: None if part.texts is None else np.array(part.texts.at(own), object)
         )

@@ -38,22 +38,21 @@ class Postings:
 
     @cached
     def _is_sound(self) -> bool:
-        """The kernel trusts the rows, which a large file keeps unread until now."""
+        """Test the rows, which the kernel trusts and which a large file keeps unread until now."""
         return not len(self.rows) or bool(self.rows.min() >= 0 and self.rows.max() < len(self.lengths))
 
     def _require_sound(self) -> None:
         if not self._is_sound:
             raise DataError("a keyword names a text that the index lacks; its file is damaged")
 
-    def entries_of(self, keys: Keys) -> list[slice]:
-        """For each key, its place in `rows` and `counts`."""
+    def entries_of(self, keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return where each key's entries start and stop in `rows` and `counts`."""
         self._require_sound()
-        starts = self.offsets[np.searchsorted(self.terms, keys)].tolist()
-        stops = self.offsets[np.searchsorted(self.terms, keys, "right")].tolist()
-        return [*map(slice, starts, stops)]
+        places = np.searchsorted(self.terms, keys)
+        return self.offsets[places], self.offsets[np.searchsorted(self.terms, keys, "right")]
 
     def without(self, removed: NDArray[np.bool_]) -> "Postings":
-        """The other texts are numbered anew, and a term that none of them has is gone."""
+        """Return the postings of the other texts, which are numbered anew, and only of their terms."""
         self._require_sound()
         if not removed.any():
             return self
@@ -71,7 +70,7 @@ class Postings:
 
     @classmethod
     def joined(cls, parts: Sequence["Postings"], budget: Budget) -> Self:
-        """Of their texts, one part after the other."""
+        """Return the postings of all the parts' texts, one part after the other."""
         terms = np.unique(np.concatenate([np.empty(0, np.int64), *(part.terms for part in parts)]))
         places = [np.searchsorted(terms, part.terms) for part in parts]
         sizes = np.zeros(len(terms), np.int64)

@@ -1,5 +1,6 @@
 """A search turns its queries into vectors and keywords, and picks the ranking that suits them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from fastemb._input.options import DocumentOptions
 from fastemb._input.sources import Source, open_source
 from fastemb._input.stream import Stream
 from fastemb._search.parts import Contents, IdArray
-from fastemb._search.ranking import KEYWORD_WEIGHT, Found, by_both, by_cosine
+from fastemb._search.ranking import KEYWORD_WEIGHT, Found, by_cosine, by_cosine_and_bm25
 from fastemb._search.terms import QueryTerms, TermRules
 from fastemb._sentences.encoding import Encoding
 
@@ -38,14 +39,11 @@ def _given_vectors(queries: Any, dim: int) -> NDArray[np.float32] | None:
 
 def vectors_and_terms(
     encoding: Encoding, rules: TermRules, queries: Stream, threads: int | None
-) -> tuple[NDArray[np.float32], list[QueryTerms]]:
-    vectors = [encoding.pooler.empty(0)]
-    terms: list[QueryTerms] = []
+) -> Iterator[tuple[NDArray[np.float32], QueryTerms]]:
+    """Yield the vectors and the terms of some queries at a time."""
     with encoding.blocks(queries, Pace(thread_count(threads))) as encoded:
         for block, rows in encoded:
-            vectors.append(rows)
-            terms += rules.of_queries(queries.as_plain_lines(block.data))
-    return np.concatenate(vectors), terms
+            yield rows, rules.of_queries(queries.as_plain_lines(block.data))
 
 
 def find_rows(
@@ -60,18 +58,22 @@ def find_rows(
     keyword_weight: float | None,
     threads: int | None,
 ) -> list[Found]:
+    """Rank by cosines and keywords if both the index and the queries have keywords, and else by cosines."""
     weight = KEYWORD_WEIGHT if keyword_weight is None else real("keyword_weight", keyword_weight, 0, 1e6)
+    asking_for_keywords = {"keyword_weight": keyword_weight} if keyword_weight else {}
     vectors = _given_vectors(queries, contents.dim)
     if vectors is not None:
         reading.refuse_given("the queries are vectors")
-        refuse({"keyword_weight": keyword_weight or None}, "vectors have no keywords")
+        refuse(asking_for_keywords, "vectors have no keywords")
         return by_cosine(contents, vectors, k, among, threads)
-    queries = refuse_rows(
-        queries, "pass the queries alone", has_prepared_tokens=encoding.tokenizer.takes_prepared_text
-    )
     if not contents.has_keywords:
-        refuse({"keyword_weight": keyword_weight or None}, f"this index was made without {OPTION.keywords}")
-    elif weight and contents.parts:
-        vectors, terms = vectors_and_terms(encoding, rules, open_source(queries, reading), threads)
-        return by_both(contents, vectors, terms, weight, k, among, threads)
-    return by_cosine(contents, encoding.encode(queries, reading, threads), k, among, threads)
+        refuse(asking_for_keywords, f"this index was made without {OPTION.keywords}")
+    is_prepared = encoding.tokenizer.takes_prepared_text
+    queries = refuse_rows(queries, "pass the queries alone", has_prepared_tokens=is_prepared)
+    uses_keywords = contents.has_keywords and weight > 0 and len(contents.parts) > 0
+    if not uses_keywords:
+        return by_cosine(contents, encoding.encode(queries, reading, threads), k, among, threads)
+    found = []
+    for vectors, terms in vectors_and_terms(encoding, rules, open_source(queries, reading), threads):
+        found += by_cosine_and_bm25(contents, vectors, terms, weight, k, among, threads)
+    return found

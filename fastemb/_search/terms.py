@@ -4,7 +4,8 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from fastemb import _kernels
 from fastemb._base.words import pack_words
 from fastemb._input.decoding import count_lines
-from fastemb._search.folding import in_plain_letters, stemmer_for
+from fastemb._search.folding import DEFAULT_LANGUAGE, in_plain_letters, stemmer_for
 from fastemb._tokens.characters import character_table, normalised
 from fastemb._tokens.keys import Keys, keys_of
 from fastemb._tokens.splitting import Tokenizer
@@ -21,6 +22,12 @@ NO_TERM = 0
 # A query's exact spelling counts this much beside its stem, which is enough to rank it first.
 _EXACT_WEIGHT = 0.2
 _WEIGHTS_OF_KINDS = np.array([1.0, 0.5, 0.5, 1.0])  # of a word, a part, a compound and a sign
+# People ask with these words. Many collections seldom have them, so BM25 would take them for the topic.
+_WORDS_OF_ASKING = (
+    "i me my we our you your i'm i'd i've am what which who whom whose where when why how do does did can "
+    "could would should will shall please any anyone anything some about there this these those"
+)
+_ASKING_WEIGHT = 0.1
 _UNICODE_RULES = 3  # the version of the word tokenizer whose normal form the keys are made of
 _LONGEST_STEMMED = 100  # characters
 # Half-width kana and wide punctuation must be plain before they can be paired or can join words.
@@ -31,21 +38,27 @@ _GLUE_AFTER_A_LETTER = re.compile(r"[-.'_&/:@=\\\u2019\u2010\u2011\u200c\u200d](
 class Units(NamedTuple):
     """These are the units of some texts, back to back, with the end of each text's, and each text's length.
 
-    `rows` has the bounds in `data` and the kinds, as the kernel lists them, if the rules need those.
+    `rows` has each unit's key, its bounds in `data` and its kind, as the kernel lists them.
     """
 
     keys: Keys
     ends: NDArray[np.int64]
     lengths: NDArray[np.int32]
-    data: Any = None
-    rows: Any = None
+    data: NDArray[np.uint8]
+    rows: NDArray[np.int64]
 
 
 class QueryTerms(NamedTuple):
-    """These are the distinct terms of one query, in the order of their keys, with how much each counts."""
+    """These are the distinct terms of some queries, back to back, with how much each counts.
 
+    A text that alone has a term which `is_decisive` comes first.
+    """
+
+    lengths: NDArray[np.int32]  # of the queries, in words
+    offsets: NDArray[np.int64]
     keys: Keys
     weights: NDArray[np.float64]
+    is_decisive: NDArray[np.bool_]
 
 
 class TermRules(ABC):
@@ -66,19 +79,29 @@ class TermRules(ABC):
         """Tell which units a text has wherever it has their text. Their keys are among its terms."""
         return np.ones(len(units.keys), np.bool_)
 
-    def of_queries(self, lines: bytes) -> list[QueryTerms]:
+    def of_queries(self, lines: bytes) -> QueryTerms:
         units = self.units(lines)
         _, firsts, numbers = np.unique(units.keys, return_index=True, return_inverse=True)
         terms = self.terms_of(units, firsts)[numbers]
         weights = self._weights_of(units, terms)
-        queries = []
-        for own in map(slice, [0, *units.ends.tolist()], units.ends.tolist()):
-            is_term = terms[own] != NO_TERM
-            keys, places = np.unique(terms[own][is_term], return_inverse=True)
-            queries.append(
-                QueryTerms(keys, np.bincount(places, weights[own][is_term], len(keys)).astype(float))
-            )
-        return queries
+        is_decisive = np.empty(len(terms), np.uint8)
+        _kernels.units.mark_decisive(units.data, character_table(), units.rows, units.ends, is_decisive)
+
+        owners, places = np.nonzero(terms != NO_TERM)
+        queries = np.searchsorted(units.ends, owners, "right")
+        order = np.lexsort((terms[owners, places], queries))
+        owners, places, queries = owners[order], places[order], queries[order]
+        keys = terms[owners, places]
+        is_new = np.ones(len(keys), np.bool_)
+        is_new[1:] = (keys[1:] != keys[:-1]) | (queries[1:] != queries[:-1])
+        numbers = np.cumsum(is_new) - 1
+        return QueryTerms(
+            lengths=units.lengths,
+            offsets=np.searchsorted(queries[is_new], np.arange(len(units.ends) + 1)),
+            keys=keys[is_new],
+            weights=np.bincount(numbers, weights[owners, places]).astype(np.float64),
+            is_decisive=np.bincount(numbers, is_decisive[owners]) > 0,
+        )
 
 
 @dataclass(frozen=True)
@@ -91,7 +114,10 @@ class TokenTerms(TermRules):
         tokens = self.tokenizer.split(lines)
         is_line_end = np.diff(tokens.offsets) == 0
         lengths = np.diff(np.flatnonzero(is_line_end), prepend=-1) - 1
-        return Units(keys_of(tokens)[~is_line_end], np.cumsum(lengths), lengths.astype(np.int32))
+        keys = keys_of(tokens)
+        kinds = np.full(len(keys), _kernels.units.WORD)
+        rows = np.column_stack([keys, tokens.offsets[:-1], tokens.offsets[1:], kinds])[~is_line_end]
+        return Units(keys[~is_line_end], np.cumsum(lengths), lengths.astype(np.int32), tokens.text, rows)
 
     def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
         return units.keys[places, None]
@@ -178,10 +204,17 @@ class WordTerms(TermRules):
         weights = np.empty(terms.shape)
         weights[:, 0] = np.where(stems, _EXACT_WEIGHT, 1)
         weights[:, 1:] = 1 / np.maximum(stems, 1)[:, None]
+        if self.language == DEFAULT_LANGUAGE:
+            weights[np.isin(units.keys, _keys_of_asking())] *= _ASKING_WEIGHT
         return weights * _WEIGHTS_OF_KINDS[units.rows[:, _kernels.units.KIND], None]
 
     def spellings(self, units: Units) -> NDArray[np.bool_]:
         return units.rows[:, _kernels.units.KIND] != _kernels.units.COMPOUND  # it may be part of a longer one
+
+
+@cache
+def _keys_of_asking() -> Keys:
+    return WordTerms(None).units(f"{_WORDS_OF_ASKING}\n".encode()).keys
 
 
 def _without_glue(lines: str) -> list[str]:

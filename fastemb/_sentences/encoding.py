@@ -149,6 +149,12 @@ class Encoding(NamedTuple):
             [*self._each_block(open_source(texts), Pace(1), pool)]
         # These serve files, and reading a table would import pyarrow.
         _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines, _kernels.utf8.inspect)
+        # These serve an index.
+        keywords = _kernels.keywords
+        units = _kernels.units
+        _kernels.jit.load(units.find_units, units.hash_loosely, units.copy_all_but_codes, units.mark_decisive)
+        _kernels.jit.load(keywords.hash_tokens, keywords.add_matches, keywords.take_candidates)
+        _kernels.jit.load(_kernels.candidates.write_products)
         # These serve Chinese, without importing ICU.
         _kernels.jit.load(_kernels.segments.gather_runs, _kernels.segments.cut_runs)
 

@@ -1,7 +1,7 @@
 """This module tokenises and pools a stream of sentences on several threads."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -65,8 +65,8 @@ class Unknown:
     def _lookup(self) -> tuple[Any, ...]:
         table = self.ngrams
         if table is None:
-            return (0, 0, 0), no_marks(0), np.empty(0, np.int32)
-        return astuple(table.scheme), marks_of(table.buckets, table.scheme.buckets), table.places
+            return (0, 0, 0, False), no_marks(0), np.empty(0, np.int32)
+        return table.scheme.for_kernel, marks_of(table.buckets, table.scheme.buckets), table.places
 
     def for_kernel(self) -> Any:
         if self.ngrams is None:

@@ -174,15 +174,3 @@ def normalised(block: bytes, version: int, *, lower: bool) -> NDArray[np.uint8]:
         pieces += [out[done:start], np.frombuffer(text.encode(), np.uint8)]
         done = stop
     return np.concatenate([*pieces, out[done:]]) if pieces else out
-
-
-def __getattr__(name: str) -> Any:  # SHIM
-    from importlib import import_module
-
-    if name == "fold":
-        words = import_module("fastemb._tokens.word_tokenizer").WORDS
-        return lambda text, tokenizer=None: (tokenizer or words).lenient.fold(text)
-    modules = {"Tokenizer": "splitting", "WHITESPACE": "plain_tokenizers"}
-    if name not in modules:
-        raise AttributeError(name)
-    return getattr(import_module(f"fastemb._tokens.{modules[name]}"), name)

@@ -1,7 +1,8 @@
-"""Character n-grams, as fastText takes and hashes them."""
+"""Character n-grams are taken and hashed as in fastText."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self, TypedDict
 
 import numpy as np
@@ -14,12 +15,15 @@ from fastemb._base.option_records import Options, SavedOptions, option
 from fastemb._base.options import whole
 from fastemb._base.words import pack_words
 from fastemb._saved.container import Container
+from fastemb._tokens.characters import are_common
+from fastemb._tokens.splitting import Tokenizer
 
 MAX_NGRAM_LENGTH = 32
 MAX_BUCKETS = 100_000_000
 MAX_MEAN_CHARACTERS = 250
 _CHARACTERS_OF_ANY_WORDS = 500_000
 LINE_END_WORD = "</s>"
+_HAN = re.compile("[\u3400-\u9fff]")
 Subwords = bool | tuple[int, int] | None
 
 
@@ -33,7 +37,7 @@ def ngram_lengths(name: str, value: object) -> tuple[int, int] | bool:
 
 
 def require_short_words(words: Sequence[str]) -> None:
-    """The work grows with the words' n-grams, so a vocabulary of long strings is refused at once."""
+    """Refuse a vocabulary of long strings at once, as the work grows with their n-grams."""
     characters = sum(map(len, words))
     if characters > max(_CHARACTERS_OF_ANY_WORDS, MAX_MEAN_CHARACTERS * len(words)):
         raise DataError(
@@ -59,23 +63,41 @@ class SubwordKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class NgramScheme:
+    """With `han_ngrams`, each Han character and each pair of them is an n-gram too, whatever the lengths.
+
+    A scheme that `is_open` has the default lengths, and gets those n-grams if its text needs them.
+    """
+
     shortest: int = 3
     longest: int = 6
     buckets: int = SubwordOptions.buckets
+    han_ngrams: bool = False
+    is_open: bool = field(default=False, compare=False)
+
+    @property
+    def for_kernel(self) -> tuple[int, int, int, bool]:
+        return self.shortest, self.longest, self.buckets, self.han_ngrams
+
+    def suited_to(self, words: Sequence[str], tokenizer: Tokenizer | None) -> Self:
+        """Settle an open scheme. Most Chinese words are too short to share any longer n-gram."""
+        if not self.is_open:
+            return self
+        needs_han = tokenizer is not None and tokenizer.segments and are_common(_HAN, words)
+        return replace(self, han_ngrams=needs_han, is_open=False)
 
     def hashed(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        """Where each word's n-grams start, and their buckets."""
-        (text, bounds), offsets = pack_words(words), np.empty(len(words) + 1, np.int64)
-        scheme = (self.shortest, self.longest, self.buckets)
-        _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, np.empty(0, np.int32))
+        """Return where each word's n-grams start, and their buckets."""
+        text, bounds = pack_words(words)
+        offsets = np.empty(len(words) + 1, np.int64)
+        _kernels.ngrams.hash_ngrams(text, bounds, self.for_kernel, offsets, np.empty(0, np.int32))
         advice = f"raise {OPTION.min_count} or narrow {OPTION.subwords}"
         require_memory(24 * int(offsets[-1]), "the words' n-grams", advice)
         buckets = np.empty(offsets[-1], np.int32)
-        _kernels.ngrams.hash_ngrams(text, bounds, *scheme, offsets, buckets)
+        _kernels.ngrams.hash_ngrams(text, bounds, self.for_kernel, offsets, buckets)
         return offsets, buckets
 
     def of(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        """The same, but that fastText's mark of a line's end has none."""
+        """Return the n-grams as `hashed` does, but none for fastText's mark of a line's end."""
         offsets, buckets = self.hashed(words)
         if LINE_END_WORD in words:
             row = words.index(LINE_END_WORD)
@@ -84,7 +106,8 @@ class NgramScheme:
         return offsets, buckets
 
     def saved(self) -> SavedOptions:
-        return {"subwords": [self.shortest, self.longest], "buckets": self.buckets}
+        usual = {"subwords": [self.shortest, self.longest], "buckets": self.buckets}
+        return usual | {"han_ngrams": True} if self.han_ngrams else usual
 
     @classmethod
     def read(cls, file: Container) -> Self | None:
@@ -95,4 +118,4 @@ class NgramScheme:
             options = SubwordOptions(subwords=lengths, buckets=file.field("buckets", int))
         except OptionError as error:
             raise file.damaged(str(error)) from None
-        return cls(lengths[0], lengths[1], options.buckets)
+        return cls(lengths[0], lengths[1], options.buckets, file.optional_field("han_ngrams", bool, False))

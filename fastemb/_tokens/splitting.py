@@ -77,10 +77,6 @@ class Tokenizer(ABC):
         """Whether it finds the words of scripts without spaces."""
         return False
 
-    @property
-    def finds_words(self) -> bool:  # SHIM
-        return not self.takes_prepared_text
-
     def saved(self) -> dict[str, Any]:
         return {"name": self.name, "version": self.version}
 

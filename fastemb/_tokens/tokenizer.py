@@ -9,7 +9,6 @@ from fastemb._base.options import choice
 from fastemb._input.stream import Stream
 from fastemb._saved.container import Header
 from fastemb._tokens.plain_tokenizers import LISTS, WHITESPACE
-from fastemb._tokens.splitting import MAX_TOKEN_BYTES as MAX_TOKEN_BYTES  # SHIM
 from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.word_tokenizer import WORDS
 
@@ -50,9 +49,6 @@ def of_an_old_release(name: object, version_of_words: int) -> Tokenizer | None:
     if not isinstance(name, str) or name not in LATEST:
         return None
     return _in_version(name, version_of_words if name == WORDS.name else 1)
-
-
-in_version = of_an_old_release  # SHIM
 
 
 def tokenizer_of(owner: Any) -> Tokenizer | None:

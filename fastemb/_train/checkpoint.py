@@ -22,8 +22,8 @@ from fastemb._corpus.phrases import Phrases, with_phrases
 from fastemb._optimisers.schedule import Position
 from fastemb._saved.container import Container, Header, SavedContents, word_tensors, write_container
 from fastemb._saved.locking import locked
-from fastemb._tokens.characters import Tokenizer
-from fastemb._tokens.tokenizer import describe_tokenizer, in_version, saved_tokenizer
+from fastemb._tokens.splitting import Tokenizer
+from fastemb._tokens.tokenizer import describe_tokenizer, of_an_old_release, saved_tokenizer
 from fastemb._train.parameters import Parameters
 
 GIVEN = "given"  # among the saved options, the list of those that the user chose
@@ -132,7 +132,7 @@ class Checkpoint:
             return None
         if file.optional_field("tokenizer", dict | None):
             return saved_tokenizer(file)
-        return in_version(file.field("options", dict).get("tokenizer"), 1)
+        return of_an_old_release(file.field("options", dict).get("tokenizer"), 1)
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self._interval

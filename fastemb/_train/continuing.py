@@ -11,7 +11,7 @@ from fastemb._base.words import positions_in
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._corpus.text_options import TextOptions
 from fastemb._models.vectors import Vectors, vectors_of
-from fastemb._tokens.characters import Tokenizer
+from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import tokenizer_of
 from fastemb._train.checkpoint import fingerprint
 from fastemb._train.parameters import Parameters

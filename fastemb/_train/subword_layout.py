@@ -28,9 +28,9 @@ def choose_scheme(options: SubwordOptions, init: Vectors | None) -> NgramScheme 
     if not (options.subwords or (old and options.subwords is None)):
         options.refuse_given("there are no subwords", ["buckets"])
         return None
-    scheme = old or NgramScheme()
+    scheme = old or NgramScheme(is_open=True)
     if isinstance(options.subwords, tuple):
-        scheme = NgramScheme(*options.subwords, scheme.buckets)
+        scheme = NgramScheme(*options.subwords, scheme.buckets, scheme.han_ngrams)
     if "buckets" in options.given:
         scheme = replace(scheme, buckets=options.buckets)
     if old and scheme != old:
@@ -93,4 +93,5 @@ def layout_of(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
 def layout_to_train(lexicon: Lexicon, scheme: NgramScheme | None) -> Layout:
     if scheme:
         require_short_words(lexicon.words)
+        scheme = scheme.suited_to(lexicon.words, lexicon.tokenizer)
     return layout_of(lexicon, scheme)

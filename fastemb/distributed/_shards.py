@@ -172,7 +172,7 @@ def read_shards(
     shards = [cluster.submit(home, _final_ids, reading, joint) for home, reading in enumerate(readings)]
     vocabulary = joint.result()
     require_splittable(name, vocabulary.sampled, text.splitter, text)
-    warn_about_text(name, vocabulary.sampled, vocabulary.too_long)
+    warn_about_text(name, vocabulary.sampled, vocabulary.too_long, text.splitter)
     described = cluster.client.gather(
         [cluster.submit(home, _describe, ids) for home, ids in enumerate(shards)]
     )

@@ -93,7 +93,7 @@ def _train(
         job = Job(
             model.source,
             options,
-            ngrams,
+            ngrams and ngrams.suited_to(corpus.lexicon.words, corpus.lexicon.tokenizer),
             layout.row_counts,
             run.dim,
             run.schedule,

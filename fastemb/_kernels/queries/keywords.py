@@ -5,16 +5,18 @@ import numpy as np
 from fastemb._kernels.arrays import (
     ByteRows,
     Bytes,
+    Floats,
     IntRows,
     Ints,
     Longs,
     OutByteRows,
-    OutFloats,
+    OutFloatRows,
     OutInts,
     OutLongRows,
     OutLongs,
 )
 from fastemb._kernels.jit import helper, kernel
+from fastemb._kernels.queries.best import replace_worst
 from fastemb._kernels.sampling import subkey
 
 TEXTS, LATEST = range(2)
@@ -96,11 +98,58 @@ def count_at(counts: ByteRows, entry: int) -> np.float32:
 
 @kernel
 def add_matches(
-    rows: Ints, counts: ByteRows, lengths: Ints, weight: float, floor: float, slope: float, scores: OutFloats
+    postings: tuple[Ints, ByteRows, Ints],
+    terms: tuple[Longs, Longs, Longs, Floats],
+    floor: float,
+    slope: float,
+    first_row: int,
+    scores: OutFloatRows,
 ) -> None:
-    """Add weight × its saturated count to the score of each text at `rows`, which has one term."""
-    for i in range(len(rows)):
-        row = np.uint64(rows[i])
-        count = count_at(counts, i)
-        half_way = np.float32(floor) + np.float32(slope) * np.float32(lengths[row])
-        scores[row] += np.float32(weight) * count / (count + half_way)
+    """Add the BM25 of one part's texts to each query's row of `scores`, from the column `first_row` on.
+
+    `terms` has each query's offset, and each term's start and stop in the postings and its weight.
+    """
+    rows, counts, lengths = postings
+    offsets, starts, stops, weights = terms
+    for query in range(len(scores)):
+        for term in range(offsets[query], offsets[query + 1]):
+            weight = weights[term]
+            for i in range(starts[term], stops[term]):
+                row = rows[np.uint64(i)]
+                count = count_at(counts, i)
+                half_way = np.float32(floor) + np.float32(slope) * np.float32(lengths[np.uint64(row)])
+                scores[query, np.uint64(first_row + row)] += weight * count / (count + half_way)
+
+
+@kernel
+def take_candidates(
+    scores: OutFloatRows,
+    barred: Bytes,
+    known: tuple[OutLongRows, OutFloatRows],
+    best: tuple[OutLongRows, OutFloatRows],
+) -> None:
+    """Note the scores of each query's `known` rows, and find the `best` of the others that are not `barred`.
+
+    A row of −1 is none, and a known row becomes that where it is repeated. `scores` is left at 0.
+    """
+    known_rows, known_scores = known
+    best_rows, best_scores = best
+    for query in range(len(scores)):
+        for i in range(known_rows.shape[1]):
+            row = known_rows[query, i]
+            if row < 0 or scores[query, row] < 0:
+                known_rows[query, i] = -1
+                known_scores[query, i] = 0
+            else:
+                known_scores[query, i] = scores[query, row]
+                scores[query, row] = -1
+        for i in range(best_rows.shape[1]):
+            best_rows[query, i] = -1
+            best_scores[query, i] = 0
+        worst = np.float32(0)
+        for row in range(scores.shape[1]):
+            score = scores[query, np.uint64(row)]
+            scores[query, np.uint64(row)] = 0
+            if score > worst and not (len(barred) and barred[np.uint64(row)]):
+                replace_worst(best_scores, best_rows, query, score, row)
+                worst = best_scores[query, 0]

@@ -16,7 +16,7 @@ from fastemb._kernels.arrays import (
 from fastemb._kernels.intrinsics import empty, least
 from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper, kernel, summing_helper
 from fastemb._kernels.queries.row_sums import weighted_sum
-from fastemb._kernels.reading.ngrams import list_buckets
+from fastemb._kernels.reading.ngrams import Scheme, list_buckets
 from fastemb._kernels.reading.word_table import MISSING
 from fastemb._kernels.sampling import LINE_END, random_bits
 from fastemb._kernels.training.marks import place_among
@@ -27,7 +27,7 @@ WeightedRows = tuple[ByteRows, Floats]  # their stored rows, and their weights
 Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and whether to normalise
 Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
 # The scheme, the marks of the buckets in use, the row of each of those, the rows and their scales.
-Ngrams = tuple[tuple[int, int, int], LongRows, Ints, ByteRows, Floats]
+Ngrams = tuple[Scheme, LongRows, Ints, ByteRows, Floats]
 
 
 @summing_helper

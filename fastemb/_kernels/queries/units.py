@@ -7,6 +7,7 @@ the rules here must never change.
 import numpy as np
 
 from fastemb._kernels.arrays import Bytes, LongRows, Longs, OutBytes, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.intrinsics import greatest, least
 from fastemb._kernels.jit import helper, kernel, large_helper
 from fastemb._kernels.reading.normalising import (
     CODE_POINT,
@@ -30,6 +31,8 @@ _NEWLINE, _SPACE, _PLUS, _HASH, _COMMA, _POINT, _HYPHEN, _COLON, _SLASH = b"\n +
 _FIRST_FLAG_LETTER, _LAST_FLAG_LETTER = 0x1F1E6, 0x1F1FF
 _FIRST_HASH = 0x243F_6A88_85A3_08D3
 _MULTIPLIER = 0x5851_F42D_4C95_7F2D
+_SHORTEST_CODE = 4
+_FEWEST_DIGITS = 2  # of a code
 _LONGEST_GLUE = 3  # as in ://
 
 # The marks that join words into compounds have levels, so that 10.0.2.1 is a unit of ip-10.0.2.1:80 too.
@@ -328,3 +331,31 @@ def copy_all_but_codes(data: Bytes, spans: LongRows, chosen: OutLongs, lines: Ou
         chosen[count] = row
         count += 1
     return count, length
+
+
+@kernel
+def mark_decisive(
+    data: Bytes, characters: Longs, units: LongRows, ends: Longs, is_decisive: OutBytes
+) -> None:
+    """Mark the units of queries for which the only text that has them comes first.
+
+    Those are a code, and a unit that is all of its query.
+    """
+    first = 0
+    for last in ends:
+        start = len(data)
+        stop = 0
+        for unit in range(first, last):
+            start = least(start, units[unit, START])
+            stop = greatest(stop, units[unit, STOP])
+        for unit in range(first, last):
+            length = digits = 0
+            i = units[unit, START]
+            while i < units[unit, STOP]:
+                _, size, flags = _character(data, i, characters)
+                length += 1
+                digits += flags & DIGIT != 0
+                i += size
+            is_code = length >= _SHORTEST_CODE and digits >= _FEWEST_DIGITS and units[unit, KIND] != PART
+            is_decisive[unit] = is_code or (units[unit, START] == start and units[unit, STOP] == stop)
+        first = last

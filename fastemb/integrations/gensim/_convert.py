@@ -19,6 +19,7 @@ from fastemb._tokens.ngrams import LINE_END_WORD, NgramScheme, SubwordOptions
 
 def _with_subwords(vectors: Vectors, table: NgramTable) -> Any:
     scheme = table.scheme
+    table.warn_of_han_ngrams("gensim")
     require_memory(
         4 * scheme.buckets * vectors.dim, "gensim's rows for every bucket", "train with fewer buckets"
     )
@@ -43,7 +44,8 @@ def _ngram_table(keyed: Any) -> NgramTable | None:
     SubwordOptions(subwords=lengths, buckets=keyed.bucket)  # within our limits
     used = np.flatnonzero(keyed.vectors_ngrams.any(axis=1))
     rows = finite_floats(keyed.vectors_ngrams[used], "vectors_ngrams", 2)
-    return NgramTable.of_buckets(NgramScheme(*map(int, (*lengths, keyed.bucket))), used, rows)
+    shortest, longest = map(int, lengths)
+    return NgramTable.of_buckets(NgramScheme(shortest, longest, int(keyed.bucket)), used, rows)
 
 
 def to_gensim(vectors: Vectors) -> Any:

@@ -22,7 +22,7 @@ from fastemb._corpus.reading import read_stream, renumbered
 from fastemb._input.archives import raw_chunks
 from fastemb._input.decoding import text_lines
 from fastemb._input.stream import Stream
-from fastemb._tokens.characters import WHITESPACE
+from fastemb._tokens.plain_tokenizers import WHITESPACE
 from fastemb._tokens.tallies import occurrences
 
 _TOKENS_AT_ONCE = 1 << 12  # few enough to be in the CPU's cache when they are looked up
