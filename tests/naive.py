@@ -1,5 +1,6 @@
 """These functions are slow and plain twins of the kernels."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -7,10 +8,32 @@ from fractions import Fraction
 
 import numpy as np
 
-from fastemb._tokens.characters import INVISIBLE
+from fastemb._tokens.characters import INVISIBLE, UNSPACED
 
 
 def words(line):
+    """ICU cuts each run of a script without spaces. An underscore still joins."""
+    from icu4py.breakers import WordBreaker
+
+    found = []
+    for token in third_words(line):
+        classes = "".join(
+            "u"
+            if UNSPACED.match(c)
+            else "m"
+            if unicodedata.category(c)[0] == "M" or c in "\u200c\u200d"
+            else "."
+            for c in token
+        )
+        cuts = {0, len(token)}
+        for start, stop in (run.span() for run in re.finditer("u[um]*", classes)):
+            inner = itertools.accumulate(map(len, WordBreaker(token[start:stop], "und")), initial=start)
+            cuts |= {cut for cut in inner if token[cut - 1 : cut] != "_" and token[cut : cut + 1] != "_"}
+        found += [token[start:stop] for start, stop in itertools.pairwise(sorted(cuts))]
+    return found
+
+
+def third_words(line):
     def unfolded(form):
         letters = unicodedata.normalize("NFKC", form[0])
         return letters if form[0].isalpha() and " " not in letters else form[0]
@@ -374,3 +397,11 @@ def groups(rows, threshold):
         else:
             group.append(row)
     return sorted((group for group in found if len(group) > 1), key=len, reverse=True)
+
+
+def fused(vector, matrix, matches, weight):
+    """Return each text's cosine with the query after feedback, plus its share of the best BM25."""
+    of_keywords = weight * matches / matches.max()
+    first = np.where(matches > 0, matrix @ vector + of_keywords, -np.inf)
+    turned = vector + matrix[np.argsort(-first, kind="stable")[: min(3, (matches > 0).sum())]].sum(axis=0) / 3
+    return matrix @ turned / np.linalg.norm(turned) + of_keywords

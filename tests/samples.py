@@ -74,3 +74,10 @@ def write_workbook(path, rows, first_row=0):
             sheet.write_row(number, 0, row)
         workbook.add_worksheet().write_row(0, 0, ["text", "of another sheet"])
     return path
+
+
+def chinese_lines(count=600):
+    """Each line has words of one of two topics, without spaces."""
+    topics = [["手机", "屏幕", "电池", "电脑", "键盘"], ["苹果", "香蕉", "水果", "新鲜", "味道"]]
+    generator = np.random.default_rng(0)
+    return ["的".join(generator.choice(topics[line % 2], 8)) + "。" for line in range(count)]

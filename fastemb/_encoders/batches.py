@@ -79,7 +79,7 @@ class Planner(NamedTuple):
 
     def plan(self, step: Draw) -> PlannedStep:
         generator = np.random.default_rng(abs(random_key(self.seed, "step", step.number)))
-        source = step.schedule.source
+        source = step.course.source
         left, right, groups = source.draw(step.items, generator)
         views = self.words_of((left, right), source.dropped_percent, step.number)
         words, places, views_of_words = _transposed(views, len(self.weights))

@@ -14,13 +14,13 @@ from fastemb._base.arrays import all_finite
 from fastemb._base.errors import OPTION, DivergenceError
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
-from fastemb._base.team import Team
 from fastemb._base.threads import blas_threads
 from fastemb._counts.sparse_rows import balanced_spans
 from fastemb._encoders.batches import Floats, Ints, PlannedStep, Planner, Sparse
+from fastemb._encoders.course import Course
 from fastemb._encoders.drawing import Drawer, Encode, stretches
-from fastemb._encoders.schedule import Schedule
 from fastemb._encoders.spelling import Matrix
+from fastemb._encoders.team import Team
 from fastemb._models.dense_rows import DenseRows
 
 _FIRST_SQUARES = 0.01  # of AdaGrad
@@ -102,7 +102,7 @@ class Learner:
             losses[batch] = _loss_and_gradients(
                 (views[left], views[right]),
                 step.groups[left],
-                step.draw.schedule.temperature,
+                step.draw.course.temperature,
                 (gradients[left], gradients[right]),
             )
 
@@ -131,11 +131,11 @@ def train_on_pairs(
     parameters: Matrix,
     base: Matrix | None,
     planner: Planner,
-    schedules: Sequence[Schedule],
+    courses: Sequence[Course],
     resources: Resources,
 ) -> Floats:
     """Train the parameters, and return the loss of each step."""
-    losses = np.empty(sum(schedule.steps for schedule in schedules), np.float32)
+    losses = np.empty(sum(course.steps for course in courses), np.float32)
     with (
         blas_threads(1),
         np.errstate(all="ignore"),
@@ -144,14 +144,13 @@ def train_on_pairs(
     ):
         learner = Learner(parameters, base, planner, team)
         drawers = {
-            schedule.source: Drawer(schedule, learner.encoder_now, team, planner.seed)
-            for schedule in schedules
+            course.source: Drawer(course, learner.encoder_now, team, planner.seed) for course in courses
         }
         for stretch in stretches([*drawers.values()]):
             for step in team.ahead(planner.plan, stretch):
-                schedule, _, _, number = step.draw
-                losses[number] = learner.take(step, schedule.learning_rate * (1 - number / len(losses)))
-                drawers[schedule.source].losses.append(float(losses[number]))
+                course, _, _, number = step.draw
+                losses[number] = learner.take(step, course.learning_rate * (1 - number / len(losses)))
+                drawers[course.source].losses.append(float(losses[number]))
                 recent = losses[max(0, number + 1 - _STEPS_IN_A_LOSS) : number + 1]
                 stage.reach(number + 1, float(recent.mean()))
     if not all_finite(losses) or not max(parameters.max(), -parameters.min()) < _LARGEST_VALUE:

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.keys import random_key
-from fastemb._base.team import Team
 from fastemb._base.threads import spans
+from fastemb._encoders.course import Course
 from fastemb._encoders.pairs import Rows, TextPairs, Views
-from fastemb._encoders.schedule import Schedule
+from fastemb._encoders.team import Team
 from fastemb._models.lengths import unit_rows
 
 Encode = Callable[[Views], NDArray[np.float32]]
@@ -30,7 +30,7 @@ _ITEMS_IN_A_TASK = 2048
 class Draw(NamedTuple):
     """A step has the `items` of one batch or more, which end at `ends`."""
 
-    schedule: Schedule
+    course: Course
     items: Rows
     ends: list[int]
     number: int = 0  # among the steps of all sources
@@ -55,8 +55,8 @@ def by_cluster(source: TextPairs, items: Rows, encode: Encode, team: Team) -> Ro
 class Drawer:
     """A drawer makes the rounds of one source. Its trainer must add the loss of each step to `losses`."""
 
-    def __init__(self, schedule: Schedule, encoder_now: Callable[[], Encode], team: Team, seed: int) -> None:
-        self.schedule = schedule
+    def __init__(self, course: Course, encoder_now: Callable[[], Encode], team: Team, seed: int) -> None:
+        self.course = course
         self.losses: list[float] = []
         self._encoder_now = encoder_now
         self._team = team
@@ -65,33 +65,33 @@ class Drawer:
 
     def _needs_similar_texts(self) -> bool:
         """Tell whether random batches have no more to teach. In the first round they always have."""
-        classes = self.schedule.source.classes
+        classes = self.course.source.classes
         if not self.losses or classes < _FEWEST_CLASSES_TO_CLUSTER:
             return False
-        is_easy = np.mean(self.losses) < _LOSS_OF_AN_EASY_TASK * math.log(self.schedule.batch_size)
+        is_easy = np.mean(self.losses) < _LOSS_OF_AN_EASY_TASK * math.log(self.course.batch_size)
         return bool(is_easy) or classes >= _CLASSES_OF_A_LARGE_TASK
 
     def _batches(self, items: Rows, generator: np.random.Generator) -> list[Rows]:
-        count = -(-len(items) // self.schedule.batch_size)
+        count = -(-len(items) // self.course.batch_size)
         self._draws_similar = self._draws_similar or self._needs_similar_texts()
         self.losses.clear()
         if not self._draws_similar:
             return np.array_split(items, count)
         batches = np.array_split(
-            by_cluster(self.schedule.source, items, self._encoder_now(), self._team), count
+            by_cluster(self.course.source, items, self._encoder_now(), self._team), count
         )
         return [batches[place] for place in generator.permutation(count)]
 
     def rounds(self) -> Iterator[list[Draw]]:
-        schedule = self.schedule
-        for epoch in range(schedule.epochs):
-            generator = np.random.default_rng(abs(random_key(self._seed, schedule.source.name, epoch)))
-            order = generator.permutation(schedule.source.size)
-            for items in np.array_split(order, schedule.rounds_in_an_epoch):
+        course = self.course
+        for epoch in range(course.epochs):
+            generator = np.random.default_rng(abs(random_key(self._seed, course.source.name, epoch)))
+            order = generator.permutation(course.source.size)
+            for items in np.array_split(order, course.rounds_in_an_epoch):
                 batches = self._batches(items, generator)
-                steps = (batches[slice(*span)] for span in spans(len(batches), schedule.batches_in_a_step))
+                steps = (batches[slice(*span)] for span in spans(len(batches), course.batches_in_a_step))
                 yield [
-                    Draw(schedule, np.concatenate(own), np.cumsum([*map(len, own)]).tolist()) for own in steps
+                    Draw(course, np.concatenate(own), np.cumsum([*map(len, own)]).tolist()) for own in steps
                 ]
 
 
@@ -100,7 +100,7 @@ def stretches(drawers: Sequence[Drawer]) -> Iterator[list[Draw]]:
 
     A stretch ends where a round does, and must be trained before the next is asked for, which depends on it.
     """
-    counts = [drawer.schedule.steps for drawer in drawers]
+    counts = [drawer.course.steps for drawer in drawers]
     times = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
     owners = np.repeat(np.arange(len(drawers)), counts)[np.argsort(times, kind="stable")]
     rounds = [drawer.rounds() for drawer in drawers]

@@ -17,6 +17,7 @@ from fastemb._base.threads import blas_threads
 from fastemb._corpus.lexicon import Lexicon
 from fastemb._encoders.batches import Floats, Planner
 from fastemb._encoders.contrast import train_on_pairs
+from fastemb._encoders.course import Course
 from fastemb._encoders.labels import NO_LABEL, Labels, label_column, label_numbers
 from fastemb._encoders.options import (
     DEFAULT_DIM,
@@ -27,7 +28,6 @@ from fastemb._encoders.options import (
 )
 from fastemb._encoders.pairs import Partners, SameLabel, Spans, TextPairs
 from fastemb._encoders.scale import sif_a
-from fastemb._encoders.schedule import Schedule
 from fastemb._encoders.spelling import Matrix, Spelling
 from fastemb._encoders.start import Init, Start, sif_weights, start_from, vectors_in
 from fastemb._encoders.teacher import Regression, Targets, Teacher, open_teacher
@@ -149,10 +149,10 @@ def _from_pairs(
     parameters = _first_parameters(spelling, dim, base, options.seed, resources.threads)
     if sources[0].size < FEWEST_TEXTS:
         return _Learned(parameters, start, {"learned_from": "nothing"}, [])
-    leading = Schedule.of(sources[0], options)
-    schedules = [leading, *(Schedule.of(source, options, leading.epochs) for source in sources[1:])]
+    leading = Course.of(sources[0], options)
+    courses = [leading, *(Course.of(source, options, leading.epochs) for source in sources[1:])]
     planner = Planner(weights, spelling.bags, len(parameters), options.seed)
-    losses = train_on_pairs(parameters, base, planner, schedules, resources)
+    losses = train_on_pairs(parameters, base, planner, courses, resources)
     saved = options.saved(("batch_size", "seed")) | {
         "learned_from": leading.source.name,
         "epochs": leading.epochs,

@@ -39,7 +39,7 @@ def families_for(labels: list[str]) -> list[str]:
     families = [*rcParams["font.family"]]
     lacking = {character for character in "".join(labels) if character.isprintable()}
     for family in families:
-        lacking = _lacking_in(findfont(FontProperties([family])), lacking)
+        lacking = _lacking_in(findfont(FontProperties(family=[family])), lacking)
     if not lacking:
         return families
     paths = {font.name: font.fname for font in _installed_fonts() if not font.name.startswith(_PLACEHOLDERS)}

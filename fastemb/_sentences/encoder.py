@@ -405,6 +405,7 @@ def with_vocabulary(
     else:  # a model needs a word, and no text has this token
         lexicon = Lexicon([" "], [" "], np.ones(1, np.int64), tokenizer_of(old))
         vectors = vectors_of(lexicon, np.zeros((1, old.dim), np.float32), None)
+        vectors = vectors.compact(dtype=old.dtype)
         vectors.options = dict(old.options)
         weights = np.ones(1, np.float32)
     vectors.phrases = phrases

@@ -185,16 +185,6 @@ def test_unusable_sources(text_file):
         fe.Corpus.build(["a"], encoding="latin-1")
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["我们今天去公园散步，天气非常好。", "今日は公園へ散歩に行きました。", "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน"],
-)
-def test_unsegmented_text_is_refused(text):
-    with pytest.raises(fe.FastembError, match="segment"):
-        fe.Corpus.build([text] * 9)
-    assert fe.Corpus.build([" ".join(text)] * 9).words
-
-
 def test_stated_limits(monkeypatch):
     with pytest.warns(fe.FastembWarning, match="left out 1 token"):
         assert read(["a " + "x" * 5000 + " b"]) == [["a", "b"]]

@@ -20,7 +20,7 @@ from fastemb._input.options import FileOptions
 from fastemb._input.sources import open_source
 from fastemb._tokens.word_tokenizer import WORDS
 from fastemb.distributed._shards import _divide
-from tests.samples import knows_the_topics
+from tests.samples import chinese_lines, knows_the_topics
 
 OPTIONS = {"dim": 16, "subsample": 0, "epochs": 4, "rounds": 2, "shards": 3}
 
@@ -48,6 +48,13 @@ def test_counts_equal_local_ones(client, write, lines, parts, options):
     found, expected = distributed.count(paths, client=client, **options), fe.count(paths, **options)
     assert found.words == expected.words and np.array_equal(found.word_counts, expected.word_counts)
     assert (found.matrix != expected.matrix).nnz == 0 and found.options == expected.options
+
+
+def test_workers_segment_text_without_spaces(client, write):
+    path = write("zh.txt", "\n".join(chinese_lines()))
+    assert distributed.count(path, client=client).words == fe.count(path).words
+    model = distributed.train_sgns(path, client=client, dim=16, subsample=0, subwords=True, buckets=9999)
+    assert model.similarity("电话", "电脑") > model.similarity("电话", "香蕉")
 
 
 def test_errors_on_workers_reach_the_caller(client, write, text_file):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import fastemb as fe
-from fastemb._encoders import contrast
+from fastemb._encoders import contrast, course, drawing
 
 SMALL = {"dim": 32, "epochs": 8}
 TOPICS = 6
@@ -101,14 +101,21 @@ def test_empty_texts_keep_the_others_beside_their_labels(teacher, write):
 @pytest.mark.parametrize("kind", ["alone", "labels", "partners", "teacher", "init"])
 def test_the_same_bytes_with_any_resources(monkeypatch, teacher, vectors, kind):
     monkeypatch.setattr(contrast, "_FLOATS_IN_A_TASK", 1)
-    monkeypatch.setattr(contrast, "_PRODUCTS_IN_A_TASK", 1)
+    # These make so few texts take the ways of many.
+    monkeypatch.setattr(course, "_FEWEST_STEPS", 2)
+    monkeypatch.setattr(course, "_MOST_ITEMS_IN_A_ROUND", 200)
+    monkeypatch.setattr(drawing, "_FEWEST_CLASSES_TO_CLUSTER", 2)
+    monkeypatch.setattr(drawing, "_CLASSES_OF_A_LARGE_TASK", 2)
+    monkeypatch.setattr(drawing, "_ITEMS_IN_A_CLUSTER", 20)
+    monkeypatch.setattr(drawing, "_ITEMS_IN_A_TASK", 50)
     given = {
         "alone": SMALL,
-        "labels": SMALL | {"labels": PAIRED},
+        "labels": SMALL | {"labels": [*PAIRED[:200], *[None] * 100]},
         "partners": SMALL | {"partners": TEXTS[::-1]},
         "teacher": {"teacher": teacher, "dim": 8, "init": vectors},
         "init": {"init": vectors, "epochs": 2},
     }[kind]
+    given = given if kind == "teacher" else given | {"batch_size": 32}
     texts = [*TEXTS, f"{WORDS[0, 0]}x"]
     first = fe.train_encoder(TEXTS, threads=1, **given).encode(texts)
     assert np.array_equal(fe.train_encoder(TEXTS, threads=5, memory="9KB", **given).encode(texts), first)

@@ -13,6 +13,7 @@ import fastemb as fe
 from fastemb._evaluate import words
 from fastemb.integrations.gensim import to_gensim
 from tests import naive
+from tests.samples import SAVED
 
 PAIRS = [
     ("cat0", "cat1", 9.5),
@@ -198,10 +199,10 @@ def test_a_first_row_that_is_parted_otherwise_is_no_title(vectors, write):
         fe.evaluate(vectors, write("a.txt", "cat0\xa0cat1\xa0law0\xa0law1\n" + "cat0 cat2 law0 law2\n" * 4))
 
 
-def test_sentences_without_spaces_get_the_warning_to_segment(subword_vectors, write):
+def test_an_old_model_warns_of_sentences_without_spaces(write):
     path = write("a.csv", "我喜欢猫,我爱猫,4.5\n他在看书,今天下雨,0.5\n她很高兴,她很开心,4\n")
     with pytest.warns(fe.FastembWarning, match="segment it first"):
-        fe.evaluate(subword_vectors, path)
+        fe.evaluate(fe.load(SAVED / "subwords-2.fe"), path)
 
 
 def test_a_model_gains_nothing_by_lacking_the_hard_words(run, vectors, write):

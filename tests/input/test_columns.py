@@ -224,6 +224,7 @@ def test_a_model2vec_folder_is_sent_to_model2vec(vectors, lines, tmp_path):
     "content",
     [
         "1 2\n# later\n2 3\n",
+        "1 2\n  # later\n// and so on\n2 3\n",
         "1 2\n% 5 more\n2 3\n",
         ":START_ID,:END_ID\n1,2\n2,3\n",
         ":END_ID(Page),:START_ID(Page)\n2,1\n3,2\n",

@@ -130,3 +130,10 @@ def test_a_mapping_keeps_its_numbers():
     assert cells(SUMS) == SUMS
     with pytest.raises(fe.FastembError, match="where pairs are expected"):
         walks({"ab": np.ones(2)})
+
+
+def test_an_index_that_may_hold_the_words_is_not_dropped():
+    frame = pd.DataFrame({"u": [7, 7, 8], "i": [1, 2, 1], "n": [3, 4, 5]}).set_index("u")
+    with pytest.raises(fe.FastembError, match="the index 'u', which may hold the words"):
+        fe.Cooccurrence.from_triples(frame)
+    assert fe.Cooccurrence.from_triples(frame, columns=["u", "i", "n"]).matrix.sum() == 12

@@ -102,7 +102,7 @@ def test_ids_in_queries(nodes, walks):
 
 def test_weights_and_max_vocab(vectors):
     units = naive.unit(vectors[["cat1", "law1", "sea1"]])
-    expected = vectors.most_similar(np.array([2, 1, -0.5]) @ units, k=20)
+    expected = vectors.most_similar(np.array([2, 1, -0.5]) @ units, k=20, discount=0)
     expected = [word for word, _ in expected if word not in ("cat1", "law1")][:10]
     for positive in (
         [("cat1", 2), "law1"],
@@ -110,7 +110,7 @@ def test_weights_and_max_vocab(vectors):
         [(vectors["cat1"], 2.0), "law1", ("cat1", 0)],
     ):
         assert [
-            word for word, _ in vectors.most_similar(positive=positive, negative=[("sea1", 0.5)])
+            word for word, _ in vectors.most_similar(positive=positive, negative=[("sea1", 0.5)], discount=0)
         ] == expected
     assert vectors.most_similar(("cat1", 2)) == vectors.most_similar("cat1")
     first = vectors.subset(vectors.words[:20])

@@ -69,14 +69,14 @@ def test_the_safetensors_library_opens_what_we_save(request, tmp_path, kind):
     item.save(tmp_path / "item.fe")
     with safe_open(tmp_path / "item.fe", "numpy") as file:
         assert file.metadata()["format_version"] == ("4" if kind == "encoder" else "1")
-        assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 3}
+        assert json.loads(file.metadata()["tokenizer"]) == {"name": "words", "version": 4}
         assert file.get_tensor("words.bytes").tobytes().startswith(b"theofand")
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format_version":"1"', b'"format_version":"5"', "format version 5"),
+        (b'"format_version":"1"', b'"format_version":"6"', "format version 6"),
         (b'version\\": 1', b'version\\": 7', "tokenizer"),
     ],
 )
@@ -262,7 +262,7 @@ def test_pickles_of_the_release_with_format_4():
     objects, answers = pickle.loads((SAVED / "objects-format-4.pickle").read_bytes())
     for name in ("built index", "index of a file", "given index"):
         (hits,) = objects[name].search(["lost card b"], k=3)
-        assert dict(hits) == pytest.approx(dict(answers[name][0]), abs=1e-5), name
+        assert [hit.id for hit in hits] == [hit.id for hit in answers[name][0]], name
         assert hits[0].text == "lost card 4111" and answers[name][0][0].text is None
     np.testing.assert_allclose(objects["encoder"].encode(["A bc"]), answers["encoder"], atol=1e-6)
     np.testing.assert_allclose(objects["vectors"]["cards"], answers["vectors"], atol=1e-6)

@@ -18,7 +18,9 @@ def test_build_index_from_a_file(write, lines, tmp_path):
     frame.to_csv(tmp_path / "a.csv", index=False, lineterminator="\n")
     built = fe.build_index(str(tmp_path / "a.csv"), field="text", id_field="id", **SMALL)
     built.save(tmp_path / "index.fe")
-    assert np.array_equal(built.encoder.encode(texts), fe.train_encoder(texts, **SMALL).encode(texts))
+    assert np.array_equal(
+        built.encoder.encode(texts), fe.train_encoder(texts, **SMALL).compact(dtype="int8").encode(texts)
+    )
     for index in (
         built,
         fe.load(tmp_path / "index.fe"),

@@ -2,9 +2,11 @@
 
 import json
 import pickle
+import sqlite3
 import subprocess
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
 import fastemb as fe
 from fastemb._input.tables import arrow
@@ -214,3 +217,78 @@ def test_a_bare_string_names_a_file_in_every_call(vectors, encoder, text_file):
             with pytest.raises(TypeError, match=r"pass \[text\]") as caught:
                 call(text)
             assert isinstance(caught.value, FileNotFoundError)
+
+
+def test_an_index_remembers_its_header_and_per_file(write, tmp_path):
+    index = fe.build_index(write("a.csv", "who,note\nann,x\nbo,y\n"), field=2, id_field=1, header=True)
+    assert index.add(write("b.csv", "who,note\ncy,z\n")) == ["cy"]
+    assert len(index.add(write("lines.txt", "one, two\nthree\n"))) == 2
+    fe.build_index(write("a.md", "one\ntwo\n"), per_file=True).save(tmp_path / "index.fe")
+    index = fe.load(tmp_path / "index.fe")
+    assert len(index.add(write("b.md", "three\nfour\n"))) == 1
+    assert len(index.add(tmp_path / "b.md", per_file=False)) == 2
+    assert index.add(["five", "six"], ["5", "6"]) == ["5", "6"]
+
+
+def test_files_with_and_without_the_remembered_ids_are_refused_together(write):
+    index = fe.build_index(write("a.csv", "id,text\nx,lost card\n"), id_field="id")
+    with pytest.raises(fe.FastembError, match=r"only some .* column 'id'"):
+        index.add([write("b.csv", "id,text\ny,late\n"), write("c.csv", "key,text\nz,early\n")])
+    with pytest.raises(fe.FastembError, match="need ids, or a column 'id'"):
+        index.add(pd.DataFrame({"text": ["late"]}))
+
+
+@pytest.mark.parametrize("ids", [[1, 2], ["a", "b"]])
+def test_rows_without_words_and_ids_are_no_texts(tmp_path, ids):
+    rows = [
+        ["id", "text", "n"],
+        [ids[0], "lost card", 1],
+        [None, None, "EUR"],
+        [ids[1], "late", 2],
+        ["Total", None, 3],
+    ]
+    write_workbook(tmp_path / "a.xlsx", rows)
+    assert fe.build_index(tmp_path / "a.xlsx", id_field="id").ids == ids
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "message"),
+    [
+        (
+            pd.DataFrame({"id": [2.0**60, 2.0**60 + 1], "text": ["a", "b"]}),
+            {"id_field": "id"},
+            "lost their last digits",
+        ),
+        (["a", "b"], {"ids": {"x", "y"}}, "a set has none"),
+        (["a", "b"], {"ids": [True, False]}, "not a mask"),
+        ([("a", "退货申请"), ("b", "包裹迟到")], {}, "pass the texts alone"),
+        (pl.LazyFrame({"text": ["a"]}), {}, r"frame.collect\(\)"),
+    ],
+    ids=["floats", "set", "mask", "rows of Chinese", "lazy frame"],
+)
+def test_what_would_mix_up_texts_and_ids_is_refused(texts, options, message):
+    with pytest.raises(fe.FastembError, match=message):
+        fe.build_index(texts, **options)
+
+
+def test_rows_of_a_database_are_refused_as_texts_and_as_queries():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        rows = database.execute("values ('a', 'lost card'), ('b', 'late parcel')").fetchall()
+    with pytest.raises(fe.FastembError, match="pass the texts alone"):
+        fe.build_index(rows)
+    with pytest.raises(fe.FastembError, match="pass the queries alone"):
+        fe.build_index(["lost card"]).search(rows)
+
+
+def test_the_first_visible_sheet_is_read_from_column_a_on(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as workbook:
+        hidden = workbook.add_worksheet()
+        visible = workbook.add_worksheet()
+        hidden.write_column(0, 0, ["text", "secret"])
+        visible.write_column(0, 1, ["id", "x", "y"])
+        visible.write_column(0, 2, ["text", "lost card", "late parcel"])
+        visible.activate()
+        hidden.hide()
+    for options in ({"field": 3, "id_field": 2, "header": True}, {"id_field": "id"}):
+        assert fe.build_index(tmp_path / "a.xlsx", **options).texts("y") == ["late parcel"]

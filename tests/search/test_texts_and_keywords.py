@@ -9,8 +9,8 @@ import pytest
 
 import fastemb as fe
 from fastemb._base.words import pack_words
-from fastemb._search import ranking
-from fastemb._search.postings import keys_of
+from fastemb._search.terms import WordTerms
+from fastemb._tokens.keys import keys_of
 from fastemb._tokens.splitting import Tokens
 from tests import naive
 from tests.samples import SAVED
@@ -21,31 +21,6 @@ def test_keys_against_their_twin():
     assert keys_of(Tokens(*pack_words(tokens))).view(np.uint64).tolist() == [
         naive.token_key(t.encode()) for t in tokens
     ]
-
-
-@pytest.mark.parametrize("weight", [0.5, 3])
-def test_the_ranking_is_that_of_the_standard_scores(encoder, lines, monkeypatch, weight):
-    monkeypatch.setattr(ranking, "_SCORES_IN_A_SAMPLE", 8)
-    monkeypatch.setattr(ranking, "_QUERIES_WORTH_A_THREAD", 1)
-    texts = lines[:300]
-    queries = ["cat1 the Cat1 unseen", "sea3 law1", "art2"]
-    index = encoder.index(texts, keywords=True)
-    for query, hits in zip(
-        queries, index.search(queries, k=7, keyword_weight=weight, threads=2), strict=True
-    ):
-        cosines = index.matrix @ naive.unit(encoder.encode([query]))[0]
-        matches = naive.bm25(query, texts)
-        expected = cosines + weight * matches * cosines.std() / matches.std()
-        assert [hit.id for hit in hits] == np.argsort(-expected)[:7].tolist()
-        assert [hit.score for hit in hits] == pytest.approx(np.sort(expected)[::-1][:7], abs=1e-4)
-    everything = index.search(queries[:1], k=999)[0]
-    assert index.search(queries[:1], among=range(9)) == [[hit for hit in everything if hit.id < 9]]
-    plain = encoder.index(texts)
-    assert index.search(queries, keyword_weight=0) == plain.search(queries)
-    assert index.search(encoder.encode(queries)) == plain.search(queries)
-    for own, asked in ((plain, queries), (index, encoder.encode(queries))):
-        with pytest.raises(fe.FastembError, match="keyword_weight cannot be used"):
-            own.search(asked, keyword_weight=1)
 
 
 @pytest.mark.filterwarnings("ignore:the model knows only")
@@ -69,7 +44,7 @@ def test_texts_are_kept_only_if_asked_and_leave_with_their_ids(encoder, tmp_path
         with pytest.raises(fe.FastembError, match="keep_texts"):
             index.texts(0)
     index = encoder.index(texts, keep_texts=True, keywords=True)
-    traces = b"secretword", naive.token_key(b"secretword").to_bytes(8, "little")
+    traces = b"secretword", WordTerms(None).units(b"secretword\n").keys.tobytes()
     assert all(trace in pickle.dumps(index) for trace in traces)
     index.remove([0])
     index.save(tmp_path / "index.fe")
@@ -124,7 +99,7 @@ def test_the_commands(run, write, lines):
 def test_a_saved_index_with_texts_and_keywords():
     index = fe.load(SAVED / "search-4.fe")
     assert index.texts("T-2") == ["new pin\nfor é"]
-    assert index.search(["ab7731"], k=1) == [[("T-1", pytest.approx(1.5871, abs=1e-4))]]
+    assert index.search(["ab7731"], k=1)[0][0].id == "T-1"
 
 
 def test_a_string_names_a_file_with_any_option(encoder, write):

@@ -96,6 +96,7 @@ COMBINING += "\u200d\ufb01\ufb2a\r"
 def test_composing_in_the_kernel_agrees_with_unicodedata(text):
     for _ in range(2):  # the first pass may only teach it the characters
         assert WORDS.split_text(text) == naive.words(text)
+        assert WordTokenizer(3).split_text(text) == naive.third_words(text)
         assert WordTokenizer(2).split_text(text) == naive.second_words(text)
         assert WordTokenizer(1).split_text(text) == naive.first_words(text)
 

@@ -20,6 +20,7 @@ from fastemb._kernels.queries.best import replace_worst
 from fastemb._kernels.sampling import subkey
 
 TEXTS, LATEST = range(2)
+_TAKEN = -1.0
 OutEntries = tuple[OutInts, OutInts, OutInts]  # terms, their counts, and how many entries each text has
 
 
@@ -125,31 +126,33 @@ def add_matches(
 def take_candidates(
     scores: OutFloatRows,
     barred: Bytes,
-    known: tuple[OutLongRows, OutFloatRows],
     best: tuple[OutLongRows, OutFloatRows],
+    others: tuple[OutLongRows, OutFloatRows],
 ) -> None:
-    """Note the scores of each query's `known` rows, and find the `best` of the others that are not `barred`.
+    """Find each query's `best` rows that match and are not `barred`, and note the scores of its `others`.
 
-    A row of −1 is none, and a known row becomes that where it is repeated. `scores` is left at 0.
+    A row of −1 is none, and each of the others becomes that if it is a repeat. This spoils `scores`.
     """
-    known_rows, known_scores = known
     best_rows, best_scores = best
+    other_rows, other_scores = others
     for query in range(len(scores)):
-        for i in range(known_rows.shape[1]):
-            row = known_rows[query, i]
-            if row < 0 or scores[query, row] < 0:
-                known_rows[query, i] = -1
-                known_scores[query, i] = 0
-            else:
-                known_scores[query, i] = scores[query, row]
-                scores[query, row] = -1
         for i in range(best_rows.shape[1]):
             best_rows[query, i] = -1
             best_scores[query, i] = 0
         worst = np.float32(0)
         for row in range(scores.shape[1]):
             score = scores[query, np.uint64(row)]
-            scores[query, np.uint64(row)] = 0
             if score > worst and not (len(barred) and barred[np.uint64(row)]):
                 replace_worst(best_scores, best_rows, query, score, row)
                 worst = best_scores[query, 0]
+        for i in range(best_rows.shape[1]):
+            if best_rows[query, i] >= 0:
+                scores[query, best_rows[query, i]] = _TAKEN
+        for i in range(other_rows.shape[1]):
+            row = other_rows[query, i]
+            if row < 0 or scores[query, row] == _TAKEN:
+                other_rows[query, i] = -1
+                other_scores[query, i] = 0
+            else:
+                other_scores[query, i] = scores[query, row]
+                scores[query, row] = _TAKEN

@@ -21,7 +21,7 @@ def _default_epochs(source: TextPairs) -> int:
     return max(_FEWEST_EPOCHS, min(wanted, source.most_epochs))
 
 
-class Schedule(NamedTuple):
+class Course(NamedTuple):
     """An epoch has one round or more, and a round has steps.
 
     A step has several batches if the run is long. They share the work on their words, and go to

@@ -1,0 +1,139 @@
+"""A search adds keywords to cosines, and puts first the only text that has a code or the one word."""
+
+import base64
+import hashlib
+
+import numpy as np
+import pytest
+
+import fastemb as fe
+from fastemb import _kernels
+from fastemb._search import bm25, ranking
+from fastemb._search.index import contents_of
+from fastemb._search.terms import WordTerms
+from tests import naive
+from tests.samples import topical_lines
+
+LETTERS = str.maketrans("0123456789", "bcdfghjklm")  # so that a word has no parts
+
+
+def first(index, query, **options):
+    return index.search([query], k=1, **options)[0][0].id
+
+
+@pytest.fixture(scope="module")
+def texts(lines):
+    return [line.translate(LETTERS) for line in lines[:300]]
+
+
+@pytest.fixture(scope="module")
+def index(texts):
+    return fe.build_index(texts, dim=32, epochs=3, language=None)
+
+
+@pytest.mark.parametrize("weight", [0.5, 3])
+def test_the_scores_against_their_twin(index, texts, monkeypatch, weight):
+    monkeypatch.setattr(bm25, "_SCORES_AT_ONCE", 600)
+    queries = ["catc the Catc unseen", "seaf lawc", "artd"]
+    for query, hits in zip(queries, index.search(queries, k=7, keyword_weight=weight), strict=True):
+        vector = naive.unit(index.encoder.encode([query]))[0]
+        expected = naive.fused(vector, index.matrix, naive.bm25(query, texts), weight)
+        assert [hit.id for hit in hits] == np.argsort(-expected)[:7].tolist()
+        assert [hit.score for hit in hits] == pytest.approx(np.sort(expected)[::-1][:7], abs=1e-4)
+
+
+def test_among_changes_no_score(index):
+    (everything,) = index.search(["catc the unseen"], k=999)
+    assert index.search(["catc the unseen"], among=range(9)) == [[hit for hit in everything if hit.id < 9]]
+
+
+def test_without_keywords_the_score_is_the_cosine(index, texts):
+    queries = ["catc the", "seaf lawc"]
+    plain = index.encoder.index(texts)
+    vectors = index.encoder.encode(queries)
+    assert index.search(queries, keyword_weight=0) == index.search(vectors) == plain.search(queries)
+    for own, asked in ((plain, queries), (index, vectors)):
+        with pytest.raises(fe.FastembError, match="keyword_weight cannot be used"):
+            own.search(asked, keyword_weight=1)
+
+
+@pytest.mark.filterwarnings("ignore:the model knows only")
+def test_bm25_counts_a_word_however_often_it_occurs(encoder, tmp_path):
+    texts = ["zebra " * 2000 + "horse " * 30_000, "zebra horse", "mule", "zebra " * 255]
+    index = encoder.index(texts[1:], keywords=True, language=None)
+    index.add(texts[:1])
+    index.save(tmp_path / "index.fe")
+    expected = naive.bm25("zebra", [*texts[1:], texts[0]])
+    for own in (index, fe.load(tmp_path / "index.fe")):
+        ((rows, scores),) = ranking.by_bm25(contents_of(own), WordTerms(None).of_queries(b"zebra\n"), 9)
+        assert scores / 1.2 == pytest.approx(expected[rows], rel=1e-5)  # the exact spelling adds a fifth
+        assert len(rows) == 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_taking_candidates_against_sorting(seed):
+    generator = np.random.default_rng(seed)
+    scores = generator.integers(4, size=(3, 40)).astype(np.float32)  # with many ties
+    barred = (generator.random(40) < 0.2).astype(np.uint8)
+    asked = generator.integers(-1, 40, size=(3, 12))
+    best = bm25.ScoredRows.empty(3, 5 + 8 * seed)
+    others = bm25.ScoredRows(asked.copy(), np.empty((3, 12), np.float32))
+    _kernels.keywords.take_candidates(scores.copy(), barred, (*best,), (*others,))
+    for query, own in enumerate(scores):
+        order = [row for row in np.argsort(-own, kind="stable") if own[row] and not barred[row]]
+        expected = {*order[: 5 + 8 * seed]}
+        assert {*best.rows[query]} - {-1} == expected
+        found = [
+            (row, score) for row, score in zip(*(side[query] for side in others), strict=True) if row >= 0
+        ]
+        assert found == [(row, own[row]) for row in dict.fromkeys(asked[query]) if row not in {-1, *expected}]
+
+
+@pytest.mark.parametrize("code", ["INV{}", "{}", "10.0.{}.1", "KX-TG{}", "ＡＢ{}"])
+def test_the_only_text_with_a_code_comes_first(lines, code):
+    numbers = range(123_456, 123_476)
+    texts = [f"{line} {code.format(number)}" for line, number in zip(lines, numbers, strict=False)]
+    index = fe.build_index(
+        [*texts, *["what is the status of my status"] * 3, *lines[20:300]], dim=32, epochs=3
+    )
+    found = index.search([f"status of {code.format(number).lower()}" for number in numbers], k=1)
+    assert [hits[0].id for hits in found] == [*range(20)]
+    assert first(index, f"status of {code.format(numbers[0])}", among=range(1, 300)) != 0
+    index.add([texts[0]])
+    index.remove([0])
+    assert first(index, f"status of {code.format(numbers[0])}") == 303
+
+
+@pytest.mark.parametrize("query", ["zebrafinch", "Zebrafinches?", "zebra-finch"])
+def test_the_only_text_with_the_one_word_comes_first(query):
+    megabyte = " ".join(topical_lines(2000)) * 10
+    assert first(fe.build_index([f"{megabyte} zebrafinch", "short one"], dim=32), query) == 0
+
+
+def test_a_rare_word_among_others_has_no_such_right(index, texts):
+    longer = index.encoder.index([*texts, " ".join(texts) + " zebrafinch"], keywords=True)
+    assert first(longer, "zebrafinch") == 300
+    assert first(longer, "catc catd catf catg zebrafinch") != 300
+
+
+def test_words_of_asking_do_not_choose_the_topic():
+    index = fe.build_index(["lost card", "late parcel", "what would I do, my dear", "a card", "a parcel"])
+    assert first(index, "what do I do about my late parcel") == 1
+
+
+def test_hashes_and_words_that_occur_once_get_no_rows(lines, tmp_path):
+    hashes = [hashlib.sha256(b"%d" % row).hexdigest() for row in range(1200)]
+    texts = [f"{line} {hashes[row // 2]} w{row}" for row, line in enumerate(lines[:1200])]
+    index = fe.build_index(texts, dim=32, epochs=2)
+    assert sorted(index.encoder.vectors.words) == sorted({*" ".join(lines[:1200]).split()})
+    assert index.encoder.vectors.dtype == "int8"
+    assert {hit.id for hit in index.search([hashes[7]], k=2)[0]} == {14, 15}
+    assert first(index, "w77") == 77
+    assert "w77" in fe.build_index(texts, dim=32, epochs=2, min_count=1).encoder.vectors
+
+
+def test_attachments_in_base64_make_no_large_index(lines, tmp_path):
+    generator = np.random.default_rng(0)
+    mails = [f"{line}\n{base64.encodebytes(generator.bytes(22_000)).decode()}" for line in lines[:20]]
+    fe.build_index(mails).save(tmp_path / "index.fe")
+    assert (tmp_path / "index.fe").stat().st_size < 10_000_000
