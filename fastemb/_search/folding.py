@@ -15,6 +15,8 @@ _IGNORED = re.compile(
     "[\u02b9-\u02bf\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a"
     "\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]"
 )
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f][^\0-\t\v-\x7f]*")  # a run goes on through the ends of lines
+_LONGEST_STEMMED = 100  # characters; some stemmers take quadratic time
 _WITH_A_STROKE = re.compile(r"LATIN SMALL LETTER (\w) WITH .*")  # which Unicode does not take apart
 _SPELLED_OTHERWISE = {
     "æ": "ae",
@@ -55,7 +57,7 @@ _plain_letters = _PlainLetters()
 
 def in_plain_letters(text: str) -> str:
     """Fold a text in lower case to the letters that people type when they leave the marks out."""
-    return text if text.isascii() else text.translate(_plain_letters)
+    return text if text.isascii() else _BEYOND_ASCII.sub(lambda run: run[0].translate(_plain_letters), text)
 
 
 def checked_language(name: str, language: object) -> str | None:
@@ -89,4 +91,11 @@ def stemmer_for(language: str | None) -> Callable[[list[str]], list[str]]:
         return list
     import Stemmer
 
-    return Stemmer.Stemmer(language, maxCacheSize=0).stemWords
+    stemmer = Stemmer.Stemmer(language, maxCacheSize=0)
+
+    def stems(words: list[str]) -> list[str]:
+        if max(map(len, words), default=0) <= _LONGEST_STEMMED:
+            return stemmer.stemWords(words)
+        return [stemmer.stemWord(word) if len(word) <= _LONGEST_STEMMED else word for word in words]
+
+    return stems

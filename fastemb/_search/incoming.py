@@ -12,6 +12,7 @@ from fastemb._base.errors import OPTION, DataError
 from fastemb._base.options import refuse
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
+from fastemb._base.threads import ordered_map
 from fastemb._input.mistakes import refuse_file_names, refuse_rows
 from fastemb._input.options import DocumentOptions
 from fastemb._input.other_columns import ValueColumn
@@ -25,8 +26,9 @@ from fastemb._search.kept_texts import KeptTexts, KeptTextsBuilder
 from fastemb._search.parts import IdArray, Part
 from fastemb._search.postings import Postings
 from fastemb._search.postings_builder import PostingsBuilder
-from fastemb._search.terms import TermRules
-from fastemb._sentences.encoding import Encoding
+from fastemb._search.terms import TermRules, Units
+from fastemb._sentences.encoding import Encoding, Matrix
+from fastemb._sentences.pooler import LineBlock
 from fastemb._tokens.splitting import Tokenizer
 
 _INTEGER = re.compile("|0|-?[1-9][0-9]{0,17}")
@@ -136,16 +138,23 @@ def encode_for_index(encoding: Encoding, stream: Stream, keeping: Keeping, resou
     """Read a stream once, for its unit vectors and for what else the index keeps."""
     budget = resources.budget.share(_SHARE_FOR_EACH_OTHER)
     room_for_vectors = resources.budget.share(_SHARE_FOR_VECTORS if any(keeping) else 1)
+
+    def prepared(encoded: tuple[LineBlock, Matrix]) -> tuple[Matrix, bytes, Units | None]:
+        block, rows = encoded
+        lines = stream.as_plain_lines(block.data) if any(keeping) else b""
+        return unit_rows(rows), lines, keeping.terms.units(lines) if keeping.terms else None
+
     with ExitStack() as held:
         vectors = held.enter_context(GrowingArray(np.float32, room_for_vectors))
         texts = held.enter_context(KeptTextsBuilder(budget)) if keeping.texts else None
         postings = held.enter_context(PostingsBuilder(keeping.terms, budget)) if keeping.terms else None
-        builders = [builder for builder in (texts, postings) if builder]
-        for block, rows in held.enter_context(encoding.blocks(stream, resources.pace)):
-            vectors.append(unit_rows(rows))
-            lines = stream.as_plain_lines(block.data) if builders else b""
-            for builder in builders:
-                builder.add(lines)
+        blocks = held.enter_context(encoding.blocks(stream, resources.pace))
+        for rows, lines, units in held.enter_context(ordered_map(prepared, blocks, resources.threads)):
+            vectors.append(rows)
+            if texts:
+                texts.add(lines)
+            if postings and units:
+                postings.add(units)
         return Encoded(
             vectors.finish().reshape(-1, encoding.pooler.rows.shape[1]),
             texts.finish() if texts else None,

@@ -53,9 +53,8 @@ class PostingsBuilder(ExitStack):
         self._terms_of_units[self._units.size - len(terms) : self._units.size] = terms
         return numbers, self._terms_of_units
 
-    def add(self, lines: bytes) -> None:
-        """Take the next texts."""
-        units = self._rules.units(lines)
+    def add(self, units: Units) -> None:
+        """Take the units of the next texts."""
         numbers, terms_of_units = self._numbers_of(units)
         self._tallies = _with_room(self._tallies, self._terms.size)
         terms = np.empty(len(numbers) * terms_of_units.shape[1], np.int32)

@@ -1,10 +1,12 @@
 """A text is searched by its terms. Each of its units, such as a word, has a few of them."""
 
+import operator
 import re
 import unicodedata
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +31,9 @@ _WORDS_OF_ASKING = (
 )
 _ASKING_WEIGHT = 0.1
 _UNICODE_RULES = 3  # the version of the word tokenizer whose normal form the keys are made of
-_LONGEST_STEMMED = 100  # characters
 # Half-width kana and wide punctuation must be plain before they can be paired or can join words.
 _OTHER_WIDTHS = re.compile("[\uff03\uff0b\uff0d-\uff0f\uff20\uff3f\uff66-\uff9f]+")
+_FULL_OR_HALF_WIDTH = re.compile(b"\xef[\xbc-\xbe]")  # in UTF-8
 _GLUE_AFTER_A_LETTER = re.compile(r"[-.'_&/:@=\\\u2019\u2010\u2011\u200c\u200d](?<!\d.)")
 
 
@@ -132,7 +134,7 @@ def _loose_keys(data: NDArray[np.uint8], spans: NDArray[np.int64]) -> Keys:
     return keys
 
 
-def _keys_of_stems(stems: list[str]) -> Keys:
+def _keys_of(stems: list[str]) -> Keys:
     text = "\n".join(stems)
     if not text.isascii():
         normalised(text.encode(), _UNICODE_RULES, lower=False)  # so that the table knows its characters
@@ -147,7 +149,7 @@ class WordTerms(TermRules):
     language: str | None
 
     def units(self, lines: bytes) -> Units:
-        if b"\xef\xbc" in lines or b"\xef\xbd" in lines or b"\xef\xbe" in lines:
+        if _FULL_OR_HALF_WIDTH.search(lines):
             lines = _OTHER_WIDTHS.sub(
                 lambda run: unicodedata.normalize("NFKC", run[0]), lines.decode()
             ).encode()
@@ -158,26 +160,23 @@ class WordTerms(TermRules):
         rows = rows[: _kernels.units.find_units(data, character_table(), rows, ends, lengths)]
         return Units(rows[:, _kernels.units.KEY].copy(), ends, lengths, data, rows)
 
-    def _stems(self, lines: str) -> tuple[list[str], list[str]]:
-        """Return each line's stem as it is found after folding, and as it is found before.
+    def _keys_of_stems(self, lines: str) -> tuple[Keys, Keys]:
+        """Return each line's stem as it is found after folding, and another if it is found before.
 
         The first also matches a query without accents. Only the second suits a stemmer that needs them.
         """
-
-        def stems(words: list[str]) -> list[str]:
-            is_too_long = max(map(len, words)) > _LONGEST_STEMMED
-            found = stem([word[:_LONGEST_STEMMED] for word in words] if is_too_long else words)
-            return [
-                own if len(word) <= _LONGEST_STEMMED else word for word, own in zip(words, found, strict=True)
-            ]
-
         stem = stemmer_for(self.language)
         lower = lines.lower()
         plain = in_plain_letters(lower)
-        after = stems(_without_glue(plain))
-        if plain == lower or self.language is None:
-            return after, after
-        return after, in_plain_letters("\n".join(stems(_without_glue(lower)))).split("\n")
+        plain_words = _without_glue(plain)
+        after = _keys_of(stem(plain_words))
+        before = np.full(len(after), NO_TERM)
+        if plain != lower and self.language is not None:
+            words = _without_glue(lower)
+            marked = [*compress(range(len(words)), map(operator.ne, words, plain_words))]
+            stems = in_plain_letters("\n".join(stem([words[place] for place in marked])))
+            before[marked] = _keys_of(stems.split("\n"))
+        return after, np.where(before == after, NO_TERM, before)
 
     def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
         rows = units.rows[places]
@@ -192,11 +191,7 @@ class WordTerms(TermRules):
         count, length = _kernels.units.copy_all_but_codes(units.data, spans, chosen, lines)
         if count:
             stemmed = words[chosen[:count]]
-            after, before = self._stems(str(lines.data[: length - 1], "utf-8"))
-            terms[stemmed, 1] = _keys_of_stems(after)
-            if before is not after:
-                others = _keys_of_stems(before)
-                terms[stemmed, 2] = np.where(others == terms[stemmed, 1], NO_TERM, others)
+            terms[stemmed, 1], terms[stemmed, 2] = self._keys_of_stems(str(lines.data[: length - 1], "utf-8"))
         return terms
 
     def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:

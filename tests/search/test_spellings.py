@@ -164,8 +164,8 @@ def test_postings_against_counting_in_python(token_lists):
     expected = {}
     with PostingsBuilder(rules, Budget(1 << 20)) as builder:
         for row, line in enumerate(lines):
-            builder.add(line)
             units = rules.units(line)
+            builder.add(units)
             for key in rules.terms_of(units, np.arange(len(units.keys))).ravel().tolist():
                 expected[key, row] = expected.get((key, row), 0) + 1
         postings = builder.finish()
