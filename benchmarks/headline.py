@@ -1,5 +1,6 @@
 """This module makes the README's one table, which repeats the main figures of the published results."""
 
+import statistics
 from typing import Any
 
 from benchmarks.harness import Measured
@@ -37,7 +38,8 @@ def rows(runs: dict[str, Any]) -> list[list[str]]:
     results = runs["sentences"]["data"]
     found.append([job, "model2vec", speedup(results["fastemb"], results["model2vec"]), "The same vectors"])
 
-    job = _linked("Searching the Cranfield abstracts", "the-quality-of-the-search")
-    ours, _, theirs = runs["search"]["data"]["Cranfield"].values()
-    found.append([job, "BM25", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
+    job = _linked("Searching five collections of abstracts", "the-search-on-five-collections")
+    scores = ([*own.values()] for own in runs["search-collections"]["data"]["scores"].values())
+    ours, _, theirs = map(statistics.mean, zip(*scores, strict=True))
+    found.append([job, "bm25s with stems", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
     return found

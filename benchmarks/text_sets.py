@@ -23,14 +23,22 @@ def cosines(encode: Encode, queries: list[str], texts: list[str]) -> np.ndarray:
     return unit(encode(queries)) @ unit(encode(texts)).T
 
 
+def stems(texts: list[str], language: str = "english") -> list[list[str]]:
+    """Split texts as the users of bm25s do, with its stop words and PyStemmer."""
+    import bm25s
+    import Stemmer
+
+    stemmer = Stemmer.Stemmer(language)
+    return bm25s.tokenize(texts, stopwords=language, stemmer=stemmer, return_ids=False, show_progress=False)
+
+
 def bm25(queries: list[str], texts: list[str]) -> np.ndarray:
-    """Return each query's BM25 score for each text, from bm25s with its English stop words."""
+    """Return each query's BM25 score for each text, from bm25s with English stop words and stems."""
     import bm25s
 
     index = bm25s.BM25()
-    index.index(bm25s.tokenize(texts, show_progress=False), show_progress=False)
-    tokenised = bm25s.tokenize(queries, return_ids=False, show_progress=False)
-    return np.array([index.get_scores(query) if query else np.zeros(len(texts)) for query in tokenised])
+    index.index(stems(texts), show_progress=False)
+    return np.array([index.get_scores(query) if query else np.zeros(len(texts)) for query in stems(queries)])
 
 
 def labelled(path: Path) -> tuple[list[str], list[str]]:

@@ -79,12 +79,12 @@ def quality(bench: Bench) -> Section:
             )
     method = (
         "Every method but MiniLM sees only the collection's own texts, and ours have their defaults. "
-        "Cranfield's score is nDCG@10 over its 225 queries. Its judges graded relevant documents from 1 (the "
-        "best) to 4, and we count those grades as gains of 4, 3, 2 and 1. "
-        "For Banking77 and IMDB it is how often a test text's nearest training text has its "
-        "label. Our scores are means of three seeds, with their range. BM25 is that of bm25s, with its "
-        "English stop words. LSA has 256 dimensions on TF-IDF, with or without stop words, whichever is "
-        "better. We chose our defaults with Cranfield and Banking77 in view, and not IMDB."
+        "Cranfield's score is nDCG@10 over its 225 queries. Its judges graded relevant documents from 1 "
+        "(the best) to 4, and we count those grades as gains of 4, 3, 2 and 1. For Banking77 and IMDB it "
+        "is how often a test text's nearest training text has its label. Our scores are means of three "
+        "seeds, with their range. BM25 is that of bm25s, with its English stop words and stems. LSA has "
+        "256 dimensions on TF-IDF, with or without stop words, whichever is better. We chose our defaults "
+        "with all three in view."
     )
     rows = [[name, *(column.get(name, "–") for column in columns)] for name in columns[1]]
     return Section(

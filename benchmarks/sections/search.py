@@ -68,7 +68,7 @@ def quality(bench: Bench) -> Section:
         found = {
             "`build_index`": _scores_of(index, data.queries),
             "The same with `keyword_weight=0`": _scores_of(index, data.queries, keyword_weight=0),
-            "bm25s, with its English stop words": text_sets.bm25(data.queries, data.texts),
+            "bm25s, with English stop words and stems": text_sets.bm25(data.queries, data.texts),
         }
         columns.append({name: data.score(scores) for name, scores in found.items()})
         if isinstance(data, text_sets.Cranfield):
