@@ -58,6 +58,7 @@ nav:
       - docs/training-an-encoder.md
       - docs/sentence-vectors.md
       - docs/search.md
+      - docs/keywords.md
   - Graphs and baskets:
       - docs/graphs.md
       - docs/recommendations.md

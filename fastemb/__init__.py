@@ -1,4 +1,4 @@
-"""Fast word and sentence vectors from raw text on multicore CPUs."""
+"""fastemb makes word and sentence vectors from raw text, fast, on multicore CPUs."""
 
 from fastemb import _pickles
 from fastemb._base.errors import FastembError, FastembWarning

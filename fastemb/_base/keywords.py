@@ -1,4 +1,4 @@
-"""The keywords of public functions: showing them all, and refusing those that a function does not take.
+"""This module shows all the keywords of a public function, and refuses those that it does not take.
 
 Keywords that several functions share are declared once, as a TypedDict beside the record that they are parsed
 into. One whose annotation carries a default has that. Any other may be None, which means "not given".
@@ -51,7 +51,7 @@ def _as_parameter(name: str, annotation: Any) -> inspect.Parameter:
 
 
 def _shared_parameters(signature: inspect.Signature) -> list[inspect.Parameter]:
-    """Those that `**keywords: Unpack[SomeKeywords]` stands for."""
+    """Return the parameters that `**keywords: Unpack[SomeKeywords]` stands for."""
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.VAR_KEYWORD:
             (group,) = get_args(parameter.annotation)

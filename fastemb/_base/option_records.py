@@ -1,4 +1,4 @@
-"""Records of options. Each option stands once, with its default, its check and its help."""
+"""Each option stands once in a record, with its default, its check and its help."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -22,7 +22,7 @@ def option(default: object, help: str, check: Callable[..., object], *bounds: ob
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A record that cannot hold a bad value.
+    """This record cannot hold a bad value.
 
     `given` names the options that the caller set, and `inherited` those that follow an earlier run.
     """
@@ -41,7 +41,7 @@ class Options:
                 object.__setattr__(self, name, rule.check(name, value, *rule.bounds))
 
     def updated(self, keywords: Mapping[str, object]) -> Self:
-        """Parses a call's keywords: these defaults, overruled by the keywords of the same names."""
+        """Return these defaults, overruled by a call's keywords of the same names."""
         own: dict[str, Any] = {name: keywords[name] for name in self.rules() if name in keywords}
         return replace(self, given=self.given.union(own), **own) if own else self
 
@@ -51,11 +51,11 @@ class Options:
         return replace(self, inherited=self.inherited.union(own), **own)
 
     def is_open(self, name: str) -> bool:
-        """Whether the option may still follow the data."""
+        """Tell whether the option may still follow the data."""
         return name not in self.given and name not in self.inherited
 
     def saved(self, names: Iterable[str] = ()) -> SavedOptions:
-        """All the options, or those named."""
+        """Return all the options, or those named."""
         return {name: getattr(self, name) for name in names or self.rules()}
 
     def refuse_given(self, reason: str, names: Iterable[str] = ()) -> None:

@@ -33,7 +33,7 @@ def _load(place: int) -> set[str | None]:
 
 
 def _folders(kernels: int, workers: int) -> Generator[set[str | None], None, None]:
-    """Of each kernel. Numba compiles one at a time in a process."""
+    """Load each kernel, and return the folders of their cache. Numba compiles one at a time in a process."""
     if workers == 1:
         yield from map(_load, range(kernels))
         return

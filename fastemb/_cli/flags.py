@@ -44,7 +44,7 @@ _OTHERS = {
     "max_pairs": Rule("more pairs than this are an error (default a million)", options.whole, ()),
     "buckets": ngrams.SubwordOptions.rules()["buckets"],
     "keyword_weight": Rule(
-        "of BM25 beside the cosine; 0 gives the plain cosine (default 0.5)", options.real, ()
+        "of BM25 beside the cosine; 0 gives the plain cosine (default 1)", options.real, ()
     ),
     "limit": Rule("read only the first rows", options.whole, ()),
     "vocab": Rule("a `word count` file that goes with the input", options.unchecked, ()),

@@ -1,4 +1,4 @@
-"""The one pass over a source: tokenise, count and write provisional ids."""
+"""One pass over a source tokenises it, counts its tokens and writes provisional ids."""
 
 import sys
 import threading
@@ -55,7 +55,7 @@ class TokenKeywords(FileKeywords, total=False):
 def renumbered(
     pieces: list[Ids], new_ids: Ids, resources: Resources, *, keeps_empty_lines: bool = False
 ) -> Ids:
-    """Without the words whose new id is MISSING. This uses up the pieces."""
+    """Return the new ids, without the words whose new id is MISSING. This uses up the pieces."""
 
     def rewrite(piece: Ids) -> Ids:
         return piece[: _kernels.word_table.renumber(piece, new_ids, keeps_empty_lines)]
@@ -69,7 +69,7 @@ def renumbered(
 
 @dataclass
 class Reading:
-    """Every distinct token of a text, and the text as ids. Which word has which id depends on timing."""
+    """A reading has a text's distinct tokens, and the text as ids. Which word has which id depends on timing."""
 
     table: WordTable
     pieces: list[Ids]
@@ -83,7 +83,7 @@ class Reading:
         )
 
     def __sizeof__(self) -> int:
-        """Dask goes by this when it moves or spills one."""
+        """Return the size by which Dask moves or spills a reading."""
         return sum(piece.nbytes for piece in self.pieces) + sys.getsizeof(self.table)
 
     @property
@@ -102,7 +102,7 @@ class Reading:
         self.recount()
 
     def renumbered(self, old_ids: NDArray[Any], *, keeps_empty_lines: bool = False) -> Ids:
-        """The text as positions in `old_ids`, without the other words. This uses up the pieces."""
+        """Return the text as positions in `old_ids`, without the other words. This uses up the pieces."""
         new_ids = np.full(self.table.size, _kernels.word_table.MISSING, np.int32)
         new_ids[old_ids[old_ids >= 0]] = np.flatnonzero(old_ids >= 0)
         return renumbered(self.pieces, new_ids, self.resources, keeps_empty_lines=keeps_empty_lines)
@@ -175,7 +175,7 @@ class _Reader:
         return _Taken(self.pieces.keep(ids), int(np.count_nonzero(ids >= 0)), sampled)
 
     def collect(self, results: Iterable[tuple[int, _Taken]]) -> Reading:
-        """Each result comes with the number of its part of the text."""
+        """Join the results into a reading. Each comes with the number of its part of the text."""
         pieces, sampled, table = defaultdict(list), sample_of(b""), self._table
         with Stage(self._resources.progress, "reading", "words") as stage:
             for part, taken in results:

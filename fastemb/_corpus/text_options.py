@@ -1,4 +1,4 @@
-"""The options of reading a text, and of the windows in it."""
+"""These options control the reading of a text, and the windows in it."""
 
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
@@ -41,7 +41,7 @@ class TextOptions(TokenOptions):
 
     @property
     def splitter(self) -> Tokenizer:
-        """The tokenizer to use: that of the phrases, if they are already learned."""
+        """This tokenizer is used, which is that of the phrases if they are already learned."""
         of_phrases = tokenizer_of(self.phrases) if isinstance(self.phrases, Phrases) else None
         return of_phrases or tokenizer_named(self.tokenizer, self.earlier_tokenizer)
 

@@ -66,7 +66,7 @@ class TextPairs(ABC):
 
     @property
     def classes(self) -> int:
-        """The number of things that the encoder must tell apart."""
+        """The encoder must tell this many things apart."""
         return self.size
 
     def beginnings(self, items: Rows) -> Views:

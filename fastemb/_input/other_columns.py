@@ -63,12 +63,12 @@ class ValueColumn(OtherColumn):
 
     @property
     def is_partial(self) -> bool:
-        """Whether some of the texts come with this column, and others without it."""
+        """This tells whether some of the texts come with this column, and others without it."""
         return not self.is_found and bool(self._parts)
 
     @property
     def has_rounded_integers(self) -> bool:
-        """Whether it has floats that are so large that different integers may have become one."""
+        """This tells whether it has floats so large that different integers may have become one."""
         floats = (cells for cells in self._parts if pa.types.is_floating(cells.type))
         return any((compute.max(compute.abs(cells)).as_py() or 0) > LARGEST_WHOLE_FLOAT for cells in floats)
 

@@ -1,4 +1,4 @@
-"""All pairs of unit rows whose cosine reaches a threshold, found a block at a time."""
+"""This module finds all pairs of unit rows whose cosine reaches a threshold, a block at a time."""
 
 import threading
 from itertools import combinations_with_replacement
@@ -16,7 +16,7 @@ _PAIR = np.dtype([("first", np.int64), ("second", np.int64), ("score", np.float3
 
 
 def _shortened(rows: NDArray[np.float32], kept: int) -> NDArray[np.float32]:
-    """The first columns and the length of the rest. By Cauchy and Schwarz, no product gets smaller."""
+    """Return the first columns and the rest's length. By Cauchy and Schwarz, no product gets smaller."""
     short = rows[:, : kept + 1].copy()
     short[:, kept] = np.sqrt(np.einsum("ij,ij->i", rows[:, kept:], rows[:, kept:]))
     return short
@@ -29,7 +29,7 @@ def floor_of(threshold: float) -> float:
 def rows_that_may_reach(
     rows: NDArray[np.float32], others: NDArray[np.float32], threshold: float
 ) -> NDArray[np.intp]:
-    """With a high threshold, a product of shortened rows rules out nearly all."""
+    """Return the rows that a product of shortened rows cannot rule out, as few are at a high threshold."""
     dim = rows.shape[1]
     kept = max(31, int(5 * (1 - threshold) * dim))
     if 2 * kept > dim:
@@ -41,7 +41,7 @@ def rows_that_may_reach(
 def close_pairs(
     rows: NDArray[np.float32], threshold: float, most: int, threads: int, progress: ProgressOption
 ) -> NDArray[np.void]:
-    """Best first."""
+    """Return the pairs whose cosine reaches the threshold, best first."""
     floor = floor_of(threshold)
     blocks = spans(len(rows), ROWS_PER_BLOCK)
 

@@ -1,4 +1,4 @@
-"""Groups of unit rows: a first one, and the later ones whose cosine with it reaches a threshold."""
+"""A group of unit rows has a first one, and the later ones whose cosine with it reaches a threshold."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ Rows = NDArray[np.intp]
 
 
 def _first_equal_rows(rows: Matrix, threads: int) -> Rows:
-    """For each row, the first with the same bytes. They are told by a 64-bit sum of random multiples."""
+    """Return for each row the first with the same bytes, as told by a 64-bit sum of random multiples."""
     factors = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
     keys = np.empty(len(rows), np.uint64)
 
@@ -25,7 +25,7 @@ def _first_equal_rows(rows: Matrix, threads: int) -> Rows:
 
 
 def _earliest_leaders(rows: Matrix, block: Matrix, leaders: Rows, threshold: float, threads: int) -> Rows:
-    """For each row of the block, or −1."""
+    """Return the earliest leader that takes each row of the block, or −1."""
 
     def search(span: tuple[int, int]) -> tuple[Rows, Rows]:
         some = leaders[slice(*span)]
@@ -42,7 +42,7 @@ def _earliest_leaders(rows: Matrix, block: Matrix, leaders: Rows, threshold: flo
 
 
 def _leaders_within(block: Matrix, threshold: float) -> Rows:
-    """For rows that no earlier leader takes, as places in the block."""
+    """Return the leaders of the rows that no earlier leader takes, as places in the block."""
     is_close = np.triu(block @ block.T >= floor_of(threshold), 1)
     places = np.arange(len(block))
     leaders = places.copy()
@@ -55,7 +55,7 @@ def _leaders_within(block: Matrix, threshold: float) -> Rows:
 def group_rows(
     rows: Matrix, has_vector: NDArray[np.bool_], threshold: float, threads: int, progress: ProgressOption
 ) -> list[Rows]:
-    """Those of two rows or more, the largest first. A row is compared with the groups' first rows alone."""
+    """Return the groups of two rows or more, the largest first. A row is compared with first rows alone."""
     first_equal = _first_equal_rows(rows, threads)
     distinct = np.flatnonzero((first_equal == np.arange(len(rows))) & has_vector)
     leader_of = np.full(len(rows), -1)

@@ -35,7 +35,7 @@ _change_lock = ForkSafeLock()
 
 
 class SentenceIndex(Saveable):
-    """Encoded texts that can be searched. Make one with `build_index` or `SentenceEncoder.index`.
+    """An index holds encoded texts that can be searched. Make one with `build_index` or `SentenceEncoder.index`.
 
     `len(index)` is the number of texts.
     """
@@ -70,7 +70,7 @@ class SentenceIndex(Saveable):
 
     @property
     def encoder(self) -> SentenceEncoder:
-        """The encoder of the texts and of the queries.
+        """This encoder makes the vectors of the texts and of the queries.
 
         If the index has trained it, it lacks the words that only removed texts had.
         """
@@ -83,7 +83,7 @@ class SentenceIndex(Saveable):
 
     @property
     def matrix(self) -> NDArray[np.float32]:
-        """A float32 row for each of `ids`.
+        """This matrix has a float32 row for each of `ids`.
 
         A row has length 1. It is zero for a text in which no word has a vector, which only keywords can find.
         """
@@ -91,22 +91,22 @@ class SentenceIndex(Saveable):
 
     @property
     def ids(self) -> list[Any]:
-        """The id of each text, in the order in which the texts were added."""
+        """This list has the id of each text, in the order in which the texts were added."""
         return self._contents.ids
 
     @property
     def has_texts(self) -> bool:
-        """Whether the index holds the texts themselves."""
+        """This tells whether the index holds the texts themselves."""
         return self._contents.has_texts
 
     @property
     def has_keywords(self) -> bool:
-        """Whether the index also ranks by keywords."""
+        """This tells whether the index also ranks by keywords."""
         return self._contents.has_keywords
 
     @property
     def language(self) -> str | None:
-        """The language by which the keywords are stemmed, or None if they are not."""
+        """The keywords are stemmed by this language, unless it is None."""
         return self._settings.word_terms.language if self._settings.word_terms else None
 
     @property

@@ -190,7 +190,7 @@ class Contents:
 
     @property
     def has_string_ids(self) -> bool | None:
-        """Whether the ids are strings, or None if the index may still take either kind."""
+        """This tells whether the ids are strings, and is None if the index may still take either kind."""
         if self.parts:
             return self.parts[0].ids.are_strings
         return False if self.next_number else None

@@ -1,4 +1,4 @@
-"""Matching the tokens of a text to the rows of a model, whose words may be cased."""
+"""This module matches the tokens of a text to the rows of a model, whose words may be cased."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ CASES = ("match", "fold")
 
 
 def folded_rows(words: Sequence[str], tokenizer: Tokenizer) -> dict[str, int]:
-    """Each lower-case form's row: that of the form itself, or else of its first cased variant."""
+    """Return each lower-case form's row, which is that of the form itself, or else of its first cased variant."""
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
         folded = tokenizer.fold(word)
@@ -27,7 +27,7 @@ def folded_rows(words: Sequence[str], tokenizer: Tokenizer) -> dict[str, int]:
 
 
 class Matched(NamedTuple):
-    """A row, MISSING or LINE_END for each token or phrase. A MISSING one is text[starts[i] : stops[i]]."""
+    """Each token or phrase has a row, MISSING or LINE_END. A MISSING one is text[starts[i] : stops[i]]."""
 
     ids: NDArray[np.int32]
     text: NDArray[np.uint8]
@@ -37,13 +37,13 @@ class Matched(NamedTuple):
 
 
 def tokens_per_line(ids: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """How many tokens of each line are known, and how many it has."""
+    """Return how many tokens of each line are known, and how many it has."""
     ends = np.flatnonzero(ids == -1)
     return np.diff(np.cumsum(ids >= 0)[ends], prepend=0), np.diff(ends, prepend=-1) - 1
 
 
 class _Caseless:
-    """Finds the row of a word by its lower-case form."""
+    """This finds the row of a word by its lower-case form."""
 
     def __init__(self, words: Sequence[str], exact: WordTable, tokenizer: Tokenizer) -> None:
         joined = "\n".join(words)
@@ -58,7 +58,7 @@ class _Caseless:
             self._rows = np.array([*rows.values(), -2, -1], np.int32)
 
     def look_up(self, tokens: Tokens) -> tuple[NDArray[np.int32], int]:
-        """The ids of lower-case tokens, and how many are MISSING."""
+        """Return the ids of lower-case tokens, and how many are MISSING."""
         _, ids, missing, _ = self._table.look_up(tokens)
         return self._rows[ids] if self.is_cased else ids, missing
 
@@ -101,7 +101,7 @@ class Matcher:
         return _Caseless(self._words, self._exact, self._lenient)
 
     def match(self, block: bytes, rule: Tokenizer) -> Matched:
-        """Of whole lines."""
+        """Find the rows of the tokens of whole lines."""
         tokens = rule.split(block)
         ids, count = self._single_words(tokens, block, rule)
         found = Matched(ids, tokens.text, tokens.offsets[:-1], tokens.offsets[1:], count)
@@ -167,7 +167,7 @@ class Matcher:
         )
 
     def _single_words(self, tokens: Tokens, block: bytes, rule: Tokenizer) -> tuple[NDArray[np.int32], int]:
-        """And how many are MISSING."""
+        """Return each token's row, and the number of tokens that have none."""
         if rule.takes_prepared_text:
             return self._exact.look_up(tokens)[1:3]
         folded, missing = self._caseless.look_up(tokens)

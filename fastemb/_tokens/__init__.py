@@ -1,1 +1,1 @@
-"""From any source to tokens, and from tokens to ids and n-grams."""
+"""This package turns text into tokens, and tokens into ids and n-grams."""

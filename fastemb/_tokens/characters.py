@@ -1,4 +1,4 @@
-"""The Unicode rules of the "words" tokenizer, and the tables in which kernels get them."""
+"""This module has the Unicode rules of the "words" tokenizer, and the tables in which kernels get them."""
 
 import functools
 import re
@@ -45,7 +45,7 @@ _table = np.zeros(0x110000, np.int64)
 
 @functools.cache
 def ligatures() -> dict[int, str]:
-    """The letters of each ligature and Arabic presentation form, as PDF files have them."""
+    """Return the letters of each ligature and Arabic presentation form, as PDF files have them."""
     forms = map(chr, [*range(0xFB00, 0xFE00), *range(0xFE70, 0xFEFD)])
     unfolded = {ord(form): unicodedata.normalize("NFKC", form) for form in forms if form.isalpha()}
     return {
@@ -74,7 +74,7 @@ def _in_order(marks: re.Match[str]) -> str:
 
 
 def composed(text: str) -> str:
-    """NFC. Long runs of marks are sorted first, as unicodedata would take quadratic time over it."""
+    """Return a text's NFC. Long runs of marks are sorted first, as unicodedata would take quadratic time."""
     return text if text.isascii() else unicodedata.normalize("NFC", _MANY_MARKS.sub(_in_order, text))
 
 
@@ -94,7 +94,7 @@ def folded(text: str, version: int) -> str:
 
 @functools.cache
 def _pairs() -> tuple[set[str], NDArray[np.int64]]:
-    """The characters that NFC joins to the one before, and the table of what such pairs become."""
+    """Return the characters that NFC joins to the one before, and the table of what such pairs become."""
     found = {}
     is_undivided = functools.partial(unicodedata.is_normalized, "NFD")
     for whole in filterfalse(is_undivided, map(chr, range(0x80, 0x20000))):
@@ -136,7 +136,7 @@ def _learn(text: str) -> None:
 
 
 def character_table() -> NDArray[np.int64]:
-    """It covers ASCII, and all that `normalised` has returned."""
+    """Return the table of characters, which covers ASCII and all that `normalised` has returned."""
     if not _table[0]:
         _learn("".join(map(chr, range(1, 128))))
         _learn("\0")  # last, as it marks ASCII as done
@@ -144,7 +144,7 @@ def character_table() -> NDArray[np.int64]:
 
 
 def _composed_by_kernel(block: bytes, version: int) -> tuple[NDArray[np.uint8], list[list[int]]]:
-    """The text, and the spans of it that the kernel passes on."""
+    """Return the composed text, and the spans of it that the kernel passes on."""
     out, spans = np.empty(len(block) + 8, np.uint8), np.empty((len(block) // 256 + 1, 2), np.int64)
     pairs = _pairs()[1] if _pairs.cache_info().currsize else _NO_PAIRS  # the first mark is Python's
     length, count = _kernels.normalising.compose(
@@ -154,7 +154,7 @@ def _composed_by_kernel(block: bytes, version: int) -> tuple[NDArray[np.uint8], 
 
 
 def normalised(block: bytes, version: int, *, lower: bool) -> NDArray[np.uint8]:
-    """Ready for the character table to lower-case. Python settles what the kernel passes on."""
+    """Return a text that the character table can lower-case. Python settles what the kernel passes on."""
     if block.isascii():
         return np.frombuffer(block, np.uint8)
     out, spans = _composed_by_kernel(block, version)

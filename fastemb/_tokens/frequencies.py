@@ -1,4 +1,4 @@
-"""What follows from the words' frequencies: subsampling and the noise."""
+"""Subsampling and the noise follow from the words' frequencies."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def keep_probabilities(frequencies: NDArray[np.float64], threshold: float) -> NDArray[np.float64]:
-    """word2vec's chance to keep a word: sqrt(t/f) + t/f, at most 1. A threshold of 0 keeps all."""
+    """Return word2vec's chance to keep a word, sqrt(t/f) + t/f but at most 1. A threshold of 0 keeps all."""
     if threshold == 0:
         return np.ones(len(frequencies))
     ratio = threshold / np.maximum(frequencies, threshold)
@@ -15,12 +15,12 @@ def keep_probabilities(frequencies: NDArray[np.float64], threshold: float) -> ND
 
 
 def keep_thresholds(counts: NDArray[np.int64], threshold: float) -> NDArray[np.int32]:
-    """`keep_probabilities` in the form that kernels take."""
+    """Return `keep_probabilities` in the form that kernels take."""
     return (keep_probabilities(counts / counts.sum(), threshold) * (2**31 - 1)).astype(np.int32)
 
 
 def noise_distribution(counts: NDArray[Any], exponent: float) -> NDArray[np.float64]:
-    """count^exponent, normalised. A count of 0 gets no share at any exponent."""
+    """Return count^exponent, normalised. A count of 0 gets no share at any exponent."""
     seen = counts > 0
     logs = exponent * np.log(counts[seen].astype(np.float64))
     weights = np.zeros(len(counts))

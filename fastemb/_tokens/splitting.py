@@ -66,7 +66,7 @@ class Tokenizer(ABC):
     @property
     @abstractmethod
     def lenient(self) -> "Tokenizer":
-        """The tokenizer with which to look again for a word that is not found as it is written."""
+        """This tokenizer looks again for a word that is not found as it is written."""
 
     @abstractmethod
     def exported_rules(self, words: Sequence[str]) -> ExportedRules:
@@ -74,7 +74,7 @@ class Tokenizer(ABC):
 
     @property
     def segments(self) -> bool:
-        """Whether it finds the words of scripts without spaces."""
+        """This tells whether the tokenizer finds the words of scripts without spaces."""
         return False
 
     def saved(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Counting ids, and sorting their positions by id, on several threads."""
+"""This module counts ids, and sorts their positions by id, on several threads."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ _WORDS_PER_TASK = 1 << 18
 def _tallies(
     ids: NDArray[np.int32], words: int, threads: int
 ) -> tuple[list[tuple[int, int]], NDArray[np.int64]]:
-    """Stripes of the ids, and a row of counts for each. Negative ids are passed over."""
+    """Return stripes of the ids, and a row of counts for each. Negative ids are passed over."""
     count = max(
         1, min(max(threads, min(16, len(ids) // _IDS_PER_CALL)), len(ids) // (_IDS_PER_WORD * words + 1))
     )
@@ -39,7 +39,7 @@ def occurrences(ids: NDArray[np.int32], words: int, threads: int = 1) -> NDArray
 
 
 def ids_alone_on_a_line(ids: NDArray[np.int32], words: int, threads: int) -> NDArray[np.int64]:
-    """How often each word is the only one of its line."""
+    """Count how often each word is the only one of its line."""
     counts = np.zeros(words, np.int64)
 
     def find(span: tuple[int, int]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

@@ -1,4 +1,4 @@
-"""The choice and order of a vocabulary."""
+"""This module chooses the words of a vocabulary, and their order."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from fastemb._base.words import encode_words
 
 
 def vocabulary_order(words: Sequence[str], counts: NDArray[Any]) -> NDArray[np.intp]:
-    """By falling count, ties by bytes."""
+    """Sort words by falling count, and ties by bytes."""
     by_bytes = np.array(sorted(range(len(words)), key=encode_words(words).__getitem__), np.intp)
     return by_bytes[np.argsort(-counts[by_bytes], kind="stable")]
 
@@ -19,7 +19,7 @@ def vocabulary_order(words: Sequence[str], counts: NDArray[Any]) -> NDArray[np.i
 def in_vocabulary_order(
     words: Sequence[str], counts: NDArray[Any], limit: int | None = None
 ) -> tuple[list[str], NDArray[Any]]:
-    """The first `limit` words, and their counts."""
+    """Return the first `limit` words, and their counts."""
     order = vocabulary_order(words, counts)[:limit]
     return [words[position] for position in order.tolist()], counts[order]
 

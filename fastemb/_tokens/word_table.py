@@ -1,4 +1,4 @@
-"""The table from tokens to ids."""
+"""A word table leads from tokens to ids."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -35,7 +35,7 @@ def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
 
 
 def picked(tokens: Tokens, places: NDArray[Any], gap: int = 0) -> Tokens:
-    """Those at `places`, each with `gap` NULs at its end."""
+    """Return the tokens at `places`, each with `gap` NULs at its end."""
     offsets = np.zeros(len(places) + 1, np.int64)
     np.cumsum(tokens.offsets[places + 1] - tokens.offsets[places] + gap, out=offsets[1:])
     text = np.empty(offsets[-1] + SPARE_BYTES, np.uint8)
@@ -98,7 +98,7 @@ class WordTable:
 
     @property
     def packed(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        """The words' bytes and offsets."""
+        """Return the words' bytes and offsets."""
         _, text, offsets = self._arrays
         return text[: offsets[self.size]], offsets[: self.size + 1]
 
@@ -113,7 +113,7 @@ class WordTable:
         return words
 
     def in_vocabulary_order(self, ids: NDArray[np.intp]) -> NDArray[np.intp]:
-        """By falling count, ties by bytes. Python sorts only those whose first bytes tie too."""
+        """Sort words by falling count, and ties by bytes. Python sorts only those whose first bytes tie too."""
         heads = np.empty(len(ids), np.int64)
         _kernels.word_table.write_heads(*self._arrays[1:], ids, heads)
         order = np.argsort(heads)
@@ -136,5 +136,5 @@ class WordTable:
         self.add(self._look_up_words(words))
 
     def ids(self, words: Sequence[str]) -> NDArray[np.int32]:
-        """The id of each word, negative where there is none."""
+        """Return the id of each word, which is negative where there is none."""
         return self._look_up_words(words).ids
