@@ -69,7 +69,7 @@ def renumbered(
 
 @dataclass
 class Reading:
-    """A reading has a text's distinct tokens, and the text as ids. Which word has which id depends on timing."""
+    """A reading has a text's distinct tokens, and the text as ids, which depend on timing."""
 
     table: WordTable
     pieces: list[Ids]

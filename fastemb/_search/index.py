@@ -35,7 +35,7 @@ _change_lock = ForkSafeLock()
 
 
 class SentenceIndex(Saveable):
-    """An index holds encoded texts that can be searched. Make one with `build_index` or `SentenceEncoder.index`.
+    """An index holds encoded texts to search. Make one with `build_index` or `SentenceEncoder.index`.
 
     `len(index)` is the number of texts.
     """

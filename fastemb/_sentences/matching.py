@@ -17,7 +17,7 @@ CASES = ("match", "fold")
 
 
 def folded_rows(words: Sequence[str], tokenizer: Tokenizer) -> dict[str, int]:
-    """Return each lower-case form's row, which is that of the form itself, or else of its first cased variant."""
+    """Return each lower-case form's own row, or else that of its first cased variant."""
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
         folded = tokenizer.fold(word)

@@ -113,7 +113,7 @@ class WordTable:
         return words
 
     def in_vocabulary_order(self, ids: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Sort words by falling count, and ties by bytes. Python sorts only those whose first bytes tie too."""
+        """Sort by falling count, and ties by bytes. Python sorts only those whose first bytes tie too."""
         heads = np.empty(len(ids), np.int64)
         _kernels.word_table.write_heads(*self._arrays[1:], ids, heads)
         order = np.argsort(heads)
