@@ -25,6 +25,7 @@ LAYERS = [
     "_tokens",
     "_corpus",
     "_counts",
+    "_ranking",
     "_models",
     "_sentences",
     "_explicit",

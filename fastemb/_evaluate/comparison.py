@@ -13,12 +13,13 @@ from fastemb._base.options import whole
 from fastemb._base.threads import blas_threads, spans
 from fastemb._models.aligning import common_rows
 from fastemb._models.dense_rows import DenseRows
-from fastemb._models.discount import discount_weights
+from fastemb._models.discount import doubts_of, sizes_of
 from fastemb._models.lengths import unit_rows
-from fastemb._models.ranking import nearest_rows, top_k, weighted
+from fastemb._models.ranking import nearest_rows
 from fastemb._models.terms import Word
 from fastemb._models.vectors import Vectors, dense_rows_of
 from fastemb._models.word_model import as_in_model, discount_of, one_or_more_words
+from fastemb._ranking.small_copies import Question
 
 Matrix = NDArray[np.float32]
 Places = NDArray[np.intp]  # among the common words, from the most frequent down
@@ -93,13 +94,11 @@ class _Side:
         found = []
         for start, stop in spans(len(places), _QUERIES_AT_ONCE):
             queries = places[start:stop]
-            blocks = candidates.cosine_blocks(unit_rows(self._take(queries)), among)
+            question = Question(unit_rows(self._take(queries)), k + 1, among)
             if discount and counts is not None:
-                query_counts = counts[self._rows[queries], None]
-                blocks = weighted(
-                    blocks, discount_weights(counts[self._rows[:among]], query_counts, discount)
-                )
-            found += _without_selves(top_k(blocks, len(queries), k + 1).ids, queries).tolist()
+                doubts = doubts_of(counts[self._rows[queries]], discount)
+                question = question._replace(sizes=sizes_of(counts[self._rows[:among]]), doubts=doubts)
+            found += _without_selves(nearest_rows(candidates, question, None).ids, queries).tolist()
         return found
 
 
@@ -109,7 +108,9 @@ def _loss_of_neighbors(own: _Side, other: _Side, places: Places, threads: int | 
     count = min(_NEIGHBORS_OF_A_SCORE, max(1, anchors // 10))
     own_rows = own.centred(places)
     other_rows = other.centred(places)
-    nearest = nearest_rows(DenseRows(own.anchors), own_rows, count + 1, anchors, threads).ids
+    nearest = nearest_rows(
+        DenseRows(own.anchors), Question(unit_rows(own_rows), count + 1, anchors), threads
+    ).ids
     losses = np.zeros(len(places), np.float32)
     for neighbors in _without_selves(nearest, places).T:
         losses += np.einsum("ij,ij->i", own_rows, own.anchors[neighbors])

@@ -10,9 +10,10 @@ from fastemb._base.errors import DataError, warn
 from fastemb._evaluate.collections import JudgedQueries, LabelledTexts
 from fastemb._evaluate.statistics import Bootstrap, Scored, mean_of
 from fastemb._input.sources import open_source
+from fastemb._ranking.best import ScoredRows
 from fastemb._search.index import contents_of
 from fastemb._search.queries import vectors_and_terms
-from fastemb._search.ranking import KEYWORD_WEIGHT, Found, by_bm25, by_cosine, by_cosine_and_bm25
+from fastemb._search.ranking import KEYWORD_WEIGHT, by_bm25, by_cosine, by_cosine_and_bm25
 from fastemb._search.terms import WordTerms
 from fastemb._sentences.digests import LEARNED_LABELS, digests_of_texts
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, taught_texts
@@ -74,16 +75,17 @@ def _scored(
     encoder, language, threads = searcher
     contents = contents_of(encoder.index(iter(texts), keywords=True, language=language, threads=threads))
     asked = open_source([queries[query] for query in chosen])
-    rankings: dict[str, list[Found]] = {"cosine": [], "bm25": [], "both": []}
+    rankings: dict[str, list[ScoredRows]] = {"cosine": [], "bm25": [], "both": []}
     for vectors, terms in vectors_and_terms(encoding_of(encoder), WordTerms(language), asked, threads):
-        rankings["cosine"] += by_cosine(contents, vectors, DEPTH + 1, None, threads)
-        rankings["bm25"] += by_bm25(contents, terms, DEPTH + 1)
+        rankings["cosine"].append(by_cosine(contents, vectors, DEPTH + 1, None, threads))
+        rankings["bm25"].append(by_bm25(contents, terms, DEPTH + 1))
         rankings["both"] += by_cosine_and_bm25(
             contents, vectors, terms, KEYWORD_WEIGHT, DEPTH + 1, None, threads
         )
     scores = {}
     for way, found in rankings.items():
-        values = [measures(query, rows) for query, (rows, _) in zip(chosen, found, strict=True)]
+        hits = (rows[rows >= 0] for best in found for rows in best.rows)
+        values = [measures(query, rows) for query, rows in zip(chosen, hits, strict=True)]
         scores[way] = {
             name: mean_of(np.array([own[name] for own in values]), bootstrap) for name in values[0]
         }

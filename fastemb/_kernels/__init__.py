@@ -16,7 +16,18 @@ if TYPE_CHECKING:
     from fastemb._kernels import jit, key_table, sampling, walks  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, gradients, sparse  # noqa: F401
     from fastemb._kernels.internals import settings  # noqa: F401
-    from fastemb._kernels.queries import analogies, candidates, keywords, pooling, row_sums, units  # noqa: F401
+    from fastemb._kernels.queries import (  # noqa: F401
+        analogies,
+        best,
+        bm25,
+        candidates,
+        keywords,
+        pooling,
+        products,
+        row_sums,
+        scan,
+        units,
+    )
     from fastemb._kernels.reading import (  # noqa: F401
         cells,
         decimals,

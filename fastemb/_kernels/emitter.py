@@ -26,6 +26,17 @@ LANES = _lanes()
 VECTOR_BYTES = 4 * LANES
 
 
+def _byte_products() -> str:
+    """Name the best way in which this CPU multiplies bytes."""
+    features = settings.cpu_features().split(",")
+    if LANES == 16 and "+avx512bw" in features:
+        return "vnni" if "+avx512vnni" in features else "avx512"
+    return "avx2" if "+avx2" in features else "generic"
+
+
+BYTE_PRODUCTS = _byte_products()
+
+
 class Emitter:
     """An emitter wraps an IR builder. Addresses are 64-bit integers, and vectors hold float32."""
 
@@ -84,6 +95,33 @@ class Emitter:
 
     def fma(self, a: Value, b: Value, c: Value) -> Value:
         return self.call(f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+    def add_byte_products(self, sums: Value, small: Value, signed: Value) -> Value:
+        """Add to each 32-bit lane of `sums` the four products of that lane's bytes in the other two vectors.
+
+        The bytes of `small` must be from 0 to 127, so that no sum of two products overflows 16 bits.
+        """
+        lanes = sums.type.count
+        if BYTE_PRODUCTS == "vnni":
+            return self.call("llvm.x86.avx512.vpdpbusd.512", sums.type, sums, small, signed)
+        as_bytes = ir.VectorType(ir.IntType(8), 4 * lanes)
+        shorts = ir.VectorType(ir.IntType(16), 2 * lanes)
+        small = self.ir.bitcast(small, as_bytes)
+        signed = self.ir.bitcast(signed, as_bytes)
+        if BYTE_PRODUCTS == "generic":
+            wide = ir.VectorType(ir.IntType(16), 4 * lanes)
+            products = self.ir.mul(self.ir.zext(small, wide), self.ir.sext(signed, wide))
+            for first in range(4):
+                picked = self.shuffle(products, products, range(first, 4 * lanes, 4))
+                sums = self.ir.add(sums, self.ir.sext(picked, sums.type))
+            return sums
+        to_pairs, to_fours = (
+            ("avx2.pmadd.ub.sw", "avx2.pmadd.wd")
+            if lanes == 8
+            else ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512")
+        )
+        pairs = self.call(f"llvm.x86.{to_pairs}", shorts, small, signed)
+        return self.ir.add(sums, self.call(f"llvm.x86.{to_fours}", sums.type, pairs, shorts([1] * 2 * lanes)))
 
     def sqrt(self, value: Value) -> Value:
         return self.call(f"llvm.sqrt.v{value.type.count}f32", value.type, value)

@@ -12,6 +12,7 @@ from fastemb._base.errors import DataError
 from fastemb._base.threads import spans
 from fastemb._models.lengths import squared_lengths
 from fastemb._models.rows import Rows
+from fastemb._ranking.small_copies import SmallCopies
 from fastemb._saved.container import Container
 from fastemb._saved.layout import Tensors
 from fastemb._saved.mapping import with_checked_arrays
@@ -23,6 +24,14 @@ _VALUES_DECODED_AT_ONCE = 1 << 16
 @with_checked_arrays("values")
 class DenseRows(Rows):
     """Dense rows store row i as values[i], which for int8 is to be multiplied by scales[i]."""
+
+    queries_so_far = 0  # by which a model tells when small copies pay
+    _copies: SmallCopies | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_copies", "queries_so_far")
+        }
 
     def __init__(self, values: NDArray[Any], scales: NDArray[np.float32] | None = None) -> None:
         # The lengths are cached, so the rows must not change.
@@ -43,6 +52,12 @@ class DenseRows(Rows):
             return self.values[rows].astype(np.float32, copy=False)
         return self.values[rows] * self.scales[rows, None]
 
+    def one(self, row: int) -> NDArray[np.float32]:
+        values = self.values[row]
+        if self.scales is not None:
+            return values * self.scales[row]
+        return values.copy() if values.itemsize == 4 else values.astype(np.float32)
+
     def _pieces(self, start: int, stop: int) -> Iterator[slice]:
         """Cut the rows into slices so short that their float32 copy stays in the CPU's cache."""
         size = max(1, _VALUES_DECODED_AT_ONCE // self.shape[1])
@@ -61,6 +76,22 @@ class DenseRows(Rows):
             many = len(queries) > self.shape[1]  # scale whichever is smaller
             found.append(queries @ (rows * scales[:, None]).T if many else queries @ rows.T * scales)
         return found[0] if len(found) == 1 else np.hstack(found)
+
+    def small_copies(self, threads: int | None = None) -> SmallCopies:
+        if self._copies is None:
+            inverse = self.inverse_lengths()
+            scales = inverse if self.scales is None else inverse * self.scales
+            self._copies = SmallCopies.of(
+                lambda rows: self.values[rows] * scales[rows, None], scales, self.shape[1], threads
+            )
+        return self._copies
+
+    def with_small_copies(self, copies: SmallCopies | None) -> Self:
+        """Take the copies that were saved with these float32 rows, so that nothing has to read them all."""
+        if copies is not None:
+            self._copies = copies
+            self._inverse_lengths = copies.scales
+        return self
 
     def sums(
         self, offsets: NDArray[np.int64], rows: NDArray[np.int32], weights: NDArray[np.float32]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastemb._base.option_records import SavedOptions
+from fastemb._ranking.small_copies import in_whole_blocks
 
 # The doubt is the query's count to this power. No other form did better at any frequency of the query.
 _DOUBT_EXPONENT = 0.25
@@ -28,10 +29,11 @@ def is_trained_on_text(options: SavedOptions) -> bool:
     )
 
 
-def discount_weights(
-    counts: NDArray[np.int64], query_count: ArrayLike, discount: float
-) -> NDArray[np.float32]:
-    """Return the weight of each neighbour's cosine. A column of query counts gives a row for each query."""
-    doubt: Any = discount * np.maximum(query_count, 1) ** _DOUBT_EXPONENT
-    seen = np.maximum(counts, 1, dtype=np.float32)
-    return seen / (seen + doubt.astype(np.float32))
+def sizes_of(counts: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Return each word's n, as a `Question` takes them."""
+    return in_whole_blocks(np.maximum(counts, 1))
+
+
+def doubts_of(query_counts: ArrayLike, discount: float) -> NDArray[np.float32]:
+    doubts: Any = discount * np.maximum(query_counts, 1) ** _DOUBT_EXPONENT
+    return doubts.astype(np.float32)

@@ -15,9 +15,9 @@ from fastemb._counts.cooccurrence import Cooccurrence, cells_of
 from fastemb._input.strings import is_missing
 from fastemb._models.dense_rows import DenseRows
 from fastemb._models.lengths import unit_rows
-from fastemb._models.ranking import top_k
 from fastemb._models.terms import Word, as_word, is_several, spelled_as_in_text
 from fastemb._models.word_model import Neighbor
+from fastemb._ranking.best import best_columns
 
 Matrix = NDArray[np.float32]
 SIDES = ("items", "users")
@@ -153,9 +153,8 @@ class Recommender:
             scores = self._scores(keys[start:stop])
             for row, items in enumerate(owned[start:stop]):
                 scores[row, items] = -np.inf
-            blocks = [scores[:, offered]] if len(offered) else []
-            found = top_k(blocks, stop - start, min(k, len(offered)))
-            for places, best in zip(found.ids.tolist(), found.scores.tolist(), strict=True):
+            found = best_columns(scores[:, offered], k)
+            for places, best in zip(found.rows.tolist(), found.scores.tolist(), strict=True):
                 ranked = zip(places, best, strict=True)
                 yield [Neighbor(self._items[offered[place]], score) for place, score in ranked if score >= 0]
 

@@ -25,6 +25,10 @@ class Rows(ABC):
     def take(self, rows: Any) -> NDArray[np.float32]:
         """Return some rows as a dense array."""
 
+    def one(self, row: int) -> NDArray[np.float32]:
+        """Return a copy of one row."""
+        return self.take([row])[0]
+
     @abstractmethod
     def squared_lengths(self) -> NDArray[np.float64]: ...
 

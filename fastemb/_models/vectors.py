@@ -23,6 +23,7 @@ from fastemb._models.axes import projections
 from fastemb._models.dense_rows import DTYPES, DenseRows, beyond_callers_reach, handed_over
 from fastemb._models.ngram_fitting import FitKeywords, FitOptions, fit_ngrams
 from fastemb._models.ngram_table import NgramTable
+from fastemb._models.ranking import top_k
 from fastemb._models.recommending import CosineRecommender, Recommender, has_two_sides_named_alike
 from fastemb._models.terms import Word
 from fastemb._models.word_model import (
@@ -140,7 +141,7 @@ class Vectors(WordModel):
             self._stored = DenseRows(vars(self).pop("matrix"))
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_decoded": None, "_recommender": None}
+        return vars(self) | {"_decoded": None, "_recommender": None, "_sized": None}
 
     @property
     def matrix(self) -> NDArray[np.float32]:
@@ -205,7 +206,8 @@ class Vectors(WordModel):
         mean, searched = np.mean([self._vector(word) for word in given], axis=0), self._searched(max_vocab)
         log_noise = self._log_noise(np.maximum(self.counts, 1))
         scores = self.context_matrix[:searched] @ mean + log_noise[:searched]
-        return self._neighbors([scores[None]], given, k)
+        excluded = self._rows_among(given)
+        return self._neighbors(top_k([scores[None]], 1, whole("k", k) + len(excluded)), excluded, k)
 
     def project(
         self, words: Iterable[Word], toward: Iterable[Word], away_from: Iterable[Word]

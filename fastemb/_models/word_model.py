@@ -1,5 +1,6 @@
 """This module holds the queries that dense and sparse word vectors share."""
 
+import math
 import operator
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,10 +17,10 @@ from fastemb._base.option_records import SavedOptions
 from fastemb._base.options import choice, real, whole
 from fastemb._base.words import index_words
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
-from fastemb._models.discount import COUNT_OF_A_RAW_VECTOR, discount_weights, is_trained_on_text
+from fastemb._models.discount import COUNT_OF_A_RAW_VECTOR, doubts_of, is_trained_on_text, sizes_of
 from fastemb._models.gensim_names import missing_attribute
 from fastemb._models.lengths import unit_rows
-from fastemb._models.ranking import SearchResult, nearest_rows, top_k, weighted
+from fastemb._models.ranking import SearchResult, nearest_rows, top_k
 from fastemb._models.rows import Rows
 from fastemb._models.terms import (
     Term,
@@ -35,6 +36,7 @@ from fastemb._models.terms import (
     subtracted_terms,
     weighted_terms,
 )
+from fastemb._ranking.small_copies import Question
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._saved.saveable import Saveable
@@ -43,6 +45,7 @@ from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, sa
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
 _SCANS_BEFORE_INDEXING = 8
+_LEAST_PLAIN_SQUARE = 1e-30  # a shorter vector loses digits in float32
 
 
 class Neighbor(NamedTuple):
@@ -61,6 +64,7 @@ class WordModel(Saveable):
     _stored: Rows
     _row_of: dict[str, int] | None = None
     _scans = 0
+    _sized: tuple[NDArray[np.int64], NDArray[np.float32]] | None = None  # some counts, and their sizes
 
     @property
     def dim(self) -> int:
@@ -79,6 +83,8 @@ class WordModel(Saveable):
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
+        if type(word) is str and self._row_of is not None:
+            return word in self._row_of
         name = as_word(word)
         is_row_number = not isinstance(word, str) and not self._has_ids
         return not is_row_number and self._find(name) is not None
@@ -112,6 +118,9 @@ class WordModel(Saveable):
         Raises:
             KeyError: A word has no vector. The message suggests close spellings.
         """
+        row = self._row_of.get(words) if type(words) is str and self._row_of is not None else None
+        if row is not None:
+            return self._stored.one(row)
         if is_several(words):
             return self._vectors([*words])
         vector = self._vectors([words])[0]
@@ -194,21 +203,25 @@ class WordModel(Saveable):
         return finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)
 
     def _unit(self, term: Term) -> NDArray[np.float32]:
+        if type(term) is str:
+            vector = self[term]
+            squared = float(vector.dot(vector))
+            if _LEAST_PLAIN_SQUARE < squared < math.inf:
+                return vector * np.float32(1 / math.sqrt(squared))
         return unit_rows(self._vector(term)[None])[0]
 
     def _searched(self, max_vocab: int | None) -> int:
         return len(self) if max_vocab is None else min(len(self), whole("max_vocab", max_vocab))
 
-    def _neighbors(
-        self, blocks: Iterable[NDArray[np.float32]], terms: Iterable[Term], k: int
-    ) -> list[Neighbor]:
-        excluded = set()
+    def _rows_among(self, terms: Iterable[Term]) -> set[int]:
+        """Return the rows that some terms name, which are no answers to them."""
+        rows = set()
         for term in terms:
             row = self._row_or_missing(term)
-            excluded.update(
-                [row] if row >= 0 else rows_of_pieces(self, term) if isinstance(term, str) else []
-            )
-        best = top_k(blocks, 1, whole("k", k) + len(excluded))
+            rows.update([row] if row >= 0 else rows_of_pieces(self, term) if isinstance(term, str) else [])
+        return rows
+
+    def _neighbors(self, best: SearchResult, excluded: set[int], k: int) -> list[Neighbor]:
         ranked = zip(best.ids[0].tolist(), best.scores[0].tolist(), strict=True)
         return [Neighbor(self.words[row], score) for row, score in ranked if row not in excluded][:k]
 
@@ -226,6 +239,12 @@ class WordModel(Saveable):
             KeyError: A word has no vector.
             ValueError: A vector has the wrong length, or is not finite.
         """
+        if type(first) is str and type(second) is str:
+            one = self[first]
+            other = self[second]
+            squares = float(one.dot(one)), float(other.dot(other))
+            if min(squares) > _LEAST_PLAIN_SQUARE and max(squares) < math.inf:
+                return max(-1.0, min(1.0, float(one.dot(other)) / math.sqrt(squares[0] * squares[1])))
         return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
 
     @checks_keywords
@@ -263,23 +282,23 @@ class WordModel(Saveable):
         terms += subtracted_terms(negative, self.dim)
         if not terms:
             raise OptionError("most_similar needs a word or a vector")
-        target = unit_rows(
-            np.sum([weight * self._unit(term) for term, weight in terms], axis=0, keepdims=True)
-        )
-        given = [term for term, _ in terms]
-        searched = self._searched(max_vocab)
-        blocks = self._stored.cosine_blocks(target, searched)
+        units = [weight * self._unit(term) for term, weight in terms]
+        is_one_unit = len(terms) == 1 and terms[0][1] == 1
+        target = units[0][None] if is_one_unit else unit_rows(np.sum(units, axis=0, keepdims=True))
+        excluded = self._rows_among(term for term, _ in terms)
+        question = Question(target, whole("k", k) + len(excluded), self._searched(max_vocab))
         discount = discount_of(self, discount)
         if discount:
-            blocks = weighted(blocks, self._weights(given, searched, discount))
-        return self._neighbors(blocks, given, k)
+            assert self.counts is not None
+            count = min((self.counts[row] for row in excluded), default=COUNT_OF_A_RAW_VECTOR)
+            question = question._replace(sizes=self._sizes(), doubts=doubts_of([count], discount))
+        return self._neighbors(nearest_rows(self._stored, question, None), excluded, k)
 
-    def _weights(self, terms: list[Term], searched: int, discount: float) -> NDArray[np.float32]:
-        """Return the weight of each of the first `searched` rows, as a neighbour of the terms."""
+    def _sizes(self) -> NDArray[np.float32]:
         assert self.counts is not None
-        rows = [row for row in map(self._row_or_missing, terms) if row >= 0]
-        query_count = min(self.counts[rows], default=COUNT_OF_A_RAW_VECTOR)
-        return discount_weights(self.counts[:searched], query_count, discount)
+        if self._sized is None or self._sized[0] is not self.counts:
+            self._sized = self.counts, sizes_of(self.counts)
+        return self._sized[1]
 
     @checks_keywords
     def analogy(
@@ -313,7 +332,9 @@ class WordModel(Saveable):
             return self.most_similar(positive=[b, c], negative=[a], k=k, max_vocab=max_vocab, discount=0)
         units = np.stack([self._unit(word) for word in (a, b, c)])
         shifted = ((block + 1) / 2 for block in self._stored.cosine_blocks(units, self._searched(max_vocab)))
-        return self._neighbors((s[1:2] * s[2] / (s[0] + COSMUL_EPSILON) for s in shifted), (a, b, c), k)
+        scores = (own[1:2] * own[2] / (own[0] + COSMUL_EPSILON) for own in shifted)
+        excluded = self._rows_among((a, b, c))
+        return self._neighbors(top_k(scores, 1, whole("k", k) + len(excluded)), excluded, k)
 
     def doesnt_match(self, words: Iterable[Word]) -> str:
         """Find the odd one out among some words.
@@ -354,7 +375,8 @@ class WordModel(Saveable):
         """
         searched = self._searched(max_vocab)
         dense = queries.toarray() if hasattr(queries, "toarray") else queries
-        return nearest_rows(self._stored, finite_floats(dense, "queries", 2, self.dim), k, searched, threads)
+        units = unit_rows(finite_floats(dense, "queries", 2, self.dim))
+        return nearest_rows(self._stored, Question(units, whole("k", k), searched), threads)
 
 
 def as_in_model(model: WordModel, term: Any) -> Any:

@@ -1,9 +1,11 @@
 """The tensors of a large saved file stay on disk, and are checked for damage and change when read."""
 
+import math
 import mmap
 import os
 import weakref
 from collections.abc import Callable
+from time import monotonic
 from typing import Any, BinaryIO, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from zlib_ng import zlib_ng
 from fastemb._base.errors import DataError
 
 Owner = TypeVar("Owner", bound=type)
+_SECONDS_OF_TRUST = 1e-5  # less than it takes to open a file and write to it
 _BYTES_AT_ONCE = 1 << 24  # so that Ctrl-C gets through
 
 
@@ -92,6 +95,7 @@ class CheckedArray:
         self._array = array
         self._name = name
         self._file = file
+        self._trusted_until = -math.inf
         self.shape = array.shape
         self.dtype = array.dtype
 
@@ -99,9 +103,10 @@ class CheckedArray:
         return self.shape[0]
 
     def read(self) -> NDArray[Any]:
-        """Return the read-only array. After the first call, this takes a microsecond."""
-        if self._file is not None:
+        """Return the read-only array. A loop of lookups asks the system about the file only now and then."""
+        if self._file is not None and monotonic() > self._trusted_until:
             self._file.require_intact(self._name)
+            self._trusted_until = monotonic() + _SECONDS_OF_TRUST
         return self._array
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,34 +1,18 @@
 """BM25 scores the texts of an index by their keywords, as in Lucene. Removed texts count nowhere."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.threads import spans
+from fastemb._ranking.best import ScoredRows
 from fastemb._search.parts import Contents, IdArray
-from fastemb._search.postings import as_byte_rows
+from fastemb._search.postings import as_byte_rows, require_sound
 from fastemb._search.terms import QueryTerms
 
 _SATURATION = 1.5  # BM25's k1
 _LENGTH_SHARE = 0.75  # and its b
-_SCORES_AT_ONCE = 1 << 17  # so that they stay in the CPU's cache
-
-
-class ScoredRows(NamedTuple):
-    """Each query has a row of texts and one of their scores, in no order. A row of −1 is no text."""
-
-    rows: NDArray[np.int64]
-    scores: NDArray[np.float32]
-
-    @classmethod
-    def empty(cls, queries: int, count: int) -> "ScoredRows":
-        return cls(np.empty((queries, count), np.int64), np.empty((queries, count), np.float32))
-
-    def of(self, start: int, stop: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """Return the two arrays of some queries, as kernels take them."""
-        return self.rows[start:stop], self.scores[start:stop]
 
 
 class Matches:
@@ -36,52 +20,60 @@ class Matches:
 
     def __init__(self, contents: Contents, terms: QueryTerms) -> None:
         self._contents = contents
-        self._terms = terms
-        self._entries = [part.keywords.entries_of(terms.keys) for part in contents.parts]
-        own_sizes = (part.kept_among(*own) for part, own in zip(contents.parts, self._entries, strict=True))
-        self._having = np.sum([*own_sizes], axis=0)
-        texts = sum(part.size for part in contents.parts)
-        rarities = np.log1p((texts - self._having + 0.5) / (self._having + 0.5))
-        self._weights = (terms.weights * rarities).astype(np.float32)
-        self._mean_length = sum(part.tokens for part in contents.parts) / texts
+        self._queries = len(terms.lengths)
+        bounds = [part.keywords.entries_of(terms.keys) for part in contents.parts]
+        having: Any = sum(part.kept_among(*own) for part, own in zip(contents.parts, bounds, strict=True))
+        rarities = np.log1p((contents.size - having + 0.5) / (having + 0.5))
+        weights = (terms.weights * rarities * (having > 0)).astype(np.float32)
+        order = np.lexsort((-weights, terms.owners))
+        offsets = np.searchsorted(terms.owners, np.arange(self._queries + 1))
+        self._terms = [(offsets, starts[order], stops[order], weights[order]) for starts, stops in bounds]
+        self._sole_terms = np.flatnonzero((terms.is_decisive & (having == 1))[order])
+        self._owners = terms.owners
+
+        floor = _SATURATION * (1 - _LENGTH_SHARE)
+        slope = (
+            _SATURATION * _LENGTH_SHARE * contents.size / (sum(part.tokens for part in contents.parts) or 1)
+        )
+        self._entries = [
+            (part.keywords.rows, as_byte_rows(part.keywords.counts), part.keywords.lengths, floor, slope)
+            for part in contents.parts
+        ]
+
+    def best(self, count: int, among: IdArray | None) -> ScoredRows:
+        """Return each query's `count` best matches in order, of the texts that have an id `among` these."""
+        found = []
+        for (part, span), entries, terms in zip(
+            self._contents.with_spans(), self._entries, self._terms, strict=True
+        ):
+            size = len(part.rows)
+            best = ScoredRows.empty(self._queries, min(count, size))
+            room = (np.zeros(size, np.float32), np.empty(size + 1, np.int32))
+            barred = part.barred(among)
+            require_sound(_kernels.bm25.best_matches(entries, terms, barred, room, (best.scores, best.rows)))
+            found.append(best.shifted(span.start))
+        return ScoredRows.joined(found).best(count)
+
+    def scores_of(self, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Return each query's BM25 for its own `rows`, and 0 for a row of −1."""
+        scores = np.zeros(rows.shape, np.float32)
+        for (_, span), entries, terms in zip(
+            self._contents.with_spans(), self._entries, self._terms, strict=True
+        ):
+            _kernels.bm25.score_rows(entries, terms, span.start, rows, scores)
+        return scores
 
     def sole_texts(self) -> NDArray[np.int64]:
         """Return each query's texts that alone have one of its decisive terms, filled up with −1."""
         found: dict[int, set[int]] = {}
-        for term in np.flatnonzero(self._terms.is_decisive & (self._having == 1)).tolist():
-            query = int(np.searchsorted(self._terms.offsets, term, "right")) - 1
-            for (part, span), (starts, stops) in zip(self._contents.with_spans(), self._entries, strict=True):
+        for term in self._sole_terms.tolist():
+            own = found.setdefault(int(self._owners[term]), set())
+            for (part, span), (_, starts, stops, _) in zip(
+                self._contents.with_spans(), self._terms, strict=True
+            ):
                 rows = part.keywords.rows[starts[term] : stops[term]]
-                found.setdefault(query, set()).update((span.start + rows[~part.removed[rows]]).tolist())
-        sole = np.full((len(self._terms.offsets) - 1, max(map(len, found.values()), default=0)), -1)
+                own.update((span.start + rows[~part.removed[rows]]).tolist())
+        sole = np.full((self._queries, max(map(len, found.values()), default=0)), -1)
         for query, own in found.items():
             sole[query, : len(own)] = sorted(own)
         return sole
-
-    def candidates(self, count: int, other_rows: NDArray[np.int64], among: IdArray | None) -> ScoredRows:
-        """Return each query's `count` best matches, and then its other rows, without repeats.
-
-        Only the texts that have an id `among` these are taken, if there are any.
-        """
-        queries = len(other_rows)
-        barred = self._contents.barred(among)
-        if among is not None:
-            other_rows = np.where(barred[other_rows], -1, other_rows)
-        best = ScoredRows.empty(queries, count)
-        others = ScoredRows(other_rows.copy(), np.empty(other_rows.shape, np.float32))
-        at_once = min(queries, max(1, _SCORES_AT_ONCE // self._contents.row_count))
-        room = np.empty((at_once, self._contents.row_count), np.float32)
-        for start, stop in spans(queries, at_once):
-            scores = room[: stop - start]
-            scores.fill(0)
-            self._add(self._terms.offsets[start : stop + 1], scores)
-            _kernels.keywords.take_candidates(scores, barred, best.of(start, stop), others.of(start, stop))
-        return ScoredRows(np.hstack([best.rows, others.rows]), np.hstack([best.scores, others.scores]))
-
-    def _add(self, offsets: NDArray[np.int64], scores: NDArray[np.float32]) -> None:
-        floor = _SATURATION * (1 - _LENGTH_SHARE)
-        slope = _SATURATION * _LENGTH_SHARE / (self._mean_length or 1)
-        for (part, span), (starts, stops) in zip(self._contents.with_spans(), self._entries, strict=True):
-            postings = (part.keywords.rows, as_byte_rows(part.keywords.counts), part.keywords.lengths)
-            terms = (offsets, starts, stops, self._weights)
-            _kernels.keywords.add_matches(postings, terms, floor, slope, span.start, scores)

@@ -1,6 +1,7 @@
 """A `SentenceIndex` holds texts that are encoded once, to be searched exactly."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastemb._input.options import DocumentKeywords, Field
 from fastemb._input.other_columns import ValueColumn
 from fastemb._input.sources import NO_FILE_OPTIONS, Source
 from fastemb._models.terms import is_several
+from fastemb._ranking.best import ScoredRows
 from fastemb._saved.container import Container, PickledContainer, SavedContents, as_pickled
 from fastemb._saved.saveable import Saveable
 from fastemb._search.forgetting import was_trained_for, without_removed_words
@@ -62,7 +64,7 @@ class SentenceIndex(Saveable):
         super().__setstate__(vars(stored) | state)
 
     def __len__(self) -> int:
-        return sum(part.size for part in self._contents.parts)
+        return self._contents.size
 
     def __repr__(self) -> str:
         extras = ", with their texts" * self.has_texts + ", with keywords" * self.has_keywords
@@ -257,10 +259,7 @@ class SentenceIndex(Saveable):
             keyword_weight=keyword_weight,
             threads=threads,
         )
-        rows = np.concatenate([np.empty(0, np.intp), *(own.rows for own in found)])
-        ids = iter(contents.ids_at(rows))
-        texts = iter(contents.texts_at(rows))
-        return [[Hit.of(next(ids), score, next(texts)) for score in own.scores.tolist()] for own in found]
+        return [hits for best in found for hits in _hits(contents, best)]
 
     def duplicates(
         self,
@@ -317,6 +316,13 @@ class SentenceIndex(Saveable):
         tensors, fields = encoder_parts(encoder)
         own_tensors, own_fields = saved_contents(contents, self._settings)
         return SavedContents(self.saved_kind, {**tensors, **own_tensors}, fields | own_fields)
+
+
+def _hits(contents: Contents, best: ScoredRows) -> list[list[Hit]]:
+    is_found = best.rows >= 0
+    rows = best.rows[is_found]
+    hits = map(Hit.of, contents.ids_at(rows), best.scores[is_found].tolist(), contents.texts_at(rows))
+    return [[*islice(hits, count)] for count in is_found.sum(axis=1).tolist()]
 
 
 def _from_old_pickle(state: dict[str, Any]) -> SentenceIndex:

@@ -7,6 +7,7 @@ import numpy as np
 from fastemb._base.option_records import SavedOptions
 from fastemb._input.options import DocumentOptions, Field
 from fastemb._input.stream import Places
+from fastemb._ranking.small_copies import SmallCopies
 from fastemb._saved.container import Container, word_tensors
 from fastemb._saved.layout import Tensors
 from fastemb._search.folding import checked_language
@@ -62,7 +63,7 @@ def _saved_ids(every: Part, next_number: int | None) -> tuple[Tensors, SavedOpti
 def saved_contents(contents: Contents, settings: IndexSettings) -> tuple[Tensors, SavedOptions]:
     every = contents.as_one_part()
     tensors, fields = _saved_ids(every, contents.next_number)
-    tensors = {**tensors, "rows": every.rows.values}
+    tensors = {**tensors, "rows": every.rows.values, **every.rows.small_copies().tensors()}
     if not every.size:
         fields["is_empty"] = True
     if contents.has_texts and every.texts is not None:
@@ -108,7 +109,9 @@ def read_contents(file: Container, dim: int) -> Contents:
     has_keywords = file.optional_field("has_keywords", bool, False)
     needs_postings = has_keywords or file.optional_field("owns_encoder", bool, False)
     file.check(postings is not None or not needs_postings, "it has no keywords.terms")
-    return Contents.of(Part.of(rows, ids, texts, postings), next_number, has_keywords=has_keywords)
+    part = Part.of(rows, ids, texts, postings)
+    part.rows.with_small_copies(SmallCopies.read(file, len(rows), dim))
+    return Contents.of(part, next_number, has_keywords=has_keywords)
 
 
 def read_settings(file: Container) -> IndexSettings | None:

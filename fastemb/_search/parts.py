@@ -14,12 +14,14 @@ from fastemb._base.spill import DEFAULT_MEMORY, Budget
 from fastemb._base.threads import spans
 from fastemb._input.stream import Places
 from fastemb._models.dense_rows import DenseRows
-from fastemb._models.ranking import nearest_rows
+from fastemb._ranking.best import ScoredRows
+from fastemb._ranking.small_copies import NONE_BARRED, Question
 from fastemb._search.kept_texts import KeptTexts
 from fastemb._search.postings import Postings
 
 # Integers, or strings as objects.
 IdArray = NDArray[Any]
+Matrix = NDArray[np.float32]
 _MOST_VALUES_MOVED = 1 << 22  # in one merge, which bounds the cost of a change
 _SHARE_WORTH_GATHERING = 1 / 8
 
@@ -75,8 +77,24 @@ class Part:
         return len(self.removed) - int(np.count_nonzero(self.removed))
 
     @cached
-    def _hidden(self) -> NDArray[np.bool_]:
-        return self.removed | (self.rows.inverse_lengths() == 0)
+    def _blank_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.rows.inverse_lengths() == 0)
+
+    @cached
+    def _without_a_cosine(self) -> NDArray[np.uint8]:
+        if self.size == len(self.rows) and not len(self._blank_rows):
+            return NONE_BARRED
+        barred = self.removed.astype(np.uint8)
+        barred[self._blank_rows] = 1
+        return barred
+
+    def barred(self, among: IdArray | None) -> NDArray[np.uint8]:
+        """Mark the rows that are removed or lack one of these ids. The result is empty if none is."""
+        if among is None:
+            return NONE_BARRED if self.size == len(self.rows) else self.removed.view(np.uint8)
+        barred = np.ones(len(self.rows), np.uint8)
+        barred[self.rows_of(among)] = 0
+        return barred
 
     @cached
     def removed_rows(self) -> NDArray[np.intp]:
@@ -119,23 +137,15 @@ class Part:
         return replace(self, removed=removed)
 
     def nearest(
-        self, queries: NDArray[np.float32], k: int, among: IdArray | None, threads: int | None
-    ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """Return for each query at most k rows that are neither blank nor removed, and their cosines."""
-        rows, hidden, chosen = self.rows, self._hidden, None
+        self, units: Matrix, k: int, floors: Matrix, among: IdArray | None, threads: int | None
+    ) -> ScoredRows:
+        """Return in no order each query's k nearest rows above its floor, but no blank or removed ones."""
+        barred = self._without_a_cosine
         if among is not None:
-            allowed = self.ids.rows_of(among)
-            if len(allowed) < _SHARE_WORTH_GATHERING * len(rows):
-                rows, hidden, chosen = rows.subset(allowed), hidden[allowed], allowed
-            else:
-                hidden = np.ones(len(rows), bool)
-                hidden[allowed] = self._hidden[allowed]
-        found, scores = np.empty((len(queries), 0), np.intp), np.empty((len(queries), 0), np.float32)
-        k = min(k, len(rows) - int(np.count_nonzero(hidden)))
-        if k:
-            best = nearest_rows(rows, queries, k, len(rows), threads, hidden=hidden)
-            found, scores = best.ids if chosen is None else chosen[best.ids], best.scores
-        return found, scores
+            barred = self.barred(among)
+            barred[self._blank_rows] = 1
+        question = Question(units, k, len(self.rows), barred, floors=floors)
+        return self.rows.small_copies(threads).nearest(self.rows.as_bytes, question, threads)
 
 
 def joined(parts: Sequence[Part], dim: int, budget: Budget) -> Part:
@@ -196,6 +206,10 @@ class Contents:
         return False if self.next_number else None
 
     @cached
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @cached
     def _starts(self) -> list[int]:
         return [0, *accumulate(len(part.rows) for part in self.parts)]
 
@@ -210,20 +224,6 @@ class Contents:
     def rows_of(self, distinct: IdArray) -> NDArray[np.intp]:
         found = [span.start + part.rows_of(distinct) for part, span in self.with_spans()]
         return np.concatenate([np.empty(0, np.intp), *found])
-
-    @cached
-    def _removed(self) -> NDArray[np.uint8]:
-        if not any(len(part.removed_rows) for part in self.parts):
-            return np.empty(0, np.uint8)
-        return np.concatenate([part.removed for part in self.parts]).view(np.uint8)
-
-    def barred(self, among: IdArray | None) -> NDArray[np.uint8]:
-        """Mark the rows that are removed or lack one of these ids. The result is empty if none is."""
-        if among is None:
-            return self._removed
-        barred = np.ones(self.row_count, np.uint8)
-        barred[self.rows_of(among)] = 0
-        return barred
 
     def products(self, rows: NDArray[np.int64], queries: NDArray[np.float32]) -> NDArray[np.float32]:
         """Return each query's products with its own `rows`, and 0 for a row of −1."""

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.cached import cached
 from fastemb._base.errors import DataError
 from fastemb._base.option_records import SavedOptions
 from fastemb._base.spill import Budget
@@ -18,6 +17,12 @@ from fastemb._saved.mapping import with_checked_arrays
 from fastemb._tokens.keys import Keys
 
 _ENTRIES_AT_ONCE = 1 << 20
+
+
+def require_sound(has_known_rows: object) -> None:
+    """Refuse postings whose rows, which a large file keeps unread until they are used, name no text."""
+    if not has_known_rows:
+        raise DataError("a keyword names a text that the index lacks; its file is damaged")
 
 
 def as_byte_rows(counts: NDArray[Any]) -> NDArray[np.uint8]:
@@ -36,26 +41,16 @@ class Postings:
     counts: NDArray[Any]  # uint8, or int32 if one is too large for that
     lengths: NDArray[np.int32]
 
-    @cached
-    def _is_sound(self) -> bool:
-        """Test the rows, which the kernel trusts and which a large file keeps unread until now."""
-        return not len(self.rows) or bool(self.rows.min() >= 0 and self.rows.max() < len(self.lengths))
-
-    def _require_sound(self) -> None:
-        if not self._is_sound:
-            raise DataError("a keyword names a text that the index lacks; its file is damaged")
-
     def entries_of(self, keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return where each key's entries start and stop in `rows` and `counts`."""
-        self._require_sound()
         places = np.searchsorted(self.terms, keys)
         return self.offsets[places], self.offsets[np.searchsorted(self.terms, keys, "right")]
 
     def without(self, removed: NDArray[np.bool_]) -> "Postings":
         """Return the postings of the other texts, which are numbered anew, and only of their terms."""
-        self._require_sound()
         if not removed.any():
             return self
+        require_sound(not len(self.rows) or (self.rows.min() >= 0 and self.rows.max() < len(removed)))
         is_kept = ~removed[self.rows]
         sizes = np.diff(offsets_of(is_kept)[self.offsets])
         rows = (np.cumsum(~removed, dtype=np.int32) - 1)[self.rows[is_kept]]

@@ -1,13 +1,13 @@
 """This module ranks an index's texts by their cosines, by BM25, or by both. Rows count through all parts."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb._base.threads import run_all, spans, thread_count
 from fastemb._models.lengths import unit_rows
-from fastemb._search.bm25 import Matches, ScoredRows
-from fastemb._search.parts import Contents, IdArray
+from fastemb._ranking.best import ScoredRows
+from fastemb._search.bm25 import Matches
+from fastemb._search.parts import Contents, IdArray, Matrix
 from fastemb._search.terms import QueryTerms
 
 KEYWORD_WEIGHT = 1.0
@@ -15,91 +15,118 @@ _CANDIDATES = 100  # of each side, unless more hits are wanted
 _LONG_QUERY = 40  # words
 _HITS_FED_BACK = 3
 _RANGE_OF_COSINES = 2
-Vectors = NDArray[np.float32]
-
-
-class Found(NamedTuple):
-    """These are the rows that one query has found, and their scores, best first."""
-
-    rows: NDArray[np.int64]
-    scores: NDArray[np.float32]
-
-
-def _best(candidates: ScoredRows, k: int) -> ScoredRows:
-    """Return each query's k best in order. Ties go to the earlier row."""
-    scores = np.where(candidates.rows < 0, np.float32(-np.inf), candidates.scores)
-    order = np.lexsort((candidates.rows, -scores))[:, :k]
-    queries = np.arange(len(order))[:, None]
-    return ScoredRows(candidates.rows[queries, order], scores[queries, order])
-
-
-def _found(candidates: ScoredRows, k: int) -> list[Found]:
-    rows, scores = _best(candidates, k)
-    counts = np.count_nonzero(rows >= 0, axis=1).tolist()
-    return [Found(rows[query, :count], scores[query, :count]) for query, count in enumerate(counts)]
+_FEW_ALLOWED = 256  # texts, which are all scored
+_QUERIES_WORTH_A_THREAD = 32
+_MOST_QUERIES_IN_A_TASK = 256
+_ROUNDING = 1e-5
 
 
 def _nearest(
-    contents: Contents, vectors: Vectors, k: int, among: IdArray | None, threads: int | None
+    contents: Contents, units: Matrix, k: int, floors: Matrix, among: IdArray | None, threads: int | None
 ) -> ScoredRows:
-    """Return the k nearest texts of each part. A query of zeros has none."""
-    rows = [np.empty((len(vectors), 0), np.int64)]
-    cosines = [np.empty((len(vectors), 0), np.float32)]
-    for part, span in contents.with_spans():
-        own_rows, own_cosines = part.nearest(vectors, k, among, threads)
-        rows.append(span.start + own_rows)
-        cosines.append(own_cosines)
-    has_vector = vectors.any(axis=1, keepdims=True)
-    return ScoredRows(np.where(has_vector, np.hstack(rows), -1), np.clip(np.hstack(cosines), -1, 1))
+    """Return each query's k nearest texts above its floor, in order."""
+    if not contents.parts or not len(units):
+        return ScoredRows.empty(len(units), 0)
+    found = [
+        part.nearest(units, k, floors, among, threads).shifted(span.start)
+        for part, span in contents.with_spans()
+    ]
+    return ScoredRows.joined(found).best(k)
+
+
+def _floors_of(vectors: Matrix) -> Matrix:
+    """Return floors under which a query of zeros finds nothing by its cosines, and any other everything."""
+    return np.where(vectors.any(axis=1), np.float32(-np.inf), np.float32(np.inf))
 
 
 def by_cosine(
-    contents: Contents, vectors: Vectors, k: int, among: IdArray | None, threads: int | None
-) -> list[Found]:
-    return _found(_nearest(contents, vectors, k, among, threads), k)
+    contents: Contents, vectors: Matrix, k: int, among: IdArray | None, threads: int | None
+) -> ScoredRows:
+    rows, cosines = _nearest(contents, unit_rows(vectors), k, _floors_of(vectors), among, threads)
+    return ScoredRows(rows, np.clip(cosines, -1, 1))
 
 
-def by_bm25(contents: Contents, terms: QueryTerms, k: int) -> list[Found]:
-    no_rows = np.empty((len(terms.offsets) - 1, 0), np.int64)
-    return _found(Matches(contents, terms).candidates(k, no_rows, None), k)
+def by_bm25(contents: Contents, terms: QueryTerms, k: int) -> ScoredRows:
+    return Matches(contents, terms).best(k, None)
+
+
+class Fusion:
+    """A text scores its cosine plus its share of the query's best BM25.
+
+    The cosine is that with the query after its best few matches have turned it toward themselves. Both those
+    and the best BM25 come from all texts, so that `among` changes no score.
+    """
+
+    def __init__(self, contents: Contents, vectors: Matrix, terms: QueryTerms, weight: float, k: int) -> None:
+        self._contents = contents
+        self._k = k
+        self._count = max(k, _CANDIDATES)
+        self._matches = Matches(contents, terms)
+        self._matching = self._matches.best(self._count, None)
+        self._sole = self._matches.sole_texts()
+        self._lead = _RANGE_OF_COSINES + weight  # more than any other text can score
+        # A long query shares some words with any text by chance, and its vector is the more reliable.
+        weights = weight * _LONG_QUERY / np.maximum(terms.lengths, _LONG_QUERY)
+        best_bm25 = self._matching.scores[:, 0]
+        self._shares = np.where(best_bm25 > 0, weights / best_bm25, 0).astype(np.float32)[:, None]
+        self._floors = _floors_of(vectors)
+
+        self._units = unit_rows(vectors)
+        leading = self._scored(*self._matching).best(_HITS_FED_BACK)
+        self._units = unit_rows(self._units + contents.vectors_at(leading.rows).sum(axis=1) / _HITS_FED_BACK)
+
+    def _scored(self, rows: NDArray[np.int64], bm25: Matrix) -> ScoredRows:
+        scores = self._contents.products(rows, self._units) + self._shares * np.maximum(bm25, 0)
+        for sole_rows in self._sole.T:
+            scores[rows == sole_rows[:, None]] += self._lead
+        return ScoredRows(rows, scores)
+
+    def among_few(self, allowed: NDArray[np.intp]) -> ScoredRows:
+        """Score all the allowed texts. Without a cosine, a text is found only by its keywords."""
+        rows = np.tile(allowed, (len(self._units), 1))
+        bm25 = self._matches.scores_of(rows)
+        has_cosine = (self._floors < 0)[:, None] & self._contents.vectors_at(allowed).any(axis=1)
+        return self._scored(np.where(has_cosine | (bm25 > 0), rows, -1), bm25).best(self._k)
+
+    def best(
+        self, among: IdArray | None, allowed: NDArray[np.intp] | None, threads: int | None
+    ) -> ScoredRows:
+        """Score the best matches, and then the nearest of the texts that could still beat them."""
+        matching = self._matching if among is None else self._matches.best(self._count, among)
+        leading = self._scored(*matching).best(self._k)
+        floors = self._floors
+        if leading.rows.shape[1] == self._k:
+            most_for_others = self._shares[:, 0] * np.maximum(matching.scores[:, -1], 0)
+            floors = np.maximum(floors, leading.scores[:, -1] - most_for_others - np.float32(_ROUNDING))
+        nearest = _nearest(self._contents, self._units, self._count, floors, among, threads)
+
+        sole = self._sole if allowed is None else np.where(np.isin(self._sole, allowed), self._sole, -1)
+        rows = np.concatenate([leading.rows, sole, nearest.rows], axis=1)
+        rows.sort(axis=1)
+        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
+        return self._scored(rows, self._matches.scores_of(rows)).best(self._k)
 
 
 def by_cosine_and_bm25(
     contents: Contents,
-    vectors: Vectors,
+    vectors: Matrix,
     terms: QueryTerms,
     keyword_weight: float,
     k: int,
     among: IdArray | None,
     threads: int | None,
-) -> list[Found]:
-    """Rank the best texts of each side by their cosine plus their share of the query's best BM25.
+) -> list[ScoredRows]:
+    """Return the best texts of some queries at a time. The threads share the queries if there are many."""
+    allowed = None if among is None else contents.rows_of(among)
+    workers = min(thread_count(threads), len(vectors) // _QUERIES_WORTH_A_THREAD) if len(vectors) > 1 else 1
 
-    The cosine is that with the query after its best few matches have turned it toward themselves. Both those
-    and the best BM25 come from all texts, so that `among` changes no score.
-    """
-    count = min(max(k, _CANDIDATES), contents.row_count)
-    nearest = _nearest(contents, vectors, count, among, threads)
-    if len(contents.parts) > 1:
-        nearest = _best(nearest, count)
-    matches = Matches(contents, terms)
-    sole = matches.sole_texts()
-    other_rows = np.hstack([sole, nearest.rows])
-    candidates = matches.candidates(count, other_rows, None)
-    best_bm25 = np.maximum(candidates.scores.max(axis=1), np.finfo(np.float32).tiny)
-    # A long query shares some words with any text by chance, and its vector is the more reliable.
-    weights = keyword_weight * _LONG_QUERY / np.maximum(terms.lengths, _LONG_QUERY)
+    def rank(span: tuple[int, int]) -> ScoredRows:
+        own_terms = terms if span == (0, len(vectors)) else terms.of(*span)
+        fusion = Fusion(contents, vectors[slice(*span)], own_terms, keyword_weight, k)
+        if allowed is not None and len(allowed) <= _FEW_ALLOWED:
+            return fusion.among_few(allowed)
+        return fusion.best(among, allowed, 1 if workers > 1 else threads)
 
-    def fused(rows: NDArray[np.int64], bm25: NDArray[np.float32], units: Vectors) -> ScoredRows:
-        scores = contents.products(rows, units) + weights[:, None] * (bm25 / best_bm25[:, None])
-        for sole_rows in sole.T:  # such a text gains more than any other can score
-            scores[rows == sole_rows[:, None]] += _RANGE_OF_COSINES + keyword_weight
-        return ScoredRows(rows, scores.astype(np.float32))
-
-    units = unit_rows(vectors)
-    matching_rows = np.ascontiguousarray(candidates.rows[:, :count])
-    leading = _best(fused(matching_rows, candidates.scores[:, :count], units), _HITS_FED_BACK)
-    turned = unit_rows(units + contents.vectors_at(leading.rows).sum(axis=1) / _HITS_FED_BACK)
-    if among is not None:
-        candidates = matches.candidates(count, other_rows, among)
-    return _found(fused(*candidates, turned), k)
+    workers = max(1, workers)
+    tasks = workers * -(-len(vectors) // (workers * _MOST_QUERIES_IN_A_TASK))
+    return run_all(rank, spans(len(vectors), -(-len(vectors) // tasks)), workers)

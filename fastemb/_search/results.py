@@ -15,7 +15,7 @@ class Hit(_IdAndScore):
 
     @classmethod
     def of(cls, id: str | int, score: float, text: str | None) -> "Hit":
-        hit = cls(id, score)
+        hit = tuple.__new__(cls, (id, score))  # which takes half the time of the named tuple's own
         hit.text = text
         return hit
 

@@ -57,10 +57,21 @@ class QueryTerms(NamedTuple):
     """
 
     lengths: NDArray[np.int32]  # of the queries, in words
-    offsets: NDArray[np.int64]
+    owners: NDArray[np.int64]  # the query of each term
     keys: Keys
     weights: NDArray[np.float64]
     is_decisive: NDArray[np.bool_]
+
+    def of(self, start: int, stop: int) -> "QueryTerms":
+        """Return the terms of a span of the queries."""
+        own = slice(*np.searchsorted(self.owners, [start, stop]))
+        return QueryTerms(
+            self.lengths[start:stop],
+            self.owners[own] - start,
+            self.keys[own],
+            self.weights[own],
+            self.is_decisive[own],
+        )
 
 
 class TermRules(ABC):
@@ -99,7 +110,7 @@ class TermRules(ABC):
         numbers = np.cumsum(is_new) - 1
         return QueryTerms(
             lengths=units.lengths,
-            offsets=np.searchsorted(queries[is_new], np.arange(len(units.ends) + 1)),
+            owners=queries[is_new],
             keys=keys[is_new],
             weights=np.bincount(numbers, weights[owners, places]).astype(np.float64),
             is_decisive=np.bincount(numbers, is_decisive[owners]) > 0,

@@ -17,6 +17,7 @@ from fastemb._input.sources import open_source
 from fastemb._input.stream import Stream
 from fastemb._input.token_lists import TOKEN_BREAK
 from fastemb._models.lengths import unit_rows
+from fastemb._ranking.best import best_columns
 from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
 from fastemb._sentences.pooler import LineBlock, Pooler, sentence_blocks
 from fastemb._tokens.splitting import Tokenizer
@@ -55,10 +56,10 @@ class Encoding(NamedTuple):
         if 2 * known < tokens and (self.pooler.unknown is None or self.pooler.unknown.ngrams is None):
             warn(f"the model knows only {known:,} of the {tokens:,} tokens; is the text like its own?")
 
-    def _few(self, texts: object) -> Matrix | None:
+    def few(self, texts: object) -> tuple[bytes, Matrix] | None:
         """Encode a few short and sound strings without the cost of a stream.
 
-        Return None for anything else.
+        Return their lines and their rows, or None for anything else.
         """
         if type(texts) is not list or not 0 < len(texts) <= _FEW_TEXTS:
             return None
@@ -75,7 +76,7 @@ class Encoding(NamedTuple):
         if found.missing:
             tokens = len(found.ids) - len(texts)
             self._warn_if_mostly_unknown(tokens, tokens - found.missing)
-        return rows
+        return block, rows
 
     def _each_block(
         self,
@@ -130,9 +131,9 @@ class Encoding(NamedTuple):
     ) -> Matrix:
         if threads is not None:
             thread_count(threads)
-        few = self._few(texts) if progress is False and not options.given else None
+        few = self.few(texts) if progress is False and not options.given else None
         if few is not None:
-            return few
+            return few[1]
         stream = open_source(texts, options)
         pace = Pace(thread_count(threads), checked_progress(progress))
         out = self.pooler.empty(len(texts)) if isinstance(texts, list | tuple) and not stream.files else None
@@ -150,11 +151,12 @@ class Encoding(NamedTuple):
         # These serve files, and reading a table would import pyarrow.
         _kernels.jit.load(_kernels.cells.pair_quotes, _kernels.cells.join_as_lines, _kernels.utf8.inspect)
         # These serve an index.
-        keywords = _kernels.keywords
+        scan = _kernels.scan
         units = _kernels.units
         _kernels.jit.load(units.find_units, units.hash_loosely, units.copy_all_but_codes, units.mark_decisive)
-        _kernels.jit.load(keywords.hash_tokens, keywords.add_matches, keywords.take_candidates)
-        _kernels.jit.load(_kernels.candidates.write_products)
+        _kernels.jit.load(_kernels.keywords.hash_tokens, _kernels.bm25.best_matches, _kernels.bm25.score_rows)
+        _kernels.jit.load(scan.make_copies, scan.prepare_queries, scan.scan)
+        _kernels.jit.load(_kernels.candidates.write_products, _kernels.best.keep_best)
         # These serve Chinese, without importing ICU.
         _kernels.jit.load(_kernels.segments.gather_runs, _kernels.segments.cut_runs)
 
@@ -182,9 +184,9 @@ class Encoding(NamedTuple):
         with self.blocks(stream, pace) as encoded:
             for block, rows in encoded:
                 cosines = np.einsum("ij,j->i", unit_rows(rows), direction)
-                scores = np.where(rows.any(axis=1), cosines, -np.inf)
-                leading = np.argsort(-scores, kind="stable")[:k]
-                better = leading[scores[leading] > (best[-1].score if len(best) == k else -np.inf)].tolist()
+                scores = np.where(rows.any(axis=1), cosines, np.float32(-np.inf))
+                (leading,), (leading_scores,) = best_columns(scores[None], k)
+                better = leading[leading_scores > (best[-1].score if len(best) == k else -np.inf)].tolist()
                 lines = block.data.split(stream.line_break) if better else []
                 best += [SentenceMatch(block.first + i, _as_text(lines[i]), float(scores[i])) for i in better]
                 best = sorted(best, key=lambda match: -match.score)[:k]

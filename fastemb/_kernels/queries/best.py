@@ -1,12 +1,12 @@
-"""These helpers keep the best rows so far in a heap, whose root is the worst of them.
+"""This module keeps the best rows so far in a heap, whose root is the worst of them.
 
-Of two equal scores the earlier row is better. A place that is still free has the lowest score that may enter.
+Of two equal scores the earlier row is better. A free place has the row −1, and a score that a row must beat.
 """
 
 import numpy as np
 
-from fastemb._kernels.arrays import OutFloatRows, OutLongRows
-from fastemb._kernels.jit import helper, large_helper
+from fastemb._kernels.arrays import FloatRows, LongRows, OutFloatRows, OutLongRows
+from fastemb._kernels.jit import helper, kernel, large_helper
 
 
 @helper
@@ -14,10 +14,10 @@ def is_worse(score: np.float32, row: int, other_score: np.float32, other_row: in
     return bool((score < other_score) | ((score == other_score) & (row > other_row)))
 
 
-@large_helper
-def replace_worst(scores: OutFloatRows, rows: OutLongRows, query: int, score: np.float32, row: int) -> None:
-    """Put a row in the place of the worst one of a query's heap."""
-    size = scores.shape[1]
+@helper
+def _sift(
+    scores: OutFloatRows, rows: OutLongRows, query: int, size: int, score: np.float32, row: int
+) -> None:
     place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -32,3 +32,34 @@ def replace_worst(scores: OutFloatRows, rows: OutLongRows, query: int, score: np
         place = child
     scores[query, place] = score
     rows[query, place] = row
+
+
+@large_helper
+def replace_worst(scores: OutFloatRows, rows: OutLongRows, query: int, score: np.float32, row: int) -> None:
+    """Put a row in the place of the worst one of a query's heap."""
+    _sift(scores, rows, query, scores.shape[1], score, row)
+
+
+@kernel
+def keep_best(scores: FloatRows, rows: LongRows, best_scores: OutFloatRows, best_rows: OutLongRows) -> None:
+    """Write each query's best in order, and fill up with the row −1.
+
+    Without `rows`, a score's row is its column. A row of −1 and a score of −∞ are passed over.
+    """
+    size = best_scores.shape[1]
+    for query in range(len(scores) if size else 0):
+        for place in range(size):
+            best_scores[query, place] = -np.inf
+            best_rows[query, place] = -1
+        for column in range(scores.shape[1]):
+            score = scores[query, np.uint64(column)]
+            if score >= best_scores[query, 0]:
+                row = rows[query, np.uint64(column)] if len(rows) else column
+                if row >= 0 and is_worse(best_scores[query, 0], best_rows[query, 0], score, row):
+                    replace_worst(best_scores, best_rows, query, score, row)
+        for last in range(size - 1, 0, -1):
+            score = best_scores[query, last]
+            row = best_rows[query, last]
+            best_scores[query, last] = best_scores[query, 0]
+            best_rows[query, last] = best_rows[query, 0]
+            _sift(best_scores, best_rows, query, last, score, row)

@@ -15,7 +15,7 @@ _NARROW_PANEL = 8
 _LOOKAHEAD = 12
 
 
-def _load_floats(emit: Emitter, where: Value, value_bytes: int, lanes: int) -> Value:
+def load_floats(emit: Emitter, where: Value, value_bytes: int, lanes: int) -> Value:
     if value_bytes == 4:
         return emit.load(where, lanes)
     b, wide, floats = emit.ir, ir.VectorType(INT, lanes), ir.VectorType(FLOAT, lanes)
@@ -61,7 +61,7 @@ def _sum_panel(
             row, weight = panel_row(i), emit.splat(emit.read(emit.offset(weights, i, 4), FLOAT), lanes)
             for j, total in enumerate(sums):
                 emit.accumulate(
-                    total, weight, _load_floats(emit, emit.offset(row, j, size * lanes), size, lanes)
+                    total, weight, load_floats(emit, emit.offset(row, j, size * lanes), size, lanes)
                 )
         for j, total in enumerate(sums):
             emit.store(emit.offset(out, j, 4 * lanes), b.load(total))
