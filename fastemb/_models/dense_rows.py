@@ -53,10 +53,15 @@ class DenseRows(Rows):
         return self.values[rows] * self.scales[rows, None]
 
     def one(self, row: int) -> NDArray[np.float32]:
-        values = self.values[row]
-        if self.scales is not None:
-            return values * self.scales[row]
-        return values.copy() if values.itemsize == 4 else values.astype(np.float32)
+        held = self.__dict__["values"]  # the attribute would cost a fifth of a lookup
+        values = (held if type(held) is np.ndarray else held.read())[row]
+        if values.itemsize == 4:
+            return values.copy()
+        return values.astype(np.float32) if self.scales is None else values * self.scales[row]
+
+    def two(self, first: int, second: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        values = self.values
+        return (values[first], values[second]) if values.itemsize == 4 else super().two(first, second)
 
     def _pieces(self, start: int, stop: int) -> Iterator[slice]:
         """Cut the rows into slices so short that their float32 copy stays in the CPU's cache."""

@@ -29,6 +29,10 @@ class Rows(ABC):
         """Return a copy of one row."""
         return self.take([row])[0]
 
+    def two(self, first: int, second: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return two rows, which may be views."""
+        return self.one(first), self.one(second)
+
     @abstractmethod
     def squared_lengths(self) -> NDArray[np.float64]: ...
 

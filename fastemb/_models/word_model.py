@@ -118,9 +118,9 @@ class WordModel(Saveable):
         Raises:
             KeyError: A word has no vector. The message suggests close spellings.
         """
-        row = self._row_of.get(words) if type(words) is str and self._row_of is not None else None
-        if row is not None:
-            return self._stored.one(row)
+        row_of = self._row_of
+        if type(words) is str and row_of and words in row_of:
+            return self._stored.one(row_of[words])
         if is_several(words):
             return self._vectors([*words])
         vector = self._vectors([words])[0]
@@ -239,12 +239,13 @@ class WordModel(Saveable):
             KeyError: A word has no vector.
             ValueError: A vector has the wrong length, or is not finite.
         """
-        if type(first) is str and type(second) is str:
-            one = self[first]
-            other = self[second]
-            squares = float(one.dot(one)), float(other.dot(other))
-            if min(squares) > _LEAST_PLAIN_SQUARE and max(squares) < math.inf:
-                return max(-1.0, min(1.0, float(one.dot(other)) / math.sqrt(squares[0] * squares[1])))
+        row_of = self._row_of
+        if type(first) is str and type(second) is str and row_of and first in row_of and second in row_of:
+            one, other = self._stored.two(row_of[first], row_of[second])
+            squares = float(one.dot(one)) * float(other.dot(other))
+            if _LEAST_PLAIN_SQUARE < squares < 1 / _LEAST_PLAIN_SQUARE:
+                cosine = float(one.dot(other)) / math.sqrt(squares)
+                return cosine if -1 < cosine < 1 else math.copysign(1, cosine)
         return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
 
     @checks_keywords

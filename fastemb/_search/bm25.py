@@ -13,6 +13,7 @@ from fastemb._search.terms import QueryTerms
 
 _SATURATION = 1.5  # BM25's k1
 _LENGTH_SHARE = 0.75  # and its b
+_SKIPPED_SHARE = 0.4
 
 
 class Matches:
@@ -40,8 +41,13 @@ class Matches:
             for part in contents.parts
         ]
 
-    def best(self, count: int, among: IdArray | None) -> ScoredRows:
-        """Return each query's `count` best matches in order, of the texts that have an id `among` these."""
+    def best(self, count: int, among: IdArray | None, *, is_exact: bool = False) -> ScoredRows:
+        """Return each query's `count` best matches in order, of the texts that have an id `among` these.
+
+        Unless it `is_exact`, the choice leaves out words such as "the", which would take most of the time.
+        The scores always count them.
+        """
+        share = 0.0 if is_exact else _SKIPPED_SHARE
         found = []
         for (part, span), entries, terms in zip(
             self._contents.with_spans(), self._entries, self._terms, strict=True
@@ -50,7 +56,9 @@ class Matches:
             best = ScoredRows.empty(self._queries, min(count, size))
             room = (np.zeros(size, np.float32), np.empty(size + 1, np.int32))
             barred = part.barred(among)
-            require_sound(_kernels.bm25.best_matches(entries, terms, barred, room, (best.scores, best.rows)))
+            require_sound(
+                _kernels.bm25.best_matches(entries, terms, share, barred, room, (best.scores, best.rows))
+            )
             found.append(best.shifted(span.start))
         return ScoredRows.joined(found).best(count)
 

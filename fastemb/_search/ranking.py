@@ -11,7 +11,7 @@ from fastemb._search.parts import Contents, IdArray, Matrix
 from fastemb._search.terms import QueryTerms
 
 KEYWORD_WEIGHT = 1.0
-_CANDIDATES = 100  # of each side, unless more hits are wanted
+_CANDIDATES = 50  # of each side, unless more hits are wanted
 _LONG_QUERY = 40  # words
 _HITS_FED_BACK = 3
 _RANGE_OF_COSINES = 2
@@ -47,7 +47,7 @@ def by_cosine(
 
 
 def by_bm25(contents: Contents, terms: QueryTerms, k: int) -> ScoredRows:
-    return Matches(contents, terms).best(k, None)
+    return Matches(contents, terms).best(k, None, is_exact=True)
 
 
 class Fusion:

@@ -211,7 +211,10 @@ class WordTerms(TermRules):
         weights[:, 0] = np.where(stems, _EXACT_WEIGHT, 1)
         weights[:, 1:] = 1 / np.maximum(stems, 1)[:, None]
         if self.language == DEFAULT_LANGUAGE:
-            weights[np.isin(units.keys, _keys_of_asking())] *= _ASKING_WEIGHT
+            asking = _keys_of_asking()
+            weights[asking.take(np.searchsorted(asking, units.keys), mode="clip") == units.keys] *= (
+                _ASKING_WEIGHT
+            )
         return weights * _WEIGHTS_OF_KINDS[units.rows[:, _kernels.units.KIND], None]
 
     def spellings(self, units: Units) -> NDArray[np.bool_]:
@@ -220,7 +223,7 @@ class WordTerms(TermRules):
 
 @cache
 def _keys_of_asking() -> Keys:
-    return WordTerms(None).units(f"{_WORDS_OF_ASKING}\n".encode()).keys
+    return np.unique(WordTerms(None).units(f"{_WORDS_OF_ASKING}\n".encode()).keys)
 
 
 def _without_glue(lines: str) -> list[str]:

@@ -14,7 +14,7 @@ from fastemb._kernels.arrays import (
     OutInts,
     OutLongRows,
 )
-from fastemb._kernels.jit import helper, kernel, large_helper
+from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.queries.best import is_worse, replace_worst
 
 # The rows and counts of the entries, the texts' lengths, and the two parts of the count that gives half.
@@ -23,8 +23,6 @@ Entries = tuple[Ints, ByteRows, Ints, float, float]
 Terms = tuple[Longs, Longs, Longs, Floats]
 OutBest = tuple[OutFloatRows, OutLongRows]
 _ENTRIES_WORTH_SKIPPING = 1024
-_SHARE_LEFT_TO_LOOKUPS = 0.5  # of the worst score that is kept; with more, too many texts could still win
-_ROUNDING = 1.001
 
 
 @helper
@@ -53,83 +51,68 @@ def _looked_up(entries: Entries, terms: Terms, term: int, row: int) -> np.float3
     return _match(entries, entry, row, weights[term]) if size and rows[entry] == row else np.float32(0)
 
 
-@large_helper
-def _choose(
-    entries: Entries,
-    terms: Terms,
-    left: tuple[int, int, float],
-    barred: Bytes,
-    room: tuple[OutFloats, OutInts, int],
-    best: OutBest,
-    query: int,
-) -> None:
-    """Fill a query's heap from the touched texts. The terms `left` have a span and a total weight."""
-    scores, touched, count = room
-    best_scores, best_rows = best
-    first_term, last_term, weight_left = left
-    for place in range(best_rows.shape[1]):
-        best_rows[query, place] = -1
-        best_scores[query, place] = 0
-    for i in range(count):
-        row = int(touched[np.uint64(i)])
-        score = scores[np.uint64(row)]
-        rest = weight_left
-        if (score + rest) * _ROUNDING < best_scores[query, 0] or (len(barred) and barred[np.uint64(row)]):
-            continue
-        for term in range(first_term, last_term):
-            score += _looked_up(entries, terms, term, row)
-            rest -= terms[3][term]
-            if (score + rest) * _ROUNDING < best_scores[query, 0]:
-                break
-        if is_worse(best_scores[query, 0], best_rows[query, 0], score, row):
-            replace_worst(best_scores, best_rows, query, score, row)
-
-
 @helper
-def _count_above(scores: Floats, touched: Ints, count: int, barred: Bytes, least: float) -> int:
-    above = 0
-    for i in range(count):
-        row = np.uint64(touched[np.uint64(i)])
-        above += scores[row] > least and not (len(barred) and barred[row])
-    return above
+def _is_skipped(terms: Terms, term: int, least_weight: float) -> bool:
+    _, starts, stops, weights = terms
+    return bool(weights[term] < least_weight and stops[term] - starts[term] > _ENTRIES_WORTH_SKIPPING)
 
 
 @kernel
 def best_matches(
-    entries: Entries, terms: Terms, barred: Bytes, room: tuple[OutFloats, OutInts], best: OutBest
+    entries: Entries,
+    terms: Terms,
+    skipped_share: float,
+    barred: Bytes,
+    room: tuple[OutFloats, OutInts],
+    best: OutBest,
 ) -> bool:
-    """Find each query's best texts that are not barred. Returns False if an entry names no text.
+    """Find and score each query's best texts that are not barred. Returns False if an entry names no text.
 
-    Once the frequent terms cannot lift a further text among the best, they are only looked up for the texts
-    that may still win. `room` has a zeroed score for each text, and one more place than that for rows.
+    Once some term has brought enough texts, a frequent one below `skipped_share` of its weight has no say in
+    the choice. `room` has a zeroed score for each text, and one more place than that for rows.
     """
     rows = entries[0]
     offsets, starts, stops, weights = terms
     scores, touched = room
-    for query in range(len(best[0])):
-        term = offsets[query]
-        last_term = offsets[query + 1]
-        weight_left = 0.0
-        for other in range(term, last_term):
-            weight_left += weights[other]
-        count = 0
-        while term < last_term:
-            is_long = stops[term] - starts[term] > _ENTRIES_WORTH_SKIPPING + count // 2
-            least = weight_left / _SHARE_LEFT_TO_LOOKUPS
-            if is_long and _count_above(scores, touched, count, barred, least) >= best[0].shape[1]:
-                break
+    best_scores, best_rows = best
+    size = best_rows.shape[1]
+    for query in range(len(best_rows)):
+        least_weight = 0.0
+        count = allowed = 0
+        for term in range(offsets[query], offsets[query + 1]):
+            if _is_skipped(terms, term, least_weight):
+                continue
+            weight = weights[term]
+            earlier = count
             for entry in range(starts[term], stops[term]):
-                row = np.uint64(rows[np.uint64(entry)])
-                if row >= len(scores):
+                row = int(rows[np.uint64(entry)])
+                if np.uint64(row) >= len(scores):
                     return False
                 touched[np.uint64(count)] = row
-                count += scores[row] == 0 and count < len(scores)
-                scores[row] += _match(entries, entry, row, weights[term])  # type: ignore[arg-type]
-            weight_left -= weights[term]
-            term += 1
-        _choose(entries, terms, (term, last_term, weight_left), barred, (scores, touched, count), best, query)
+                count += (scores[np.uint64(row)] == 0) & (count < len(scores))
+                scores[np.uint64(row)] += _match(entries, entry, row, weight)
+            if allowed < size:
+                for i in range(earlier, count):
+                    allowed += not (len(barred) and barred[np.uint64(touched[i])])
+                least_weight = skipped_share * weight if allowed >= size else 0.0
+
+        for place in range(size):
+            best_rows[query, place] = -1
+            best_scores[query, place] = 0
+        worst = np.float32(0)
         for i in range(count):
-            scores[np.uint64(touched[np.uint64(i)])] = 0
+            row = int(touched[np.uint64(i)])
+            score = scores[np.uint64(row)]
+            scores[np.uint64(row)] = 0
+            if score < worst or (len(barred) and barred[np.uint64(row)]):
+                continue
+            if is_worse(worst, best_rows[query, 0], score, row):
+                replace_worst(best_scores, best_rows, query, score, row)
+                worst = best_scores[query, 0]
+
+        for term in range(offsets[query], offsets[query + 1]):
+            for place in range(size if _is_skipped(terms, term, least_weight) else 0):
+                best_scores[query, place] += _looked_up(entries, terms, term, best_rows[query, place])
     return True
 
 

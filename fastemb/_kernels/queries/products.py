@@ -19,7 +19,7 @@ FACTOR, SHIFT, GROWTH, DOUBT, THRESHOLD = range(5)
 FACTS = 8
 _ROWS_IN_A_VECTOR = 8 if BYTE_PRODUCTS == "avx2" else 16
 _GROUP_BYTES = 4 * BLOCK_ROWS
-_BYTES_AHEAD = 2048
+_BYTES_AHEAD = 8192  # a single query is bound by memory, and this was the best distance
 
 
 def _integer_sums(
