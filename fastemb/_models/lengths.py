@@ -1,9 +1,13 @@
 """This module finds the lengths of rows, for cosines."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fastemb._base.threads import spans
+
+LEAST_PLAIN_SQUARE = 1e-30  # a shorter vector loses digits in float32
 
 
 def inverse_lengths(squared: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -14,7 +18,9 @@ def inverse_lengths(squared: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def squared_lengths(rows: NDArray[np.float32]) -> NDArray[np.float64]:
     squared = np.einsum("ij,ij->i", rows, rows).astype(np.float64)
-    doubtful = np.flatnonzero(~((squared > 1e-30) & (squared < np.inf)))  # beyond float32's range
+    doubtful = np.flatnonzero(
+        ~((squared > LEAST_PLAIN_SQUARE) & (squared < np.inf))
+    )  # beyond float32's range
     for start, stop in spans(len(doubtful), 1024):
         part = rows[doubtful[start:stop]]
         squared[doubtful[start:stop]] = np.einsum("ij,ij->i", part, part, dtype=np.float64)
@@ -22,4 +28,8 @@ def squared_lengths(rows: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 def unit_rows(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    if len(rows) == 1:  # as for one query, where the general way takes three times as long
+        squared = float(np.einsum("ij,ij->i", rows, rows)[0])
+        if LEAST_PLAIN_SQUARE < squared < math.inf:
+            return rows * np.float32(1 / math.sqrt(squared))
     return rows * inverse_lengths(squared_lengths(rows))[:, None]

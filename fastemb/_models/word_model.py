@@ -19,7 +19,7 @@ from fastemb._base.words import index_words
 from fastemb._corpus.phrases import Phrases, read_phrases, with_phrases
 from fastemb._models.discount import COUNT_OF_A_RAW_VECTOR, doubts_of, is_trained_on_text, sizes_of
 from fastemb._models.gensim_names import missing_attribute
-from fastemb._models.lengths import unit_rows
+from fastemb._models.lengths import LEAST_PLAIN_SQUARE, unit_rows
 from fastemb._models.ranking import SearchResult, nearest_rows, top_k
 from fastemb._models.rows import Rows
 from fastemb._models.terms import (
@@ -45,7 +45,6 @@ from fastemb._tokens.tokenizer import TokenizerAttribute, describe_tokenizer, sa
 ANALOGY_OBJECTIVES = ("3cosadd", "3cosmul")
 COSMUL_EPSILON = 1e-6  # gensim's
 _SCANS_BEFORE_INDEXING = 8
-_LEAST_PLAIN_SQUARE = 1e-30  # a shorter vector loses digits in float32
 
 
 class Neighbor(NamedTuple):
@@ -203,11 +202,6 @@ class WordModel(Saveable):
         return finite_floats(self[term] if isinstance(term, str) else term, "a vector", 1, self.dim)
 
     def _unit(self, term: Term) -> NDArray[np.float32]:
-        if type(term) is str:
-            vector = self[term]
-            squared = float(vector.dot(vector))
-            if _LEAST_PLAIN_SQUARE < squared < math.inf:
-                return vector * np.float32(1 / math.sqrt(squared))
         return unit_rows(self._vector(term)[None])[0]
 
     def _searched(self, max_vocab: int | None) -> int:
@@ -243,7 +237,7 @@ class WordModel(Saveable):
         if type(first) is str and type(second) is str and row_of and first in row_of and second in row_of:
             one, other = self._stored.two(row_of[first], row_of[second])
             squares = float(one.dot(one)) * float(other.dot(other))
-            if _LEAST_PLAIN_SQUARE < squares < 1 / _LEAST_PLAIN_SQUARE:
+            if LEAST_PLAIN_SQUARE < squares < 1 / LEAST_PLAIN_SQUARE:
                 cosine = float(one.dot(other)) / math.sqrt(squares)
                 return cosine if -1 < cosine < 1 else math.copysign(1, cosine)
         return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))

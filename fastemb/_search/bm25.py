@@ -27,9 +27,9 @@ class Matches:
         rarities = np.log1p((contents.size - having + 0.5) / (having + 0.5))
         weights = (terms.weights * rarities * (having > 0)).astype(np.float32)
         order = np.lexsort((-weights, terms.owners))
-        offsets = np.searchsorted(terms.owners, np.arange(self._queries + 1))
+        offsets = terms.owners.searchsorted(np.arange(self._queries + 1))
         self._terms = [(offsets, starts[order], stops[order], weights[order]) for starts, stops in bounds]
-        self._sole_terms = np.flatnonzero((terms.is_decisive & (having == 1))[order])
+        self._sole_terms = (terms.is_decisive & (having == 1))[order].nonzero()[0]
         self._owners = terms.owners
 
         floor = _SATURATION * (1 - _LENGTH_SHARE)

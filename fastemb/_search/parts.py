@@ -240,21 +240,25 @@ class Contents:
             vectors[is_own] = part.rows.values[rows[is_own] - span.start]
         return vectors
 
-    def _gathered(self, rows: NDArray[np.intp], take: Callable[[Part, NDArray[np.intp]], Any]) -> list[Any]:
+    def _gathered(
+        self, rows: NDArray[np.intp], take: Callable[[Part, NDArray[np.intp]], list[Any]]
+    ) -> list[Any]:
+        if len(self.parts) == 1:
+            return take(self.parts[0], rows)
         found = np.empty(len(rows), object)
         for part, span in self.with_spans():
             places = np.flatnonzero((rows >= span.start) & (rows < span.stop))
             if len(places):
-                found[places] = take(part, rows[places] - span.start)
+                found[places] = np.array(take(part, rows[places] - span.start), object)
         return found.tolist()
 
     def ids_at(self, rows: NDArray[np.intp]) -> list[Any]:
-        return self._gathered(rows, lambda part, own: part.ids.at(own))
+        return self._gathered(rows, lambda part, own: part.ids.at(own).tolist())
 
     def texts_at(self, rows: NDArray[np.intp]) -> list[Any]:
         """Return the texts at these rows, or None for each if the index keeps no texts."""
         return self._gathered(
-            rows, lambda part, own: None if part.texts is None else np.array(part.texts.at(own), object)
+            rows, lambda part, own: [None] * len(own) if part.texts is None else part.texts.at(own)
         )
 
     def with_part(self, part: Part) -> "Contents":

@@ -43,8 +43,9 @@ class Postings:
 
     def entries_of(self, keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return where each key's entries start and stop in `rows` and `counts`."""
-        places = np.searchsorted(self.terms, keys)
-        return self.offsets[places], self.offsets[np.searchsorted(self.terms, keys, "right")]
+        places = self.terms.searchsorted(keys)
+        is_found = self.terms.take(places, mode="clip") == keys if len(self.terms) else False
+        return self.offsets[places], self.offsets[places + is_found]
 
     def without(self, removed: NDArray[np.bool_]) -> "Postings":
         """Return the postings of the other texts, which are numbered anew, and only of their terms."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb import _kernels
 from fastemb._base.threads import run_all, spans, thread_count
 from fastemb._models.lengths import unit_rows
 from fastemb._ranking.best import ScoredRows
@@ -101,10 +102,13 @@ class Fusion:
         nearest = _nearest(self._contents, self._units, self._count, floors, among, threads)
 
         sole = self._sole if allowed is None else np.where(np.isin(self._sole, allowed), self._sole, -1)
-        rows = np.concatenate([leading.rows, sole, nearest.rows], axis=1)
-        rows.sort(axis=1)
-        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
-        return self._scored(rows, self._matches.scores_of(rows)).best(self._k)
+        others = np.concatenate([sole, nearest.rows], axis=1)
+        _kernels.best.strike_repeats(
+            matching.rows, others, np.zeros(self._contents.row_count // 8 + 1, np.uint8)
+        )
+        return ScoredRows.joined([leading, self._scored(others, self._matches.scores_of(others))]).best(
+            self._k
+        )
 
 
 def by_cosine_and_bm25(

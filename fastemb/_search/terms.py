@@ -23,13 +23,15 @@ from fastemb._tokens.splitting import Tokenizer
 NO_TERM = 0
 # A query's exact spelling counts this much beside its stem, which is enough to rank it first.
 _EXACT_WEIGHT = 0.2
-_WEIGHTS_OF_KINDS = np.array([1.0, 0.5, 0.5, 1.0])  # of a word, a part, a compound and a sign
+_WEIGHTS_BY_STEMS = np.array([[1, 0, 0], [_EXACT_WEIGHT, 1, 0], [_EXACT_WEIGHT, 0.5, 0.5]], np.float32)
+_WEIGHTS_OF_KINDS = np.array([1, 0.5, 0.5, 1], np.float32)  # of a word, a part, a compound and a sign
 # People ask with these words. Many collections seldom have them, so BM25 would take them for the topic.
 _WORDS_OF_ASKING = (
     "i me my we our you your i'm i'd i've am what which who whom whose where when why how do does did can "
     "could would should will shall please any anyone anything some about there this these those"
 )
 _ASKING_WEIGHT = 0.1
+_UNITS_WORTH_SORTING = 32  # to stem each once
 _UNICODE_RULES = 3  # the version of the word tokenizer whose normal form the keys are made of
 # Half-width kana and wide punctuation must be plain before they can be paired or can join words.
 _OTHER_WIDTHS = re.compile("[\uff03\uff0b\uff0d-\uff0f\uff20\uff3f\uff66-\uff9f]+")
@@ -59,7 +61,7 @@ class QueryTerms(NamedTuple):
     lengths: NDArray[np.int32]  # of the queries, in words
     owners: NDArray[np.int64]  # the query of each term
     keys: Keys
-    weights: NDArray[np.float64]
+    weights: NDArray[np.float32]
     is_decisive: NDArray[np.bool_]
 
     def of(self, start: int, stop: int) -> "QueryTerms":
@@ -85,7 +87,7 @@ class TermRules(ABC):
         """Return a row of terms for each of these units, which is filled up with NO_TERM."""
 
     @abstractmethod
-    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float32]:
         """Return how much each term of each unit counts in a query."""
 
     def spellings(self, units: Units) -> NDArray[np.bool_]:
@@ -94,26 +96,23 @@ class TermRules(ABC):
 
     def of_queries(self, lines: bytes) -> QueryTerms:
         units = self.units(lines)
-        _, firsts, numbers = np.unique(units.keys, return_index=True, return_inverse=True)
-        terms = self.terms_of(units, firsts)[numbers]
-        weights = self._weights_of(units, terms)
+        if len(units.keys) < _UNITS_WORTH_SORTING:
+            terms = self.terms_of(units, np.arange(len(units.keys)))
+        else:
+            _, firsts, numbers = np.unique(units.keys, return_index=True, return_inverse=True)
+            terms = self.terms_of(units, firsts)[numbers]
         is_decisive = np.empty(len(terms), np.uint8)
         _kernels.units.mark_decisive(units.data, character_table(), units.rows, units.ends, is_decisive)
 
-        owners, places = np.nonzero(terms != NO_TERM)
-        queries = np.searchsorted(units.ends, owners, "right")
-        order = np.lexsort((terms[owners, places], queries))
-        owners, places, queries = owners[order], places[order], queries[order]
-        keys = terms[owners, places]
-        is_new = np.ones(len(keys), np.bool_)
-        is_new[1:] = (keys[1:] != keys[:-1]) | (queries[1:] != queries[:-1])
-        numbers = np.cumsum(is_new) - 1
+        owners = np.empty(terms.size, np.int64)
+        keys = np.empty(terms.size, np.int64)
+        weights = np.empty(terms.size, np.float32)
+        marks = np.empty(terms.size, np.uint8)
+        slots = np.full(2 << terms.size.bit_length(), -1, np.int32)
+        of_units = (terms, self._weights_of(units, terms), is_decisive)
+        count = _kernels.keywords.merge_terms(of_units, units.ends, slots, (owners, keys, weights, marks))
         return QueryTerms(
-            lengths=units.lengths,
-            owners=queries[is_new],
-            keys=keys[is_new],
-            weights=np.bincount(numbers, weights[owners, places]).astype(np.float64),
-            is_decisive=np.bincount(numbers, is_decisive[owners]) > 0,
+            units.lengths, owners[:count], keys[:count], weights[:count], marks[:count].view(np.bool_)
         )
 
 
@@ -135,8 +134,8 @@ class TokenTerms(TermRules):
     def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
         return units.keys[places, None]
 
-    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
-        return np.ones(terms.shape)
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float32]:
+        return np.ones(terms.shape, np.float32)
 
 
 def _loose_keys(data: NDArray[np.uint8], spans: NDArray[np.int64]) -> Keys:
@@ -150,7 +149,7 @@ def _keys_of(stems: list[str]) -> Keys:
     if not text.isascii():
         normalised(text.encode(), _UNICODE_RULES, lower=False)  # so that the table knows its characters
     data, offsets = pack_words(stems)
-    return _loose_keys(data, np.column_stack([offsets[:-1], offsets[1:]]))
+    return _loose_keys(data, offsets.repeat(2)[1:-1].reshape(-1, 2))
 
 
 @dataclass(frozen=True)
@@ -181,12 +180,13 @@ class WordTerms(TermRules):
         plain = in_plain_letters(lower)
         plain_words = _without_glue(plain)
         after = _keys_of(stem(plain_words))
-        before = np.full(len(after), NO_TERM)
-        if plain != lower and self.language is not None:
-            words = _without_glue(lower)
-            marked = [*compress(range(len(words)), map(operator.ne, words, plain_words))]
-            stems = in_plain_letters("\n".join(stem([words[place] for place in marked])))
-            before[marked] = _keys_of(stems.split("\n"))
+        before = np.zeros(len(after), np.int64)
+        if plain == lower or self.language is None:
+            return after, before
+        words = _without_glue(lower)
+        marked = [*compress(range(len(words)), map(operator.ne, words, plain_words))]
+        stems = in_plain_letters("\n".join(stem([words[place] for place in marked])))
+        before[marked] = _keys_of(stems.split("\n"))
         return after, np.where(before == after, NO_TERM, before)
 
     def terms_of(self, units: Units, places: NDArray[np.integer]) -> Keys:
@@ -205,17 +205,13 @@ class WordTerms(TermRules):
             terms[stemmed, 1], terms[stemmed, 2] = self._keys_of_stems(str(lines.data[: length - 1], "utf-8"))
         return terms
 
-    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float64]:
-        stems = np.count_nonzero(terms[:, 1:], axis=1)
-        weights = np.empty(terms.shape)
-        weights[:, 0] = np.where(stems, _EXACT_WEIGHT, 1)
-        weights[:, 1:] = 1 / np.maximum(stems, 1)[:, None]
+    def _weights_of(self, units: Units, terms: Keys) -> NDArray[np.float32]:
+        stems = (terms[:, 1:] != NO_TERM).sum(axis=1)
+        factors = _WEIGHTS_OF_KINDS[units.rows[:, _kernels.units.KIND]]
         if self.language == DEFAULT_LANGUAGE:
             asking = _keys_of_asking()
-            weights[asking.take(np.searchsorted(asking, units.keys), mode="clip") == units.keys] *= (
-                _ASKING_WEIGHT
-            )
-        return weights * _WEIGHTS_OF_KINDS[units.rows[:, _kernels.units.KIND], None]
+            factors[asking.take(asking.searchsorted(units.keys), mode="clip") == units.keys] *= _ASKING_WEIGHT
+        return _WEIGHTS_BY_STEMS[stems] * factors[:, None]
 
     def spellings(self, units: Units) -> NDArray[np.bool_]:
         return units.rows[:, _kernels.units.KIND] != _kernels.units.COMPOUND  # it may be part of a longer one

@@ -5,7 +5,8 @@ Of two equal scores the earlier row is better. A free place has the row −1, an
 
 import numpy as np
 
-from fastemb._kernels.arrays import FloatRows, LongRows, OutFloatRows, OutLongRows
+from fastemb._kernels.arrays import FloatRows, LongRows, OutBytes, OutFloatRows, OutLongRows
+from fastemb._kernels.intrinsics import greatest
 from fastemb._kernels.jit import helper, kernel, large_helper
 
 
@@ -63,3 +64,22 @@ def keep_best(scores: FloatRows, rows: LongRows, best_scores: OutFloatRows, best
             best_scores[query, last] = best_scores[query, 0]
             best_rows[query, last] = best_rows[query, 0]
             _sift(best_scores, best_rows, query, last, score, row)
+
+
+@kernel
+def strike_repeats(known: LongRows, rows: OutLongRows, seen: OutBytes) -> None:
+    """Strike each query's rows that are `known` or came before. `seen` has a zero bit for any row."""
+    for query in range(len(rows)):
+        for row in known[query]:
+            if row >= 0:
+                seen[row >> 3] |= 1 << (row & 7)
+        for place in range(rows.shape[1]):
+            row = rows[query, place]
+            if row >= 0 and seen[row >> 3] >> (row & 7) & 1:
+                rows[query, place] = -1
+            elif row >= 0:
+                seen[row >> 3] |= 1 << (row & 7)
+        for row in known[query]:
+            seen[greatest(row, 0) >> 3] = 0
+        for row in rows[query]:
+            seen[greatest(row, 0) >> 3] = 0

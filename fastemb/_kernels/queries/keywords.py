@@ -2,7 +2,20 @@
 
 import numpy as np
 
-from fastemb._kernels.arrays import Bytes, IntRows, Ints, Longs, OutByteRows, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.arrays import (
+    Bytes,
+    FloatRows,
+    IntRows,
+    Ints,
+    LongRows,
+    Longs,
+    OutByteRows,
+    OutBytes,
+    OutFloats,
+    OutInts,
+    OutLongRows,
+    OutLongs,
+)
 from fastemb._kernels.jit import kernel
 from fastemb._kernels.sampling import subkey
 
@@ -71,3 +84,40 @@ def sort_by_term(
             for byte in range(counts.shape[1]):
                 counts[place, byte] = own_counts[np.uint64(i)] >> 8 * byte
             i += 1
+
+
+@kernel
+def merge_terms(
+    of_units: tuple[LongRows, FloatRows, Bytes],
+    ends: Longs,
+    slots: OutInts,
+    out: tuple[OutLongs, OutLongs, OutFloats, OutBytes],
+) -> int:
+    """List each query's distinct terms with their summed weights and their marks, and return their number.
+
+    Each unit has keys, where 0 is none, their weights and a mark. `slots` is a hash table of −1 that has room
+    for them all, and whose length is a power of two.
+    """
+    unit_keys, unit_weights, unit_marks = of_units
+    owners, keys, weights, marks = out
+    count = unit = 0
+    for query in range(len(ends)):
+        first = count
+        while unit < ends[query]:
+            for place in range(unit_keys.shape[1]):
+                key = unit_keys[unit, place]
+                if key == 0:
+                    continue
+                slot = key & (len(slots) - 1)
+                while slots[slot] >= first and keys[slots[slot]] != key:
+                    slot = (slot + 1) & (len(slots) - 1)
+                if slots[slot] < first:
+                    slots[slot] = count
+                    owners[count] = query
+                    keys[count] = key
+                    weights[count] = marks[count] = 0
+                    count += 1
+                weights[slots[slot]] += unit_weights[unit, place]
+                marks[slots[slot]] |= unit_marks[unit]
+            unit += 1
+    return count
