@@ -25,6 +25,7 @@ _VALUES_COPIED_AT_ONCE = 1 << 18
 _VALUES_WORTH_A_THREAD = 1 << 25  # times the queries
 _VALUES_IN_A_CALL = 1 << 32  # times the queries; this takes some milliseconds, and then Ctrl-C gets through
 _QUERIES_IN_A_TASK = 256
+_MOST_WAITING = 1 << 15
 
 
 def _rounded_up(number: int, multiple: int) -> int:
@@ -103,17 +104,23 @@ class SmallCopies:
             facts[:count, kernels.DOUBT] = question.doubts[queries]
         _kernels.scan.prepare_queries(units, (padded, rounded, facts))
 
-        room = (np.empty(_kernels.scan.BLOCKS_IN_A_TILE, np.int64), np.ones(2 * _BLOCK_ROWS, np.float32))
+        floats = np.ones(_kernels.scan.FLOATS, np.float32)
         at_once = _rounded_up(_VALUES_IN_A_CALL // (count * dim), _BLOCK_ROWS)
         for start in range(rows.start, rows.stop, at_once):
-            _kernels.scan.scan(
+            shared = (
                 (self.blocks, self.errors),
                 (stored, dim, self.scales, question.sizes, question.barred),
                 (start, min(start + at_once, rows.stop)),
                 (padded, rounded, facts),
                 (best.scores, best.rows),
-                room,
+                floats,
             )
+            if count > 1:
+                _kernels.scan.scan_for_many(*shared)
+            else:
+                _kernels.scan.scan_for_one(
+                    *shared, (np.empty(_MOST_WAITING, np.int64), np.empty(_MOST_WAITING, np.float32))
+                )
         return best
 
     def nearest(self, stored: NDArray[np.uint8], question: Question, threads: int | None) -> ScoredRows:

@@ -56,12 +56,13 @@ def _may_win(
     sizes: Address,
     rounded: Address,
     facts: Address,
+    bounds: Address,
     *,
     queries: int,
 ) -> Bits:
     """Return 16 bits for each query, which mark the rows whose bound reaches its threshold.
 
-    A row's weight is size / (size + the query's doubt).
+    A row's weight is size / (size + the query's doubt). A single query's bounds are written to `bounds`.
     """
     b = emit.ir
     lanes = _ROWS_IN_A_VECTOR
@@ -76,6 +77,8 @@ def _may_win(
             estimate = emit.fma(b.sitofp(sums, ir.VectorType(FLOAT, lanes)), factor, shift)
             bound = b.fmul(emit.fma(error, growth, estimate), size)
             reaches = b.fcmp_ordered(">=", bound, b.fmul(threshold, b.fadd(size, doubt)))
+            if queries == 1:
+                emit.store(emit.offset(bounds, half, 4 * lanes), b.fdiv(bound, b.fadd(size, doubt)))
             own_bits = b.zext(b.bitcast(reaches, ir.IntType(lanes)), LONG)
             bits = b.or_(bits, b.shl(own_bits, LONG(query * BLOCK_ROWS + half * lanes)))
     return bits

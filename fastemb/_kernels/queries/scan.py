@@ -48,7 +48,10 @@ from fastemb._kernels.queries.products import (
     multiply_short,
 )
 
-BLOCKS_IN_A_TILE = 16  # whose rows stay in the CPU's cache for all the queries
+# The scans' room for floats has some products, the bounds of a block, and the sizes of unweighted rows.
+_BOUNDS, _ONES, FLOATS = BLOCK_ROWS, 2 * BLOCK_ROWS, 3 * BLOCK_ROWS
+_ROWS_IN_A_TILE = 256  # which stay in the CPU's cache for all the queries
+_LOOKAHEAD = 3
 _STEP = 0.335  # between levels, in standard deviations, which is best for normal values
 _LEVELS = 16
 _MIDDLE = (_LEVELS - 1) / 2
@@ -59,6 +62,7 @@ Copies = tuple[ByteRows, Floats]  # the blocks, and the length of each row's err
 # The stored rows, their dim, what makes each a unit row, any sizes that weight them, and the barred ones.
 StoredRows = tuple[ByteRows, int, Floats, Floats, Bytes]
 OutQueries = tuple[OutFloatRows, OutByteRows, OutFloatRows]  # padded, rounded, and their facts
+OutWaiting = tuple[OutLongs, OutFloats]  # rows, and their bounds
 OutBest = tuple[OutFloatRows, OutLongRows]
 
 
@@ -132,13 +136,6 @@ def _allowed_in(barred: Bytes, first: int, rows: int) -> np.uint64:
     return np.uint64(bits)
 
 
-@helper
-def _rows_among(bits: np.uint64) -> np.uint64:
-    """Return the rows that any query has marked."""
-    bits |= bits >> np.uint64(2 * BLOCK_ROWS)
-    return (bits | bits >> np.uint64(BLOCK_ROWS)) & np.uint64((1 << BLOCK_ROWS) - 1)
-
-
 @large_helper
 def _settle(
     rows: StoredRows,
@@ -186,56 +183,106 @@ def _settle(
             facts[query, THRESHOLD] = scores[query, 0]
 
 
+@helper
+def _arguments_at(
+    copies: Copies, sizes: Floats, row: int, queries: OutQueries, first: int, floats: Floats
+) -> tuple[int, int, int, int, int, int, int]:
+    """Return what the bounds need for the block that starts at a row, and the queries from `first` on."""
+    blocks, errors = copies
+    _, rounded, facts = queries
+    return (
+        address(blocks) + row // BLOCK_ROWS * blocks.shape[1],
+        rounded.shape[1] // GROUP_COLUMNS,
+        address(errors) + 4 * row,
+        address(sizes) + 4 * row if len(sizes) else address(floats) + 4 * _ONES,
+        address(rounded) + first * rounded.shape[1],
+        address(facts) + 4 * FACTS * first,
+        address(floats) + 4 * _BOUNDS,
+    )
+
+
 @kernel
-def scan(
+def scan_for_many(
     copies: Copies,
     rows: StoredRows,
     span: tuple[int, int],
     queries: OutQueries,
     best: OutBest,
-    room: tuple[OutLongs, OutFloats],
+    floats: OutFloats,
 ) -> None:
     """Improve each query's heap with a span of rows, which starts a block.
 
-    The `queries` are filled up to a multiple of four. `room` has a mark for each block of a tile, and floats
-    for two blocks, which are all 1.
+    The `queries` are filled up to a multiple of four. `floats` are FLOATS ones.
     """
-    blocks, errors = copies
-    stored, _, _, sizes, barred = rows
-    _, rounded, facts = queries
-    marks, floats = room
     start, stop = span
     count = len(best[0])
-    groups = rounded.shape[1] // GROUP_COLUMNS
-    ones = address(floats) + 4 * BLOCK_ROWS
-    for tile in range(start, stop, BLOCK_ROWS * BLOCKS_IN_A_TILE):
-        tile_blocks = least(BLOCKS_IN_A_TILE, (stop - tile + BLOCK_ROWS - 1) // BLOCK_ROWS)
+    for tile in range(start, stop, _ROWS_IN_A_TILE):
         for first in range(0, count, QUERIES_TOGETHER):
-            present = least(count - first, QUERIES_TOGETHER)
-            spread = np.uint64(_FIRST_OF_EACH_QUERY >> BLOCK_ROWS * (QUERIES_TOGETHER - present))
-            own_rounded = address(rounded) + first * rounded.shape[1]
-            own_facts = address(facts) + 4 * FACTS * first
-            for block in range(tile_blocks):
-                row = tile + BLOCK_ROWS * block
-                bits = _allowed_in(barred, row, stop) * spread
+            absent = greatest(0, first + QUERIES_TOGETHER - count)
+            spread = np.uint64(_FIRST_OF_EACH_QUERY >> BLOCK_ROWS * absent)
+            for row in range(tile, least(tile + _ROWS_IN_A_TILE, stop), BLOCK_ROWS):
+                bits = _allowed_in(rows[4], row, stop) * spread
                 if bits:
-                    weights = address(sizes) + 4 * row if len(sizes) else ones
-                    packed = address(blocks) + row // BLOCK_ROWS * blocks.shape[1]
-                    arguments = (packed, groups, address(errors) + 4 * row, weights, own_rounded, own_facts)
-                    bits &= may_win_for_one(*arguments) if present == 1 else may_win_for_four(*arguments)
-                marks[block] = bits
-                # The rows arrive from memory while the rest of the tile is scanned.
-                wanted = _rows_among(bits) if count == 1 else np.uint64(0)
-                while wanted:
-                    upcoming = address(stored) + (row + trailing_zeros(wanted)) * stored.shape[1]
-                    wanted &= wanted - np.uint64(1)
-                    for line in range(0, stored.shape[1], 64):
-                        prefetch(upcoming + line)
-            for block in range(tile_blocks):
-                bits = np.uint64(marks[block])
-                wanted = _rows_among(bits)
-                while wanted:
-                    place = trailing_zeros(wanted)
-                    wanted &= wanted - np.uint64(1)
+                    bits &= may_win_for_four(*_arguments_at(copies, rows[3], row, queries, first, floats))
+                while bits:
+                    place = trailing_zeros(bits) % BLOCK_ROWS
                     asking = bits >> np.uint64(place) & np.uint64(_FIRST_OF_EACH_QUERY)
-                    _settle(rows, tile + BLOCK_ROWS * block + place, asking, first, queries, best, floats)
+                    bits ^= asking << np.uint64(place)
+                    _settle(rows, row + place, asking, first, queries, best, floats)
+
+
+@large_helper
+def _settle_waiting(
+    rows: StoredRows, waiting: OutWaiting, count: int, queries: OutQueries, best: OutBest, floats: OutFloats
+) -> None:
+    """Read those of the waiting rows that may still win."""
+    stored, _, scales, _, _ = rows
+    waiting_rows, bounds = waiting
+    kept = 0
+    for i in range(count):
+        waiting_rows[kept] = waiting_rows[i]
+        kept += bounds[i] >= best[0][0, 0]
+    for i in range(kept):
+        upcoming = waiting_rows[least(i + _LOOKAHEAD, kept - 1)]
+        prefetch(address(scales) + 4 * upcoming)
+        for line in range(0, stored.shape[1], 64):
+            prefetch(address(stored) + upcoming * stored.shape[1] + line)
+        _settle(rows, waiting_rows[i], np.uint64(1), 0, queries, best, floats)
+
+
+@kernel
+def scan_for_one(
+    copies: Copies,
+    rows: StoredRows,
+    span: tuple[int, int],
+    queries: OutQueries,
+    best: OutBest,
+    floats: OutFloats,
+    waiting: OutWaiting,
+) -> None:
+    """Do as `scan_for_many` for a single query, which spends most of its time in fetching rows.
+
+    So a row that is unlikely to win waits with its bound, until most such rows are ruled out.
+    """
+    start, stop = span
+    waiting_rows, bounds = waiting
+    count = 0
+    for first in range(start, stop, BLOCK_ROWS):
+        bits = _allowed_in(rows[4], first, stop)
+        if bits:
+            bits &= may_win_for_one(*_arguments_at(copies, rows[3], first, queries, 0, floats))
+        while bits:
+            place = trailing_zeros(bits)
+            bits &= bits - np.uint64(1)
+            row = first + place
+            bound = floats[_BOUNDS + place]
+            if bound - copies[1][row] >= best[0][0, 0]:
+                _settle(rows, row, np.uint64(1), 0, queries, best, floats)
+            else:
+                waiting_rows[count] = row
+                bounds[count] = bound
+                count += 1
+        if count > len(bounds) - BLOCK_ROWS:
+            _settle_waiting(rows, waiting, count, queries, best, floats)
+            count = 0
+    _settle_waiting(rows, waiting, count, queries, best, floats)
