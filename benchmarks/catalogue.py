@@ -13,6 +13,7 @@ from benchmarks.harness import ROOT, Bench
 from benchmarks.sections import (
     backend,
     baskets,
+    calls,
     cbow,
     cluster,
     collections,
@@ -28,6 +29,7 @@ from benchmarks.sections import (
     neighbours,
     phrases,
     queries,
+    query_speed,
     reading,
     records,
     rounds,
@@ -53,7 +55,7 @@ _TRAINING = (*_READING, "_kernels/training", "_optimisers", "_train")
 _METHODS = (*_SVD, *_TRAINING)
 _GRAPHS = (*_TRAINING, "_counts", "_graphs")
 _PATCH = (*_TRAINING, "integrations/gensim")
-_SENTENCES = (*_READING, "_kernels/queries", "_models", "_sentences")
+_SENTENCES = (*_READING, "_kernels/queries", "_ranking", "_models", "_sentences")
 _FITTING = (*_TRAINING, "_kernels/counting", "_kernels/queries", "_models")
 _ENCODERS = (*_SENTENCES, "_kernels/counting", "_kernels/training", "_encoders")
 _SEARCH = (*_ENCODERS, "_search")
@@ -102,6 +104,8 @@ TOPICS = {
         "neighbours": Entry(neighbours.whole_text, (*_METHODS, "_models"), is_long=True),
         "measuring": Entry(measuring.run, (*_TRAINING, "_models", "_evaluate"), is_long=True),
         "chinese": Entry(languages.chinese, _TRAINING, is_long=True),
+        "word-queries": Entry(query_speed.words, _SENTENCES, is_long=True),
+        "calls": Entry(calls.run, (*_SEARCH, "_saved", "_formats", "_evaluate"), is_long=True),
         "queries": Entry(queries.run, (*_SENTENCES, "_saved", "_formats", "_evaluate")),
     },
     "Subwords": {
@@ -121,6 +125,7 @@ TOPICS = {
         "search-large": Entry(collections.among_others, _SEARCH, is_long=True),
         "search-languages": Entry(languages.search, _SEARCH, is_long=True),
         "search": Entry(search.quality, (*_SEARCH, "_evaluate"), is_long=True),
+        "search-peers": Entry(query_speed.search, _SEARCH, is_long=True),
         "search-speed": Entry(search.speed, _SEARCH, is_long=True),
         "sentences": Entry(sentences.speed, _SENTENCES),
         "sentence-tasks": Entry(sentence_tasks.run, (*_FITTING, *_SENTENCES), is_long=True),

@@ -74,7 +74,7 @@ def _paragraphs(bench: Bench) -> Iterator[str]:
         )
 
 
-def _sentences(bench: Bench) -> Iterator[str]:
+def sentences(bench: Bench) -> Iterator[str]:
     for paragraph in _paragraphs(bench):
         yield from (own for own in sentences_of(paragraph) if len(own.split()) >= FEWEST_WORDS_OF_A_SENTENCE)
 
@@ -92,7 +92,7 @@ def among_others(bench: Bench) -> Section:
     results = {}
     for kind, others in (
         ("paragraphs", islice(_paragraphs(bench), 10**5)),
-        ("sentences", islice(_sentences(bench), 10**6)),
+        ("sentences", islice(sentences(bench), 10**6)),
     ):
         every = [*texts, *others]
         index = fe.build_index(every, threads=bench.threads)
@@ -123,17 +123,15 @@ def train(clock: Clock, text: str, threads: int) -> None:
 
 def on_threads(bench: Bench) -> Section:
     text = bench.scratch / "sentences.txt"
-    sentences = [*islice(_sentences(bench), 100_000)]
-    text.write_text("\n".join(sentences), "utf-8")
+    texts = [*islice(sentences(bench), 100_000)]
+    text.write_text("\n".join(texts), "utf-8")
     jobs = {str(count): Job(train, {"text": text, "threads": count}) for count in sorted({1, bench.threads})}
     results = bench.compare(jobs, 3)
     rows = [
         [count, seconds(run), f"{results['1']['seconds'] / run['seconds']:.2f}×"]
         for count, run in results.items()
     ]
-    method = (
-        f"This is the whole call of `train_encoder` on {len(sentences):,} sentences, as the median of three."
-    )
+    method = f"This is the whole call of `train_encoder` on {len(texts):,} sentences, as the median of three."
     return Section(
         [Table("Training an encoder on threads", method, ["Threads", "Seconds", "Gain"], rows)], results
     )

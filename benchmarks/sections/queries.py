@@ -15,7 +15,9 @@ QUERIES = 1000
 def with_fastemb(
     clock: Clock, path: str, men: str | None, google: str | None, threads: int
 ) -> dict[str, Any]:
-    small = fe.load(path, limit=2000)  # loads the kernels
+    small = fe.load(path, limit=5000)  # loads the kernels
+    small.search(small.matrix[:20])
+    small.most_similar(small.words[0])
     with clock("load"):
         vectors = fe.load(path, threads=threads)
     with clock("search"):

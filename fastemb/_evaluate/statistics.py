@@ -1,14 +1,15 @@
 """This module finds correlations and accuracies with 95% percentile bootstrap intervals.
 
-scipy.stats.bootstrap takes two to three times as long, as it ranks every resample anew.
+scipy.stats.bootstrap takes many times as long, as it ranks every resample anew.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastemb import _kernels
 from fastemb._base.threads import spans
 
 Scored = tuple[float, tuple[float, float]]
@@ -18,25 +19,6 @@ UNDEFINED: Scored = (math.nan, (math.nan, math.nan))
 class Bootstrap(NamedTuple):
     resamples: int
     seed: int
-
-
-def _pearson(
-    x: NDArray[np.float64], y: NDArray[np.float64], weights: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Return one correlation for each row of `weights`, which says how often each item was drawn."""
-    total = weights.sum(axis=1, keepdims=True)
-    x, y = (values - (weights * values).sum(axis=1, keepdims=True) / total for values in (x, y))
-    spread = np.sqrt((weights * x * x).sum(axis=1) * (weights * y * y).sum(axis=1))
-    return np.divide(
-        (weights * x * y).sum(axis=1), spread, out=np.full(len(weights), np.nan), where=spread > 1e-12
-    )
-
-
-def _ranks(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the average ranks within each resample, without sorting each one."""
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    tied = np.add.reduceat(weights[:, np.argsort(group)], np.cumsum(sizes) - sizes, axis=1)
-    return (np.cumsum(tied, axis=1) - tied / 2)[:, group]
 
 
 def _interval(resampled: NDArray[np.float64]) -> tuple[float, float]:
@@ -52,17 +34,23 @@ def correlations(
     if size < 2:
         return {"spearman": UNDEFINED, "pearson": UNDEFINED}
 
-    def both(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        spearman = _pearson(_ranks(predicted, weights), _ranks(gold, weights), weights)
-        return np.stack([spearman, _pearson(predicted, gold, weights)])
+    first, second = (
+        (np.ascontiguousarray(values, np.float64), np.unique(values, return_inverse=True)[1].astype(np.int32))
+        for values in (predicted, gold)
+    )
 
-    generator, parts = np.random.default_rng(bootstrap.seed), [np.empty((2, 0))]
+    def both(drawn: NDArray[np.int32]) -> NDArray[np.float64]:
+        room: Any = tuple(np.empty((4, size)))
+        found = np.empty((2, len(drawn)))
+        _kernels.correlations.correlate(first, second, drawn, room, found[0], found[1])
+        return found
+
+    generator = np.random.default_rng(bootstrap.seed)
+    parts = [np.empty((2, 0))]
     for start, stop in spans(bootstrap.resamples, max(1, 100_000 // size)):
-        drawn = [
-            np.bincount(generator.integers(size, size=size), minlength=size) for _ in range(stop - start)
-        ]
-        parts.append(both(np.array(drawn, np.float64)))
-    scores, resampled = both(np.ones((1, size)))[:, 0], np.hstack(parts)
+        parts.append(both(generator.integers(size, size=(stop - start, size), dtype=np.int32)))
+    scores = both(np.arange(size, dtype=np.int32)[None])[:, 0]
+    resampled = np.hstack(parts)
     return {
         name: (float(scores[i]), _interval(resampled[i])) for i, name in enumerate(("spearman", "pearson"))
     }

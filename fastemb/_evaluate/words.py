@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
+from fastemb._base.cached import cached
 from fastemb._base.threads import run_all, spans
 from fastemb._evaluate.datasets import Analogies, Pairs
 from fastemb._models.lengths import inverse_lengths, squared_lengths, unit_rows
@@ -33,10 +34,18 @@ class Candidates:
         self._has_folded_words = tokenizer is not None and not tokenizer.takes_prepared_text
         self._has_all_words = max_vocab is None
         self._composes = ngrams_of(model) is not None
-        self._rows: dict[str, int] = {}
         self._composed: dict[str, int] = {}
-        keys = map(self._key, model.words[:max_vocab])
-        self.groups = np.array([self._rows.setdefault(key, row) for row, key in enumerate(keys)], np.int32)
+        words = model.words[:max_vocab]
+        keys = self._key("\n".join(words)).split("\n")  # one call is ten times as fast
+        if len(keys) != len(words):
+            keys = [*map(self._key, words)]
+        self._keys = keys
+        self._rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+
+    @cached
+    def groups(self) -> NDArray[np.int32]:
+        """This array has for each word the row of its earliest variant."""
+        return np.fromiter(map(self._rows.__getitem__, self._keys), np.int32, len(self._keys))
 
     def _row(self, word: str) -> int:
         row = self._rows.get(self._key(word), -1)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from fastemb._base.atomic import PathLike
 from fastemb._base.errors import DataError
 from fastemb._base.outputs import FileKind
-from fastemb._base.words import word_bytes
+from fastemb._base.threads import spans
+from fastemb._base.words import encode_words, word_bytes
 from fastemb._formats.vector_rows import MAX_WORD_BYTES, RowCollector, StatedShape
 from fastemb._formats.vector_table import looks_like_table, read_table
 from fastemb._formats.vector_text import read_text, trailing_numbers
@@ -26,6 +27,7 @@ from fastemb._models.vectors import Vectors
 _HEADER = re.compile(rb"(?![ \t]0[ \t]1\s)\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|\Z)")
 _EXACT_HEADER = re.compile(rb"([1-9]\d{0,11}) ([1-9]\d{0,6})\r?\n")
 _MOST_BYTES_OF_A_VALUE = 32
+_BYTES_WRITTEN_AT_ONCE = 1 << 18
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NO_TEXT = re.compile("[\0-\x1f\udc80-\udcff]")
 _REST_OF_WORD = re.compile(rb"(?:[-\w'.&]|[\xc2-\xf4][\x80-\xbf]{1,3}){0,60} ")
@@ -151,5 +153,13 @@ def read_vectors(
 
 def write_binary(vectors: Vectors, file: BinaryIO) -> None:
     file.write(b"%d %d\n" % vectors.matrix.shape)
-    for word, row in zip(vectors.words, vectors.matrix, strict=True):
-        file.write(b"%s %s\n" % (word_bytes(word), row.tobytes()))
+    row_bytes = 4 * vectors.dim
+    for start, stop in spans(len(vectors), _BYTES_WRITTEN_AT_ONCE // row_bytes + 1):
+        framed = np.empty((stop - start, row_bytes + 2), np.uint8)
+        framed[:, 0] = ord(" ")
+        framed[:, 1:-1] = vectors.matrix[start:stop].view(np.uint8)
+        framed[:, -1] = ord("\n")
+        rows = framed.view(f"V{row_bytes + 2}").ravel().tolist()
+        file.write(
+            b"".join(chain.from_iterable(zip(encode_words(vectors.words[start:stop]), rows, strict=True)))
+        )

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         best,
         bm25,
         candidates,
+        correlations,
         keywords,
         pooling,
         products,

@@ -236,11 +236,15 @@ class WordModel(Saveable):
         row_of = self._row_of
         if type(first) is str and type(second) is str and row_of and first in row_of and second in row_of:
             one, other = self._stored.two(row_of[first], row_of[second])
-            squares = float(one.dot(one)) * float(other.dot(other))
-            if LEAST_PLAIN_SQUARE < squares < 1 / LEAST_PLAIN_SQUARE:
-                cosine = float(one.dot(other)) / math.sqrt(squares)
-                return cosine if -1 < cosine < 1 else math.copysign(1, cosine)
-        return float(np.clip(self._unit(first) @ self._unit(second), -1, 1))
+        else:
+            one = self._vector(first)
+            other = self._vector(second)
+        squares = float(np.vdot(one, one)) * float(np.vdot(other, other))
+        if LEAST_PLAIN_SQUARE < squares < 1 / LEAST_PLAIN_SQUARE:
+            cosine = float(one.dot(other)) / math.sqrt(squares)
+        else:
+            cosine = float(np.dot(*unit_rows(np.stack([one, other]))))
+        return cosine if -1 < cosine < 1 else math.copysign(1, cosine)
 
     @checks_keywords
     def most_similar(

@@ -55,11 +55,14 @@ class MappedFile(mmap.mmap):
         weakref.finalize(self, os.close, self._descriptor)
         self._written_at = os.fstat(self._descriptor).st_mtime_ns
 
+    def _advise(self, advice: str, start: int, stop: int) -> None:
+        if hasattr(mmap, advice) and start < stop:
+            first = start - start % mmap.PAGESIZE
+            self.madvise(getattr(mmap, advice), first, stop - first)
+
     def let_go(self, start: int, stop: int) -> None:
         """Leave these bytes to the system's cache, so that testing them does not swell the process."""
-        if hasattr(mmap, "MADV_DONTNEED"):
-            first = start - start % mmap.PAGESIZE
-            self.madvise(mmap.MADV_DONTNEED, first, stop - first)
+        self._advise("MADV_DONTNEED", start, stop)
 
     def _has_its_old_bytes(self) -> bool:
         try:
@@ -78,13 +81,15 @@ class MappedFile(mmap.mmap):
             raise DataError(f"{self._path} was written over while it was loaded; load it again")
         self._written_at = now.st_mtime_ns  # it was only touched
 
-    def require_intact(self, tensor: str) -> None:
+    def require_intact(self, tensor: str, *, is_read_at_random: bool = False) -> None:
         """Refuse a tensor that is damaged or was written over. Only the first call reads it."""
         self._require_unchanged()
         stretch = self._untested.get(tensor)
         if stretch is not None:
             stretch.verify(self, self._path)
             self._untested.pop(tensor, None)
+            if is_read_at_random:  # reading ahead would soon bring all of it into memory
+                self._advise("MADV_RANDOM", stretch.start, stretch.stop)
 
 
 class CheckedArray:
@@ -96,6 +101,7 @@ class CheckedArray:
         self._name = name
         self._file = file
         self._trusted_until = -math.inf
+        self.is_read_at_random = False
         self.shape = array.shape
         self.dtype = array.dtype
 
@@ -105,7 +111,7 @@ class CheckedArray:
     def read(self) -> NDArray[Any]:
         """Return the read-only array. A loop of lookups asks the system about the file only now and then."""
         if self._file is not None and monotonic() > self._trusted_until:
-            self._file.require_intact(self._name)
+            self._file.require_intact(self._name, is_read_at_random=self.is_read_at_random)
             self._trusted_until = monotonic() + _SECONDS_OF_TRUST
         return self._array
 

@@ -102,6 +102,7 @@ def _read_ids(file: Container, rows: int) -> tuple[IdArray | Places, int | None]
 
 def read_contents(file: Container, dim: int) -> Contents:
     rows = file.large_tensor("rows", np.float32, None, dim)
+    rows.is_read_at_random = True
     file.check(len(rows) or file.optional_field("is_empty", bool, False), "it has no rows")
     ids, next_number = _read_ids(file, len(rows))
     texts = KeptTexts.read(file, len(rows)) if file.optional_field("has_texts", bool, False) else None

@@ -55,6 +55,7 @@ class KeptTexts:
     @classmethod
     def read(cls, file: Container, rows: int) -> Self:
         data = file.large_tensor("texts.bytes", np.uint8, None)
+        data.is_read_at_random = True
         return cls(data, file.offsets("texts.offsets", len(data), rows))
 
 

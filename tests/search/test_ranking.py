@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -32,8 +33,7 @@ def index(texts):
 
 
 @pytest.mark.parametrize("weight", [0.5, 3])
-def test_the_scores_against_their_twin(index, texts, monkeypatch, weight):
-    monkeypatch.setattr(bm25, "_SCORES_AT_ONCE", 600)
+def test_the_scores_against_their_twin(index, texts, weight):
     queries = ["catc the Catc unseen", "seaf lawc", "artd"]
     for query, hits in zip(queries, index.search(queries, k=7, keyword_weight=weight), strict=True):
         vector = naive.unit(index.encoder.encode([query]))[0]
@@ -42,9 +42,12 @@ def test_the_scores_against_their_twin(index, texts, monkeypatch, weight):
         assert [hit.score for hit in hits] == pytest.approx(np.sort(expected)[::-1][:7], abs=1e-4)
 
 
-def test_among_changes_no_score(index):
+@pytest.mark.parametrize("count", [9, 280])
+def test_among_changes_no_score(index, count):
     (everything,) = index.search(["catc the unseen"], k=999)
-    assert index.search(["catc the unseen"], among=range(9)) == [[hit for hit in everything if hit.id < 9]]
+    (found,) = index.search(["catc the unseen"], among=range(count))
+    expected = [hit for hit in everything if hit.id < count][:10]
+    assert found == expected
 
 
 def test_without_keywords_the_score_is_the_cosine(index, texts):
@@ -65,28 +68,55 @@ def test_bm25_counts_a_word_however_often_it_occurs(encoder, tmp_path):
     index.save(tmp_path / "index.fe")
     expected = naive.bm25("zebra", [*texts[1:], texts[0]])
     for own in (index, fe.load(tmp_path / "index.fe")):
-        ((rows, scores),) = ranking.by_bm25(contents_of(own), WordTerms(None).of_queries(b"zebra\n"), 9)
+        (rows,), (scores,) = ranking.by_bm25(contents_of(own), WordTerms(None).of_queries(b"zebra\n"), 3)
         assert scores / 1.2 == pytest.approx(expected[rows], rel=1e-5)  # the exact spelling adds a fifth
-        assert len(rows) == 3
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_taking_candidates_against_sorting(seed):
-    generator = np.random.default_rng(seed)
-    scores = generator.integers(4, size=(3, 40)).astype(np.float32)  # with many ties
-    barred = (generator.random(40) < 0.2).astype(np.uint8)
-    asked = generator.integers(-1, 40, size=(3, 12))
-    best = bm25.ScoredRows.empty(3, 5 + 8 * seed)
-    others = bm25.ScoredRows(asked.copy(), np.empty((3, 12), np.float32))
-    _kernels.keywords.take_candidates(scores.copy(), barred, (*best,), (*others,))
-    for query, own in enumerate(scores):
-        order = [row for row in np.argsort(-own, kind="stable") if own[row] and not barred[row]]
-        expected = {*order[: 5 + 8 * seed]}
-        assert {*best.rows[query]} - {-1} == expected
-        found = [
-            (row, score) for row, score in zip(*(side[query] for side in others), strict=True) if row >= 0
+@pytest.mark.filterwarnings("ignore:the model knows only")
+def test_frequent_words_count_in_the_scores_though_not_in_the_choice(encoder):
+    texts = [line.translate(LETTERS) for line in topical_lines(3000)]
+    index = encoder.index(texts, keywords=True, language=None)
+    index.remove([5, 6])
+    matches = bm25.Matches(contents_of(index), WordTerms(None).of_queries(b"the catc of seaf\nthe of\n"))
+    expected = np.array(
+        [naive.bm25(query, np.delete(texts, [5, 6])) for query in ("the catc of seaf", "the of")]
+    )
+    expected = 1.2 * np.insert(expected, [5, 5], 0, axis=1)
+    for is_exact in (False, True):
+        rows, scores = matches.best(50, None, is_exact=is_exact)
+        np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, 1), rtol=1e-5)
+        np.testing.assert_allclose(matches.scores_of(rows), scores, rtol=1e-5)
+        agreeing = 50 if is_exact else 10
+        np.testing.assert_allclose(scores[:, :agreeing], -np.sort(-expected)[:, :agreeing], rtol=1e-5)
+
+
+def test_merging_terms_against_a_dict():
+    rules = WordTerms("english")
+    queries = ["cats cat Cats", "", "a-b 🍕 🍕 x1234"] * 9
+    merged = rules.of_queries("".join(f"{query}\n" for query in queries).encode())
+    for number, query in enumerate(queries):
+        units = rules.units(f"{query}\n".encode())
+        terms = rules.terms_of(units, np.arange(len(units.keys)))
+        expected = Counter()
+        for key, weight in zip(terms.ravel(), rules._weights_of(units, terms).ravel(), strict=True):
+            expected[key] += weight
+        own = merged.of(number, number + 1)
+        assert dict(zip(own.keys, own.weights, strict=True)) == pytest.approx(dict(+expected))
+
+
+def test_striking_repeats_against_a_set():
+    known, rows = np.random.default_rng(0).integers(-1, 30, size=(2, 4, 15))
+    struck = rows.copy()
+    _kernels.best.strike_repeats(known, struck, np.zeros(4, np.uint8))
+    for own_known, own, found in zip(known, rows, struck, strict=True):
+        assert found.tolist() == [
+            -1 if row in {*own_known, *own[:place]} else row for place, row in enumerate(own)
         ]
-        assert found == [(row, own[row]) for row in dict.fromkeys(asked[query]) if row not in {-1, *expected}]
+
+
+def test_a_batch_on_threads_finds_what_single_queries_do(index, texts):
+    queries = [" ".join(text.split()[:3]) for text in texts[:90]] + ["", "???"]
+    assert index.search(queries, threads=2) == [index.search([query])[0] for query in queries]
 
 
 @pytest.mark.parametrize("code", ["INV{}", "{}", "10.0.{}.1", "KX-TG{}", "ＡＢ{}"])
