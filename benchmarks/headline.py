@@ -42,4 +42,12 @@ def rows(runs: dict[str, Any]) -> list[list[str]]:
     scores = ([*own.values()] for own in runs["search-collections"]["data"]["scores"].values())
     ours, _, theirs = map(statistics.mean, zip(*scores, strict=True))
     found.append([job, "bm25s with stems", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
+    job = _linked("`most_similar` among 74,000 words", "the-speed-of-word-queries")
+    times = runs["word-queries"]["data"]["trained"]
+    found.append([job, "gensim", f"{times['similar peer'] / times['similar']:.1f}×", "Both are exact"])
+
+    job = _linked("One search among a million texts", "the-search-beside-bm25s-and-faiss")
+    times = runs["search-peers"]["data"]["1,000,000"]
+    lead = (times["one bm25s"] + times["one faiss"]) / times["one"]
+    found.append([job, "bm25s and FAISS", f"{lead:.1f}×", "Not scored"])
     return found

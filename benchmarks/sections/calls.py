@@ -104,7 +104,7 @@ def _of_commands(folder: Path) -> Pairs:
     return {
         "`fastemb similar`": (command("similar", ours, "word7"), python("-c", with_gensim)),
         "`fastemb info`": (command("info", ours), None),
-        "`fastemb evaluate`": (command("evaluate", ours, str(folder / "pairs.txt")), None),
+        "`fastemb eval`": (command("eval", ours, str(folder / "pairs.txt")), None),
         "`fastemb search`": (command("search", index, "word7 word9"), None),
     }
 

@@ -132,6 +132,9 @@ class WordModel(Saveable):
         return None
 
     def _vectors(self, words: list[Any]) -> NDArray[np.float32]:
+        row_of = self._row_of
+        if row_of and {*map(type, words)} == {str} and all(map(row_of.__contains__, words)):
+            return self._stored.take(np.fromiter(map(row_of.__getitem__, words), np.intp, len(words)))
         words = [*map(self._as_word, words)]
         rows = np.array([self._row_or_missing(word) for word in words], np.intp)
         vectors = self._stored.take(np.maximum(rows, 0))
@@ -243,7 +246,7 @@ class WordModel(Saveable):
         if LEAST_PLAIN_SQUARE < squares < 1 / LEAST_PLAIN_SQUARE:
             cosine = float(one.dot(other)) / math.sqrt(squares)
         else:
-            cosine = float(np.dot(*unit_rows(np.stack([one, other]))))
+            cosine = float(self._unit(first) @ self._unit(second))
         return cosine if -1 < cosine < 1 else math.copysign(1, cosine)
 
     @checks_keywords
@@ -351,8 +354,11 @@ class WordModel(Saveable):
         listed = words_in(self, words)
         if len(listed) < 3:
             raise OptionError(f"doesnt_match needs three words or more, not {len(listed)}")
-        units = np.stack([self._unit(word) for word in listed])
-        return listed[int(np.argmin(units @ units.mean(axis=0)))]
+        vectors = self._vectors(listed)
+        for row in (~vectors.any(axis=1)).nonzero()[0].tolist():
+            self._vector(listed[row])  # which refuses a word that has no known n-gram
+        units = unit_rows(vectors)
+        return listed[(units @ units.sum(axis=0)).argmin()]
 
     @checks_keywords
     def search(
