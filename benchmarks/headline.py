@@ -42,6 +42,7 @@ def rows(runs: dict[str, Any]) -> list[list[str]]:
     scores = ([*own.values()] for own in runs["search-collections"]["data"]["scores"].values())
     ours, _, theirs = map(statistics.mean, zip(*scores, strict=True))
     found.append([job, "bm25s with stems", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
+
     job = _linked("`most_similar` among 74,000 words", "the-speed-of-word-queries")
     times = runs["word-queries"]["data"]["trained"]
     found.append([job, "gensim", f"{times['similar peer'] / times['similar']:.1f}×", "Both are exact"])

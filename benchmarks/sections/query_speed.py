@@ -129,26 +129,20 @@ def words(bench: Bench) -> Section:
 
 def _share_in_memory(path: str) -> float:
     """Return the share of a mapped file that this process has in its memory."""
-    mapping = Path("/proc/self/smaps").read_text().split(path)[1]
-    return 1024 * int(mapping.split("Rss:")[1].split()[0]) / os.path.getsize(path)
+    mappings = Path("/proc/self/smaps").read_text().split(path)[1:]
+    return 1024 * sum(int(own.split("Rss:")[1].split()[0]) for own in mappings) / os.path.getsize(path)
 
 
-def serve(clock: Clock, path: str, queries: str) -> dict[str, float]:
+def serve(clock: Clock, path: str, queries: str, is_cached: bool) -> dict[str, float]:
     asked = Path(queries).read_text("utf-8").splitlines()[:100]
     index = fe.load(path)
-    index.search(asked[:1])  # which tests the checksums
-    descriptor = os.open(path, os.O_RDONLY)
-    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    index.search(asked[:1])  # which tests the checksums, and so brings the file into the system's cache
+    if not is_cached:
+        with open(path, "rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     for query in asked:
         index.search([query])
-    touched = _share_in_memory(path)
-    while os.read(descriptor, 1 << 24):
-        pass
-    del index
-    index = fe.load(path)
-    for query in asked:
-        index.search([query])
-    return {"cold": touched, "warm": _share_in_memory(path)}
+    return {"share": _share_in_memory(path)}
 
 
 def time_search(
@@ -197,7 +191,10 @@ def search(bench: Bench) -> Section:
             ["", *row_of(f"{BATCH:,} queries", run["batch"], run["batch bm25s"] + run["batch faiss"])],
             ["", *row_of("One query `among` 100 ids", run["among"], None)],
         ]
-    served = bench.once(Job(serve, {"path": path, "queries": queries}))
+    served = {
+        name: bench.once(Job(serve, {"path": path, "queries": queries, "is_cached": is_cached}))["share"]
+        for name, is_cached in (("warm", True), ("cold", False))
+    }
     method = (
         "The texts are sentences of Wikipedia, and a query is the first 12 words of another. The peer's "
         "time is that of bm25s with Numba, stop words and stems, plus that of FAISS's flat index on our "

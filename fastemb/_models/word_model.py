@@ -355,7 +355,7 @@ class WordModel(Saveable):
         if len(listed) < 3:
             raise OptionError(f"doesnt_match needs three words or more, not {len(listed)}")
         vectors = self._vectors(listed)
-        for row in (~vectors.any(axis=1)).nonzero()[0].tolist():
+        for row in np.flatnonzero(~vectors.any(axis=1)).tolist():
             self._vector(listed[row])  # which refuses a word that has no known n-gram
         units = unit_rows(vectors)
         return listed[(units @ units.sum(axis=0)).argmin()]
