@@ -13,16 +13,6 @@ from fastemb._search.parts import Contents
 from fastemb._search.postings import Postings
 from fastemb._search.terms import TermRules, TokenTerms
 from fastemb._sentences.encoder import SentenceEncoder, encoding_of, with_vocabulary
-from fastemb._tokens.keys import Keys
-
-
-def _has_text_with_all(postings: Postings, keys: Keys) -> bool:
-    entries = map(slice, *postings.entries_of(keys))
-    common, *others = sorted((postings.rows[own] for own in entries), key=len)
-    for rows in others:
-        if len(common):
-            common = common[rows.take(np.searchsorted(rows, common), mode="clip") == common]
-    return len(common) > 0
 
 
 def _are_in_a_text(texts: Sequence[str], rules: TermRules, postings: Sequence[Postings]) -> NDArray[np.bool_]:
@@ -37,7 +27,8 @@ def _are_in_a_text(texts: Sequence[str], rules: TermRules, postings: Sequence[Po
         has_each = np.diff(offsets_of(np.isin(keys, part.terms))[offsets]) == sizes
         are_found |= has_each & (sizes == 1)
         for row in np.flatnonzero(has_each & (sizes > 1) & ~are_found).tolist():
-            are_found[row] = _has_text_with_all(part, keys[offsets[row] : offsets[row + 1]])
+            entries = part.entries_of(keys[offsets[row] : offsets[row + 1]])
+            are_found[row] = len(part.rows_with_all(*entries)) > 0
     return are_found
 
 

@@ -47,6 +47,15 @@ class Postings:
         is_found = self.terms.take(places, mode="clip") == keys if len(self.terms) else False
         return self.offsets[places], self.offsets[places + is_found]
 
+    def rows_with_all(self, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int32]:
+        """Return the texts that have each of the terms whose entries these are."""
+        every = self.rows
+        common, *others = sorted((every[own] for own in map(slice, starts, stops)), key=len)
+        for rows in others:
+            if len(common):
+                common = common[rows.take(np.searchsorted(rows, common), mode="clip") == common]
+        return common
+
     def without(self, removed: NDArray[np.bool_]) -> "Postings":
         """Return the postings of the other texts, which are numbered anew, and only of their terms."""
         if not removed.any():

@@ -7,12 +7,11 @@ from fastemb import _kernels
 from fastemb._base.threads import run_all, spans, thread_count
 from fastemb._models.lengths import unit_rows
 from fastemb._ranking.best import ScoredRows
-from fastemb._search.bm25 import Matches
+from fastemb._search.bm25 import CANDIDATES, Matches
 from fastemb._search.parts import Contents, IdArray, Matrix
 from fastemb._search.terms import QueryTerms
 
 KEYWORD_WEIGHT = 1.0
-_CANDIDATES = 50  # of each side, unless more hits are wanted
 _LONG_QUERY = 40  # words
 _HITS_FED_BACK = 3
 _RANGE_OF_COSINES = 2
@@ -48,32 +47,32 @@ def by_cosine(
 
 
 def by_bm25(contents: Contents, terms: QueryTerms, k: int) -> ScoredRows:
-    return Matches(contents, terms).best(k, None, is_exact=True)
+    return Matches(contents, terms).best(k, None)
 
 
 class Fusion:
     """A text scores its cosine plus its share of the query's best BM25.
 
     The cosine is that with the query after its best few matches have turned it toward themselves. Both those
-    and the best BM25 come from all texts, so that `among` changes no score.
+    and the best BM25 come from all texts, so that neither `among` nor `k` changes a score.
     """
 
     def __init__(self, contents: Contents, vectors: Matrix, terms: QueryTerms, weight: float, k: int) -> None:
         self._contents = contents
         self._k = k
-        self._count = max(k, _CANDIDATES)
+        self._count = max(k, CANDIDATES)
         self._matches = Matches(contents, terms)
-        self._matching = self._matches.best(self._count, None)
+        self._candidates, self._ceilings = self._matches.candidates()
         self._sole = self._matches.sole_texts()
         self._lead = _RANGE_OF_COSINES + weight  # more than any other text can score
         # A long query shares some words with any text by chance, and its vector is the more reliable.
         weights = weight * _LONG_QUERY / np.maximum(terms.lengths, _LONG_QUERY)
-        best_bm25 = self._matching.scores[:, 0]
+        best_bm25 = self._candidates.scores.max(axis=1)
         self._shares = np.where(best_bm25 > 0, weights / best_bm25, 0).astype(np.float32)[:, None]
         self._floors = _floors_of(vectors)
 
         self._units = unit_rows(vectors)
-        leading = self._scored(*self._matching).best(_HITS_FED_BACK)
+        leading = self._scored(*self._candidates).best(_HITS_FED_BACK)
         self._units = unit_rows(self._units + contents.vectors_at(leading.rows).sum(axis=1) / _HITS_FED_BACK)
 
     def _scored(self, rows: NDArray[np.int64], bm25: Matrix) -> ScoredRows:
@@ -93,11 +92,15 @@ class Fusion:
         self, among: IdArray | None, allowed: NDArray[np.intp] | None, threads: int | None
     ) -> ScoredRows:
         """Score the best matches, and then the nearest of the texts that could still beat them."""
-        matching = self._matching if among is None else self._matches.best(self._count, among)
+        matching = self._candidates
+        ceilings = self._ceilings
+        if among is not None or self._count > CANDIDATES:
+            matching = self._matches.best(self._count, among)
+            ceilings = np.maximum(matching.scores[:, -1], 0)
         leading = self._scored(*matching).best(self._k)
         floors = self._floors
         if leading.rows.shape[1] == self._k:
-            most_for_others = self._shares[:, 0] * np.maximum(matching.scores[:, -1], 0)
+            most_for_others = self._shares[:, 0] * ceilings
             floors = np.maximum(floors, leading.scores[:, -1] - most_for_others - np.float32(_ROUNDING))
         nearest = _nearest(self._contents, self._units, self._count, floors, among, threads)
 

@@ -55,14 +55,14 @@ class Units(NamedTuple):
 class QueryTerms(NamedTuple):
     """These are the distinct terms of some queries, back to back, with how much each counts.
 
-    A text that alone has a term which `is_decisive` comes first.
+    The `marks` are those of `mark_decisive`.
     """
 
     lengths: NDArray[np.int32]  # of the queries, in words
     owners: NDArray[np.int64]  # the query of each term
     keys: Keys
     weights: NDArray[np.float32]
-    is_decisive: NDArray[np.bool_]
+    marks: NDArray[np.uint8]
 
     def of(self, start: int, stop: int) -> "QueryTerms":
         """Return the terms of a span of the queries."""
@@ -72,7 +72,7 @@ class QueryTerms(NamedTuple):
             self.owners[own] - start,
             self.keys[own],
             self.weights[own],
-            self.is_decisive[own],
+            self.marks[own],
         )
 
 
@@ -101,19 +101,17 @@ class TermRules(ABC):
         else:
             _, firsts, numbers = np.unique(units.keys, return_index=True, return_inverse=True)
             terms = self.terms_of(units, firsts)[numbers]
-        is_decisive = np.empty(len(terms), np.uint8)
-        _kernels.units.mark_decisive(units.data, character_table(), units.rows, units.ends, is_decisive)
+        unit_marks = np.empty(len(terms), np.uint8)
+        _kernels.units.mark_decisive(units.data, character_table(), units.rows, units.ends, unit_marks)
 
         owners = np.empty(terms.size, np.int64)
         keys = np.empty(terms.size, np.int64)
         weights = np.empty(terms.size, np.float32)
         marks = np.empty(terms.size, np.uint8)
         slots = np.full(2 << terms.size.bit_length(), -1, np.int32)
-        of_units = (terms, self._weights_of(units, terms), is_decisive)
+        of_units = (terms, self._weights_of(units, terms), unit_marks)
         count = _kernels.keywords.merge_terms(of_units, units.ends, slots, (owners, keys, weights, marks))
-        return QueryTerms(
-            units.lengths, owners[:count], keys[:count], weights[:count], marks[:count].view(np.bool_)
-        )
+        return QueryTerms(units.lengths, owners[:count], keys[:count], weights[:count], marks[:count])
 
 
 @dataclass(frozen=True)

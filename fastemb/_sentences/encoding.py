@@ -155,7 +155,7 @@ class Encoding(NamedTuple):
         units = _kernels.units
         _kernels.jit.load(units.find_units, units.hash_loosely, units.copy_all_but_codes, units.mark_decisive)
         _kernels.jit.load(_kernels.keywords.hash_tokens, _kernels.keywords.merge_terms)
-        _kernels.jit.load(_kernels.bm25.best_matches, _kernels.bm25.score_rows)
+        _kernels.jit.load(_kernels.bm25.best_matches, _kernels.bm25.add_scores)
         _kernels.jit.load(scan.make_copies, scan.prepare_queries, scan.scan_for_one, scan.scan_for_many)
         _kernels.jit.load(
             _kernels.candidates.write_products, _kernels.best.keep_best, _kernels.best.strike_repeats

@@ -96,3 +96,16 @@ def test_after_any_changes_the_file_has_only_the_tokens_of_its_texts(tmp_path, s
             assert set(fe.load(path).encoder.vectors.words) - {" "} == trained
             index = fe.load(path) if action == "load" else index
             assert all(index.search([text], k=1)[0] for text in texts.values())
+
+
+def test_the_words_of_the_other_texts_stay_in_any_script():
+    cased = [letter for letter in map(chr, range(0x80, 0x2000)) if letter != letter.lower()]
+    texts = [f"a{letter} {letter}b" for letter in cased] + [
+        "ΟΔΟΣ ﬁn",
+        "我们今天去公园 ｶﾀｶﾅ",
+        "วันนี้ a_b x² ക്\u200d",
+    ]
+    index = fe.build_index([*texts, "gone"], dim=4, epochs=1, min_count=1)
+    before = index.encoder.vectors.words
+    index.remove([len(texts)])
+    assert {*before} - {*index.encoder.vectors.words} == {"gone"}

@@ -82,12 +82,22 @@ def test_frequent_words_count_in_the_scores_though_not_in_the_choice(encoder):
         [naive.bm25(query, np.delete(texts, [5, 6])) for query in ("the catc of seaf", "the of")]
     )
     expected = 1.2 * np.insert(expected, [5, 5], 0, axis=1)
-    for is_exact in (False, True):
-        rows, scores = matches.best(50, None, is_exact=is_exact)
+    for (rows, scores), agreeing in ((matches.candidates()[0].best(50), 10), (matches.best(50, None), 50)):
         np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, 1), rtol=1e-5)
-        np.testing.assert_allclose(matches.scores_of(rows), scores, rtol=1e-5)
-        agreeing = 50 if is_exact else 10
+        assert np.array_equal(matches.scores_of(rows), scores)
         np.testing.assert_allclose(scores[:, :agreeing], -np.sort(-expected)[:, :agreeing], rtol=1e-5)
+
+
+def test_no_score_depends_on_k_or_on_the_parts(encoder, tmp_path):
+    texts = topical_lines(4000)
+    index = encoder.index(texts[:3000], keywords=True)
+    index.add(texts[3000:])
+    queries = [" ".join(text.split()[:6]) for text in texts[:60]]
+    whole = encoder.index(texts, keywords=True)
+    assert len(contents_of(index).parts) == 2
+    assert index.search(queries) == whole.search(queries)
+    for few, every in zip(index.search(queries), index.search(queries, k=4000), strict=True):
+        assert {*few} <= {*every} and few[:3] == every[:3]
 
 
 def test_merging_terms_against_a_dict():
@@ -138,6 +148,18 @@ def test_the_only_text_with_a_code_comes_first(lines, code):
 def test_the_only_text_with_the_one_word_comes_first(query):
     megabyte = " ".join(topical_lines(2000)) * 10
     assert first(fe.build_index([f"{megabyte} zebrafinch", "short one"], dim=32), query) == 0
+
+
+@pytest.mark.parametrize(
+    ("word", "rival"), [("图书馆", "图书 书籍"), ("โรงพยาบาล", "พยาบาล"), ("コンピュータ", "コン")]
+)
+def test_the_only_text_with_a_word_without_spaces_comes_first(word, rival):
+    assert first(fe.build_index([rival, f"{' '.join(topical_lines(2000))} {word}"], dim=32), word) == 1
+
+
+def test_a_long_code_wins_over_a_year(lines):
+    index = fe.build_index([*lines[:200], "hello there INV123456", "the status of my card 2019"], dim=32)
+    assert [hit.id for hit in index.search(["status of INV123456 2019"], k=2)[0]] == [200, 201]
 
 
 def test_a_rare_word_among_others_has_no_such_right(index, texts):

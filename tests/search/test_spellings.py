@@ -39,6 +39,8 @@ CASES = [
     ("考研 英语 复习", "考研英语", ["英语 新闻", "研究 考试"]),
     ("Lunch today 🍕", "🍕", ["Lunch today"]),
     ("service 👎", "service 👎", ["service 👍"]),
+    ("fine 👋🏽", "👋🏽", ["fine 👋🏻"]),
+    ("ΟΔΟΣ", "οδος", []),
     ("running dogs", "run dog", []),
     ("résumé", "résumé", ["resume"]),
     ("pate", "pate", ["pâté"]),

@@ -1,4 +1,4 @@
-"""These kernels compute BM25 for a batch of queries, whose terms come in the order of falling weights."""
+"""These kernels compute BM25 for a batch of queries. A term with the weight 0 is passed over."""
 
 import numpy as np
 
@@ -22,7 +22,6 @@ Entries = tuple[Ints, ByteRows, Ints, float, float]
 # Each query's offset, and each term's start and stop among the entries and its weight.
 Terms = tuple[Longs, Longs, Longs, Floats]
 OutBest = tuple[OutFloatRows, OutLongRows]
-_ENTRIES_WORTH_SKIPPING = 1024
 
 
 @helper
@@ -51,25 +50,13 @@ def _looked_up(entries: Entries, terms: Terms, term: int, row: int) -> np.float3
     return _match(entries, entry, row, weights[term]) if size and rows[entry] == row else np.float32(0)
 
 
-@helper
-def _is_skipped(terms: Terms, term: int, least_weight: float) -> bool:
-    _, starts, stops, weights = terms
-    return bool(weights[term] < least_weight and stops[term] - starts[term] > _ENTRIES_WORTH_SKIPPING)
-
-
 @kernel
 def best_matches(
-    entries: Entries,
-    terms: Terms,
-    skipped_share: float,
-    barred: Bytes,
-    room: tuple[OutFloats, OutInts],
-    best: OutBest,
+    entries: Entries, terms: Terms, barred: Bytes, room: tuple[OutFloats, OutInts], best: OutBest
 ) -> bool:
-    """Find and score each query's best texts that are not barred. Returns False if an entry names no text.
+    """Find each query's best texts that are not barred. Returns False if an entry names no text.
 
-    Once some term has brought enough texts, a frequent one below `skipped_share` of its weight has no say in
-    the choice. `room` has a zeroed score for each text, and one more place than that for rows.
+    `room` has a zeroed score for each text, and one more place than that for rows.
     """
     rows = entries[0]
     offsets, starts, stops, weights = terms
@@ -77,24 +64,16 @@ def best_matches(
     best_scores, best_rows = best
     size = best_rows.shape[1]
     for query in range(len(best_rows)):
-        least_weight = 0.0
-        count = allowed = 0
+        count = 0
         for term in range(offsets[query], offsets[query + 1]):
-            if _is_skipped(terms, term, least_weight):
-                continue
             weight = weights[term]
-            earlier = count
-            for entry in range(starts[term], stops[term]):
+            for entry in range(starts[term], stops[term] if weight else 0):
                 row = int(rows[np.uint64(entry)])
                 if np.uint64(row) >= len(scores):
                     return False
                 touched[np.uint64(count)] = row
                 count += (scores[np.uint64(row)] == 0) & (count < len(scores))
                 scores[np.uint64(row)] += _match(entries, entry, row, weight)
-            if allowed < size:
-                for i in range(earlier, count):
-                    allowed += not (len(barred) and barred[np.uint64(touched[i])])
-                least_weight = skipped_share * weight if allowed >= size else 0.0
 
         for place in range(size):
             best_rows[query, place] = -1
@@ -109,22 +88,16 @@ def best_matches(
             if is_worse(worst, best_rows[query, 0], score, row):
                 replace_worst(best_scores, best_rows, query, score, row)
                 worst = best_scores[query, 0]
-
-        for term in range(offsets[query], offsets[query + 1]):
-            for place in range(size if _is_skipped(terms, term, least_weight) else 0):
-                best_scores[query, place] += _looked_up(entries, terms, term, best_rows[query, place])
     return True
 
 
 @kernel
-def score_rows(entries: Entries, terms: Terms, first_row: int, chosen: LongRows, out: OutFloatRows) -> None:
-    """Write each query's BM25 for those of its `chosen` rows that these entries' texts have."""
-    offsets = terms[0]
+def add_scores(entries: Entries, terms: Terms, first_row: int, chosen: LongRows, out: OutFloatRows) -> None:
+    """Add each query's BM25 for those of its `chosen` rows that these entries' texts have."""
+    offsets, _, _, weights = terms
     for query in range(len(chosen)):
-        for i in range(chosen.shape[1]):
-            row = chosen[query, i] - first_row
-            if 0 <= row < len(entries[2]):
-                score = np.float32(0)
-                for term in range(offsets[query], offsets[query + 1]):
-                    score += _looked_up(entries, terms, term, row)
-                out[query, i] = score
+        for term in range(offsets[query], offsets[query + 1]):
+            for i in range(chosen.shape[1] if weights[term] else 0):
+                row = chosen[query, i] - first_row
+                if 0 <= row < len(entries[2]):
+                    out[query, i] += _looked_up(entries, terms, term, row)

@@ -1,20 +1,11 @@
 """This kernel scores a few chosen rows for each query."""
 
-import numpy as np
-
 from fastemb._kernels.arrays import FloatRows, LongRows, OutFloatRows
 from fastemb._kernels.intrinsics import address, least, prefetch
-from fastemb._kernels.jit import kernel, summing_helper
+from fastemb._kernels.jit import kernel
+from fastemb._kernels.queries.row_sums import dot
 
 _LOOKAHEAD = 4
-
-
-@summing_helper
-def _product(rows: FloatRows, row: int, queries: FloatRows, query: int) -> np.float32:
-    total = np.float32(0)
-    for d in range(rows.shape[1]):
-        total += rows[np.uint64(row), d] * queries[np.uint64(query), d]
-    return total
 
 
 @kernel
@@ -30,4 +21,4 @@ def write_products(
                 prefetch(address(rows) + row_bytes * upcoming + line)
             row = chosen[query, i] - first_row
             if 0 <= row < len(rows):
-                out[query, i] = _product(rows, row, queries, query)
+                out[query, i] = dot(rows, row, queries, query)

@@ -14,8 +14,8 @@ from fastemb._kernels.arrays import (
     OutLongs,
 )
 from fastemb._kernels.intrinsics import empty, least
-from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper, kernel, summing_helper
-from fastemb._kernels.queries.row_sums import weighted_sum
+from fastemb._kernels.jit import allocating_helper, allocating_kernel, helper, kernel
+from fastemb._kernels.queries.row_sums import dot, weighted_sum
 from fastemb._kernels.reading.ngrams import Scheme, list_buckets
 from fastemb._kernels.reading.word_table import MISSING
 from fastemb._kernels.sampling import LINE_END, random_bits
@@ -28,14 +28,6 @@ Finish = tuple[FloatRows, Floats, bool]  # the components, their strengths, and 
 Spelled = tuple[Bytes, Longs, Longs, int]  # a text, its tokens' starts and stops, and their most bytes
 # The scheme, the marks of the buckets in use, the row of each of those, the rows and their scales.
 Ngrams = tuple[Scheme, LongRows, Ints, ByteRows, Floats]
-
-
-@summing_helper
-def _dot(a: FloatRows, i: int, b: FloatRows, j: int) -> np.float32:
-    total = np.float32(0)
-    for d in range(a.shape[1]):
-        total += a[np.uint64(i), d] * b[np.uint64(j), d]
-    return total
 
 
 @helper
@@ -86,8 +78,8 @@ def _finish(words: Longs, finish: Finish, out: OutFloatRows) -> int:
     (components, strengths, normalize), filled = finish, 0
     for line in range(len(out)):
         for j in range(len(components)):
-            _add(out, line, -strengths[j] * _dot(out, line, components, j), components, j)
-        size = np.sqrt(_dot(out, line, out, line)) if normalize else np.float32(words[line])
+            _add(out, line, -strengths[j] * dot(out, line, components, j), components, j)
+        size = np.sqrt(dot(out, line, out, line)) if normalize else np.float32(words[line])
         if size > 0:
             _scale(out, line, np.float32(1) / size)
         filled += words[line] > 0
@@ -170,13 +162,13 @@ def pool_with_unknown(
             for j in range(used):
                 weights[j] = ngram_scales[rows[j]] if len(ngram_scales) else 1
             weighted_sum(rows, weights, (0, used), used - 1, ngrams, part, 0)
-            squared = _dot(part, 0, part, 0)
+            squared = dot(part, 0, part, 0)
         if not scheme[2] or (adds_hash and squared == 0):
             _random_direction(text, starts[i], stops[i], part)
         elif adds_hash and _is_numbered(text, starts[i], stops[i]):
             _random_direction(text, starts[i], stops[i], signs)
             _add(part, 0, np.sqrt(squared / np.float32(out.shape[1])), signs, 0)
-        squared = _dot(part, 0, part, 0)
+        squared = dot(part, 0, part, 0)
         if squared > 0:
             _add(out, line, np.float32(length) / np.sqrt(squared), part, 0)
             words[line] += 1

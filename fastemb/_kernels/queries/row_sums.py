@@ -3,12 +3,13 @@
 A stored matrix comes as bytes, a row of them for each row; its dim tells the size of a value.
 """
 
+import numpy as np
 from llvmlite import ir
 
-from fastemb._kernels.arrays import ByteRows, Floats, Ints, Longs, OutFloatRows
+from fastemb._kernels.arrays import ByteRows, FloatRows, Floats, Ints, Longs, OutFloatRows
 from fastemb._kernels.emitter import FLOAT, INT, LANES, LONG, Emitter, Value
 from fastemb._kernels.intrinsics import Address, Count, address, emitted, least
-from fastemb._kernels.jit import kernel, large_helper
+from fastemb._kernels.jit import kernel, large_helper, summing_helper
 
 PANEL = 64  # columns whose sums fit in registers
 _NARROW_PANEL = 8
@@ -68,6 +69,14 @@ def _sum_panel(
 
 
 sum_panel, _sum_narrow_panel, _sum_column = (emitted(_sum_panel, width=n) for n in (PANEL, _NARROW_PANEL, 1))
+
+
+@summing_helper
+def dot(a: FloatRows, i: int, b: FloatRows, j: int) -> np.float32:
+    total = np.float32(0)
+    for d in range(a.shape[1]):
+        total += a[np.uint64(i), d] * b[np.uint64(j), d]
+    return total
 
 
 @large_helper

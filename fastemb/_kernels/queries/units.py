@@ -24,6 +24,9 @@ from fastemb._kernels.sampling import subkey
 KEY, START, STOP, KIND = range(4)
 # A sign is an emoji, or one or two characters of a script without spaces. It has one spelling only.
 WORD, PART, COMPOUND, SIGN = range(4)
+# The only text that has a DECISIVE unit comes first, and LONG_CODE wins over a year or an amount. So does the
+# only text that has all the units which are marked TOGETHER.
+DECISIVE, LONG_CODE, TOGETHER = 1, 2, 4
 MOST_PARTS = 8  # of a word; one with more is a hash, whose parts mean nothing
 MOST_NUMBERS = 2  # among its parts, likewise
 
@@ -31,7 +34,11 @@ _NEWLINE, _SPACE, _PLUS, _HASH, _COMMA, _POINT, _HYPHEN, _COLON, _SLASH = b"\n +
 _FIRST_FLAG_LETTER, _LAST_FLAG_LETTER = 0x1F1E6, 0x1F1FF
 _FIRST_HASH = 0x243F_6A88_85A3_08D3
 _MULTIPLIER = 0x5851_F42D_4C95_7F2D
+_FINAL_SIGMA = ord("ς")
+_FIRST_SKIN_TONE, _LAST_SKIN_TONE = 0x1F3FB, 0x1F3FF
 _SHORTEST_CODE = 4
+_SHORTEST_LONG_CODE = 6
+_LONGEST_RUN = 16  # characters of a query without spaces that may be one word
 _FEWEST_DIGITS = 2  # of a code
 _LONGEST_GLUE = 3  # as in ://
 
@@ -60,7 +67,9 @@ def _is_spaced_letter(flags: int) -> bool:
 @helper
 def _mixed_in(state: int, flags: int) -> int:
     """Add a character's lower case to a hash."""
-    state = (state ^ flags & CODE_POINT) * _MULTIPLIER
+    lower = flags & CODE_POINT
+    lower += lower == _FINAL_SIGMA  # a capital sigma stands for both small ones
+    state = (state ^ lower) * _MULTIPLIER
     return state ^ state >> 32
 
 
@@ -281,7 +290,7 @@ def find_units(data: Bytes, characters: Longs, units: OutLongRows, ends: OutLong
                 stop += next_size
             count = _add(data, characters, units, count, i, stop, SIGN)
             length += 1
-            if flags & next_flags & UNSPACED:
+            if flags & next_flags & UNSPACED or _FIRST_SKIN_TONE <= next_point <= _LAST_SKIN_TONE:
                 count = _add(data, characters, units, count, i, second + next_size, SIGN)
         i = stop
     return count
@@ -333,29 +342,38 @@ def copy_all_but_codes(data: Bytes, spans: LongRows, chosen: OutLongs, lines: Ou
     return count, length
 
 
-@kernel
-def mark_decisive(
-    data: Bytes, characters: Longs, units: LongRows, ends: Longs, is_decisive: OutBytes
-) -> None:
-    """Mark the units of queries for which the only text that has them comes first.
+@helper
+def _marks_of_a_code(data: Bytes, characters: Longs, start: int, stop: int) -> int:
+    length = digits = 0
+    i = start
+    while i < stop:
+        _, size, flags = _character(data, i, characters)
+        length += 1
+        digits += flags & DIGIT != 0
+        i += size
+    if length < _SHORTEST_CODE or digits < _FEWEST_DIGITS:
+        return 0
+    return DECISIVE | LONG_CODE if length >= _SHORTEST_LONG_CODE else DECISIVE
 
-    Those are a code, and a unit that is all of its query.
-    """
+
+@kernel
+def mark_decisive(data: Bytes, characters: Longs, units: LongRows, ends: Longs, marks: OutBytes) -> None:
+    """Mark the units of queries that are a code, or are all of their query, alone or together."""
     first = 0
     for last in ends:
         start = len(data)
-        stop = 0
+        stop = signs = overlaps = 0
         for unit in range(first, last):
             start = least(start, units[unit, START])
+            overlaps += units[unit, START] < stop
             stop = greatest(stop, units[unit, STOP])
+            signs += units[unit, KIND] == SIGN
+        # Each character of a run overlaps the pair before it, and each pair its first character.
+        is_one_run = 3 < signs == last - first == overlaps + 1 and signs < 2 * _LONGEST_RUN
         for unit in range(first, last):
-            length = digits = 0
-            i = units[unit, START]
-            while i < units[unit, STOP]:
-                _, size, flags = _character(data, i, characters)
-                length += 1
-                digits += flags & DIGIT != 0
-                i += size
-            is_code = length >= _SHORTEST_CODE and digits >= _FEWEST_DIGITS and units[unit, KIND] != PART
-            is_decisive[unit] = is_code or (units[unit, START] == start and units[unit, STOP] == stop)
+            marks[unit] = TOGETHER * is_one_run
+            if units[unit, KIND] != PART:
+                marks[unit] |= _marks_of_a_code(data, characters, units[unit, START], units[unit, STOP])
+            if units[unit, START] == start and units[unit, STOP] == stop:
+                marks[unit] |= DECISIVE
         first = last

@@ -19,22 +19,14 @@ from fastemb._kernels.arrays import (
     OutLongs,
 )
 from fastemb._kernels.intrinsics import address, greatest, least, prefetch
-from fastemb._kernels.jit import kernel, summing_helper
-from fastemb._kernels.queries.row_sums import weighted_sum
+from fastemb._kernels.jit import kernel
+from fastemb._kernels.queries.row_sums import dot, weighted_sum
 from fastemb._kernels.sampling import below, random_bits
 
 Sparse = tuple[Longs, Ints, Floats]  # offsets, columns and values
 OutSparse = tuple[OutLongs, OutInts, OutFloats]
 _PERCENT = 100
 _SHORTEST = 0.05  # a sum that is shorter than this gets no larger a gradient
-
-
-@summing_helper
-def _dot(a: FloatRows, b: FloatRows, row: int) -> np.float32:
-    total = np.float32(0)
-    for d in range(a.shape[1]):
-        total += a[np.uint64(row), d] * b[np.uint64(row), d]
-    return total
 
 
 @kernel
@@ -117,7 +109,7 @@ def transpose_used(rows: Sparse, places: OutInts, used: OutInts, local: OutInts,
 @kernel
 def to_unit(rows: OutFloatRows, lengths: OutFloats) -> None:
     for row in range(len(rows)):
-        lengths[row] = np.sqrt(_dot(rows, rows, row))
+        lengths[row] = np.sqrt(dot(rows, row, rows, row))
         scale = np.float32(1) / greatest(lengths[row], np.float32(1e-12))
         for d in range(rows.shape[1]):
             rows[row, d] *= scale
@@ -127,7 +119,7 @@ def to_unit(rows: OutFloatRows, lengths: OutFloats) -> None:
 def through_unit(units: FloatRows, lengths: Floats, gradients: OutFloatRows) -> None:
     """Turn the gradients of unit rows into those of the rows before `to_unit`."""
     for row in range(len(units)):
-        along = _dot(units, gradients, row)
+        along = dot(units, row, gradients, row)
         scale = np.float32(1) / greatest(lengths[row], np.float32(_SHORTEST))
         for d in range(units.shape[1]):
             gradients[row, d] = (gradients[row, d] - along * units[row, d]) * scale
@@ -173,7 +165,7 @@ def adagrad(
             prefetch(upcoming + line)
         weighted_sum(columns, values, (offsets[i], offsets[i + 1]), offsets[-1] - 1, gradients, total, 0)
         row = np.uint64(used[i])
-        squares[row] += _dot(total, total, 0)
+        squares[row] += dot(total, 0, total, 0)
         step = np.float32(rate) / np.sqrt(squares[row])
         for d in range(parameters.shape[1]):
             parameters[row, d] -= step * total[0, d]
