@@ -405,3 +405,12 @@ def fused(vector, matrix, matches, weight):
     first = np.where(matches > 0, matrix @ vector + of_keywords, -np.inf)
     turned = vector + matrix[np.argsort(-first, kind="stable")[: min(3, (matches > 0).sum())]].sum(axis=0) / 3
     return matrix @ turned / np.linalg.norm(turned) + of_keywords
+
+
+def term_key(word, is_exact):
+    state = 0x243F6A8885A308D3
+    for character in word:
+        state = (state ^ ord(character)) * 0x5851F42D4C957F2D % 2**64
+        state ^= state >> 32
+    key = split_mix(state, is_exact) | 1 << 62
+    return key - 2**64 * (key >= 2**63)

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -284,9 +285,7 @@ class WordModel(Saveable):
         terms += subtracted_terms(negative, self.dim)
         if not terms:
             raise OptionError("most_similar needs a word or a vector")
-        units = [weight * self._unit(term) for term, weight in terms]
-        is_one_unit = len(terms) == 1 and terms[0][1] == 1
-        target = units[0][None] if is_one_unit else unit_rows(np.sum(units, axis=0, keepdims=True))
+        target = unit_rows(reduce(np.add, (weight * self._unit(term) for term, weight in terms))[None])
         excluded = self._rows_among(term for term, _ in terms)
         question = Question(target, whole("k", k) + len(excluded), self._searched(max_vocab))
         discount = discount_of(self, discount)

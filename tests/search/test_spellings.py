@@ -14,6 +14,7 @@ from fastemb import _kernels
 from fastemb._base.spill import Budget
 from fastemb._search.postings_builder import PostingsBuilder
 from fastemb._search.terms import NO_TERM, WordTerms
+from tests import naive
 from tests.samples import SAVED
 
 CASES = [
@@ -151,6 +152,15 @@ def test_units_against_their_twin(words, data):
             expected += [(word, "WORD"), *((part, "PART") for part in parts if len(parts) > 1)]
         expected += [(compound, "COMPOUND")] * (len(own) > 1)
     assert units_of(text) == expected
+
+
+@given(st.from_regex(r"[a-zя]{1,9}|[0-9]{1,9}|考|🍕", fullmatch=True))
+def test_keys_against_their_twin(word):
+    """Saved indexes hold the keys, so they must be the same with any compiler."""
+    rules = WordTerms(None)
+    ((exact, folded, _),) = rules.terms_of(rules.units(f"{word.upper()}\n".encode()), np.arange(1)).tolist()
+    assert exact == naive.term_key(word, True)
+    assert folded == (NO_TERM if word in "考🍕" else naive.term_key(word, False))
 
 
 def test_text_without_spaces_has_its_characters_and_their_pairs():

@@ -75,7 +75,7 @@ def _from_polars(frame: Any, name: str) -> StoredColumns:
     def cells(rows: slice, place: int) -> Any:
         column = frame.to_series(place)
         try:
-            return pa.chunked_array(column[rows])
+            return column[rows].to_arrow()  # its stream is faulty for categories in older releases
         except pa.ArrowException:
             problem = f"has the type {column.dtype}, which Arrow lacks; cast it to another"
             raise DataError(f"the column {column.name!r} of {name} {problem}") from None
@@ -181,6 +181,8 @@ def frame_table(source: Any, name: str) -> TypedTable:
         )
     if _is_pandas(source):
         return TypedTable(name, _from_pandas(source if source.ndim == 2 else source.to_frame("")))
+    if hasattr(source, "to_frame") and hasattr(source, "to_arrow"):  # a column of Polars
+        source = source.to_frame("")
     if hasattr(source, "to_series") and _has_columns(source):
         return TypedTable(name, _from_polars(source, name))
     return TypedTable(name, _from_arrow(source))

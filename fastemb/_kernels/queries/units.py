@@ -69,8 +69,9 @@ def _mixed_in(state: int, flags: int) -> int:
     """Add a character's lower case to a hash."""
     lower = flags & CODE_POINT
     lower += lower == _FINAL_SIGMA  # a capital sigma stands for both small ones
-    state = (state ^ lower) * _MULTIPLIER
-    return state ^ state >> 32
+    # The product must be unsigned, as the compiler may assume that a signed one never overflows.
+    mixed = np.uint64(state ^ lower) * np.uint64(_MULTIPLIER)
+    return np.int64(mixed ^ mixed >> np.uint64(32))  # type: ignore[return-value]
 
 
 @helper
