@@ -17,7 +17,6 @@ _SATURATION = 1.5  # BM25's k1
 _LENGTH_SHARE = 0.75  # and its b
 _TEXTS_OF_A_FREQUENT_TERM = 1024
 _MINOR_SHARE = 0.4  # of the largest weight of a term that brings enough candidates
-_USUAL_SATURATION = 0.5  # the share of its weight that a term adds to a short text which has it once
 Floats = NDArray[np.float32]
 
 
@@ -72,10 +71,13 @@ class Matches:
         return ScoredRows.joined(found).best(count)
 
     def _add_scores(self, weights: Floats, rows: NDArray[np.int64], scores: Floats) -> None:
+        room = np.empty((3, rows.shape[1]), np.int64)
         for (_, span), entries, bounds in zip(
             self._contents.with_spans(), self._entries, self._bounds, strict=True
         ):
-            _kernels.bm25.add_scores(entries, (self._offsets, *bounds, weights), span.start, rows, scores)
+            _kernels.bm25.add_scores(
+                entries, (self._offsets, *bounds, weights), span.start, rows, room, scores
+            )
 
     def best(self, count: int, among: IdArray | None) -> ScoredRows:
         """Return each query's `count` best matches in order, of the texts that have an id `among` these."""
@@ -84,13 +86,13 @@ class Matches:
     def candidates(self) -> tuple[ScoredRows, Floats]:
         """Return the best matches by all but the minor terms, which would take most of the time.
 
-        Their scores count every term. The second result is about the most that any other text scores.
+        Their scores count every term. The second result is what no other text is likely to exceed: the last
+        match's score, with the most that the minor terms add to any of them.
         """
         best = self._best_by(self._weights - self._minor_weights, CANDIDATES, None)
-        of_minor = np.bincount(self._owners, self._minor_weights, self._queries)
-        ceilings = np.maximum(best.scores[:, -1], 0) + np.float32(_USUAL_SATURATION) * of_minor
+        without_minor = np.maximum(best.scores, 0)
         self._add_scores(self._minor_weights, best.rows, best.scores)
-        return best, ceilings.astype(np.float32)
+        return best, without_minor[:, -1] + np.maximum(best.scores - without_minor, 0).max(axis=1)
 
     def scores_of(self, rows: NDArray[np.int64]) -> Floats:
         """Return each query's BM25 for its own `rows`, and 0 for a row of −1."""

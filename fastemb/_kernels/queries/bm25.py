@@ -22,6 +22,7 @@ Entries = tuple[Ints, ByteRows, Ints, float, float]
 # Each query's offset, and each term's start and stop among the entries and its weight.
 Terms = tuple[Longs, Longs, Longs, Floats]
 OutBest = tuple[OutFloatRows, OutLongRows]
+_PLACE, _ROW, _ENTRY = range(3)
 
 
 @helper
@@ -34,20 +35,6 @@ def _match(entries: Entries, entry: int, row: int, weight: np.float32) -> np.flo
         count |= counts[place, 1] << 8 | counts[place, 2] << 16 | counts[place, 3] << 24
     half_way = np.float32(floor) + np.float32(slope) * np.float32(lengths[np.uint64(row)])
     return weight * np.float32(count) / (np.float32(count) + half_way)
-
-
-@helper
-def _looked_up(entries: Entries, terms: Terms, term: int, row: int) -> np.float32:
-    """Return what a term adds to one text's score, by a binary search."""
-    rows = entries[0]
-    _, starts, stops, weights = terms
-    entry = starts[term]
-    size = stops[term] - entry
-    while size > 1:
-        half = size // 2
-        entry += half * (rows[np.uint64(entry + half)] <= row)
-        size -= half
-    return _match(entries, entry, row, weights[term]) if size and rows[entry] == row else np.float32(0)
 
 
 @kernel
@@ -92,12 +79,35 @@ def best_matches(
 
 
 @kernel
-def add_scores(entries: Entries, terms: Terms, first_row: int, chosen: LongRows, out: OutFloatRows) -> None:
-    """Add each query's BM25 for those of its `chosen` rows that these entries' texts have."""
-    offsets, _, _, weights = terms
+def add_scores(
+    entries: Entries, terms: Terms, first_row: int, chosen: LongRows, room: OutLongRows, out: OutFloatRows
+) -> None:
+    """Add each query's BM25 for those of its `chosen` rows that these entries' texts have.
+
+    The binary searches of all rows advance side by side, so that none waits for its own loads. `room` has
+    three numbers for each.
+    """
+    rows = entries[0]
+    offsets, starts, stops, weights = terms
     for query in range(len(chosen)):
+        count = 0
+        for i in range(chosen.shape[1]):
+            room[_PLACE, count] = i
+            room[_ROW, count] = chosen[query, i] - first_row
+            count += 0 <= room[_ROW, count] < len(entries[2])
         for term in range(offsets[query], offsets[query + 1]):
-            for i in range(chosen.shape[1] if weights[term] else 0):
-                row = chosen[query, i] - first_row
-                if 0 <= row < len(entries[2]):
-                    out[query, i] += _looked_up(entries, terms, term, row)
+            size = stops[term] - starts[term]
+            if not size or not weights[term]:
+                continue
+            for i in range(count):
+                room[_ENTRY, i] = starts[term]
+            while size > 1:
+                half = size // 2
+                for i in range(count):
+                    room[_ENTRY, i] += half * (rows[np.uint64(room[_ENTRY, i] + half)] <= room[_ROW, i])
+                size -= half
+            for i in range(count):
+                if rows[np.uint64(room[_ENTRY, i])] == room[_ROW, i]:
+                    out[query, room[_PLACE, i]] += _match(
+                        entries, room[_ENTRY, i], room[_ROW, i], weights[term]
+                    )
