@@ -28,6 +28,7 @@ def with_fastemb(
     facts["loop"] = float(np.mean([score for neighbours in listed for _, score in neighbours]))
     if men and google:
         fe.evaluate(small, google)
+        fe.evaluate(small, men)
         with clock("pairs"):
             facts["pairs"] = fe.evaluate(vectors, men).scores["spearman"]
         with clock("analogies"):
