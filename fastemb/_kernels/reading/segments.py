@@ -3,11 +3,13 @@
 import numpy as np
 
 from fastemb._kernels.arrays import Bytes, LongRows, Longs, OutBytes, OutLongRows, OutLongs
+from fastemb._kernels.intrinsics import address, read_eight_bytes
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.reading.normalising import HIGH_BITS, MARK, UNSPACED, decode, eight_at
 
 RUN_END, WORD_END = b"\n\t"
 LONGEST_RUN = 1 << 14  # bytes; a longer one goes to ICU in parts, which keeps the time linear
+_STRETCH = 64
 _UNDERSCORE = ord("_")
 _NON_JOINER, _JOINER = 0x200C, 0x200D
 
@@ -25,6 +27,16 @@ def _end_of_run(text: Bytes, start: int, token_end: int, characters: Longs) -> i
     return i
 
 
+@helper
+def _has_a_long_character(text: Bytes, start: int) -> bool:
+    """Tell whether a character of three bytes or more starts within a stretch."""
+    leads = np.uint64(0)
+    for i in range(_STRETCH // 8):
+        bits = read_eight_bytes(address(text) + start + 8 * i)
+        leads |= bits & bits << np.uint64(1) & bits << np.uint64(2)
+    return bool(leads & np.uint64(0x8080_8080_8080_8080))
+
+
 @kernel
 def gather_runs(
     text: Bytes, offsets: Longs, characters: Longs, runs: OutBytes, spans: OutLongRows
@@ -36,6 +48,9 @@ def gather_runs(
     end = offsets[len(offsets) - 1]
     count = length = token = i = 0
     while i < end:
+        if i + _STRETCH <= end and not _has_a_long_character(text, i):
+            i += _STRETCH
+            continue
         bits = eight_at(text, i)
         if not bits & bits << 1 & bits << 2 & HIGH_BITS:  # no character of three bytes starts here
             i += 8
