@@ -90,12 +90,15 @@ def _in_numpy(rows: Rows, question: Question, threads: int | None) -> SearchResu
 def _scored_again(rows: DenseRows, question: Question, ids: NDArray[np.int64]) -> SearchResult:
     """Score the winners in float64, so that no score depends on the way in which they were found."""
     scores = np.empty(ids.shape, np.float32)
-    for start, stop in spans(len(ids), max(1, _VALUES_AT_ONCE // (rows.shape[1] * ids.shape[1]))):
+    rows_at_once = max(1, _VALUES_AT_ONCE // rows.shape[1])
+    for start, stop in spans(len(ids), max(1, rows_at_once // question.k)):
         queries = slice(start, stop)
-        own = ids[queries]
         units = question.units[queries, :, None].astype(np.float64)
-        cosines = (rows.take(own) @ units)[..., 0] * rows.inverse_lengths()[own]
-        scores[queries] = cosines if question.doubts is None else cosines * _weights(question, queries, own)
+        for first, last in spans(question.k, rows_at_once):
+            own = ids[queries, first:last]
+            cosines = (rows.take(own) @ units)[..., 0] * rows.inverse_lengths()[own]
+            weighted = cosines if question.doubts is None else cosines * _weights(question, queries, own)
+            scores[queries, first:last] = weighted
     order = np.arange(len(ids))[:, None], np.lexsort((ids, -scores))
     return SearchResult(ids[order], scores[order])
 

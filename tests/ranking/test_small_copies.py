@@ -145,6 +145,7 @@ def test_a_model_answers_the_same_once_it_has_copies(vectors, monkeypatch, dtype
 
     first = answers()
     assert model._stored._copies is None
+    monkeypatch.setattr(ranking, "_VALUES_AT_ONCE", 100)
     assert answers() == answers() == answers() == first
     assert model._stored._copies is not None
     assert len(pickle.dumps(model)) < size + 2000

@@ -19,7 +19,7 @@ FACTOR, SHIFT, GROWTH, DOUBT, THRESHOLD = range(5)
 FACTS = 8
 _ROWS_IN_A_VECTOR = 8 if BYTE_PRODUCTS == "avx2" else 16
 _GROUP_BYTES = 4 * BLOCK_ROWS
-_BYTES_AHEAD = 8192  # a single query is bound by memory, and this was the best distance
+BYTES_AHEAD = 8192  # a single query is bound by memory, and this was the best distance
 
 
 def _integer_sums(
@@ -35,7 +35,7 @@ def _integer_sums(
     with emit.loop(groups) as group:
         packed_at = emit.offset(block, group, _GROUP_BYTES)
         if queries == 1:
-            emit.prefetch(emit.offset(packed_at, _BYTES_AHEAD), write=False)
+            emit.prefetch(emit.offset(packed_at, BYTES_AHEAD), write=False)
         for half in halves:
             packed = emit.read(emit.offset(packed_at, half, 4 * _ROWS_IN_A_VECTOR), vector)
             shifted = b.lshr(packed, vector([4] * _ROWS_IN_A_VECTOR))

@@ -32,6 +32,7 @@ from fastemb._kernels.jit import helper, kernel, large_helper, summing_helper
 from fastemb._kernels.queries.best import is_worse, replace_worst
 from fastemb._kernels.queries.products import (
     BLOCK_ROWS,
+    BYTES_AHEAD,
     CHUNK,
     DOUBT,
     FACTOR,
@@ -136,6 +137,49 @@ def _allowed_in(barred: Bytes, first: int, rows: int) -> np.uint64:
     return np.uint64(bits)
 
 
+@helper
+def _score_of(product: np.float32, scales: Floats, sizes: Floats, row: int, doubt: np.float32) -> np.float32:
+    place = np.uint64(row)
+    score = product * scales[place]
+    return score * (sizes[place] / (sizes[place] + doubt)) if len(sizes) else score
+
+
+@large_helper
+def _winning_in(
+    rows: StoredRows, first_row: int, count: int, first: int, queries: OutQueries, room: OutFloats
+) -> np.uint64:
+    """Mark the rows of a whole block that beat the thresholds of one query or four, by their plain products.
+
+    This takes the place of bounds that rule out too little, as among near-equal rows.
+    """
+    stored, dim, scales, sizes, _ = rows
+    padded, _, facts = queries
+    value_bytes = stored.shape[1] // dim
+    stride = 4 * padded.shape[1]
+    bits = np.uint64(0)
+    for place in range(BLOCK_ROWS):
+        row = first_row + place
+        values = address(stored) + row * stored.shape[1]
+        arguments = (values, value_bytes, dim, address(padded) + first * stride, stride, address(room))
+        if count == 1:
+            for line in range(0, stored.shape[1], 64):
+                prefetch(values + BYTES_AHEAD + line)
+            multiply_one(*arguments)
+        else:
+            multiply_four(*arguments)
+        for own in range(count):
+            query = np.uint64(first + own)
+            score = _score_of(room[own], scales, sizes, row, facts[query, DOUBT])
+            bits |= np.uint64(score > facts[query, THRESHOLD]) << np.uint64(BLOCK_ROWS * own + place)
+    return bits
+
+
+@helper
+def _is_crowded(bits: np.uint64, queries: int, rows: StoredRows, first_row: int) -> bool:
+    is_whole = first_row + BLOCK_ROWS <= len(rows[0]) and rows[1] >= CHUNK
+    return bool(is_whole and count_ones(bits) > queries * BLOCK_ROWS // 2)
+
+
 @large_helper
 def _settle(
     rows: StoredRows,
@@ -146,10 +190,7 @@ def _settle(
     best: OutBest,
     room: OutFloats,
 ) -> None:
-    """Multiply a row with those of the queries from `first` on that have a bit in `asking`.
-
-    Where several ask, as among near-equal rows, this is the plain product of all four.
-    """
+    """Multiply a row with those of the queries from `first` on that have a bit in `asking`."""
     stored, dim, scales, sizes, _ = rows
     padded, _, facts = queries
     scores, found = best
@@ -175,9 +216,7 @@ def _settle(
             multiply_short(*arguments)
         elif not is_shared:
             multiply_one(*arguments)
-        score = room[own] * scales[row]
-        if len(sizes):
-            score *= sizes[row] / (sizes[row] + facts[query, DOUBT])
+        score = _score_of(room[own], scales, sizes, row, facts[query, DOUBT])
         if is_worse(scores[query, 0], found[query, 0], score, row):
             replace_worst(scores, found, query, score, row)
             facts[query, THRESHOLD] = scores[query, 0]
@@ -224,6 +263,8 @@ def scan_for_many(
                 bits = _allowed_in(rows[4], row, stop) * spread
                 if bits:
                     bits &= may_win_for_four(*_arguments_at(copies, rows[3], row, queries, first, floats))
+                if _is_crowded(bits, QUERIES_TOGETHER - absent, rows, row):
+                    bits &= _winning_in(rows, row, QUERIES_TOGETHER, first, queries, floats)
                 while bits:
                     place = trailing_zeros(bits) % BLOCK_ROWS
                     asking = bits >> np.uint64(place) & np.uint64(_FIRST_OF_EACH_QUERY)
@@ -271,12 +312,15 @@ def scan_for_one(
         bits = _allowed_in(rows[4], first, stop)
         if bits:
             bits &= may_win_for_one(*_arguments_at(copies, rows[3], first, queries, 0, floats))
+        is_crowded = _is_crowded(bits, 1, rows, first)
+        if is_crowded:
+            bits &= _winning_in(rows, first, 1, 0, queries, floats)
         while bits:
             place = trailing_zeros(bits)
             bits &= bits - np.uint64(1)
             row = first + place
             bound = floats[_BOUNDS + place]
-            if bound - copies[1][row] >= best[0][0, 0]:
+            if is_crowded or bound - copies[1][row] >= best[0][0, 0]:
                 _settle(rows, row, np.uint64(1), 0, queries, best, floats)
             else:
                 waiting_rows[count] = row
