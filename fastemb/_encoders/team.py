@@ -1,9 +1,8 @@
 """A team shares short pieces of work between its caller and a few threads that stay for the whole job."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 from typing import Self, TypeVar
 
 Item = TypeVar("Item")
@@ -45,21 +44,15 @@ class Team:
             if not helper.cancel():
                 helper.result()
 
-    def ahead(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def ahead(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Yield the results in order, while the others work on the next few."""
-        remaining = iter(items)
-        pending: deque[tuple[Item, Future[Result]]] = deque()
         depth = min(self.threads - 1, _MOST_AHEAD)
-        while True:
-            if pending:
-                item, future = pending.popleft()
-                is_own = future.cancel()
-            else:
-                first = [*islice(remaining, 1)]
-                if not first:
-                    return
-                item = first[0]
-                is_own = True
-            for following in islice(remaining, depth - len(pending)):
-                pending.append((following, self._pool.submit(work, following)))
-            yield work(item) if is_own else future.result()
+        submitted: dict[int, Future[Result]] = {}
+        for place, item in enumerate(items):
+            future = submitted.pop(place, None)
+            if future is not None and future.cancel():  # no other thread has started it
+                future = None
+            for later in range(place + 1, min(place + 1 + depth, len(items))):
+                if later not in submitted:
+                    submitted[later] = self._pool.submit(work, items[later])
+            yield work(item) if future is None else future.result()

@@ -216,7 +216,10 @@ class WordModel(Saveable):
         rows = set()
         for term in terms:
             row = self._row_or_missing(term)
-            rows.update([row] if row >= 0 else rows_of_pieces(self, term) if isinstance(term, str) else [])
+            if row >= 0:
+                rows.add(row)
+            elif isinstance(term, str):
+                rows.update(rows_of_pieces(self, term))
         return rows
 
     def _neighbors(self, best: SearchResult, excluded: set[int], k: int) -> list[Neighbor]:

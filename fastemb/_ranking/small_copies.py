@@ -19,12 +19,13 @@ from fastemb._saved.mapping import with_checked_arrays
 Floats = NDArray[np.float32]
 NONE_BARRED = np.empty(0, np.uint8)
 _NO_SIZES = np.empty(0, np.float32)
-_BLOCK_ROWS = 16  # as in the kernels, which a saved file is read without
+_BLOCK_ROWS = 16  # these two repeat the kernels' own, so that loading a file imports no Numba
 _GROUP_COLUMNS = 8
 _VALUES_COPIED_AT_ONCE = 1 << 18
 _VALUES_WORTH_A_THREAD = 1 << 25  # times the queries
 _VALUES_IN_A_CALL = 1 << 32  # times the queries; this takes some milliseconds, and then Ctrl-C gets through
-_QUERIES_IN_A_TASK = 256
+QUERIES_WORTH_A_THREAD = 32
+QUERIES_IN_A_TASK = 256
 _MOST_WAITING = 1 << 15
 
 
@@ -34,6 +35,12 @@ def _rounded_up(number: int, multiple: int) -> int:
 
 def _shape_of_blocks(rows: int, dim: int) -> tuple[int, int]:
     return -(-rows // _BLOCK_ROWS), _rounded_up(dim, _GROUP_COLUMNS) * _BLOCK_ROWS // 2
+
+
+def spans_of_queries(count: int, workers: int) -> list[tuple[int, int]]:
+    """Cut queries into tasks of like size, of which each worker gets the same number."""
+    tasks = _rounded_up(-(-count // QUERIES_IN_A_TASK), workers)
+    return spans(count, -(-count // tasks))
 
 
 def in_whole_blocks(values: NDArray[np.number]) -> Floats:
@@ -130,19 +137,20 @@ class SmallCopies:
         """
         count, dim = question.units.shape
         work = count * dim * question.searched
-        if count <= _QUERIES_IN_A_TASK and work < 2 * _VALUES_WORTH_A_THREAD:
+        if count <= QUERIES_IN_A_TASK and work < 2 * _VALUES_WORTH_A_THREAD:
             return self._scan(stored, question, slice(0, count), slice(0, question.searched))
         workers = min(thread_count(threads), work // _VALUES_WORTH_A_THREAD + 1)
-        parts = _rounded_up(-(-count // _QUERIES_IN_A_TASK), workers) if count >= 32 * workers else 1
-        groups = [slice(*span) for span in spans(count, -(-count // parts))]
-        stripe = _rounded_up(-(-question.searched // (workers if parts == 1 else 1)), _BLOCK_ROWS)
-        stripes = [slice(*span) for span in spans(question.searched, stripe)]
-        tasks = [(queries, rows) for queries in groups for rows in stripes]
-        found = run_all(lambda task: self._scan(stored, question, *task), tasks, workers)
-        if parts == 1:
-            return ScoredRows.joined(found)
-        rows, scores = (np.concatenate(side) for side in zip(*found, strict=True))
-        return ScoredRows(rows, scores)
+        if count >= QUERIES_WORTH_A_THREAD * workers:
+            every_row = slice(0, question.searched)
+            groups = (slice(*span) for span in spans_of_queries(count, workers))
+            found = run_all(lambda queries: self._scan(stored, question, queries, every_row), groups, workers)
+            rows, scores = (np.concatenate(side) for side in zip(*found, strict=True))
+            return ScoredRows(rows, scores)
+        every_query = slice(0, count)
+        stripe = _rounded_up(-(-question.searched // workers), _BLOCK_ROWS)
+        stripes = (slice(*span) for span in spans(question.searched, stripe))
+        found = run_all(lambda own: self._scan(stored, question, every_query, own), stripes, workers)
+        return ScoredRows.joined(found)
 
     def tensors(self) -> Tensors:
         return {"copies.blocks": self.blocks, "copies.errors": self.errors, "copies.scales": self.scales}

@@ -1,4 +1,4 @@
-"""A `SentenceIndex` holds texts that are encoded once, to be searched exactly."""
+"""A `SentenceIndex` holds texts that are encoded once, to be searched many times."""
 
 from dataclasses import replace
 from itertools import islice
@@ -227,7 +227,7 @@ class SentenceIndex(Saveable):
         threads: int | None = None,
         **reading_options: Unpack[DocumentKeywords],
     ) -> list[list[Hit]]:
-        """Find the texts that best match each query. Every text is compared with it.
+        """Find the texts that best match each query.
 
         Args:
             queries: A list of texts, a file or a table of them, or a 2-D array of vectors.

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastemb import _kernels
-from fastemb._base.threads import run_all, spans, thread_count
+from fastemb._base.threads import run_all, thread_count
 from fastemb._models.lengths import unit_rows
 from fastemb._ranking.best import ScoredRows
+from fastemb._ranking.small_copies import QUERIES_WORTH_A_THREAD, spans_of_queries
 from fastemb._search.bm25 import CANDIDATES, Matches
 from fastemb._search.parts import Contents, IdArray, Matrix
 from fastemb._search.terms import QueryTerms
@@ -16,8 +17,6 @@ _LONG_QUERY = 40  # words
 _HITS_FED_BACK = 3
 _RANGE_OF_COSINES = 2
 _FEW_ALLOWED = 256  # texts, which are all scored
-_QUERIES_WORTH_A_THREAD = 32
-_MOST_QUERIES_IN_A_TASK = 256
 _ROUNDING = 1e-5
 
 
@@ -109,9 +108,8 @@ class Fusion:
         _kernels.best.strike_repeats(
             matching.rows, others, np.zeros(self._contents.row_count // 8 + 1, np.uint8)
         )
-        return ScoredRows.joined([leading, self._scored(others, self._matches.scores_of(others))]).best(
-            self._k
-        )
+        scored = self._scored(others, self._matches.scores_of(others))
+        return ScoredRows.joined([leading, scored]).best(self._k)
 
 
 def by_cosine_and_bm25(
@@ -125,7 +123,9 @@ def by_cosine_and_bm25(
 ) -> list[ScoredRows]:
     """Return the best texts of some queries at a time. The threads share the queries if there are many."""
     allowed = None if among is None else contents.rows_of(among)
-    workers = min(thread_count(threads), len(vectors) // _QUERIES_WORTH_A_THREAD) if len(vectors) > 1 else 1
+    workers = 1
+    if len(vectors) > 1:  # counting the cores would slow a single query
+        workers = max(1, min(thread_count(threads), len(vectors) // QUERIES_WORTH_A_THREAD))
 
     def rank(span: tuple[int, int]) -> ScoredRows:
         own_terms = terms if span == (0, len(vectors)) else terms.of(*span)
@@ -134,6 +134,4 @@ def by_cosine_and_bm25(
             return fusion.among_few(allowed)
         return fusion.best(among, allowed, 1 if workers > 1 else threads)
 
-    workers = max(1, workers)
-    tasks = workers * -(-len(vectors) // (workers * _MOST_QUERIES_IN_A_TASK))
-    return run_all(rank, spans(len(vectors), -(-len(vectors) // tasks)), workers)
+    return run_all(rank, spans_of_queries(len(vectors), workers), workers)

@@ -10,14 +10,20 @@ from tests import naive
 SMALL = {"dim": 32, "epochs": 2}
 
 
-@pytest.mark.parametrize("threshold", [0.3, 0.93, 0.9999])
-def test_groups_against_their_twin(monkeypatch, threshold):
-    monkeypatch.setattr(groups, "ROWS_PER_BLOCK", 32)
+def near_copies():
+    """Return rows of which many are equal or close, and an index of them with two blank texts."""
     generator = np.random.default_rng(0)
     matrix = generator.normal(size=(100, 120))[generator.integers(100, size=300)]
     matrix += generator.normal(size=matrix.shape) * generator.choice([0, 0.2, 0.3], (300, 1))
     words = [f"w{i}" for i in range(300)]
     index = fe.SentenceEncoder.fit(fe.Vectors(words, matrix), [], method="mean").index([*words, "", ""])
+    return matrix, index
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.93, 0.9999])
+def test_groups_against_their_twin(monkeypatch, threshold):
+    monkeypatch.setattr(groups, "ROWS_PER_BLOCK", 32)
+    matrix, index = near_copies()
     expected = naive.groups(naive.unit(matrix), threshold)
     assert len(expected) > 10
     assert index.groups(threshold, threads=3) == [(ids, None) for ids in expected]
@@ -54,11 +60,7 @@ def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flag):
 @pytest.mark.parametrize("threshold", [0.3, 0.93, 1])
 def test_duplicates_match_numpy(monkeypatch, threshold):
     monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 64)
-    generator = np.random.default_rng(0)
-    matrix = generator.normal(size=(100, 120))[generator.integers(100, size=300)]
-    matrix += generator.normal(size=matrix.shape) * generator.choice([0, 0.2, 0.3], (300, 1))
-    words = [f"w{i}" for i in range(300)]
-    index = fe.SentenceEncoder.fit(fe.Vectors(words, matrix), [], method="mean").index([*words, "", ""])
+    matrix, index = near_copies()
     cosines, found = (
         np.triu(naive.unit(matrix) @ naive.unit(matrix).T, 1),
         index.duplicates(threshold, threads=3),

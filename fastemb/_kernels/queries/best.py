@@ -9,6 +9,8 @@ from fastemb._kernels.arrays import FloatRows, LongRows, OutBytes, OutFloatRows,
 from fastemb._kernels.intrinsics import greatest
 from fastemb._kernels.jit import helper, kernel, large_helper
 
+OutBest = tuple[OutFloatRows, OutLongRows]  # each query's heap, as its scores and its rows
+
 
 @helper
 def is_worse(score: np.float32, row: int, other_score: np.float32, other_row: int) -> bool:

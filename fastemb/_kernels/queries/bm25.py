@@ -15,13 +15,12 @@ from fastemb._kernels.arrays import (
     OutLongRows,
 )
 from fastemb._kernels.jit import helper, kernel
-from fastemb._kernels.queries.best import is_worse, replace_worst
+from fastemb._kernels.queries.best import OutBest, is_worse, replace_worst
 
 # The rows and counts of the entries, the texts' lengths, and the two parts of the count that gives half.
 Entries = tuple[Ints, ByteRows, Ints, float, float]
 # Each query's offset, and each term's start and stop among the entries and its weight.
 Terms = tuple[Longs, Longs, Longs, Floats]
-OutBest = tuple[OutFloatRows, OutLongRows]
 _PLACE, _ROW, _ENTRY = range(3)
 
 

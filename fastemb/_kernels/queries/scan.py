@@ -16,7 +16,6 @@ from fastemb._kernels.arrays import (
     OutFloatRows,
     OutFloats,
     OutIntRows,
-    OutLongRows,
     OutLongs,
 )
 from fastemb._kernels.intrinsics import (
@@ -29,7 +28,7 @@ from fastemb._kernels.intrinsics import (
     trailing_zeros,
 )
 from fastemb._kernels.jit import helper, kernel, large_helper, summing_helper
-from fastemb._kernels.queries.best import is_worse, replace_worst
+from fastemb._kernels.queries.best import OutBest, is_worse, replace_worst
 from fastemb._kernels.queries.products import (
     BLOCK_ROWS,
     BYTES_AHEAD,
@@ -64,7 +63,6 @@ Copies = tuple[ByteRows, Floats]  # the blocks, and the length of each row's err
 StoredRows = tuple[ByteRows, int, Floats, Floats, Bytes]
 OutQueries = tuple[OutFloatRows, OutByteRows, OutFloatRows]  # padded, rounded, and their facts
 OutWaiting = tuple[OutLongs, OutFloats]  # rows, and their bounds
-OutBest = tuple[OutFloatRows, OutLongRows]
 
 
 @summing_helper
