@@ -4,6 +4,8 @@ from fastemb import _pickles
 from fastemb._base.errors import FastembError, FastembWarning
 from fastemb._base.progress import Progress
 from fastemb._base.version import VERSION as __version__
+from fastemb._cleaning.deduplicating import deduplicate
+from fastemb._cleaning.results import Deduplication
 from fastemb._corpus.corpus import Corpus
 from fastemb._corpus.phrases import Phrases
 from fastemb._counts.association import association
@@ -38,6 +40,7 @@ __all__ = [
     "Comparison",
     "Cooccurrence",
     "Corpus",
+    "Deduplication",
     "Epoch",
     "Estimate",
     "Evaluation",
@@ -60,6 +63,7 @@ __all__ = [
     "combine",
     "compare",
     "count",
+    "deduplicate",
     "evaluate",
     "export",
     "load",

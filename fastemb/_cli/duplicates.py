@@ -1,28 +1,35 @@
-"""List the pairs or the groups of texts in an index that say nearly the same."""
+"""List the pairs or the groups of texts in an index that are nearly the same."""
 
 import argparse
 
 from fastemb._base.options import refuse
-from fastemb._base.resources import Pace
-from fastemb._base.threads import thread_count
+from fastemb._base.resources import Resources
 from fastemb._cli.files import load_index
-from fastemb._cli.flags import add_flags, add_json_flag, given_flags
+from fastemb._cli.flags import add_flags, add_json_flag, given_flags, resources_of
 from fastemb._cli.hits import cells_of, records_at
 from fastemb._cli.output import note, print_json, print_line, print_table
-from fastemb._search.index import SentenceIndex, contents_of
-from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
+from fastemb._search.index import contents_of
+from fastemb._search.parts import Contents
+from fastemb._search.similar_texts import (
+    MAX_PAIRS,
+    Likeness,
+    are_identical,
+    duplicate_rows,
+    grouped_rows,
+    likeness_for,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("index", metavar="INDEX")
     parser.add_argument("--groups", action="store_true", help="list groups, the largest first, and not pairs")
     add_json_flag(parser)
-    add_flags(parser, "comparing", "threshold", "max_pairs", "threads")
+    add_flags(parser, "comparing", "by", "threshold", "max_pairs", "threads")
 
 
-def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: bool) -> int:
+def _print_groups(contents: Contents, likeness: Likeness, resources: Resources, as_json: bool) -> int:
     """Print the groups of duplicates, and return their number."""
-    contents, groups = grouped_rows(contents_of(index), threshold, pace)
+    groups = grouped_rows(contents, likeness, resources)
     if as_json:
         records = [
             {"ids": contents.ids_at(rows), "identical": are_identical(contents, rows)} for rows in groups
@@ -37,11 +44,13 @@ def _print_groups(index: SentenceIndex, threshold: float, pace: Pace, as_json: b
     return len(groups)
 
 
-def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: Pace, as_json: bool) -> int:
+def _print_pairs(
+    contents: Contents, likeness: Likeness, max_pairs: int, resources: Resources, as_json: bool
+) -> int:
     """Print the pairs of duplicates, and return their number."""
-    contents, pairs = duplicate_rows(contents_of(index), threshold, max_pairs, pace)
-    sides = [records_at(contents, pairs[side]) for side in ("first", "second")]
-    found = zip(*sides, pairs["score"].tolist(), strict=True)
+    pairs, scores = duplicate_rows(contents, likeness, max_pairs, resources)
+    sides = [records_at(contents, side) for side in pairs.T]
+    found = zip(*sides, scores.tolist(), strict=True)
     if as_json:
         print_json(
             [
@@ -57,21 +66,22 @@ def _print_pairs(index: SentenceIndex, threshold: float, max_pairs: int, pace: P
         print_table([row for both in rows for row in both])
     else:
         print_table([(f"{score:.3f}", *cells_of(first), *cells_of(second)) for first, second, score in found])
-    return len(pairs["score"])
+    return len(scores)
 
 
 def run(arguments: argparse.Namespace) -> None:
     given = given_flags(arguments)
     if arguments.groups:
         refuse({"max_pairs": given.get("max_pairs")}, "--groups lists no pairs")
-    index = load_index(arguments.index)
-    threshold = given.get("threshold", THRESHOLD)
-    pace = Pace(thread_count(given.get("threads")), not arguments.quiet)
+    contents = contents_of(load_index(arguments.index))
+    likeness = likeness_for(contents, given.get("by"), given.get("threshold"))
+    resources = resources_of(arguments)
     if arguments.groups:
-        found = _print_groups(index, threshold, pace, arguments.json)
+        found = _print_groups(contents, likeness, resources, arguments.json)
     else:
-        found = _print_pairs(index, threshold, given.get("max_pairs", MAX_PAIRS), pace, arguments.json)
+        found = _print_pairs(contents, likeness, given.get("max_pairs", MAX_PAIRS), resources, arguments.json)
     if not found and not arguments.quiet:
         note(
-            f"No two texts have a cosine of {threshold:g} or more. A lower --threshold finds looser matches."
+            f"No two texts score {likeness.threshold:g} or more by {likeness.by}. "
+            "A lower --threshold finds looser matches."
         )

@@ -27,7 +27,10 @@ from fastemb._sentences.encoder import SentenceEncoder
 TEXT_HELP = "files or directories, compressed or not, with a sentence or paragraph on each line; - for stdin"
 
 # Every argument of any command that names files to read.
-_TEXTS, _MODELS = ("text", "train", "edges"), ("model", "encoder", "input", "init", "other", "index")
+_TEXTS, _MODELS = (
+    ("text", "train", "edges", "against"),
+    ("model", "encoder", "input", "init", "other", "index"),
+)
 _OTHER_INPUTS = ("vocab", "frequencies", "phrases_from", "read_vocab", "ids", "teacher")
 
 

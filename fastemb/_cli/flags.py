@@ -14,6 +14,7 @@ from fastemb._base.spill import DEFAULT_MEMORY
 from fastemb._cli.parsing import YesOrNo
 from fastemb._corpus import phrase_learning, phrases
 from fastemb._input import options as file_options
+from fastemb._search.similar_texts import THRESHOLDS
 from fastemb._tokens import ngrams
 
 Keywords = dict[str, Any]
@@ -40,7 +41,15 @@ _SWITCHES = (options.switch, ngrams.ngram_lengths, phrases.phrases_or_switch)
 _OTHERS = {
     "init": Rule("a model to train on from, or for weighted also 'svd'", options.unchecked, ()),
     "samples": Rule("draws for estimating the objective", options.whole, ()),
-    "threshold": Rule("the lowest cosine (default 0.95)", options.real, ()),
+    "by": Rule("meaning is the vectors' cosine (default wording)", options.choice, ([*THRESHOLDS],)),
+    "threshold": Rule(
+        "the lowest score of a duplicate (default {wording} by wording, {meaning} by meaning)".format(
+            **THRESHOLDS
+        ),
+        options.real,
+        (),
+    ),
+    "against_field": Rule("the column of --against, if it is another", file_options.names_or_numbers, ()),
     "max_pairs": Rule("more pairs than this are an error (default a million)", options.whole, ()),
     "buckets": ngrams.SubwordOptions.rules()["buckets"],
     "keyword_weight": Rule(

@@ -22,7 +22,7 @@ from fastemb._cli.parsing import CommandParser
 from fastemb._cli.writing import guard_outputs
 
 _NAMES = """demo train graph combine similar analogy plot compare info count phrases eval
-    train-encoder sif encode nearest index search duplicates convert word2vec compile"""
+    train-encoder sif encode nearest index search duplicates dedup convert word2vec compile"""
 _MODULES = {"eval": "evaluate", "compile": "compiling", "train-encoder": "train_encoder"}
 COMMANDS = {name: import_module(f"fastemb._cli.{_MODULES.get(name, name)}") for name in _NAMES.split()}
 

@@ -28,7 +28,7 @@ from fastemb._saved.planned import PlannedOutput, writing_afterwards
 from fastemb._saved.saveable import Saveable, kind_of_saved
 
 # Every argument of any command that names a file to write.
-_OUTPUTS = ("output", "write_vocab", "save", "save_vocab", "checkpoint")
+_OUTPUTS = ("output", "write_vocab", "save", "save_vocab", "checkpoint", "report")
 Outputs = Callable[[argparse.Namespace], list[Output]]
 
 

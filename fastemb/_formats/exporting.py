@@ -1,8 +1,8 @@
 """`export` writes other tools' formats, or refuses before anything is written."""
 
+import gzip
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -59,18 +59,19 @@ def _require_plain_start(words: Sequence[str], format: str) -> None:
         )
 
 
+def compressing(file: BinaryIO, path: PathLike) -> AbstractContextManager[Any]:
+    """Wrap an open file in the compression that its name calls for, if any. The file stays open."""
+    suffix = as_path(path).suffix.lower()
+    if suffix == ".gz":  # whose header must not get the temporary file's random name
+        return gzip.GzipFile("", "wb", 6, file)
+    return COMPRESSORS[suffix].open(file, "wb") if suffix in COMPRESSORS else nullcontext(file)
+
+
 @contextmanager
 def output_file(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file for an atomic write, and compress it if its name says so."""
-    with atomic_file(path) as file:
-        suffix = as_path(path).suffix.lower()
-        if suffix not in COMPRESSORS:
-            yield file
-        else:
-            # Keep the temporary file's random name out of a gzip header.
-            opener = partial(COMPRESSORS[suffix].GzipFile, "", "wb", 6) if suffix == ".gz" else None
-            with opener(file) if opener else COMPRESSORS[suffix].open(file, "wb") as compressed:
-                yield compressed
+    with atomic_file(path) as file, compressing(file, path) as compressed:
+        yield compressed
 
 
 def _vocabulary_lines(model: Vectors | Cooccurrence) -> bytes:

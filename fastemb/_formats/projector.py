@@ -1,11 +1,11 @@
 """The TensorFlow Embedding Projector takes a pair of files: vectors.tsv and metadata.tsv."""
 
-import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
 from fastemb._base.errors import OPTION, DataError
 from fastemb._base.words import word_bytes
+from fastemb._formats.spreadsheets import as_cell, from_cell
 from fastemb._formats.vector_text import NUMBER, number_lines, read_text
 from fastemb._input.decoding import ANY_BYTES, text_lines
 from fastemb._input.strings import in_batches
@@ -13,16 +13,6 @@ from fastemb._models.dense_rows import handed_over
 from fastemb._models.vectors import Vectors
 
 VECTORS_NAME, METADATA_NAME = "vectors.tsv", "metadata.tsv"
-# A spreadsheet runs such a cell as a formula, or unquotes it first, unless it starts with an apostrophe.
-_LIKE_A_FORMULA = re.compile(r"""(?!-[0-9]+\Z)'*\s*[-+=@"]""")
-
-
-def _as_cell(word: str) -> str:
-    return f"'{word}" if _LIKE_A_FORMULA.match(word) else word
-
-
-def _from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _LIKE_A_FORMULA.match(cell[1:]) else cell
 
 
 def looks_like_bare_numbers(head: bytes) -> bool:
@@ -44,11 +34,11 @@ def read_projector(path: Path, metadata: Path, limit: int | None) -> Vectors:
     matrix = read_text(batches, None, path, limit, 1).matrix
     if len(labels[:limit]) != len(matrix):
         raise DataError(f"{path} has {len(matrix):,} rows, but {metadata} has {len(labels):,} words")
-    return Vectors(map(_from_cell, labels[:limit]), handed_over(matrix))
+    return Vectors(map(from_cell, labels[:limit]), handed_over(matrix))
 
 
 def write_projector(vectors: Vectors, folder: Path) -> None:
     with open(folder / VECTORS_NAME, "wb") as file:
         file.writelines(line + b"\n" for line in number_lines(vectors.matrix, b"\t"))
     with open(folder / METADATA_NAME, "wb") as file:
-        file.writelines(word_bytes(_as_cell(word)) + b"\n" for word in vectors.words)
+        file.writelines(word_bytes(as_cell(word)) + b"\n" for word in vectors.words)

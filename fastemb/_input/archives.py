@@ -154,7 +154,7 @@ def _reading(name: PathLike) -> Iterator[None]:
             raise DataError(f"{name} is a damaged or cut-off archive: {error}") from error
 
 
-def _decompressed(file: Any) -> Any:
+def decompressed(file: Any) -> Any:
     """Return a reader of the file that undoes any compression.
 
     A second buffer makes `peek` wait until it is full, which the buffer of a pipe does not.
@@ -220,7 +220,7 @@ def inputs(path: PathLike) -> Generator[Input, None, None]:
     """Yield the file itself, or the files of an archive. Both are recognised by their content."""
     is_piped = Path(path) == STANDARD_INPUT
     with _reading(path), open(0 if is_piped else path, "rb", closefd=not is_piped) as raw:
-        file = _decompressed(raw)
+        file = decompressed(raw)
         if re.match(ZIP_MAGIC, file.peek()) and re.match(ZIP_MAGIC, first_bytes(path)):
             members = _zip_members(raw, path)
         elif re.match(TAR_MAGIC, file.peek()):
@@ -230,7 +230,7 @@ def inputs(path: PathLike) -> Generator[Input, None, None]:
             return
         for name, member in members:
             if not is_bookkeeping(name):
-                yield Input(f"{path}/{name}", _chunks(_decompressed(member), f"{path}/{name}"))
+                yield Input(f"{path}/{name}", _chunks(decompressed(member), f"{path}/{name}"))
 
 
 def raw_chunks(path: PathLike) -> Iterator[bytes]:

@@ -100,6 +100,16 @@ def _encoding_in_use(decoder: Any, decoding: Decoding) -> str:
     return found.name if isinstance(found, webencodings.Encoding) else decoding.codec
 
 
+def encoding_of(head: bytes, decoding: Decoding) -> str:
+    """Return the codec of a file that starts so. It takes a byte order mark as a character like any other."""
+    decoder = _decoder(replace(decoding, errors="replace"))
+    decoder.decode(head, final=True)
+    codec = codecs.lookup(_encoding_in_use(decoder, decoding)).name
+    if codec in ("utf-16", "utf-32"):
+        return f"{codec}-be" if head.startswith(codecs.BOM_UTF32_BE) else f"{codec}-le"
+    return codec.removesuffix("-sig")
+
+
 def _is_large_and_valid_utf8(raw: bytes) -> bool:
     """Tell whether a chunk is large and is valid UTF-8.
 

@@ -38,7 +38,7 @@ from fastemb._input.tables.workbook import Sheet, is_workbook
 _FILES_TO_LOOK_INTO = 100
 
 
-class _Kind(Enum):
+class TextKind(Enum):
     TEXT = auto()
     JSON = auto()
     TABLE = auto()
@@ -55,11 +55,11 @@ def _names_a_field(head: bytes, options: FileOptions) -> bool:
     return any(isinstance(field, str) and columns_named(cells, field) for field in options.fields)
 
 
-def _kind_of(name: str, head: bytes, options: FileOptions) -> _Kind:
+def kind_of(name: str, head: bytes, options: FileOptions) -> TextKind:
     if is_json(name, head):
-        return _Kind.JSON
+        return TextKind.JSON
     is_table = options.says_it_is_a_table or plain_suffix(name) in (".csv", ".tsv")
-    return _Kind.TABLE if is_table or (options.fields and _names_a_field(head, options)) else _Kind.TEXT
+    return TextKind.TABLE if is_table or (options.fields and _names_a_field(head, options)) else TextKind.TEXT
 
 
 def is_binary_table(path: Path) -> bool:
@@ -72,7 +72,7 @@ def _has_records(path: Path, options: FileOptions) -> bool:
         return True
     with warnings_held_back(), closing(inputs(path)) as found:
         data = islice((file for file in found if not is_description(file.name)), _FILES_TO_LOOK_INTO)
-        return any(_kind_of(name, next(chunks, b""), options) is not _Kind.TEXT for name, chunks in data)
+        return any(kind_of(name, next(chunks, b""), options) is not TextKind.TEXT for name, chunks in data)
 
 
 def data_files(paths: Iterable[Any], options: FileOptions) -> list[Path]:
@@ -99,10 +99,10 @@ def recognised(
     """Open a file's decoded chunks as plain text, as JSON or as delimited text."""
     head = next(chunks, b"")
     chunks = chain([head], chunks)
-    kind = _kind_of(name, head, options)
-    if kind is _Kind.TEXT and all(column.is_optional for column in wanted[1:]):
+    kind = kind_of(name, head, options)
+    if kind is TextKind.TEXT and all(column.is_optional for column in wanted[1:]):
         return PlainText(name, chunks)
-    if kind is _Kind.JSON:
+    if kind is TextKind.JSON:
         options.refuse_given(f"{name} is JSON", ["delimiter", "header"])
         return pick_from_records(json_table(head, chunks, name, options.decoding.errors), wanted)
     table = DelimitedTable(
@@ -162,7 +162,7 @@ def _is_large_and_plain(path: Path, options: FileOptions) -> bool:
     except DataError:  # compressed, an archive, or no text at all
         return False
     is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return not is_utf16 and _kind_of(str(path), text, options) is _Kind.TEXT
+    return not is_utf16 and kind_of(str(path), text, options) is TextKind.TEXT
 
 
 def _parts(files: Iterable[Path], options: FileOptions, tokenized: bool) -> Iterator[Pieces]:

@@ -62,7 +62,7 @@ def _items(source: Any) -> Iterator[Any]:
     return without_gaps(source)
 
 
-def _path_named(name: str) -> Path:
+def path_named(name: str) -> Path:
     """Return the path of a bare string, which names a file in every call."""
     try:
         os.stat(0 if Path(name) == STANDARD_INPUT else name)
@@ -125,9 +125,7 @@ def open_source(
     if isinstance(source, Stream):
         return source
     if isinstance(source, str | os.PathLike):
-        return _open_paths(
-            [_path_named(source) if isinstance(source, str) else Path(source)], options, extras
-        )
+        return _open_paths([path_named(source) if isinstance(source, str) else Path(source)], options, extras)
     in_memory = extras._replace(places=None)
     if is_frame(source):
         return _open_frame(source, options, in_memory)
@@ -144,8 +142,14 @@ def open_source(
     return _open_texts(source, first, items)
 
 
+def plain_lines(stream: Stream) -> Iterator[bytes]:
+    """Yield blocks of whole lines, each line a text."""
+    return map(
+        stream.as_plain_lines, whole_lines(stream.chunks, stream.name, stream.line_break, MAX_TEXT_BYTES)
+    )
+
+
 def read_all(stream: Stream) -> list[str]:
     """Return a stream's texts as strings. A token list is joined by spaces."""
-    blocks = whole_lines(stream.chunks, stream.name, stream.line_break, MAX_TEXT_BYTES)
-    lines = (line for block in blocks for line in stream.as_plain_lines(block)[:-1].decode().split("\n"))
+    lines = (line for block in plain_lines(stream) for line in block[:-1].decode().split("\n"))
     return [line.replace("\v", "\n") for line in lines]

@@ -93,5 +93,16 @@ class Places:
         found = zip(rows, runs[np.searchsorted(runs[:, 0], rows, "right") - 1].tolist(), strict=True)
         return [(self.names[file], line + row - first) for row, (first, file, line) in found]
 
+    def lines_by_file(self) -> Iterator[tuple[str, int, NDArray[np.int64]]]:
+        """Yield the name of each file that has texts, with its first row and the line of each of its rows."""
+        firsts, files, lines = np.asarray(self.runs).reshape(-1, 3).T
+        lengths = np.diff(firsts, append=self.rows)
+        bounds = np.searchsorted(files, np.arange(len(self.names) + 1)).tolist()
+        for name, start, stop in zip(self.names, bounds, bounds[1:], strict=False):
+            own = slice(start, stop)
+            shifts = np.repeat(lines[own] - firsts[own], lengths[own])
+            if len(shifts):
+                yield name, int(firsts[start]), shifts + firsts[start] + np.arange(len(shifts))
+
     def labels(self, rows: Sequence[int]) -> list[str]:
         return [f"{name}:{line}" if line else name for name, line in self.find(rows)]

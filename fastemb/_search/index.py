@@ -11,8 +11,8 @@ from fastemb._base.errors import OPTION, ArgumentTypeError, DataError, UnknownId
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import whole
 from fastemb._base.progress import ProgressOption
-from fastemb._base.resources import Pace, Resources
-from fastemb._base.threads import ForkSafeLock, thread_count
+from fastemb._base.resources import Resources
+from fastemb._base.threads import ForkSafeLock
 from fastemb._input.options import DocumentKeywords, Field
 from fastemb._input.other_columns import ValueColumn
 from fastemb._input.sources import NO_FILE_OPTIONS, Source
@@ -27,7 +27,7 @@ from fastemb._search.index_file import IndexSettings, read_contents, read_settin
 from fastemb._search.parts import Contents, Ids, Part
 from fastemb._search.queries import Queries, find_rows
 from fastemb._search.results import Duplicate, Group, Hit
-from fastemb._search.similar_texts import MAX_PAIRS, THRESHOLD, are_identical, duplicate_rows, grouped_rows
+from fastemb._search.similar_texts import MAX_PAIRS, are_identical, duplicate_rows, grouped_rows, likeness_for
 from fastemb._search.terms import TermRules
 from fastemb._sentences.encoder import SentenceEncoder, encoder_parts, encoding_of, read_encoder
 from fastemb._sentences.encoder_options import IndexingKeywords
@@ -263,40 +263,51 @@ class SentenceIndex(Saveable):
 
     def duplicates(
         self,
-        threshold: float = THRESHOLD,
+        threshold: float | None = None,
         *,
+        by: str | None = None,
         max_pairs: int = MAX_PAIRS,
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> list[Duplicate]:
-        """List every pair of texts that are nearly the same, by their cosine.
+        """List the pairs of texts that are nearly the same.
 
         Args:
-            threshold: The lowest cosine that counts.
+            threshold: The lowest score that counts. The default is 0.82 by wording, and 0.95 by meaning.
+            by: Whether to compare the texts' "wording", which is the default, or their "meaning", which is
+                the cosine of their vectors. An index without texts has only "meaning", and needs this or a
+                `threshold`.
             max_pairs: The most pairs to allow.
 
         Returns:
-            Named tuples (first, second, score) of two ids and their cosine, best first.
+            Named tuples (first, second, score) of two ids and their score, best first.
 
         Raises:
-            ValueError: There are more than `max_pairs` pairs. `groups` has no such limit.
+            ValueError: There are more than `max_pairs` pairs, a limit that `groups` does not have. Or the
+                index keeps no texts whose wording could be compared.
         """
-        contents, pairs = duplicate_rows(
-            self._contents, threshold, max_pairs, Pace(thread_count(threads), progress)
-        )
-        first, second = (contents.ids_at(pairs[side]) for side in ("first", "second"))
-        return list(map(Duplicate, first, second, pairs["score"].tolist()))
+        contents = self._contents
+        resources = Resources.of({"threads": threads, "progress": progress})
+        pairs, scores = duplicate_rows(contents, likeness_for(contents, by, threshold), max_pairs, resources)
+        first, second = map(contents.ids_at, pairs.T)
+        return list(map(Duplicate, first, second, scores.tolist()))
 
     def groups(
-        self, threshold: float = THRESHOLD, *, threads: int | None = None, progress: ProgressOption = False
+        self,
+        threshold: float | None = None,
+        *,
+        by: str | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
     ) -> list[Group]:
-        """Sort the texts that are nearly the same into groups, by their cosine.
+        """Sort the texts that are nearly the same into groups.
 
         The texts are taken in their order. Each joins the earliest group whose first text is similar enough
         to it, or else starts a group. So a chain of neighbours never joins texts that are unlike.
 
         Args:
-            threshold: The lowest cosine that counts.
+            threshold: As in `duplicates`.
+            by: As in `duplicates`.
 
         Returns:
             Named tuples (ids, identical) of the groups that have two texts or more, the largest first.
@@ -304,9 +315,12 @@ class SentenceIndex(Saveable):
             them.
 
         Raises:
-            ValueError: `threshold` is out of range.
+            ValueError: `threshold` is out of range, or the index keeps no texts whose wording could be
+                compared.
         """
-        contents, groups = grouped_rows(self._contents, threshold, Pace(thread_count(threads), progress))
+        contents = self._contents
+        resources = Resources.of({"threads": threads, "progress": progress})
+        groups = grouped_rows(contents, likeness_for(contents, by, threshold), resources)
         return [Group(contents.ids_at(rows), are_identical(contents, rows)) for rows in groups]
 
     def _saved_contents(self) -> SavedContents:

@@ -287,5 +287,5 @@ class Contents:
     def as_one_part(self) -> Part:
         return joined(self.parts, self.dim, Budget.parse(DEFAULT_MEMORY, None))
 
-    def in_one_part(self) -> "Contents":
-        return replace(self, parts=(self.as_one_part(),))
+    def kept_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(~np.concatenate([np.empty(0, bool), *(part.removed for part in self.parts)]))

@@ -160,6 +160,13 @@ class Encoding(NamedTuple):
         _kernels.jit.load(
             _kernels.candidates.write_products, _kernels.best.keep_best, _kernels.best.strike_repeats
         )
+        # These find its duplicates.
+        runs = _kernels.runs
+        buckets = _kernels.buckets
+        _kernels.jit.load(_kernels.forms.write_forms, _kernels.forms.find_first_equal)
+        _kernels.jit.load(runs.count_passages, runs.count_runs, runs.write_codes)
+        _kernels.jit.load(buckets.write_entries, buckets.list_candidates, buckets.write_first_rows)
+        _kernels.jit.load(_kernels.scores.write_scores, _kernels.leaders.choose_leaders)
         # These serve Chinese, without importing ICU.
         _kernels.jit.load(_kernels.segments.gather_runs, _kernels.segments.cut_runs)
 

@@ -42,6 +42,10 @@ def is_json(name: PathLike, head: bytes) -> bool:
     return plain_suffix(name) in (".jsonl", ".ndjson", ".json") or bool(_JSON.match(head))
 
 
+def is_array(head: bytes) -> bool:
+    return bool(_ARRAY.match(head))
+
+
 class JsonLines(RecordTable):
     """Arrow parses these records, and Python those blocks that Arrow refuses. A blank line is no record."""
 
@@ -156,6 +160,6 @@ def _array_of(chunks: Iterator[bytes], name: str) -> list[Any]:
 
 def json_table(head: bytes, chunks: Iterator[bytes], name: str, errors: str) -> RecordTable:
     """Open the `chunks` of a file of JSON, the first of which is `head`."""
-    if _ARRAY.match(head):
+    if is_array(head):
         return RecordTable(_array_of(chunks, name), name, errors, is_file=True)
     return JsonLines(whole_lines(chunks, name), name, errors)

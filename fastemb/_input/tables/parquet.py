@@ -19,6 +19,7 @@ from fastemb._input.tables.typed import ROWS_AT_ONCE, Location, TypedTable, colu
 
 _MOST_BYTES_AT_ONCE = 10 * MAX_RECORD_BYTES
 _BYTES_IN_A_PART = 8 * CHUNK_BYTES
+_WRITTEN_CODECS = ("SNAPPY", "GZIP", "BROTLI", "LZ4", "ZSTD")
 _FEWEST_ROWS_AT_ONCE = 32  # where no bound on a row is known
 
 
@@ -113,6 +114,21 @@ class ParquetTable(TypedTable):
                 for batch in file.iter_batches(rows, [group], distinct, use_threads=False):
                     found = map(batch.schema.get_all_field_indices, names)
                     yield [batch.column(own[number]) for own, number in zip(found, namesakes, strict=True)]
+
+    def batches(self) -> Iterator[Any]:
+        """Yield Arrow's batches of all the columns, as they are stored."""
+        for columns in self._columns(range(len(self.schema))):
+            yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
+
+    def options_of_its_writer(self) -> dict[str, Any]:
+        """Return the options with which Arrow writes the same compression and the same types."""
+        stored = self._metadata.schema
+        types = {stored.column(place).physical_type for place in range(len(stored))}
+        codec = self._metadata.row_group(0).column(0).compression if self._metadata.num_row_groups else "NONE"
+        return {
+            "compression": codec if codec in _WRITTEN_CODECS else "NONE",
+            "use_deprecated_int96_timestamps": "INT96" in types,
+        }
 
     def type_at(self, location: Location) -> Any:
         (place,) = self.stored_places([location])

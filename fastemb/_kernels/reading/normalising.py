@@ -20,7 +20,8 @@ PLAIN = 1 << 28  # it is its own lower case, and neither joins words nor ends a 
 UNSPACED = 1 << 29  # a letter of a script that is written without spaces
 PICTURE = 1 << 30  # an emoji, or another such symbol
 DIGIT = 1 << 31
-CLASS_SHIFT = 32  # above that stands the combining class of the last part of its decomposition
+SYMBOL = 1 << 32  # of mathematics or money, or a picture
+CLASS_SHIFT = 33  # above that stands the combining class of the last part of its decomposition
 HIGH_BITS = ~0x7F7F_7F7F_7F7F_7F7F
 
 _NEWLINE, _RETURN, _SPACE, _LOWER_I = b"\n\r i"

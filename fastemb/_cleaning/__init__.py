@@ -1,0 +1,1 @@
+"""This package drops the duplicates from a source of texts, and writes what is kept in the same format."""

@@ -1,0 +1,80 @@
+"""A text joins the earliest group whose first text, the leader, it repeats. Otherwise it starts one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.progress import Stage
+from fastemb._base.resources import Resources
+from fastemb._base.spill import GrowingArray
+from fastemb._duplicates.measure import Measure, Rows, distinct_rows
+from fastemb._duplicates.planning import sieve_for
+from fastemb._duplicates.sifting import ScoredPairs, Sifter
+
+MOST_NEIGHBOURS = 8  # in one bucket; a row with more is compared only with those that turn out to lead
+_FOR_CROWDS = 0.05  # of the memory
+
+
+class Leadership(NamedTuple):
+    """Each text has a leader, which is itself if it repeats none, and its score with that leader."""
+
+    leaders: Rows
+    scores: NDArray[np.float32]
+
+    def groups(self) -> list[NDArray[np.intp]]:
+        """Return the groups of two rows or more, the largest first."""
+        sizes = np.bincount(self.leaders, minlength=len(self.leaders))[self.leaders]
+        members = np.flatnonzero(sizes > 1)
+        members = members[np.lexsort((self.leaders[members], -sizes[members]))]
+        return np.split(members, np.flatnonzero(np.diff(self.leaders[members])) + 1) if len(members) else []
+
+
+def _pairs_and_crowds(sifter: Sifter, resources: Resources) -> tuple[ScoredPairs, Any]:
+    """Return the pairs and the crowds, as the kernel that chooses the leaders takes them."""
+    texts = len(sifter.is_crowded)
+    parts = []
+    crowded_bands: list[int] = []
+    with GrowingArray(np.int32, resources.budget.share(_FOR_CROWDS)) as links:
+        for band, found, has_a_crowd in sifter.sifted(resources):
+            parts.append(found)
+            if has_a_crowd and band.number not in crowded_bands:
+                crowded_bands.append(band.number)
+                firsts = np.zeros(texts, np.int32)
+                _kernels.buckets.write_first_rows(band.entries, firsts)
+                links.append(firsts)
+        all_links = links.finish().reshape(len(crowded_bands), texts)
+    found = ScoredPairs.joined(parts)
+    crowds = _kernels.leaders.Crowds(sifter.is_crowded, np.array(crowded_bands, np.int32), all_links)
+    return found.at(np.argsort(found.pairs[:, 1])), crowds
+
+
+def find_leaders(measure: Measure, resources: Resources, first_row: int = 0) -> Leadership:
+    """Find each text's leader. The distinct texts before `first_row` all lead, however alike they are."""
+    texts = len(measure.firsts)
+    rows = distinct_rows(measure.firsts)
+    sieve = sieve_for(measure, rows)
+    sifter = Sifter(measure, sieve, rows, first_row, MOST_NEIGHBOURS, np.zeros(texts, np.uint8))
+    found, crowds = _pairs_and_crowds(sifter, resources)
+
+    choices = _kernels.leaders.Choices(np.arange(texts, dtype=np.int32), np.ones(texts, np.float32))
+    comparer = measure.comparer()
+    with Stage(resources.progress, "grouping", "texts", len(rows)) as stage:
+        while len(rows):
+            rows_done, pairs_done = _kernels.leaders.choose_leaders(
+                comparer,
+                sieve,
+                crowds,
+                rows,
+                first_row,
+                *found,
+                measure.pairs_at_once,
+                choices,
+            )
+            rows = rows[rows_done:]
+            found = ScoredPairs(found.pairs[pairs_done:], found.scores[pairs_done:])
+            stage.advance(rows_done)
+
+    firsts = np.where(measure.firsts < 0, np.arange(texts, dtype=np.int32), measure.firsts)
+    return Leadership(choices.leaders[firsts], choices.scores[firsts])

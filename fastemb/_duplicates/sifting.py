@@ -1,0 +1,126 @@
+"""This module goes through the buckets of every band, and confirms each candidate by its exact score."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastemb import _kernels
+from fastemb._base.progress import Stage
+from fastemb._base.resources import Resources
+from fastemb._base.threads import run_all, spans, task_size
+from fastemb._duplicates.measure import Measure, Rows
+
+_MOST_ENTRIES_AT_ONCE = 1 << 17
+_TASKS_FOR_A_THREAD = 8
+_FOR_ENTRIES = 0.1  # of the memory
+
+
+class ScoredPairs(NamedTuple):
+    """Each of the `pairs` has the earlier row first."""
+
+    pairs: NDArray[Any]
+    scores: NDArray[np.float32]
+
+    @classmethod
+    def joined(cls, parts: "list[ScoredPairs]") -> "ScoredPairs":
+        pairs = np.concatenate([np.empty((0, 2), np.int32), *(part.pairs for part in parts)])
+        scores = np.concatenate([np.empty(0, np.float32), *(part.scores for part in parts)])
+        return cls(pairs, scores)
+
+    def at(self, places: NDArray[Any]) -> "ScoredPairs":
+        return ScoredPairs(self.pairs[places], self.scores[places])
+
+
+class SortedBand(NamedTuple):
+    number: int
+    entries: NDArray[np.int64]
+
+
+class Sifted(NamedTuple):
+    """Some entries of a `band` have given these pairs, and may have had a crowded row."""
+
+    band: SortedBand
+    found: ScoredPairs
+    has_a_crowd: bool
+
+
+class _Stretch(NamedTuple):
+    band: SortedBand
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Sifter:
+    """A sifter pairs the `rows` from `first_row` on with earlier ones.
+
+    It marks a row in `is_crowded` if a bucket has more than `most_neighbours` candidates for it, and leaves
+    out those pairs.
+    """
+
+    measure: Measure
+    sieve: Any
+    rows: Rows
+    first_row: int
+    most_neighbours: int
+    is_crowded: NDArray[np.uint8]
+
+    def _sorted_band(self, number: int) -> SortedBand:
+        entries = np.empty(len(self.rows), np.int64)
+        for start, stop in spans(len(self.rows), 8 * _MOST_ENTRIES_AT_ONCE):
+            rows = self.rows[start:stop]
+            _kernels.buckets.write_entries(
+                self.sieve.codes, rows, self.sieve.bands[number], entries[start:stop]
+            )
+        entries.sort()
+        return SortedBand(number, entries)
+
+    def _sift(self, stretch: _Stretch) -> tuple[Sifted, _Stretch]:
+        """Sift as much of a stretch as takes a moment, and return the rest too."""
+        band, start, stop = stretch
+        enough = self.measure.pairs_at_once
+        pairs = np.empty((enough + self.most_neighbours, 2), np.int32)
+        reached, count, has_a_crowd = _kernels.buckets.list_candidates(
+            self.sieve,
+            band.number,
+            band.entries,
+            (start, stop),
+            self.first_row,
+            self.most_neighbours,
+            enough,
+            pairs,
+            self.is_crowded,
+        )
+        candidates = ScoredPairs(pairs[:count], self.measure.scores_of(pairs[:count]))
+        found = candidates.at(candidates.scores >= np.float32(self.measure.floor))
+        return Sifted(band, found, has_a_crowd), stretch._replace(start=reached)
+
+    def sifted(self, resources: Resources) -> Iterator[Sifted]:
+        """Yield every pair that is found once, in no order."""
+        threads = resources.threads
+        rows = len(self.rows)
+        bands = len(self.sieve.bands)
+        bands_at_once = max(1, min(threads, resources.budget.share(_FOR_ENTRIES).size // (8 * rows + 1)))
+        size = task_size(rows, threads, min(rows + 1, _MOST_ENTRIES_AT_ONCE))
+        with Stage(resources.progress, "comparing", "texts", rows) as stage:
+            done = 0
+            for numbers in spans(bands, bands_at_once):
+                sorted_bands = run_all(self._sorted_band, range(*numbers), threads)
+                waiting = deque(_Stretch(band, *span) for band in sorted_bands for span in spans(rows, size))
+                del sorted_bands
+                while waiting:
+                    taken = [
+                        waiting.popleft() for _ in range(min(len(waiting), _TASKS_FOR_A_THREAD * threads))
+                    ]
+                    for stretch, (sifted, rest) in zip(
+                        taken, run_all(self._sift, taken, threads), strict=True
+                    ):
+                        yield sifted
+                        done += rest.start - stretch.start
+                        if rest.start < rest.stop:
+                            waiting.append(rest)
+                    stage.reach(done // bands)

@@ -1,0 +1,1 @@
+"""These kernels find the texts that repeat each other."""

@@ -1,0 +1,224 @@
+"""These kernels cut forms into runs of characters, count and weigh the runs, and hash a text's set of them.
+
+A run has five characters, or three wide ones. Its key holds them in 60 bits, and above those whether it has a
+digit and how often its weight is halved. A passage is all the runs of eight words. One that occurs often is
+boilerplate, whose runs are discounted.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+
+from fastemb._kernels.arrays import Bytes, Ints, Longs, OutFloats, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.duplicates.forms import FIRST_WIDE
+from fastemb._kernels.emitter import FLOAT, INT, LONG, Emitter
+from fastemb._kernels.intrinsics import Address, Count, address, emitted, greatest, least, prefetch
+from fastemb._kernels.jit import helper, kernel, large_helper
+from fastemb._kernels.reading.normalising import decode, eight_at
+from fastemb._kernels.sampling import subkey
+
+HASHES = 64  # in a code, each of one byte
+MARGIN = 4  # runs reach past a text's end, so that its last character is in as many as any other
+PASSAGE_WORDS = 8
+BOILERPLATE_COUNT = 16  # from this count on, each doubling of a passage's count halves the weight of its runs
+RING_SLOTS = 64
+_MOST_HALVINGS = 7
+DIGIT_FACTOR = 2  # of a run's weight, since a code or an amount says more than as many letters
+_RUN_BITS = 60
+_RUN = (1 << _RUN_BITS) - 1
+_HALVINGS_SHIFT = _RUN_BITS + 1
+_NARROW_BITS = 12
+_WIDE_BITS = 20
+_SPACE, _ZERO, _NINE = b" 09"
+_LAST_HAN = 0x9FFF  # each character of Chinese or Japanese counts as a word
+_MULTIPLIER = 0x9E37_79B9_7F4A_7C15
+_PERMUTATIONS = [pow(0x2C92_77B5, power**3 + 1, 1 << 32) for power in range(HASHES)]
+
+
+class Wording(NamedTuple):
+    """The form of text i is forms[offsets[i] : offsets[i + 1]]. The tables are indexed by hashes."""
+
+    forms: Bytes
+    offsets: Longs
+    rarities: Bytes  # of runs
+    passage_counts: OutInts
+    is_boilerplate: Bytes  # a bit for each count, in a table that fits the cache
+
+
+class RunRoom(NamedTuple):
+    """Each array has room for the runs of the longest text, and one more."""
+
+    keys: OutLongs
+    word_ends: OutInts  # in runs
+    passages: OutLongs
+
+
+@helper
+def hash_of(key: int) -> int:
+    """Return 32 bits that depend on all of the key."""
+    return np.int64(np.uint64(key) * np.uint64(_MULTIPLIER) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@helper
+def slot_of(key: int, slots: int) -> np.uint64:
+    return np.uint64(hash_of(key) * slots >> 32)
+
+
+@large_helper
+def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
+    """Write a text's runs, and the table's slot for each of its passages. Returns the numbers of both."""
+    forms = wording.forms
+    keys, word_ends, passages = room
+    i = wording.offsets[row]
+    stop = wording.offsets[row + 1]
+    key = _SPACE
+    digits = 0  # has a bit for each that is in the run
+    runs = total = word_ends[0] = passages[0] = 0
+    words = 1
+    while i < stop:
+        point: Any = np.int64(forms[np.uint64(i)])
+        ends_a_word = point == _SPACE
+        bits = _NARROW_BITS
+        i += 1
+        if point >= 0x80:
+            point, size = decode(eight_at(forms, i - 1))
+            ends_a_word = (point >= FIRST_WIDE) & (point <= _LAST_HAN)
+            bits = _WIDE_BITS if point >= FIRST_WIDE else _NARROW_BITS
+            i += size - 1
+        key = (key << bits ^ point) & _RUN
+        digits = (digits << bits | (point >= _ZERO) & (point <= _NINE)) & _RUN
+        keys[np.uint64(runs)] = key | (digits != 0) << _RUN_BITS
+        runs += 1
+        total += hash_of(key)
+        word_ends[np.uint64(words)] = runs
+        passages[np.uint64(words)] = total
+        words += ends_a_word
+    for _ in range(MARGIN):
+        key = (key << _NARROW_BITS ^ _SPACE) & _RUN
+        digits = digits << _NARROW_BITS & _RUN
+        keys[runs] = key | (digits != 0) << _RUN_BITS
+        runs += 1
+        total += hash_of(key)
+    word_ends[words] = runs
+    passages[words] = total
+
+    count = greatest(0, words + 1 - PASSAGE_WORDS)
+    for first in range(count):
+        passage = subkey(passages[first + PASSAGE_WORDS] - passages[first], 0)
+        passages[first] = slot_of(passage, len(wording.passage_counts))
+    return runs, count
+
+
+@helper
+def _is_boilerplate(wording: Wording, slot: int) -> bool:
+    return wording.is_boilerplate[np.uint64(slot >> 3)] >> (slot & 7) & 1 != 0
+
+
+@large_helper
+def write_runs(wording: Wording, row: int, room: RunRoom) -> int:
+    """Write the keys of a text's runs, with their discounts, and return how many there are."""
+    runs, passages = _cut(wording, row, room)
+    counts = wording.passage_counts
+    for first in range(passages - 1):
+        # Two passages in a row must be common, as one may just share its slot with boilerplate.
+        slot = room.passages[first]
+        next_slot = room.passages[first + 1]
+        if not (_is_boilerplate(wording, slot) and _is_boilerplate(wording, next_slot)):
+            continue
+        count = least(counts[slot], counts[next_slot])
+        halvings = 1
+        while count >= BOILERPLATE_COUNT << halvings and halvings < _MOST_HALVINGS:
+            halvings += 1
+        for place in range(room.word_ends[first], room.word_ends[first + PASSAGE_WORDS + 1]):
+            more = greatest(0, halvings - _halvings_of(room.keys[place]))
+            room.keys[place] += more << _HALVINGS_SHIFT
+    return runs
+
+
+@helper
+def _halvings_of(key: int) -> int:
+    return key >> _HALVINGS_SHIFT & _MOST_HALVINGS
+
+
+@helper
+def rarity_of(key: int, rarities: Bytes) -> np.float32:
+    return np.float32(rarities[slot_of(key & _RUN, len(rarities))])
+
+
+@helper
+def weight_of(key: int, rarity: np.float32) -> np.float32:
+    """Return the square of a run's rarity, after its discount. Sums of such whole numbers are exact."""
+    factor = DIGIT_FACTOR if key >> _RUN_BITS & 1 else 1
+    return rarity * rarity * np.float32(np.int32(factor << _MOST_HALVINGS - _halvings_of(key)))
+
+
+@emitted
+def _count_one(emit: Emitter, where: Address) -> None:
+    emit.ir.atomic_rmw("add", emit.ir.inttoptr(where, INT.as_pointer()), INT(1), "monotonic")
+
+
+@kernel
+def count_passages(wording: Wording, rows: Ints, room: RunRoom, ring: OutLongs) -> None:
+    """Add these texts' passages to `wording.passage_counts`. Several threads may do so at once."""
+    counts = address(wording.passage_counts)
+    seen = 0
+    for row in rows:
+        for first in range(_cut(wording, row, room)[1]):
+            # A count waits in a ring while its cache line is fetched.
+            prefetch(counts + 4 * room.passages[first])
+            if seen >= RING_SLOTS:
+                _count_one(counts + 4 * ring[seen % RING_SLOTS])
+            ring[seen % RING_SLOTS] = room.passages[first]
+            seen += 1
+    for place in range(least(seen, RING_SLOTS)):
+        _count_one(counts + 4 * ring[place])
+
+
+@kernel
+def count_runs(wording: Wording, rows: Ints, room: RunRoom, tallies: OutLongs) -> None:
+    """Count in the low half of each tally the texts that have its run. The high half notes the last one."""
+    for row in rows:
+        for place in range(_cut(wording, row, room)[0]):
+            slot = slot_of(room.keys[place] & _RUN, len(tallies))
+            is_new = tallies[slot] >> 32 != row + 1
+            tallies[slot] = (row + 1) << 32 | (tallies[slot] & 0xFFFF_FFFF) + is_new
+
+
+@emitted
+def _write_winners(emit: Emitter, hashes: Address, slownesses: Address, count: Count, code: Address) -> None:
+    """Hold a race among the runs for each byte of the code, and write a hash of each winner's time."""
+    b = emit.ir
+    integers = ir.VectorType(INT, HASHES)
+    floats = ir.VectorType(FLOAT, HASHES)
+    best = emit.variable(emit.constant(float("inf"), HASHES))
+    with emit.loop(count) as run:
+        own = emit.splat(emit.read(emit.offset(hashes, run, 4), INT), HASHES)
+        draws = b.lshr(b.mul(own, integers(_PERMUTATIONS)), integers([1] * HASHES))
+        slowness = emit.splat(emit.read(emit.offset(slownesses, run, 4), FLOAT), HASHES)
+        times = b.fmul(b.sitofp(draws, floats), slowness)
+        b.store(b.select(b.fcmp_ordered("<", b.load(best), times), b.load(best), times), best)
+    mixed = b.mul(b.bitcast(b.load(best), integers), integers([_MULTIPLIER >> 32] * HASHES))
+    high_bytes = b.trunc(b.lshr(mixed, integers([24] * HASHES)), ir.VectorType(ir.IntType(8), HASHES))
+    emit.store(code, b.bitcast(high_bytes, ir.VectorType(LONG, HASHES // 8)))
+
+
+@kernel
+def write_codes(
+    wording: Wording, rows: Ints, room: RunRoom, slownesses: OutFloats, codes: OutLongRows
+) -> None:
+    """Write a weighted MinHash of each text.
+
+    A run wins a race in proportion to its weight. So two texts agree in a byte with a probability that is the
+    weight of their shared runs over that of all their runs.
+    """
+    hashes = room.word_ends  # which has served its purpose by then
+    for row in rows:
+        runs = np.uint64(write_runs(wording, row, room))
+        for place in range(runs):
+            slownesses[place] = rarity_of(room.keys[place], wording.rarities)
+        for place in range(runs):  # without the lookups, this loop vectorises
+            key = room.keys[place]
+            slownesses[place] = np.float32(1) / weight_of(key, slownesses[place])
+            hashes[place] = subkey(key, 0) | 1
+        _write_winners(address(hashes), address(slownesses), runs, address(codes) + HASHES * row)
