@@ -11,7 +11,7 @@ from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
 from fastemb._duplicates.measure import Measure, Rows, distinct_rows
 from fastemb._duplicates.planning import sieve_for
-from fastemb._duplicates.sifting import ScoredPairs, Sifter
+from fastemb._duplicates.sifting import ScoredPairs, Sifter, SortedBand
 
 MOST_NEIGHBOURS = 8  # in one bucket; a row with more is compared only with those that turn out to lead
 _FOR_CROWDS = 0.05  # of the memory
@@ -33,20 +33,20 @@ class Leadership(NamedTuple):
 
 def _pairs_and_crowds(sifter: Sifter, resources: Resources) -> tuple[ScoredPairs, Any]:
     """Return the pairs and the crowds, as the kernel that chooses the leaders takes them."""
-    texts = len(sifter.is_crowded)
-    parts = []
-    crowded_bands: list[int] = []
+    texts = len(sifter.measure.firsts)
+    crowded_bands = []
     with GrowingArray(np.int32, resources.budget.share(_FOR_CROWDS)) as links:
-        for band, found, has_a_crowd in sifter.sifted(resources):
-            parts.append(found)
-            if has_a_crowd and band.number not in crowded_bands:
+
+        def note_crowds(band: SortedBand) -> None:
+            if band.is_crowded.any():
+                own_links = np.full(texts, _kernels.buckets.NO_CROWD, np.int32)
+                _kernels.buckets.write_links(band.entries, band.is_crowded, own_links)
+                links.append(own_links)
                 crowded_bands.append(band.number)
-                firsts = np.zeros(texts, np.int32)
-                _kernels.buckets.write_first_rows(band.entries, firsts)
-                links.append(firsts)
+
+        found = ScoredPairs.joined([*sifter.pairs(resources, note_crowds)])
         all_links = links.finish().reshape(len(crowded_bands), texts)
-    found = ScoredPairs.joined(parts)
-    crowds = _kernels.leaders.Crowds(sifter.is_crowded, np.array(crowded_bands, np.int32), all_links)
+    crowds = _kernels.leaders.Crowds(np.array(crowded_bands, np.int32), all_links)
     return found.at(np.argsort(found.pairs[:, 1])), crowds
 
 
@@ -55,7 +55,7 @@ def find_leaders(measure: Measure, resources: Resources, first_row: int = 0) -> 
     texts = len(measure.firsts)
     rows = distinct_rows(measure.firsts)
     sieve = sieve_for(measure, rows)
-    sifter = Sifter(measure, sieve, rows, first_row, MOST_NEIGHBOURS, np.zeros(texts, np.uint8))
+    sifter = Sifter(measure, sieve, rows, first_row, MOST_NEIGHBOURS)
     found, crowds = _pairs_and_crowds(sifter, resources)
 
     choices = _kernels.leaders.Choices(np.arange(texts, dtype=np.int32), np.ones(texts, np.float32))
@@ -67,7 +67,6 @@ def find_leaders(measure: Measure, resources: Resources, first_row: int = 0) -> 
                 sieve,
                 crowds,
                 rows,
-                first_row,
                 *found,
                 measure.pairs_at_once,
                 choices,

@@ -44,4 +44,5 @@ def by_meaning(
         firsts=np.where(has_vector, np.arange(len(vectors), dtype=np.int32), np.int32(-1)),
         vectors=vectors,
         wording=no_wording(),
+        outlines=codes[:0],
     )

@@ -34,7 +34,7 @@ def no_wording() -> Any:
     """Return the kernels' `Wording` of no texts."""
     no_bytes = read_only(np.empty(0, np.uint8))
     no_offsets = read_only(np.empty(0, np.int64))
-    return _kernels.runs.Wording(no_bytes, no_offsets, no_bytes, np.empty(0, np.int32), no_bytes)
+    return _kernels.runs.Wording(no_bytes, no_offsets, no_bytes, 0, np.empty(0, np.int32), no_bytes)
 
 
 def room_for_runs(longest: int) -> Any:
@@ -59,12 +59,16 @@ class Measure:
     firsts: Rows
     vectors: NDArray[np.float32]
     wording: Any
+    outlines: Codes
     longest: int = 0  # form, in bytes
 
     @property
+    def usual_bytes(self) -> int:
+        return len(self.wording.forms) // max(1, len(self.codes))
+
+    @property
     def pairs_at_once(self) -> int:
-        usual_bytes = len(self.wording.forms) // max(1, len(self.codes))
-        return max(1, min(_MOST_PAIRS_AT_ONCE, _BYTES_SCORED_AT_ONCE // (1 + usual_bytes)))
+        return max(1, min(_MOST_PAIRS_AT_ONCE, _BYTES_SCORED_AT_ONCE // (1 + self.usual_bytes)))
 
     def comparer(self) -> Any:
         """Return what a kernel needs to score pairs, for one thread."""
@@ -75,6 +79,11 @@ class Measure:
         return scores.Comparer(
             read_only(self.vectors), self.wording, self.floor, room_for_runs(self.longest), table, owners
         )
+
+    def sieve(self, bands: Codes, most_bits: int) -> Any:
+        least_weight = _kernels.runs.least_weight(self.wording.least_rarity)
+        codes, bands, outlines = map(read_only, (self.codes, bands, self.outlines))
+        return _kernels.buckets.Sieve(codes, bands, most_bits, outlines, least_weight, self.floor)
 
     def scores_of(self, pairs: Rows) -> NDArray[np.float32]:
         scores = np.empty(len(pairs), np.float32)

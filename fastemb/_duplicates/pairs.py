@@ -42,12 +42,12 @@ def close_pairs(measure: Measure, most: int, resources: Resources) -> ScoredPair
     _require_few(count, most, measure)
 
     rows = distinct_rows(firsts)
-    sifter = Sifter(measure, sieve_for(measure, rows), rows, 0, len(rows), np.empty(0, np.uint8))
+    sifter = Sifter(measure, sieve_for(measure, rows), rows, 0, len(rows))
     parts = []
-    for sifted in sifter.sifted(resources):
-        count += int(copies[sifted.found.pairs].prod(axis=1).sum())
+    for found in sifter.pairs(resources):
+        count += int(copies[found.pairs].prod(axis=1).sum())
         _require_few(count, most, measure)
-        parts.append(sifted.found)
+        parts.append(found)
 
     found = _with_equal_texts(ScoredPairs.joined(parts), firsts, copies)
     return found.at(np.lexsort((found.pairs[:, 1], found.pairs[:, 0], -np.minimum(found.scores, 1))))

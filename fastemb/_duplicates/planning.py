@@ -8,11 +8,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polypow
 from numpy.typing import NDArray
 
-from fastemb import _kernels
-from fastemb._base.arrays import read_only
 from fastemb._duplicates.measure import CODE_BITS, Codes, Measure, Rows
 
 MOST_ROWS_IN_FULL = 5_000
+_MOST_BYTES_IN_FULL = 20_000  # of the average text, as far longer ones all share many runs
 # These are shares of the pairs at the threshold.
 _MISSED_BY_BANDS = 0.007
 _MISSED_BY_DISTANCE = 0.001
@@ -109,9 +108,9 @@ def _cheapest_bands(measure: Measure, rows: Rows) -> Codes | None:
 
 def sieve_for(measure: Measure, rows: Rows) -> Any:
     """Return the kernels' `Sieve`. For few rows it has one empty band, in which all of them agree."""
-    is_small = len(rows) <= MOST_ROWS_IN_FULL
-    bands = None if is_small else _cheapest_bands(measure, rows)
+    is_small = len(rows) <= MOST_ROWS_IN_FULL and measure.usual_bytes <= _MOST_BYTES_IN_FULL
+    bands = None if len(rows) <= MOST_ROWS_IN_FULL else _cheapest_bands(measure, rows)
     if bands is None:
         bands = np.zeros((1, CODE_BITS // 64), np.int64)
     most_bits = _most_bits(measure, _MISSED_IN_FULL if is_small else _MISSED_BY_DISTANCE)
-    return _kernels.buckets.Sieve(read_only(measure.codes), read_only(bands), most_bits)
+    return measure.sieve(bands, most_bits)

@@ -1,7 +1,7 @@
 """This module goes through the buckets of every band, and confirms each candidate by its exact score."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from fastemb._duplicates.measure import Measure, Rows
 
 _MOST_ENTRIES_AT_ONCE = 1 << 17
 _TASKS_FOR_A_THREAD = 8
+_BYTES_OF_AN_ENTRY = 9
 _FOR_ENTRIES = 0.1  # of the memory
 
 
@@ -38,14 +39,7 @@ class ScoredPairs(NamedTuple):
 class SortedBand(NamedTuple):
     number: int
     entries: NDArray[np.int64]
-
-
-class Sifted(NamedTuple):
-    """Some entries of a `band` have given these pairs, and may have had a crowded row."""
-
-    band: SortedBand
-    found: ScoredPairs
-    has_a_crowd: bool
+    is_crowded: NDArray[np.uint8]  # for each entry
 
 
 class _Stretch(NamedTuple):
@@ -58,7 +52,7 @@ class _Stretch(NamedTuple):
 class Sifter:
     """A sifter pairs the `rows` from `first_row` on with earlier ones.
 
-    It marks a row in `is_crowded` if a bucket has more than `most_neighbours` candidates for it, and leaves
+    It marks an entry as crowded if its bucket has more than `most_neighbours` candidates for it, and leaves
     out those pairs.
     """
 
@@ -67,7 +61,6 @@ class Sifter:
     rows: Rows
     first_row: int
     most_neighbours: int
-    is_crowded: NDArray[np.uint8]
 
     def _sorted_band(self, number: int) -> SortedBand:
         entries = np.empty(len(self.rows), np.int64)
@@ -77,14 +70,14 @@ class Sifter:
                 self.sieve.codes, rows, self.sieve.bands[number], entries[start:stop]
             )
         entries.sort()
-        return SortedBand(number, entries)
+        return SortedBand(number, entries, np.zeros(len(entries), np.uint8))
 
-    def _sift(self, stretch: _Stretch) -> tuple[Sifted, _Stretch]:
+    def _sift(self, stretch: _Stretch) -> tuple[ScoredPairs, _Stretch]:
         """Sift as much of a stretch as takes a moment, and return the rest too."""
         band, start, stop = stretch
         enough = self.measure.pairs_at_once
         pairs = np.empty((enough + self.most_neighbours, 2), np.int32)
-        reached, count, has_a_crowd = _kernels.buckets.list_candidates(
+        reached, count = _kernels.buckets.list_candidates(
             self.sieve,
             band.number,
             band.entries,
@@ -93,34 +86,37 @@ class Sifter:
             self.most_neighbours,
             enough,
             pairs,
-            self.is_crowded,
+            band.is_crowded,
         )
         candidates = ScoredPairs(pairs[:count], self.measure.scores_of(pairs[:count]))
         found = candidates.at(candidates.scores >= np.float32(self.measure.floor))
-        return Sifted(band, found, has_a_crowd), stretch._replace(start=reached)
+        return found, stretch._replace(start=reached)
 
-    def sifted(self, resources: Resources) -> Iterator[Sifted]:
-        """Yield every pair that is found once, in no order."""
-        threads = resources.threads
+    def _sifted_bands(self, bands: list[SortedBand], threads: int) -> Iterator[tuple[ScoredPairs, int]]:
+        """Yield some pairs at a time, with the number of entries that gave them."""
         rows = len(self.rows)
-        bands = len(self.sieve.bands)
-        bands_at_once = max(1, min(threads, resources.budget.share(_FOR_ENTRIES).size // (8 * rows + 1)))
         size = task_size(rows, threads, min(rows + 1, _MOST_ENTRIES_AT_ONCE))
-        with Stage(resources.progress, "comparing", "texts", rows) as stage:
-            done = 0
-            for numbers in spans(bands, bands_at_once):
-                sorted_bands = run_all(self._sorted_band, range(*numbers), threads)
-                waiting = deque(_Stretch(band, *span) for band in sorted_bands for span in spans(rows, size))
-                del sorted_bands
-                while waiting:
-                    taken = [
-                        waiting.popleft() for _ in range(min(len(waiting), _TASKS_FOR_A_THREAD * threads))
-                    ]
-                    for stretch, (sifted, rest) in zip(
-                        taken, run_all(self._sift, taken, threads), strict=True
-                    ):
-                        yield sifted
-                        done += rest.start - stretch.start
-                        if rest.start < rest.stop:
-                            waiting.append(rest)
-                    stage.reach(done // bands)
+        waiting = deque(_Stretch(band, *span) for band in bands for span in spans(rows, size))
+        while waiting:
+            taken = [waiting.popleft() for _ in range(min(len(waiting), _TASKS_FOR_A_THREAD * threads))]
+            for stretch, (found, rest) in zip(taken, run_all(self._sift, taken, threads), strict=True):
+                yield found, rest.start - stretch.start
+                if rest.start < rest.stop:
+                    waiting.append(rest)
+
+    def pairs(
+        self, resources: Resources, after_a_band: Callable[[SortedBand], object] = lambda band: None
+    ) -> Iterator[ScoredPairs]:
+        """Yield every pair that is found once, in no order."""
+        count = len(self.sieve.bands)
+        fitting = resources.budget.share(_FOR_ENTRIES).size // (_BYTES_OF_AN_ENTRY * len(self.rows) + 1)
+        done = 0
+        with Stage(resources.progress, "comparing", "texts", len(self.rows)) as stage:
+            for numbers in spans(count, max(1, min(resources.threads, fitting))):
+                bands = run_all(self._sorted_band, range(*numbers), resources.threads)
+                for found, entries in self._sifted_bands(bands, resources.threads):
+                    yield found
+                    done += entries
+                    stage.reach(done // count)
+                while bands:  # this frees them before the next are made
+                    after_a_band(bands.pop(0))

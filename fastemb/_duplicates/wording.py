@@ -27,13 +27,14 @@ from fastemb._duplicates.measure import (
     room_for_runs,
 )
 
-WORDING_THRESHOLD = 0.82
+WORDING_THRESHOLD = 0.8
 _BYTES_AT_ONCE = 1 << 20
 # Rarities are counted in a sample that has at least this many bytes and texts.
 _SAMPLE_BYTES = 8_000_000
-_SAMPLE_TEXTS = 10_000
+_SAMPLE_TEXTS = 2_000
 _IMAGINED_TEXTS = 30  # which share no run, so that a handful of texts cannot make any run look common
 _STEPS_OF_RARITY = 16  # for each unit of its logarithm
+_LEAST_SHARE_OF_RARITY = 0.5  # of the highest, for a run in which two texts differ
 _MOST_RUN_SLOTS = 1 << 20
 _RUN_SLOTS_FOR_A_BYTE = 64
 _BYTES_FOR_A_PASSAGE_SLOT = 24
@@ -42,6 +43,7 @@ _MOST_PASSAGE_SLOTS = 1 << 30
 # These are shares of the memory.
 _FOR_PASSAGES = 0.12
 _FOR_CODES = 0.33
+_FOR_OUTLINES = 0.08
 
 
 def _batches(forms: Forms, rows: Rows) -> list[Rows]:
@@ -96,18 +98,24 @@ def _weighed(forms: Forms, rows: Rows, batches: list[Rows], resources: Resources
     _run_on_batches(count, batches, "counting", resources)
     is_boilerplate = np.packbits(counts >= _kernels.runs.BOILERPLATE_COUNT, bitorder="little")
     rarities = _rarities(forms, wording, rows, size)
-    return wording._replace(rarities=read_only(rarities), is_boilerplate=read_only(is_boilerplate))
+    return wording._replace(
+        rarities=read_only(rarities),
+        least_rarity=round(_LEAST_SHARE_OF_RARITY * int(rarities.max())),
+        is_boilerplate=read_only(is_boilerplate),
+    )
 
 
-def _codes(forms: Forms, wording: Any, batches: list[Rows], resources: Resources) -> Codes:
+def _codes(forms: Forms, wording: Any, batches: list[Rows], resources: Resources) -> tuple[Codes, Codes]:
+    """Return the codes and the outlines."""
     codes = empty_codes(len(forms.firsts), resources.budget.share(_FOR_CODES))
+    outlines = empty_codes(len(forms.firsts), resources.budget.share(_FOR_OUTLINES))
 
     def write(batch: Rows) -> None:
         room = room_for_runs(_longest(forms, batch))
-        _kernels.runs.write_codes(wording, batch, room, np.empty(len(room.keys), np.float32), codes)
+        _kernels.runs.write_codes(wording, batch, room, np.empty(len(room.keys), np.float32), codes, outlines)
 
     _run_on_batches(write, batches, "hashing", resources)
-    return codes
+    return codes, outlines
 
 
 def by_wording(blocks: Iterable[bytes], threshold: float, resources: Resources) -> Measure:
@@ -116,13 +124,15 @@ def by_wording(blocks: Iterable[bytes], threshold: float, resources: Resources) 
     rows = distinct_rows(forms.firsts)
     batches = _batches(forms, rows)
     wording = _weighed(forms, rows, batches, resources)
+    codes, outlines = _codes(forms, wording, batches, resources)
     return Measure(
-        codes=_codes(forms, wording, batches, resources),
+        codes=codes,
         unit_bits=8,
         kinship=threshold**2,  # of a text and a part of it, which is the least at this cosine
         floor=threshold,
         firsts=forms.firsts,
         vectors=np.empty((0, 0), np.float32),
         wording=wording,
+        outlines=outlines,
         longest=_longest(forms, rows),
     )

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastemb._kernels.arrays import Ints, LongRows, Longs, OutBytes, OutIntRows, OutInts, OutLongs
+from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutBytes, OutIntRows, OutInts, OutLongs
+from fastemb._kernels.duplicates.runs import OUTLINE_LONGS
 from fastemb._kernels.intrinsics import address, count_ones, least, prefetch
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import subkey
 
 CODE_LONGS = 8
+NO_CROWD = -1
 _ROW = 0xFFFF_FFFF
 _LOOKAHEAD = 24
+_ROOM_FOR_ROUNDING = 1.00001
 _MOST_COMPARISONS = 20_000_000  # of codes, in one call
 _FACTORS = np.array(
     [pow(0x9E37_79B9_7F4A_7C15, power + 1, 1 << 64) for power in range(CODE_LONGS)], np.uint64
@@ -23,11 +26,18 @@ _FACTORS = np.array(
 
 
 class Sieve(NamedTuple):
-    """A pair is a candidate if its codes agree in one of the `bands`, and differ in at most `most_bits`."""
+    """A pair is a candidate if its codes agree in one of the `bands`, and differ in at most `most_bits`.
+
+    If there are `outlines`, they must also allow a score of the `floor`, when each run in which the texts
+    differ has the `least_weight`.
+    """
 
     codes: LongRows
     bands: LongRows
     most_bits: int
+    outlines: LongRows
+    least_weight: int
+    floor: float
 
 
 @kernel
@@ -41,11 +51,26 @@ def write_entries(codes: LongRows, rows: Ints, band: Longs, entries: OutLongs) -
 
 
 @helper
+def _may_reach_the_floor(sieve: Sieve, first: int, second: int) -> bool:
+    """Bound the score from above, which spares most scores among texts that are made from one template."""
+    outlines = sieve.outlines
+    only_first = only_second = 0
+    for word in range(OUTLINE_LONGS):
+        only_first += count_ones(outlines[np.uint64(first), word] & ~outlines[np.uint64(second), word])
+        only_second += count_ones(outlines[np.uint64(second), word] & ~outlines[np.uint64(first), word])
+    shared = float(least(outlines[first, OUTLINE_LONGS], outlines[second, OUTLINE_LONGS]))
+    product = (shared + only_first * sieve.least_weight) * (shared + only_second * sieve.least_weight)
+    return shared**2 * _ROOM_FOR_ROUNDING >= sieve.floor**2 * product
+
+
+@helper
 def are_close(sieve: Sieve, first: int, second: int) -> bool:
     differing = 0
     for word in range(CODE_LONGS):
         differing += count_ones(sieve.codes[np.uint64(first), word] ^ sieve.codes[np.uint64(second), word])
-    return differing <= sieve.most_bits
+    if differing > sieve.most_bits:
+        return False
+    return len(sieve.outlines) == 0 or _may_reach_the_floor(sieve, first, second)
 
 
 @helper
@@ -77,22 +102,20 @@ def list_candidates(
     enough: int,
     pairs: OutIntRows,
     is_crowded: OutBytes,
-) -> tuple[int, int, bool]:
+) -> tuple[int, int]:
     """Pair each row of a span of entries, from `first_row` on, with the earlier rows of its bucket.
 
-    A row that is close to more than `most_neighbours` gets no pairs, and is marked as crowded. The kernel
-    stops once it has `enough` pairs. It returns the entry to go on from, the pairs' number, and whether it
-    met a crowd.
+    A row that is close to more than `most_neighbours` gets no pairs, and its entry is marked as crowded. The
+    kernel stops once it has `enough` pairs. It returns the entry to go on from, and the number of pairs.
     """
     start, stop = span
     bucket = start
     while bucket > 0 and _share_a_bucket(entries, bucket - 1, start):
         bucket -= 1
     count = comparisons = 0
-    has_a_crowd = False
     for place in range(start, stop):
         if count >= enough or comparisons >= _MOST_COMPARISONS:
-            return place, count, has_a_crowd
+            return place, count
         ahead = least(place + _LOOKAHEAD, stop - 1)
         if ahead > 0 and _share_a_bucket(entries, ahead - 1, ahead):
             prefetch(address(sieve.codes) + 8 * CODE_LONGS * (entries[ahead - 1] & _ROW))
@@ -111,20 +134,28 @@ def list_candidates(
                 continue
             neighbours += 1
             if neighbours > most_neighbours:
-                is_crowded[row] = has_a_crowd = True
+                is_crowded[place] = True
                 count = count_before
                 break
             pairs[count, 0] = earlier
             pairs[count, 1] = row
             count += meet_first_in(sieve, earlier, row, band)
-    return stop, count, has_a_crowd
+    return stop, count
 
 
 @kernel
-def write_first_rows(entries: Longs, firsts: OutInts) -> None:
-    """Write for each row of the entries the first row of its bucket."""
-    bucket = 0
-    for place in range(len(entries)):
-        if not _share_a_bucket(entries, bucket, place):
-            bucket = place
-        firsts[entries[place] & _ROW] = entries[bucket] & _ROW
+def write_links(entries: Longs, is_crowded: Bytes, links: OutInts) -> None:
+    """Link each row of a bucket that has a crowd to the bucket's first row. The others stay NO_CROWD.
+
+    The link of a crowded row is NO_CROWD − 1 − that row.
+    """
+    stop = 0
+    while stop < len(entries):
+        start = stop
+        has_a_crowd = False
+        while stop < len(entries) and _share_a_bucket(entries, start, stop):
+            has_a_crowd |= is_crowded[stop] != 0
+            stop += 1
+        first = entries[start] & _ROW
+        for place in range(start, stop if has_a_crowd else start):
+            links[entries[place] & _ROW] = NO_CROWD - 1 - first if is_crowded[place] else first

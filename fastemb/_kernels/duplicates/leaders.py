@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastemb._kernels.arrays import Floats, IntRows, Ints, OutBytes, OutFloats, OutIntRows, OutInts
-from fastemb._kernels.duplicates.buckets import Sieve, are_close, meet_first_in
+from fastemb._kernels.arrays import Floats, IntRows, Ints, OutFloats, OutIntRows, OutInts
+from fastemb._kernels.duplicates.buckets import NO_CROWD, Sieve, are_close, meet_first_in
 from fastemb._kernels.duplicates.scores import Comparer, score_of
 from fastemb._kernels.jit import helper, kernel
 
@@ -17,13 +17,12 @@ _CODES_FOR_A_SCORE = 500  # which take about as long to compare
 
 
 class Crowds(NamedTuple):
-    """Each of the `bands` with a crowded row has a row of `links`, at first those of `write_first_rows`.
+    """Each of the `bands` with a crowded row has a row of `links`, at first those of `write_links`.
 
     The later leaders of a bucket then form a ring, and the link of the bucket's first row points to its
     newest.
     """
 
-    is_crowded: OutBytes
     bands: OutInts
     links: OutIntRows
 
@@ -38,7 +37,7 @@ class Choices(NamedTuple):
 @helper
 def _join_ring(links: OutIntRows, crowd: int, row: int) -> None:
     first = links[crowd, row]
-    if first == row:
+    if (first == row) | (first == NO_CROWD):
         return
     newest = links[crowd, first]
     links[crowd, first] = row
@@ -79,7 +78,6 @@ def choose_leaders(
     sieve: Sieve,
     crowds: Crowds,
     rows: Ints,
-    first_row: int,
     pairs: IntRows,
     pair_scores: Floats,
     enough: int,
@@ -87,8 +85,7 @@ def choose_leaders(
 ) -> tuple[int, int]:
     """Choose until about `enough` scores are worked out. Returns how many rows and `pairs` are done with.
 
-    The pairs are those that are known to reach the floor, in the order of their second
-    rows. The rows before `first_row` all lead.
+    The pairs are those that are known to reach the floor, in the order of their second rows.
     """
     pair = work = 0
     for place in range(len(rows)):
@@ -101,8 +98,9 @@ def choose_leaders(
                 choices.leaders[row] = other
                 choices.scores[row] = pair_scores[pair]
             pair += 1
-        if crowds.is_crowded[row] and row >= first_row:
-            for crowd in range(len(crowds.bands)):
+        for crowd in range(len(crowds.bands)):
+            if crowds.links[crowd, row] < NO_CROWD:
+                crowds.links[crowd, row] = NO_CROWD - 1 - crowds.links[crowd, row]
                 work += _search_bucket(comparer, sieve, crowds, crowd, row, choices)
         if choices.leaders[row] == row:
             for crowd in range(len(crowds.bands)):

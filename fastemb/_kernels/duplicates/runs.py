@@ -22,9 +22,10 @@ HASHES = 64  # in a code, each of one byte
 MARGIN = 4  # runs reach past a text's end, so that its last character is in as many as any other
 PASSAGE_WORDS = 8
 BOILERPLATE_COUNT = 16  # from this count on, each doubling of a passage's count halves the weight of its runs
+DIGIT_FACTOR = 2  # since a code or an amount that differs says more than as many letters
 RING_SLOTS = 64
+OUTLINE_LONGS = 7  # of bits; the next long holds the text's weight
 _MOST_HALVINGS = 7
-DIGIT_FACTOR = 2  # of a run's weight, since a code or an amount says more than as many letters
 _RUN_BITS = 60
 _RUN = (1 << _RUN_BITS) - 1
 _HALVINGS_SHIFT = _RUN_BITS + 1
@@ -42,6 +43,7 @@ class Wording(NamedTuple):
     forms: Bytes
     offsets: Longs
     rarities: Bytes  # of runs
+    least_rarity: int  # of a run in which two texts differ
     passage_counts: OutInts
     is_boilerplate: Bytes  # a bit for each count, in a table that fits the cache
 
@@ -63,6 +65,13 @@ def hash_of(key: int) -> int:
 @helper
 def slot_of(key: int, slots: int) -> np.uint64:
     return np.uint64(hash_of(key) * slots >> 32)
+
+
+@helper
+def _term_of(key: int) -> int:
+    """Return what a run adds to a passage's hash. Without the square, "12" and "21" would add up alike."""
+    half = hash_of(key) >> 1
+    return half * half >> 24
 
 
 @large_helper
@@ -90,7 +99,7 @@ def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
         digits = (digits << bits | (point >= _ZERO) & (point <= _NINE)) & _RUN
         keys[np.uint64(runs)] = key | (digits != 0) << _RUN_BITS
         runs += 1
-        total += hash_of(key)
+        total += _term_of(key)
         word_ends[np.uint64(words)] = runs
         passages[np.uint64(words)] = total
         words += ends_a_word
@@ -99,7 +108,7 @@ def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
         digits = digits << _NARROW_BITS & _RUN
         keys[runs] = key | (digits != 0) << _RUN_BITS
         runs += 1
-        total += hash_of(key)
+        total += _term_of(key)
     word_ends[words] = runs
     passages[words] = total
 
@@ -120,6 +129,7 @@ def write_runs(wording: Wording, row: int, room: RunRoom) -> int:
     """Write the keys of a text's runs, with their discounts, and return how many there are."""
     runs, passages = _cut(wording, row, room)
     counts = wording.passage_counts
+    last_stop = last_halvings = 0
     for first in range(passages - 1):
         # Two passages in a row must be common, as one may just share its slot with boilerplate.
         slot = room.passages[first]
@@ -130,7 +140,10 @@ def write_runs(wording: Wording, row: int, room: RunRoom) -> int:
         halvings = 1
         while count >= BOILERPLATE_COUNT << halvings and halvings < _MOST_HALVINGS:
             halvings += 1
-        for place in range(room.word_ends[first], room.word_ends[first + PASSAGE_WORDS + 1]):
+        start = greatest(room.word_ends[first], last_stop if halvings <= last_halvings else 0)
+        last_stop = room.word_ends[first + PASSAGE_WORDS + 1]
+        last_halvings = halvings
+        for place in range(start, last_stop):
             more = greatest(0, halvings - _halvings_of(room.keys[place]))
             room.keys[place] += more << _HALVINGS_SHIFT
     return runs
@@ -149,8 +162,23 @@ def rarity_of(key: int, rarities: Bytes) -> np.float32:
 @helper
 def weight_of(key: int, rarity: np.float32) -> np.float32:
     """Return the square of a run's rarity, after its discount. Sums of such whole numbers are exact."""
+    return rarity * rarity * np.float32(np.int32(1 << _MOST_HALVINGS - _halvings_of(key)))
+
+
+@helper
+def weight_of_a_difference(key: int, rarity: np.float32, least_rarity: int) -> np.float32:
+    """Return the weight of a run that the other text lacks. It is never below that of `weight_of`.
+
+    Without the floor, all that counted in two notices of one order would be its number.
+    """
+    raised = greatest(rarity, np.float32(least_rarity))
     factor = DIGIT_FACTOR if key >> _RUN_BITS & 1 else 1
-    return rarity * rarity * np.float32(np.int32(factor << _MOST_HALVINGS - _halvings_of(key)))
+    return raised * raised * np.float32(factor << _MOST_HALVINGS)
+
+
+def least_weight(least_rarity: int) -> int:
+    """Return the least that `weight_of_a_difference` can be."""
+    return least_rarity**2 << _MOST_HALVINGS
 
 
 @emitted
@@ -205,20 +233,36 @@ def _write_winners(emit: Emitter, hashes: Address, slownesses: Address, count: C
 
 @kernel
 def write_codes(
-    wording: Wording, rows: Ints, room: RunRoom, slownesses: OutFloats, codes: OutLongRows
+    wording: Wording,
+    rows: Ints,
+    room: RunRoom,
+    slownesses: OutFloats,
+    codes: OutLongRows,
+    outlines: OutLongRows,
 ) -> None:
-    """Write a weighted MinHash of each text.
+    """Write a weighted MinHash of each text, and its outline.
 
-    A run wins a race in proportion to its weight. So two texts agree in a byte with a probability that is the
-    weight of their shared runs over that of all their runs.
+    A run wins a race in proportion to its weight. So two texts agree in a byte of the code with a probability
+    that is the weight of their shared runs over that of all their runs. An outline has a bit set for each
+    run, and then the sum of the runs' weights.
     """
     hashes = room.word_ends  # which has served its purpose by then
     for row in rows:
         runs = np.uint64(write_runs(wording, row, room))
         for place in range(runs):
             slownesses[place] = rarity_of(room.keys[place], wording.rarities)
+        total = 0
         for place in range(runs):  # without the lookups, this loop vectorises
-            key = room.keys[place]
-            slownesses[place] = np.float32(1) / weight_of(key, slownesses[place])
-            hashes[place] = subkey(key, 0) | 1
+            weight = weight_of(room.keys[place], slownesses[place])
+            total += np.int32(weight)  # type: ignore[assignment]
+            slownesses[place] = np.float32(1) / weight
+            hashes[place] = subkey(room.keys[place], 0) | 1
         _write_winners(address(hashes), address(slownesses), runs, address(codes) + HASHES * row)
+
+        for word in range(OUTLINE_LONGS):
+            outlines[row, word] = 0
+        for place in range(runs):
+            word = (hashes[place] >> 16 & 0xFFFF) * OUTLINE_LONGS >> 16
+            is_own = _halvings_of(room.keys[place]) == 0  # boilerplate would only fill the bits
+            outlines[np.uint64(row), np.uint64(word)] |= np.int64(is_own) << (hashes[place] >> 1 & 63)
+        outlines[row, OUTLINE_LONGS] = total

@@ -6,7 +6,15 @@ import numpy as np
 
 from fastemb._kernels.arrays import FloatRows, IntRows, OutBytes, OutFloats, OutLongs
 from fastemb._kernels.duplicates.negations import count_negations
-from fastemb._kernels.duplicates.runs import RunRoom, Wording, rarity_of, slot_of, weight_of, write_runs
+from fastemb._kernels.duplicates.runs import (
+    RunRoom,
+    Wording,
+    rarity_of,
+    slot_of,
+    weight_of,
+    weight_of_a_difference,
+    write_runs,
+)
 from fastemb._kernels.jit import helper, kernel, large_helper
 from fastemb._kernels.queries.row_sums import dot
 
@@ -34,23 +42,31 @@ class Comparer(NamedTuple):
 
 
 @helper
-def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float, float]:
-    """Enter a text's runs in the table. Returns their weight, and the part that the other text shares."""
+def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float, float, float]:
+    """Enter a text's runs in the table.
+
+    Returns the weight of all of them as differences, and that of those which the other text has too, both as
+    differences and as shared runs.
+    """
     table = comparer.table
     owners = comparer.owners
-    total = shared = 0.0
-    for place in range(write_runs(comparer.wording, row, comparer.room)):
+    wording = comparer.wording
+    total = matched = shared = 0.0
+    for place in range(write_runs(wording, row, comparer.room)):
         key = comparer.room.keys[place]
         slot = slot_of(key, slots)
         while (owners[slot] != 0) & (table[slot] != key):
             slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
         is_new = owners[slot] & owner == 0
-        weight = float(weight_of(key, rarity_of(key, comparer.wording.rarities))) * is_new
-        total += weight
-        shared += weight * (owners[slot] != 0)
+        is_matched = is_new & (owners[slot] != 0)
+        rarity = rarity_of(key, wording.rarities)
+        as_a_difference = float(weight_of_a_difference(key, rarity, wording.least_rarity))
+        total += as_a_difference * is_new
+        matched += as_a_difference * is_matched
+        shared += float(weight_of(key, rarity)) * is_matched
         table[slot] = key
         owners[slot] |= owner
-    return total, shared
+    return total, matched, shared
 
 
 @helper
@@ -69,9 +85,9 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
     slots = SLOTS_FOR_A_BYTE * size + SPARE_SLOTS
     for slot in range(slots):
         comparer.owners[np.uint64(slot)] = 0
-    first_weight, _ = _enter(comparer, first, _IN_FIRST, slots)
-    second_weight, shared = _enter(comparer, second, _IN_SECOND, slots)
-    score = shared / np.sqrt(first_weight * second_weight)
+    first_total, _, _ = _enter(comparer, first, _IN_FIRST, slots)
+    second_total, matched, shared = _enter(comparer, second, _IN_SECOND, slots)
+    score = shared / np.sqrt((shared + first_total - matched) * (shared + second_total - matched))
     if np.float32(score) >= np.float32(comparer.floor) and _negations_in(comparer, first) != _negations_in(
         comparer, second
     ):
