@@ -59,6 +59,7 @@ nav:
       - docs/sentence-vectors.md
       - docs/search.md
       - docs/keywords.md
+      - docs/duplicates.md
   - Graphs and baskets:
       - docs/graphs.md
       - docs/recommendations.md

@@ -27,6 +27,7 @@ from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 ROOT = Path(__file__).resolve().parent.parent
 ANALOGY_VOCABULARY = 30_000
+HEADLINE_REPEATS = 3  # of each time that the README repeats
 _TOKENS_PER_LINE = 10_000  # gensim cuts longer lines, so every tool gets them cut
 Measured = dict[str, Any] | None  # None where the tool is missing
 

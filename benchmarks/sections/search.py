@@ -115,14 +115,11 @@ def costs(clock: Clock, text: str, size: int, threads: int) -> dict[str, float]:
         turns=30,
     )
     (adding,) = _milliseconds(lambda turn: index.add(texts[100 * turn : 100 * turn + 100]), turns=300)
-    equal = index.encoder.index(texts[:1] * size, keep_texts=True)
-    (grouping,) = _milliseconds(lambda _: equal.groups(), turns=1)
     return {
         "first": 100.0 * first,
         "plain": statistics.median(plain),
         "mixed": statistics.median(mixed),
         "adding": statistics.mean(adding),
-        "grouping": grouping[0] / 1000,
     }
 
 
@@ -138,7 +135,6 @@ def speed(bench: Bench) -> Section:
         "mixed": "The same with keywords",
         "adding": "Adding 100 texts, in milliseconds",
         "first": "Order numbers that find their text first, in percent of 200",
-        "grouping": "`groups` on as many equal texts, in seconds",
     }
     rows = [[task, *(cell(run, key, ".1f") for run in found.values())] for key, task in tasks.items()]
     method = (

@@ -1,7 +1,7 @@
 """These sections measure sentence vectors: speed against model2vec, memory, and the gain of SIF's parts."""
 
 import time
-from itertools import chain, combinations_with_replacement, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import fastemb as fe
 from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.sections.sentence_tasks import WHITENED, with_typos
-from benchmarks.tables import MEMORY, TIMING, Section, Table, cell, seconds, timing_rows
+from benchmarks.tables import TIMING, Section, Table, cell, seconds, timing_rows
 
 SENTENCES = 200_000
 
@@ -56,23 +56,6 @@ def to_file(clock: Clock, model: str, text: str, lines: int, folder: str, thread
     target.unlink()
 
 
-def duplicates(clock: Clock, model: str, text: str, threads: int, tool: str, size: int) -> dict[str, int]:
-    with open(text, encoding="utf-8") as file:
-        words = chain.from_iterable(map(str.split, file))
-        index = fe.load(model).index(" ".join(islice(words, 12)) for _ in range(size))
-    rows, starts = index.matrix, range(0, len(index), 2048)
-    with clock():
-        if tool == "fastemb":
-            return {"pairs": len(index.duplicates(0.95, threads=threads))}
-        found = 0
-        for a, b in combinations_with_replacement(starts, 2):
-            first, second = np.divmod(
-                np.flatnonzero(rows[a : a + 2048] @ rows[b : b + 2048].T >= 0.95), min(2048, len(rows) - b)
-            )
-            found += int(np.count_nonzero(a + first < b + second))
-        return {"pairs": found}
-
-
 def speed(bench: Bench) -> Section:
     if sts := bench.dataset("sts-dev.csv"):
         sample = [
@@ -103,9 +86,6 @@ def speed(bench: Bench) -> Section:
             ),
         }
     )
-    compared = 10_000 if bench.quick else 100_000
-    found = {"model": model, "text": bench.tokens, "threads": bench.threads, "size": compared}
-    pairs = bench.compare({tool: Job(duplicates, found | {"tool": tool}) for tool in ("fastemb", "NumPy")})
     ours = {"model": model, "text": text, "threads": bench.threads}
     results = bench.compare(
         {
@@ -130,23 +110,13 @@ def speed(bench: Bench) -> Section:
             ),
         ),
         Table(
-            "Duplicates",
-            "Each tool finds all pairs with a cosine of 0.95 or more among stretches of 12 words, at dim "
-            "300. NumPy multiplies blocks of 2,048 rows in the upper triangle. The memory includes the "
-            "texts' vectors.",
-            [*TIMING, "Pairs", "Peak MB"],
-            timing_rows(f"{compared:,} sentences", pairs, {"pairs": ","} | MEMORY),
-        ),
-        Table(
             "Encoding a file",
             "The time of `encode_to_file` at dim 300 includes writing to disk.",
             ["Lines", "Seconds", "Peak MB"],
             [[lines, seconds(found), cell(found, "peak_mb", ".0f")] for lines, found in streamed.items()],
         ),
     ]
-    return Section(
-        tables, results | with_unknown | streamed | {f"duplicates, {tool}": m for tool, m in pairs.items()}
-    )
+    return Section(tables, results | with_unknown | streamed)
 
 
 def quality(bench: Bench) -> Section:

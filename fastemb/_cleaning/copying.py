@@ -51,7 +51,7 @@ def _kept_lines(verdicts: Verdicts, *, has_head: bool) -> NDArray[np.bool_]:
 def _copy_lines(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> None:
     """Copy the kept lines, and what stands above the first file's records."""
     encoding = inputs[0].file.encoding
-    line_end = "\n"
+    line_end = ""  # the first that is met, for a file whose last line has none
     is_line_open = False
     for verdicts in inputs:
         is_first = verdicts is inputs[0]
@@ -63,11 +63,12 @@ def _copy_lines(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> N
                 if not done and lines[0].startswith(_BYTE_ORDER_MARK):
                     lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
                     target.write(_BYTE_ORDER_MARK.encode(encoding) if is_first else b"")
-                line_end = lines[0][len(lines[0].rstrip("\r\n")) :] or line_end
+                line_end = line_end or lines[0][len(lines[0].rstrip("\r\n")) :]
                 choices = chain(is_kept[done : done + len(lines)].tobytes(), [keeps_the_rest] * len(lines))
                 text = "".join(compress(lines, choices))
                 if text:
-                    target.write((line_end * is_line_open + text).encode(encoding, "surrogateescape"))
+                    text = (line_end or "\n") * is_line_open + text
+                    target.write(text.encode(encoding, "surrogateescape"))
                     is_line_open = not text.endswith(("\n", "\r"))
                 before, after = np.searchsorted(verdicts.lines, [done, done + len(lines)], "right")
                 stage.advance(after - before)

@@ -13,7 +13,7 @@ from fastemb._base.outputs import Output, require_apart, require_replaceable
 from fastemb._base.progress import Stage
 from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._cleaning.destinations import destination_for
-from fastemb._cleaning.reading_twice import Spooler
+from fastemb._cleaning.reading_twice import SpooledItems, Spooler
 from fastemb._cleaning.report import REPORT, ReadTexts, write_report
 from fastemb._cleaning.results import Deduplication
 from fastemb._duplicates.grouping import Leadership, find_leaders
@@ -116,7 +116,8 @@ def deduplicate(
         texts = _checked(texts)
         if output is not None:
             texts = spooler.readable_twice(texts)
-        stream = open_source(texts, options, Extras(places if outputs else None))
+        first_reading = iter(texts) if isinstance(texts, SpooledItems) else texts
+        stream = open_source(first_reading, options, Extras(places if outputs else None))
         other = Stream("no other source", iter(()))
         if against is not None:
             other_options = _options_of_the_other(options, against_field)

@@ -34,7 +34,7 @@ def _pickled(batch: list[Any]) -> bytes:
         raise DataError(f"these records cannot be kept for writing ({error}); pass them as a list") from error
 
 
-class _SpooledItems:
+class SpooledItems:
     """These items are held as pickled batches, in memory or in an unnamed file that only this process has."""
 
     def __init__(self, items: Iterator[Any], budget: Budget) -> None:
@@ -106,4 +106,4 @@ class Spooler(ExitStack):
             return [*map(self._file, chain(head, items))]
         if isinstance(source, Sized) and items is not source:
             return source
-        return _SpooledItems(chain(head, items), self._budget)
+        return SpooledItems(chain(head, items), self._budget)

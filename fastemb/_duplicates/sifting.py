@@ -42,7 +42,7 @@ class SortedBand(NamedTuple):
     is_crowded: NDArray[np.uint8]  # for each entry
 
 
-class _Stretch(NamedTuple):
+class _EntrySpan(NamedTuple):
     band: SortedBand
     start: int
     stop: int
@@ -72,9 +72,9 @@ class Sifter:
         entries.sort()
         return SortedBand(number, entries, np.zeros(len(entries), np.uint8))
 
-    def _sift(self, stretch: _Stretch) -> tuple[ScoredPairs, _Stretch]:
-        """Sift as much of a stretch as takes a moment, and return the rest too."""
-        band, start, stop = stretch
+    def _sift(self, span: _EntrySpan) -> tuple[ScoredPairs, _EntrySpan]:
+        """Sift as much of a span as takes a moment, and return the rest too."""
+        band, start, stop = span
         enough = self.measure.pairs_at_once
         pairs = np.empty((enough + self.most_neighbours, 2), np.int32)
         reached, count = _kernels.buckets.list_candidates(
@@ -90,17 +90,17 @@ class Sifter:
         )
         candidates = ScoredPairs(pairs[:count], self.measure.scores_of(pairs[:count]))
         found = candidates.at(candidates.scores >= np.float32(self.measure.floor))
-        return found, stretch._replace(start=reached)
+        return found, span._replace(start=reached)
 
     def _sifted_bands(self, bands: list[SortedBand], threads: int) -> Iterator[tuple[ScoredPairs, int]]:
         """Yield some pairs at a time, with the number of entries that gave them."""
         rows = len(self.rows)
         size = task_size(rows, threads, min(rows + 1, _MOST_ENTRIES_AT_ONCE))
-        waiting = deque(_Stretch(band, *span) for band in bands for span in spans(rows, size))
+        waiting = deque(_EntrySpan(band, *bounds) for band in bands for bounds in spans(rows, size))
         while waiting:
             taken = [waiting.popleft() for _ in range(min(len(waiting), _TASKS_FOR_A_THREAD * threads))]
-            for stretch, (found, rest) in zip(taken, run_all(self._sift, taken, threads), strict=True):
-                yield found, rest.start - stretch.start
+            for span, (found, rest) in zip(taken, run_all(self._sift, taken, threads), strict=True):
+                yield found, rest.start - span.start
                 if rest.start < rest.stop:
                     waiting.append(rest)
 

@@ -151,7 +151,8 @@ def test_rarer_outputs_of_commands(run, encoder):
     assert "  animals" in run("eval model.fe analogies.txt --sections").out
     encoder.index(["cat0 cat1", "cat0 cat1", "sea0"]).save("index.fe")
     assert [
-        (pair["first"], pair["second"]) for pair in json.loads(run("duplicates index.fe --json").out)
+        (pair["first"], pair["second"])
+        for pair in json.loads(run("duplicates index.fe --by meaning --json").out)
     ] == [(0, 1)]
     assert "knows no word" in run("search index.fe ?", 1).err
     SQUARE.save("counts.fe")

@@ -103,10 +103,10 @@ warnings.simplefilter("ignore")
 (encoder := fe.load(sys.argv[1])).warm_up()
 jit._compile = None
 texts = ["", "new york Cat", "E\\u0301 ΣΑΣ İ ﬁn \\u1100\\u1161 a\\xadb 😀 字", "two\\nlines", "x" * 9000]
-index = encoder.index(texts)
+index = encoder.index(texts, keep_texts=True)
 for source in (texts, texts * 99, [["Cat", "é"]], [[1, 2]], np.ones((2, 2), int), Path(sys.argv[2])):
     encoder.encode(source), encoder.coverage(source), encoder.nearest("cat cat1", source)
-    index.add(source), index.search(source, among=[1]), index.duplicates()
+    index.add(source), index.search(source, among=[1]), index.duplicates(), index.groups(by="meaning")
 print(index.remove([0]))
 """
     for name in ("subwords", "words", "whitespace"):

@@ -1,10 +1,9 @@
-"""An index finds the pairs and the groups of texts that say nearly the same."""
+"""An index finds the pairs and the groups of texts that are nearly the same."""
 
 import numpy as np
 import pytest
 
 import fastemb as fe
-from fastemb._search import duplicates, groups
 from tests import naive
 
 SMALL = {"dim": 32, "epochs": 2}
@@ -21,8 +20,7 @@ def near_copies():
 
 
 @pytest.mark.parametrize("threshold", [0.3, 0.93, 0.9999])
-def test_groups_against_their_twin(monkeypatch, threshold):
-    monkeypatch.setattr(groups, "ROWS_PER_BLOCK", 32)
+def test_groups_against_their_twin(threshold):
     matrix, index = near_copies()
     expected = naive.groups(naive.unit(matrix), threshold)
     assert len(expected) > 10
@@ -36,30 +34,50 @@ def test_groups_do_not_chain():
     assert [group.ids for group in index.groups(0.95)] == [[0, 1], [2, 3]]
 
 
-def test_only_equal_texts_are_identical(monkeypatch):
-    compared = []
-    within = groups._leaders_within
-    monkeypatch.setattr(
-        groups,
-        "_leaders_within",
-        lambda block, threshold: compared.append(len(block)) or within(block, threshold),
-    )
-    index = fe.build_index(["take 1.5 mg", "take 5.1 mg", *["lost my card"] * 3000], **SMALL)
-    assert index.groups() == [([*range(2, 3002)], True), ([0, 1], False)]
-    assert sum(compared) <= 3
+def test_wording_is_the_default_and_only_equal_texts_are_identical():
+    texts = ["take 1.5 mg", "take 5.1 mg", "👍👍", "👍👍", "My PIN", "my pin!", *["lost my card"] * 3000]
+    index = fe.build_index(texts, **SMALL)
+    largest = ([*range(6, 3006)], True)
+    assert index.groups() == index.groups(0.9) == [largest, ([2, 3], True), ([4, 5], False)]
+    assert index.groups(by="meaning") == [largest, ([0, 1], False), ([4, 5], False)]
+    with pytest.raises(fe.FastembError, match=r"more than 1,000,000 pairs reach 0\.8;"):
+        index.duplicates()
 
 
-@pytest.mark.parametrize("flag", ["", "--groups"])
-def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flag):
-    encoder.index(["cat1 cat2", "sea1 sea2"]).save("index.fe")
-    found = run(f"duplicates index.fe {flag}")
+@pytest.mark.parametrize("by", ["wording", "meaning"])
+def test_removed_texts_are_no_duplicates(encoder, by):
+    index = encoder.index(["sea1", "cat1", "cat1", "law1", "cat1"], ids=[*"abcde"], keep_texts=True)
+    index.add(["sea1"], ids=["f"])
+    index.remove(["b"])
+    assert [group.ids for group in index.groups(0.999, by=by)] == [["a", "f"], ["c", "e"]]
+    assert sorted(pair[:2] for pair in index.duplicates(0.999, by=by)) == [("a", "f"), ("c", "e")]
+    index.remove([*"acdef"])
+    assert index.groups(by=by) == index.duplicates(by=by) == []
+
+
+def test_an_index_without_texts_asks_how_to_compare(encoder):
+    index = encoder.index(["cat1", "cat1"])
+    for options in ({}, {"by": "wording"}, {"by": "wording", "threshold": 0.9}):
+        with pytest.raises(ValueError, match=r"keeps no texts.*keep_texts.*'meaning'"):
+            index.groups(**options)
+    with pytest.raises(ValueError, match="by must be one of wording, meaning"):
+        index.duplicates(by="words")
+    assert index.groups(by="meaning") == index.groups(0.9) == [([0, 1], None)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("", "0.8 or more by wording"), ("--groups --by meaning", "0.95 or more by meaning")],
+)
+def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flags, message):
+    encoder.index(["cat1 cat2", "sea1 sea2"], keep_texts=True).save("index.fe")
+    found = run(f"duplicates index.fe {flags}")
     assert found.out == ""
-    assert "No two texts have a cosine of 0.95" in found.err
+    assert f"No two texts score {message}" in found.err
 
 
 @pytest.mark.parametrize("threshold", [0.3, 0.93, 1])
-def test_duplicates_match_numpy(monkeypatch, threshold):
-    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 64)
+def test_duplicates_match_numpy(threshold):
     matrix, index = near_copies()
     cosines, found = (
         np.triu(naive.unit(matrix) @ naive.unit(matrix).T, 1),
@@ -70,18 +88,3 @@ def test_duplicates_match_numpy(monkeypatch, threshold):
     assert found == sorted(found, key=lambda pair: -pair.score)
     with pytest.raises(fe.FastembError, match="more than 20 pairs"):
         index.duplicates(threshold, max_pairs=20)
-
-
-def test_many_threads_do_not_pile_up_too_many_pairs(encoder, monkeypatch):
-    def nonzero(mask):
-        built.append(np.count_nonzero(mask))
-        return real_nonzero(mask)
-
-    index = encoder.index(["cat1"] * 3000)
-    built = []
-    real_nonzero = np.nonzero
-    monkeypatch.setattr(duplicates, "ROWS_PER_BLOCK", 100)
-    monkeypatch.setattr(np, "nonzero", nonzero)
-    with pytest.raises(fe.FastembError, match="more than 30,000 pairs"):
-        index.duplicates(max_pairs=30_000, threads=64)
-    assert 0 < sum(built) <= 30_000
