@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+import warnings
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -120,6 +121,13 @@ def rensas_groups(texts: list[str], **options: Any) -> Repeats:
     return [*leaders.items()]
 
 
+def export_for_semhash(encoder: fe.SentenceEncoder, folder: Path) -> None:
+    with warnings.catch_warnings(
+        action="ignore", category=fe.FastembWarning
+    ):  # that unknown words are dropped
+        fe.export(encoder, folder, format="model2vec")
+
+
 def semhashs_groups(texts: list[str], model: Any, **options: Any) -> Repeats:
     from semhash import SemHash
 
@@ -177,7 +185,7 @@ def by_meaning(clock: Clock, path: str, threads: int) -> dict[str, float]:
 
 
 def in_full(clock: Clock, path: str, threads: int) -> dict[str, float]:
-    """Compare some blocks with all earlier rows. Shortened rows bound the cosines, and rule most pairs out."""
+    """Compare some blocks with all earlier rows. Shortened rows bound the cosines, and rule most out."""
     from concurrent.futures import ThreadPoolExecutor
 
     from threadpoolctl import threadpool_limits
@@ -208,8 +216,8 @@ def _by_meaning_beside_all_pairs(bench: Bench, index: Path) -> tuple[Table, dict
     ours, theirs = results.values()
     whole = {"seconds": theirs["seconds"] / theirs["share"]}
     method = (
-        'We time `groups(by="meaning")` on an index of the same texts. NumPy compares all pairs, a block at a '
-        "time, and first rules most of them out by a quarter of the dimensions. It takes every "
+        'We time `groups(by="meaning")` on an index of the same texts. NumPy compares all pairs, '
+        "a block at a time, and first rules most of them out by a quarter of the dimensions. It takes every "
         f"{SHARE_COMPARED_IN_FULL}th block of rows, and its time is scaled to all of them. The pairs are "
         "those that each finds for these blocks."
     )
@@ -228,7 +236,7 @@ def speed(bench: Bench) -> Section:
     path.write_text(json.dumps([texts, originals.tolist()]), "utf-8")
     index = fe.build_index(texts, keywords=False, threads=bench.threads)
     index.save(saved)
-    fe.export(index.encoder, exported, format="model2vec")
+    export_for_semhash(index.encoder, exported)
     size = len(texts)
     del texts, index
 
@@ -301,9 +309,9 @@ def scale(bench: Bench) -> Section:
             before = run
     path.unlink()
     method = (
-        '`deduplicate` reads a plain file and writes the cleaned one, with `memory="2GB"`. Our Wikipedia has too '
-        "few sentences, so a spliced one is the first half of one and the second half of another. The "
-        "template is a sentence with a running number."
+        '`deduplicate` reads a plain file and writes the cleaned one, with `memory="2GB"`. '
+        "Our Wikipedia has too few sentences, so a spliced one is the first half of one and the second "
+        "half of another. The template is a sentence with a running number."
     )
     header = ["Kind", "Texts", "Seconds", "Times the row above", "Dropped", "Peak MB"]
     return Section([Table("Duplicates as the collection grows", method, header, rows)], results)

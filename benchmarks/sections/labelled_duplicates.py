@@ -11,7 +11,7 @@ import numpy as np
 
 import fastemb as fe
 from benchmarks.harness import Bench
-from benchmarks.sections.duplicates import RENSA, Repeats, rensas_groups, semhashs_groups
+from benchmarks.sections.duplicates import RENSA, Repeats, export_for_semhash, rensas_groups, semhashs_groups
 from benchmarks.tables import Section, Table
 from benchmarks.text_sets import banking
 
@@ -44,7 +44,7 @@ def _tools(bench: Bench, texts: list[str]) -> dict[str, Find]:
         from model2vec import StaticModel
 
         folder = bench.scratch / f"encoder-of-{len(texts)}"
-        fe.export(fe.train_encoder(texts, threads=bench.threads), folder, format="model2vec")
+        export_for_semhash(fe.train_encoder(texts, threads=bench.threads), folder)
         tools["semhash"] = partial(semhashs_groups, model=StaticModel.from_pretrained(folder))
     return tools
 
@@ -88,7 +88,7 @@ def _rows_of(path: Path) -> list[list[str]]:
 
 def _papers(bench: Bench, folder: Path) -> Table:
     first, second, matches = (_rows_of(folder / f"{name}.csv.xz") for name in ("dblp", "acm", "gt"))
-    texts = [" ".join(cells[1:3]) for cells in first + second]
+    texts = [" ".join(cells[1:-2]) for cells in first + second]
     true_pairs = {(len(first) + int(later), int(earlier)) for earlier, later in matches}
 
     def scores(repeats: Repeats) -> tuple[float, float, float]:

@@ -27,14 +27,14 @@ from fastemb._duplicates.measure import (
     room_for_runs,
 )
 
-WORDING_THRESHOLD = 0.8
+WORDING_THRESHOLD = 0.78
 _BYTES_AT_ONCE = 1 << 20
 # Rarities are counted in a sample that has at least this many bytes and texts.
 _SAMPLE_BYTES = 8_000_000
 _SAMPLE_TEXTS = 2_000
 _IMAGINED_TEXTS = 30  # which share no run, so that a handful of texts cannot make any run look common
 _STEPS_OF_RARITY = 16  # for each unit of its logarithm
-_LEAST_SHARE_OF_RARITY = 0.5  # of the highest, for a run in which two texts differ
+_LEAST_SHARE_OF_RARITY = 0.55  # of the highest, for a run in which two texts differ
 _MOST_RUN_SLOTS = 1 << 20
 _RUN_SLOTS_FOR_A_BYTE = 64
 _BYTES_FOR_A_PASSAGE_SLOT = 24

@@ -273,7 +273,7 @@ class SentenceIndex(Saveable):
         """List the pairs of texts that are nearly the same.
 
         Args:
-            threshold: The lowest score that counts. The default is 0.8 by wording, and 0.95 by meaning.
+            threshold: The lowest score that counts. The default is 0.78 by wording, and 0.95 by meaning.
             by: Whether to compare the texts' "wording", which is the default, or their "meaning", which is
                 the cosine of their vectors. An index without texts has only "meaning", and needs this or a
                 `threshold`.

@@ -34,7 +34,7 @@ def test_the_other_source_comes_first_and_loses_nothing():
         (3, 1, "against"),
         (4, 2, "against"),
     ]
-    assert [0.8 < record.score < 1 for record in found.dropped] == [True, False, False, True]
+    assert [0.78 < record.score < 1 for record in found.dropped] == [True, False, False, True]
     assert pickle.loads(pickle.dumps(found)).dropped == found.dropped
     assert "kept 1 of 5 texts, and dropped 4, 3 of them" in repr(found)
 

@@ -32,6 +32,7 @@ def test_scores_against_their_twin():
     originals[30:90] = [text + FOOTER for text in originals[30:90]]
     copies = edited(originals)
     copies[::7] = [f"{text} not" for text in copies[::7]]
+    copies[1:40:3] = [text.replace("7", "8") for text in originals[1:40:3]]
     texts = originals + copies
     pairs = [(row, row + 150) for row in range(150)] + [(row, row + 1) for row in range(150)]
     scorer = twins.Scorer(texts)
@@ -77,6 +78,8 @@ def test_chinese_needs_no_spaces():
     [
         ("take 1.5 mg", "take 5.1 mg"),
         ("Take 5 mg of warfarin daily", "Take 50 mg of warfarin daily"),
+        ("Take 5 mg of warfarin daily with water", "Take 50 mg of warfarin daily with water"),
+        ("每天早上饭后服用5毫克，连续服用两周以后复查", "每天早上饭后服用50毫克，连续服用两周以后复查"),
         ("Error code E1234 on the payment page", "Error code E1235 on the payment page"),
         ("The test result for the patient is positive", "The test result for the patient is not positive"),
         ("I can log in to my account from home", "I can't log in to my account from home"),

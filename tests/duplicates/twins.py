@@ -10,7 +10,7 @@ import numpy as np
 from fastemb._base.resources import Resources
 from fastemb._duplicates.wording import by_wording
 from fastemb._input.sources import open_source, plain_lines
-from fastemb._kernels.duplicates import negations
+from fastemb._kernels.duplicates import particulars
 from fastemb._tokens.characters import folded
 
 FOOTER = (
@@ -112,10 +112,7 @@ class Scorer:
         return sum(self.rarity(self.having[run]) ** 2 / 2**halvings for run, halvings in runs)
 
     def as_differences(self, runs):
-        return sum(
-            max(self.rarity(self.having[run]), self.rarity(2) / 2) ** 2 * (2 if re.search(r"\d", run) else 1)
-            for run, _ in runs
-        )
+        return sum(max(self.rarity(self.having[run]), 0.55 * self.rarity(2)) ** 2 for run, _ in runs)
 
     def score(self, first, second):
         own, other = self.runs(first), self.runs(second)
@@ -123,7 +120,9 @@ class Scorer:
         lengths = [shared + self.as_differences(runs) for runs in (own - other, other - own)]
         score = shared / math.sqrt(math.prod(lengths))
         forms = self.forms[first], self.forms[second]
-        if len({sum(word in negations.WORDS for word in text.split()) for text in forms}) > 1:
+        negations = {sum(word in particulars.NEGATIONS for word in text.split()) for text in forms}
+        codes = [sorted(re.findall(r"\S*[-+\d]\S*", text)) for text in forms]
+        if len(negations) > 1 or (len(codes[0]) == len(codes[1]) and codes[0] != codes[1]):
             size = len("".join(forms).encode())
             score *= size / (size + 20)
         return score

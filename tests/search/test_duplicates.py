@@ -40,7 +40,7 @@ def test_wording_is_the_default_and_only_equal_texts_are_identical():
     largest = ([*range(6, 3006)], True)
     assert index.groups() == index.groups(0.9) == [largest, ([2, 3], True), ([4, 5], False)]
     assert index.groups(by="meaning") == [largest, ([0, 1], False), ([4, 5], False)]
-    with pytest.raises(fe.FastembError, match=r"more than 1,000,000 pairs reach 0\.8;"):
+    with pytest.raises(fe.FastembError, match=r"more than 1,000,000 pairs reach 0\.78;"):
         index.duplicates()
 
 
@@ -67,7 +67,7 @@ def test_an_index_without_texts_asks_how_to_compare(encoder):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("", "0.8 or more by wording"), ("--groups --by meaning", "0.95 or more by meaning")],
+    [("", "0.78 or more by wording"), ("--groups --by meaning", "0.95 or more by meaning")],
 )
 def test_the_command_says_when_it_finds_no_duplicates(encoder, run, flags, message):
     encoder.index(["cat1 cat2", "sea1 sea2"], keep_texts=True).save("index.fe")

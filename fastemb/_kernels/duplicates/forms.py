@@ -22,6 +22,7 @@ from fastemb._kernels.reading.normalising import (
 from fastemb._kernels.sampling import subkey
 
 FIRST_WIDE = 0x3000  # from here on, a character is a syllable, a word or a picture
+LAST_HAN = 0x9FFF  # up to here, each wide character counts as a word
 BLANK = -1
 _NEWLINE, _SPACE, _HYPHEN, _EXCLAMATION, _EQUALS, _POINT, _COMMA, _COLON = b"\n -!=.,:"
 _FIRST_DASH, _EN_DASH, _MINUS = 0x2010, 0x2013, 0x2212

@@ -1,8 +1,8 @@
 """These kernels cut forms into runs of characters, count and weigh the runs, and hash a text's set of them.
 
-A run has five characters, or three wide ones. Its key holds them in 60 bits, and above those whether it has a
-digit and how often its weight is halved. A passage is all the runs of eight words. One that occurs often is
-boilerplate, whose runs are discounted.
+A run has five characters, or three wide ones. Its key holds them in 60 bits, and above those how often its
+weight is halved. A passage is all the runs of eight words. One that occurs often is boilerplate, whose runs
+are discounted.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from fastemb._kernels.arrays import Bytes, Ints, Longs, OutFloats, OutInts, OutLongRows, OutLongs
-from fastemb._kernels.duplicates.forms import FIRST_WIDE
+from fastemb._kernels.duplicates.forms import FIRST_WIDE, LAST_HAN
 from fastemb._kernels.emitter import FLOAT, INT, LONG, Emitter
 from fastemb._kernels.intrinsics import Address, Count, address, emitted, greatest, least, prefetch
 from fastemb._kernels.jit import helper, kernel, large_helper
@@ -22,17 +22,14 @@ HASHES = 64  # in a code, each of one byte
 MARGIN = 4  # runs reach past a text's end, so that its last character is in as many as any other
 PASSAGE_WORDS = 8
 BOILERPLATE_COUNT = 16  # from this count on, each doubling of a passage's count halves the weight of its runs
-DIGIT_FACTOR = 2  # since a code or an amount that differs says more than as many letters
 RING_SLOTS = 64
 OUTLINE_LONGS = 7  # of bits; the next long holds the text's weight
 _MOST_HALVINGS = 7
 _RUN_BITS = 60
 _RUN = (1 << _RUN_BITS) - 1
-_HALVINGS_SHIFT = _RUN_BITS + 1
 _NARROW_BITS = 12
 _WIDE_BITS = 20
-_SPACE, _ZERO, _NINE = b" 09"
-_LAST_HAN = 0x9FFF  # each character of Chinese or Japanese counts as a word
+_SPACE = ord(" ")
 _MULTIPLIER = 0x9E37_79B9_7F4A_7C15
 _PERMUTATIONS = [pow(0x2C92_77B5, power**3 + 1, 1 << 32) for power in range(HASHES)]
 
@@ -82,7 +79,6 @@ def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
     i = wording.offsets[row]
     stop = wording.offsets[row + 1]
     key = _SPACE
-    digits = 0  # has a bit for each that is in the run
     runs = total = word_ends[0] = passages[0] = 0
     words = 1
     while i < stop:
@@ -92,12 +88,11 @@ def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
         i += 1
         if point >= 0x80:
             point, size = decode(eight_at(forms, i - 1))
-            ends_a_word = (point >= FIRST_WIDE) & (point <= _LAST_HAN)
+            ends_a_word = (point >= FIRST_WIDE) & (point <= LAST_HAN)
             bits = _WIDE_BITS if point >= FIRST_WIDE else _NARROW_BITS
             i += size - 1
         key = (key << bits ^ point) & _RUN
-        digits = (digits << bits | (point >= _ZERO) & (point <= _NINE)) & _RUN
-        keys[np.uint64(runs)] = key | (digits != 0) << _RUN_BITS
+        keys[np.uint64(runs)] = key
         runs += 1
         total += _term_of(key)
         word_ends[np.uint64(words)] = runs
@@ -105,8 +100,7 @@ def _cut(wording: Wording, row: int, room: RunRoom) -> tuple[int, int]:
         words += ends_a_word
     for _ in range(MARGIN):
         key = (key << _NARROW_BITS ^ _SPACE) & _RUN
-        digits = digits << _NARROW_BITS & _RUN
-        keys[runs] = key | (digits != 0) << _RUN_BITS
+        keys[runs] = key
         runs += 1
         total += _term_of(key)
     word_ends[words] = runs
@@ -145,13 +139,13 @@ def write_runs(wording: Wording, row: int, room: RunRoom) -> int:
         last_halvings = halvings
         for place in range(start, last_stop):
             more = greatest(0, halvings - _halvings_of(room.keys[place]))
-            room.keys[place] += more << _HALVINGS_SHIFT
+            room.keys[place] += more << _RUN_BITS
     return runs
 
 
 @helper
 def _halvings_of(key: int) -> int:
-    return key >> _HALVINGS_SHIFT & _MOST_HALVINGS
+    return key >> _RUN_BITS & _MOST_HALVINGS
 
 
 @helper
@@ -166,14 +160,13 @@ def weight_of(key: int, rarity: np.float32) -> np.float32:
 
 
 @helper
-def weight_of_a_difference(key: int, rarity: np.float32, least_rarity: int) -> np.float32:
+def weight_of_a_difference(rarity: np.float32, least_rarity: int) -> np.float32:
     """Return the weight of a run that the other text lacks. It is never below that of `weight_of`.
 
     Without the floor, all that counted in two notices of one order would be its number.
     """
     raised = greatest(rarity, np.float32(least_rarity))
-    factor = DIGIT_FACTOR if key >> _RUN_BITS & 1 else 1
-    return raised * raised * np.float32(factor << _MOST_HALVINGS)
+    return raised * raised * np.float32(1 << _MOST_HALVINGS)
 
 
 def least_weight(least_rarity: int) -> int:
@@ -208,7 +201,7 @@ def count_runs(wording: Wording, rows: Ints, room: RunRoom, tallies: OutLongs) -
     """Count in the low half of each tally the texts that have its run. The high half notes the last one."""
     for row in rows:
         for place in range(_cut(wording, row, room)[0]):
-            slot = slot_of(room.keys[place] & _RUN, len(tallies))
+            slot = slot_of(room.keys[place], len(tallies))
             is_new = tallies[slot] >> 32 != row + 1
             tallies[slot] = (row + 1) << 32 | (tallies[slot] & 0xFFFF_FFFF) + is_new
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastemb._kernels.arrays import FloatRows, IntRows, OutBytes, OutFloats, OutLongs
-from fastemb._kernels.duplicates.negations import count_negations
+from fastemb._kernels.duplicates.particulars import count_negations, sum_codes
 from fastemb._kernels.duplicates.runs import (
     RunRoom,
     Wording,
@@ -20,9 +20,7 @@ from fastemb._kernels.queries.row_sums import dot
 
 SLOTS_FOR_A_BYTE = 2  # of the two texts, in the table of their runs
 SPARE_SLOTS = 64
-BYTES_FOR_A_NEGATION = (
-    20  # that only one text has; the score falls as if the two had so many more that differ
-)
+_BYTES_FOR_A_PARTICULAR = 20  # the score falls as if the texts had so many more that differ
 _IN_FIRST = 1
 _IN_SECOND = 2
 
@@ -60,7 +58,7 @@ def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float,
         is_new = owners[slot] & owner == 0
         is_matched = is_new & (owners[slot] != 0)
         rarity = rarity_of(key, wording.rarities)
-        as_a_difference = float(weight_of_a_difference(key, rarity, wording.least_rarity))
+        as_a_difference = float(weight_of_a_difference(rarity, wording.least_rarity))
         total += as_a_difference * is_new
         matched += as_a_difference * is_matched
         shared += float(weight_of(key, rarity)) * is_matched
@@ -70,9 +68,14 @@ def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float,
 
 
 @helper
-def _negations_in(comparer: Comparer, row: int) -> int:
-    offsets = comparer.wording.offsets
-    return count_negations(comparer.wording.forms, offsets[row], offsets[row + 1])
+def _differ_in_a_particular(wording: Wording, first: int, second: int) -> bool:
+    """Tell whether one text has more negations, or has another code in the place of one of the other's."""
+    own = (wording.forms, wording.offsets[first], wording.offsets[first + 1])
+    other = (wording.forms, wording.offsets[second], wording.offsets[second + 1])
+    own_codes, own_sum = sum_codes(*own)
+    other_codes, other_sum = sum_codes(*other)
+    has_another_code = own_codes == other_codes and own_sum != other_sum
+    return has_another_code or count_negations(*own) != count_negations(*other)
 
 
 @large_helper
@@ -88,10 +91,9 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
     first_total, _, _ = _enter(comparer, first, _IN_FIRST, slots)
     second_total, matched, shared = _enter(comparer, second, _IN_SECOND, slots)
     score = shared / np.sqrt((shared + first_total - matched) * (shared + second_total - matched))
-    if np.float32(score) >= np.float32(comparer.floor) and _negations_in(comparer, first) != _negations_in(
-        comparer, second
-    ):
-        score *= size / (size + BYTES_FOR_A_NEGATION)
+    is_enough = np.float32(score) >= np.float32(comparer.floor)
+    if is_enough and _differ_in_a_particular(comparer.wording, first, second):
+        score *= size / (size + _BYTES_FOR_A_PARTICULAR)
     return np.float32(score)
 
 
