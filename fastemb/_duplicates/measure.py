@@ -73,7 +73,7 @@ class Measure:
     def comparer(self) -> Any:
         """Return what a kernel needs to score pairs, for one thread."""
         scores = _kernels.scores
-        slots = scores.SLOTS_FOR_A_BYTE * 2 * self.longest + scores.SPARE_SLOTS
+        slots = scores.slots_for(2 * self.longest)
         table = np.empty(slots, np.int64)
         owners = np.empty(slots, np.uint8)
         return scores.Comparer(

@@ -109,10 +109,12 @@ def _codes(forms: Forms, wording: Any, batches: list[Rows], resources: Resources
     """Return the codes and the outlines."""
     codes = empty_codes(len(forms.firsts), resources.budget.share(_FOR_CODES))
     outlines = empty_codes(len(forms.firsts), resources.budget.share(_FOR_OUTLINES))
+    least_weight = _kernels.runs.least_weight(wording.least_rarity)
 
     def write(batch: Rows) -> None:
         room = room_for_runs(_longest(forms, batch))
-        _kernels.runs.write_codes(wording, batch, room, np.empty(len(room.keys), np.float32), codes, outlines)
+        slownesses = np.empty(len(room.keys), np.float32)
+        _kernels.sketching.write_sketches(wording, least_weight, batch, room, slownesses, codes, outlines)
 
     _run_on_batches(write, batches, "hashing", resources)
     return codes, outlines

@@ -15,7 +15,7 @@ from fastemb._kernels.versions import needs_a_known_numba
 if TYPE_CHECKING:
     from fastemb._kernels import jit, key_table, sampling, walks  # noqa: F401
     from fastemb._kernels.counting import association, cooccurrence, gradients, sparse  # noqa: F401
-    from fastemb._kernels.duplicates import buckets, forms, leaders, runs, scores  # noqa: F401
+    from fastemb._kernels.duplicates import buckets, forms, leaders, runs, scores, sketching  # noqa: F401
     from fastemb._kernels.internals import settings  # noqa: F401
     from fastemb._kernels.queries import (  # noqa: F401
         analogies,

@@ -164,7 +164,7 @@ class Encoding(NamedTuple):
         runs = _kernels.runs
         buckets = _kernels.buckets
         _kernels.jit.load(_kernels.forms.write_forms, _kernels.forms.find_first_equal)
-        _kernels.jit.load(runs.count_passages, runs.count_runs, runs.write_codes)
+        _kernels.jit.load(runs.count_passages, runs.count_runs, _kernels.sketching.write_sketches)
         _kernels.jit.load(buckets.write_entries, buckets.list_candidates, buckets.write_links)
         _kernels.jit.load(_kernels.scores.write_scores, _kernels.leaders.choose_leaders)
         # These serve Chinese, without importing ICU.

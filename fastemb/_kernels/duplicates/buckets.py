@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastemb._kernels.arrays import Bytes, Ints, LongRows, Longs, OutBytes, OutIntRows, OutInts, OutLongs
-from fastemb._kernels.duplicates.runs import OUTLINE_LONGS
+from fastemb._kernels.duplicates.sketching import may_reach
 from fastemb._kernels.intrinsics import address, count_ones, least, prefetch
 from fastemb._kernels.jit import helper, kernel
 from fastemb._kernels.sampling import subkey
@@ -18,7 +18,6 @@ CODE_LONGS = 8
 NO_CROWD = -1
 _ROW = 0xFFFF_FFFF
 _LOOKAHEAD = 24
-_ROOM_FOR_ROUNDING = 1.00001
 _MOST_COMPARISONS = 20_000_000  # of codes, in one call
 _FACTORS = np.array(
     [pow(0x9E37_79B9_7F4A_7C15, power + 1, 1 << 64) for power in range(CODE_LONGS)], np.uint64
@@ -51,26 +50,15 @@ def write_entries(codes: LongRows, rows: Ints, band: Longs, entries: OutLongs) -
 
 
 @helper
-def _may_reach_the_floor(sieve: Sieve, first: int, second: int) -> bool:
-    """Bound the score from above, which spares most scores among texts that are made from one template."""
-    outlines = sieve.outlines
-    only_first = only_second = 0
-    for word in range(OUTLINE_LONGS):
-        only_first += count_ones(outlines[np.uint64(first), word] & ~outlines[np.uint64(second), word])
-        only_second += count_ones(outlines[np.uint64(second), word] & ~outlines[np.uint64(first), word])
-    shared = float(least(outlines[first, OUTLINE_LONGS], outlines[second, OUTLINE_LONGS]))
-    product = (shared + only_first * sieve.least_weight) * (shared + only_second * sieve.least_weight)
-    return shared**2 * _ROOM_FOR_ROUNDING >= sieve.floor**2 * product
-
-
-@helper
 def are_close(sieve: Sieve, first: int, second: int) -> bool:
     differing = 0
     for word in range(CODE_LONGS):
         differing += count_ones(sieve.codes[np.uint64(first), word] ^ sieve.codes[np.uint64(second), word])
     if differing > sieve.most_bits:
         return False
-    return len(sieve.outlines) == 0 or _may_reach_the_floor(sieve, first, second)
+    return len(sieve.outlines) == 0 or may_reach(
+        sieve.outlines, sieve.least_weight, first, second, sieve.floor
+    )
 
 
 @helper

@@ -1,4 +1,4 @@
-"""These kernels cut forms into runs of characters, count and weigh the runs, and hash a text's set of them.
+"""These kernels cut forms into runs of characters, and count and weigh the runs.
 
 A run has five characters, or three wide ones. Its key holds them in 60 bits, and above those how often its
 weight is halved. A passage is all the runs of eight words. One that occurs often is boilerplate, whose runs
@@ -8,22 +8,19 @@ are discounted.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
-from fastemb._kernels.arrays import Bytes, Ints, Longs, OutFloats, OutInts, OutLongRows, OutLongs
+from fastemb._kernels.arrays import Bytes, Ints, Longs, OutInts, OutLongs
 from fastemb._kernels.duplicates.forms import FIRST_WIDE, LAST_HAN
-from fastemb._kernels.emitter import FLOAT, INT, LONG, Emitter
-from fastemb._kernels.intrinsics import Address, Count, address, emitted, greatest, least, prefetch
+from fastemb._kernels.emitter import INT, Emitter
+from fastemb._kernels.intrinsics import Address, address, emitted, greatest, least, prefetch
 from fastemb._kernels.jit import helper, kernel, large_helper
 from fastemb._kernels.reading.normalising import decode, eight_at
 from fastemb._kernels.sampling import subkey
 
-HASHES = 64  # in a code, each of one byte
 MARGIN = 4  # runs reach past a text's end, so that its last character is in as many as any other
 PASSAGE_WORDS = 8
 BOILERPLATE_COUNT = 16  # from this count on, each doubling of a passage's count halves the weight of its runs
 RING_SLOTS = 64
-OUTLINE_LONGS = 7  # of bits; the next long holds the text's weight
 _MOST_HALVINGS = 7
 _RUN_BITS = 60
 _RUN = (1 << _RUN_BITS) - 1
@@ -31,7 +28,6 @@ _NARROW_BITS = 12
 _WIDE_BITS = 20
 _SPACE = ord(" ")
 _MULTIPLIER = 0x9E37_79B9_7F4A_7C15
-_PERMUTATIONS = [pow(0x2C92_77B5, power**3 + 1, 1 << 32) for power in range(HASHES)]
 
 
 class Wording(NamedTuple):
@@ -138,13 +134,13 @@ def write_runs(wording: Wording, row: int, room: RunRoom) -> int:
         last_stop = room.word_ends[first + PASSAGE_WORDS + 1]
         last_halvings = halvings
         for place in range(start, last_stop):
-            more = greatest(0, halvings - _halvings_of(room.keys[place]))
+            more = greatest(0, halvings - halvings_of(room.keys[place]))
             room.keys[place] += more << _RUN_BITS
     return runs
 
 
 @helper
-def _halvings_of(key: int) -> int:
+def halvings_of(key: int) -> int:
     return key >> _RUN_BITS & _MOST_HALVINGS
 
 
@@ -156,7 +152,7 @@ def rarity_of(key: int, rarities: Bytes) -> np.float32:
 @helper
 def weight_of(key: int, rarity: np.float32) -> np.float32:
     """Return the square of a run's rarity, after its discount. Sums of such whole numbers are exact."""
-    return rarity * rarity * np.float32(np.int32(1 << _MOST_HALVINGS - _halvings_of(key)))
+    return rarity * rarity * np.float32(np.int32(1 << _MOST_HALVINGS - halvings_of(key)))
 
 
 @helper
@@ -204,58 +200,3 @@ def count_runs(wording: Wording, rows: Ints, room: RunRoom, tallies: OutLongs) -
             slot = slot_of(room.keys[place], len(tallies))
             is_new = tallies[slot] >> 32 != row + 1
             tallies[slot] = (row + 1) << 32 | (tallies[slot] & 0xFFFF_FFFF) + is_new
-
-
-@emitted
-def _write_winners(emit: Emitter, hashes: Address, slownesses: Address, count: Count, code: Address) -> None:
-    """Hold a race among the runs for each byte of the code, and write a hash of each winner's time."""
-    b = emit.ir
-    integers = ir.VectorType(INT, HASHES)
-    floats = ir.VectorType(FLOAT, HASHES)
-    best = emit.variable(emit.constant(float("inf"), HASHES))
-    with emit.loop(count) as run:
-        own = emit.splat(emit.read(emit.offset(hashes, run, 4), INT), HASHES)
-        draws = b.lshr(b.mul(own, integers(_PERMUTATIONS)), integers([1] * HASHES))
-        slowness = emit.splat(emit.read(emit.offset(slownesses, run, 4), FLOAT), HASHES)
-        times = b.fmul(b.sitofp(draws, floats), slowness)
-        b.store(b.select(b.fcmp_ordered("<", b.load(best), times), b.load(best), times), best)
-    mixed = b.mul(b.bitcast(b.load(best), integers), integers([_MULTIPLIER >> 32] * HASHES))
-    high_bytes = b.trunc(b.lshr(mixed, integers([24] * HASHES)), ir.VectorType(ir.IntType(8), HASHES))
-    emit.store(code, b.bitcast(high_bytes, ir.VectorType(LONG, HASHES // 8)))
-
-
-@kernel
-def write_codes(
-    wording: Wording,
-    rows: Ints,
-    room: RunRoom,
-    slownesses: OutFloats,
-    codes: OutLongRows,
-    outlines: OutLongRows,
-) -> None:
-    """Write a weighted MinHash of each text, and its outline.
-
-    A run wins a race in proportion to its weight. So two texts agree in a byte of the code with a probability
-    that is the weight of their shared runs over that of all their runs. An outline has a bit set for each
-    run, and then the sum of the runs' weights.
-    """
-    hashes = room.word_ends  # which has served its purpose by then
-    for row in rows:
-        runs = np.uint64(write_runs(wording, row, room))
-        for place in range(runs):
-            slownesses[place] = rarity_of(room.keys[place], wording.rarities)
-        total = 0
-        for place in range(runs):  # without the lookups, this loop vectorises
-            weight = weight_of(room.keys[place], slownesses[place])
-            total += np.int32(weight)  # type: ignore[assignment]
-            slownesses[place] = np.float32(1) / weight
-            hashes[place] = subkey(room.keys[place], 0) | 1
-        _write_winners(address(hashes), address(slownesses), runs, address(codes) + HASHES * row)
-
-        for word in range(OUTLINE_LONGS):
-            outlines[row, word] = 0
-        for place in range(runs):
-            word = (hashes[place] >> 16 & 0xFFFF) * OUTLINE_LONGS >> 16
-            is_own = _halvings_of(room.keys[place]) == 0  # boilerplate would only fill the bits
-            outlines[np.uint64(row), np.uint64(word)] |= np.int64(is_own) << (hashes[place] >> 1 & 63)
-        outlines[row, OUTLINE_LONGS] = total

@@ -15,14 +15,23 @@ from fastemb._kernels.duplicates.runs import (
     weight_of_a_difference,
     write_runs,
 )
+from fastemb._kernels.intrinsics import address, prefetch
 from fastemb._kernels.jit import helper, kernel, large_helper
 from fastemb._kernels.queries.row_sums import dot
 
-SLOTS_FOR_A_BYTE = 2  # of the two texts, in the table of their runs
-SPARE_SLOTS = 64
 _BYTES_FOR_A_PARTICULAR = 20  # the score falls as if the texts had so many more that differ
+_MOST_SPARSE_BYTES = 4096
+_PREFETCHED_LINES = 3
 _IN_FIRST = 1
 _IN_SECOND = 2
+
+
+def slots_for(size: int) -> int:
+    """Return the length of the table for two forms of so many bytes. A small, sparse one is quickest."""
+    return 2 * size + 6 * (size if size < _MOST_SPARSE_BYTES else _MOST_SPARSE_BYTES) + 64
+
+
+_slots_for = helper(slots_for)
 
 
 class Comparer(NamedTuple):
@@ -50,14 +59,18 @@ def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float,
     owners = comparer.owners
     wording = comparer.wording
     total = matched = shared = 0.0
-    for place in range(write_runs(wording, row, comparer.room)):
+    runs = np.uint64(write_runs(wording, row, comparer.room))
+    rarities = comparer.room.word_ends  # which has served its purpose
+    for place in range(runs):  # these lookups overlap in a loop that has no branch
+        rarities[place] = rarity_of(comparer.room.keys[place], wording.rarities)
+    for place in range(runs):
         key = comparer.room.keys[place]
         slot = slot_of(key, slots)
         while (owners[slot] != 0) & (table[slot] != key):
             slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
         is_new = owners[slot] & owner == 0
         is_matched = is_new & (owners[slot] != 0)
-        rarity = rarity_of(key, wording.rarities)
+        rarity = np.float32(rarities[place])
         as_a_difference = float(weight_of_a_difference(rarity, wording.least_rarity))
         total += as_a_difference * is_new
         matched += as_a_difference * is_matched
@@ -85,7 +98,7 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
         return dot(comparer.vectors, first, comparer.vectors, second)
     offsets = comparer.wording.offsets
     size = offsets[first + 1] - offsets[first] + offsets[second + 1] - offsets[second]
-    slots = SLOTS_FOR_A_BYTE * size + SPARE_SLOTS
+    slots = _slots_for(size)
     for slot in range(slots):
         comparer.owners[np.uint64(slot)] = 0
     first_total, _, _ = _enter(comparer, first, _IN_FIRST, slots)
@@ -99,5 +112,11 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
 
 @kernel
 def write_scores(comparer: Comparer, pairs: IntRows, scores: OutFloats) -> None:
+    offsets = comparer.wording.offsets
     for place in range(len(pairs)):
+        if len(offsets) and place + 2 < len(pairs):
+            for side in range(2):
+                prefetch(address(offsets) + 8 * pairs[place + 2, side])
+                for line in range(_PREFETCHED_LINES):
+                    prefetch(address(comparer.wording.forms) + offsets[pairs[place + 1, side]] + 64 * line)
         scores[place] = score_of(comparer, pairs[place, 0], pairs[place, 1])
