@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from fastemb._base.errors import DataError, file_errors
 from fastemb._base.progress import Stage
 from fastemb._cleaning.arrow_rows import kept_tables, write_parquet
 from fastemb._cleaning.file_formats import InputFile, Storage
+from fastemb._cleaning.pandas_index import batches_in, with_stored_index
 from fastemb._input.archives import CHUNK_BYTES, decompressed
 from fastemb._input.tables.parquet import ParquetTable
 
@@ -43,9 +44,12 @@ def _opened(file: InputFile) -> Iterator[io.TextIOWrapper]:
 
 
 def _kept_lines(verdicts: Verdicts, *, has_head: bool) -> NDArray[np.bool_]:
-    """Tell which lines are kept, up to the last record's first. A record lasts until the next starts."""
-    lengths = np.diff(verdicts.lines, prepend=1, append=verdicts.lines.max(initial=0) + 1)
-    return np.repeat(np.append(has_head, verdicts.is_kept), lengths)
+    """Tell which lines above the last record are kept. A record lasts until the next starts."""
+    if not len(verdicts.lines):
+        return np.empty(0, np.bool_)
+    head = np.full(verdicts.lines[0] - 1, has_head)
+    records = np.repeat(verdicts.is_kept[:-1], np.diff(verdicts.lines))
+    return np.concatenate([head, records])
 
 
 def _copy_lines(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> None:
@@ -104,11 +108,13 @@ def _copy_arrays(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> 
 
 def _copy_parquet(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> None:
     first = ParquetTable(str(inputs[0].file.path))
-    tables = (
-        kept_tables(ParquetTable(str(verdicts.file.path)).batches(), verdicts.is_kept, stage)
-        for verdicts in inputs
-    )
-    write_parquet(target, first.schema, chain.from_iterable(tables), **first.options_of_its_writer())
+    schema = with_stored_index(first.schema)
+
+    def kept_of(verdicts: Verdicts) -> Iterator[Any]:
+        table = ParquetTable(str(verdicts.file.path))
+        return kept_tables(batches_in(schema, table), verdicts.is_kept, stage)
+
+    write_parquet(target, schema, chain.from_iterable(map(kept_of, inputs)), **first.options_of_its_writer())
 
 
 def copy_kept(inputs: Sequence[Verdicts], target: BinaryIO, stage: Stage) -> None:

@@ -1,21 +1,24 @@
 """`deduplicate` leads from a source of texts to a copy of it without duplicates."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
-from fastemb._base.atomic import PathLike, require_writable
+from fastemb._base.atomic import PathLike
+from fastemb._base.errors import OPTION, DataError, spelled
 from fastemb._base.keywords import checks_keywords
 from fastemb._base.options import refuse
-from fastemb._base.outputs import Output, require_apart, require_replaceable
+from fastemb._base.outputs import require_apart
 from fastemb._base.progress import Stage
 from fastemb._base.resources import ResourceKeywords, Resources
 from fastemb._cleaning.destinations import destination_for
 from fastemb._cleaning.reading_twice import SpooledItems, Spooler
-from fastemb._cleaning.report import REPORT, ReadTexts, write_report
+from fastemb._cleaning.report import ReadTexts, require_room_for_report, write_report
 from fastemb._cleaning.results import Deduplication
+from fastemb._duplicates import shares
 from fastemb._duplicates.grouping import Leadership, find_leaders
 from fastemb._duplicates.measure import checked_threshold
 from fastemb._duplicates.wording import WORDING_THRESHOLD, by_wording
@@ -28,7 +31,9 @@ from fastemb._input.stream import Places, Stream
 from fastemb._input.table_texts import Extras
 from fastemb._search.kept_texts import KeptTextsBuilder
 
-_FOR_THE_REPORTS_TEXTS = 0.05  # of the memory
+_OPTIONS_OF_THE_OTHER = {name: OPTION[name] for name in DocumentOptions.rules()} | {
+    "field": OPTION.against_field
+}
 
 
 class DeduplicationKeywords(DocumentKeywords, ResourceKeywords, total=False):
@@ -40,10 +45,26 @@ def _checked(source: Source) -> Source:
     return refuse_rows(refuse_file_names(source), advice, has_prepared_tokens=False)
 
 
-def _options_of_the_other(options: DocumentOptions, field: Fields) -> DocumentOptions:
-    """Read the other source as the texts are read, as far as that applies to it."""
+@contextmanager
+def _naming_against_field() -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise type(error)(spelled(error, _OPTIONS_OF_THE_OTHER)) from error
+
+
+def _open_other(source: Source, field: Fields, options: DocumentOptions, places: Places) -> Stream:
+    """Open the other source with the options of the texts, as far as those apply to it."""
     own = NO_FILE_OPTIONS.updated({} if field is None else {"field": field})
-    return own.inheriting({name: getattr(options, name) for name in options.given})
+    own = own.inheriting({name: getattr(options, name) for name in options.given})
+    with _naming_against_field():
+        stream = open_source(_checked(source), own, Extras(places))
+
+    def chunks() -> Iterator[bytes]:
+        with _naming_against_field():
+            yield from stream.chunks
+
+    return replace(stream, pieces=chunks())
 
 
 def _compared(
@@ -120,15 +141,13 @@ def deduplicate(
         stream = open_source(first_reading, options, Extras(places if outputs else None))
         other = Stream("no other source", iter(()))
         if against is not None:
-            other_options = _options_of_the_other(options, against_field)
-            other = open_source(_checked(against), other_options, Extras(other_places))
+            other = _open_other(against, against_field, options, other_places)
 
         require_apart(outputs, [*stream.files, *other.files])
         held = None
         if report is not None:
-            require_writable(report)
-            require_replaceable([Output(report, REPORT)], overwrite=overwrite)
-            held = stack.enter_context(KeptTextsBuilder(resources.budget.share(_FOR_THE_REPORTS_TEXTS)))
+            require_room_for_report(report, overwrite=overwrite)
+            held = stack.enter_context(KeptTextsBuilder(resources.budget.share(shares.TEXTS_TO_WRITE)))
         if output is not None:
             write_draft = destination_for(texts, stream.files, options, places, output, overwrite)
 

@@ -124,18 +124,18 @@ def _destination_of_files(
     ((commonest, times),) = Counter(map(os.path.abspath, files)).most_common(1)
     if times > 1:
         raise OptionError(f"{commonest} is among the inputs twice")
+    root = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in given])
     are_several = len(given) > 1 or given[0].is_dir()
     may_be_a_folder = descriptor_of(output) is None and (os.path.isdir(output) or not Path(output).suffix)
     if options.per_file or (are_several and may_be_a_folder):
         if not may_be_a_folder:
             raise OptionError(f"the texts are whole files, so {output} must be a folder, without a suffix")
         _require_new_folder(output)
-        root = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in given])
         if options.per_file:
             return _documents_into_a_folder(output, files, root, places)
         return _records_into_a_folder(output, [input_file(path, options) for path in files], root, places)
 
-    inputs = joinable([input_file(path, options) for path in files], output)
+    inputs = joinable([input_file(path, options) for path in files], root, output)
 
     def write(file: BinaryIO, is_kept: NDArray[np.bool_], stage: Stage) -> None:
         copy_kept(_verdicts(inputs, places, is_kept), file, stage)

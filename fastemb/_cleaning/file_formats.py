@@ -1,5 +1,6 @@
 """This module tells the format of a file that is to be written back, and which files can become one."""
 
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from enum import Enum
@@ -43,7 +44,7 @@ _SUFFIXES = {
 
 
 class InputFile(NamedTuple):
-    """Files that have the same `columns` can be joined. Those are None for a table without rows."""
+    """Files that have the same `columns` can be joined. Those are None for an empty file or table."""
 
     path: Path
     storage: Storage
@@ -77,6 +78,8 @@ def input_file(path: Path, options: FileOptions) -> InputFile:
         chunks = text_chunks(chain([raw_head], raw), name, options.decoding)
         head = next(chunks, b"")
         encoding = encoding_of(raw_head[:4], options.decoding)
+        if not head:
+            return InputFile(path, Storage.TEXT, encoding, columns=None)
         if kind_of(name, head, options) is TextKind.JSON:
             return InputFile(path, Storage.JSON_ARRAY if is_array(head) else Storage.JSON_LINES, encoding)
         opened = recognised(name, chain([head], chunks), options, NO_EXTRAS.wanted(options))
@@ -101,17 +104,20 @@ def _require_fitting_suffix(file: InputFile, output: PathLike) -> None:
         )
 
 
-def joinable(files: Sequence[InputFile], output: PathLike) -> list[InputFile]:
-    """Return the files that make up one output, without the tables that have no rows."""
+def joinable(files: Sequence[InputFile], root: str, output: PathLike) -> list[InputFile]:
+    """Return the files that make up one output, without the empty ones. All lie below `root`."""
     first, *others = [file for file in files if file.columns is not None] or files[:1]
     _require_fitting_suffix(first, output)
+    for file in files:
+        if "=" in os.path.relpath(file.path.parent, root):  # as Hive and Spark name partitions
+            raise OptionError(
+                f"the name of the folder {file.path.parent} holds a column's value; {_INTO_A_FOLDER}"
+            )
     for file in others:
         if file.storage is not first.storage:
             problem = f"{first.path} is {first.storage.value}, and {file.path} is {file.storage.value}"
         elif file.columns != first.columns:
             problem = f"{first.path} and {file.path} have different columns, or another delimiter"
-        elif file.path.parent != first.path.parent and "=" in file.path.parent.name:
-            problem = f"the name of the folder {file.path.parent} holds the value of a column"
         else:
             continue
         raise OptionError(f"{problem}, so the files cannot become one; {_INTO_A_FOLDER}")

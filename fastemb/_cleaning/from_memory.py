@@ -3,9 +3,12 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import partial
 from itertools import chain, compress, islice
 from typing import Any, BinaryIO
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +44,9 @@ def _table_of(frame: Any) -> Any:
     if hasattr(frame, "to_frame"):  # a column of pandas or Polars
         frame = frame.to_frame(frame.name or _COLUMN)
     if hasattr(frame, "iloc"):
-        has_row_numbers = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+        has_row_numbers = frame.index.names == [None] and frame.index.equals(
+            frame.reset_index(drop=True).index
+        )
         return pa.Table.from_pandas(frame, preserve_index=not has_row_numbers)
     if hasattr(frame, "to_arrow"):
         return frame.to_arrow()
@@ -68,18 +73,45 @@ def _batches(items: Iterable[Any], schema: Any = None) -> Iterator[Any]:
         yield pa.RecordBatch.from_struct_array(pa.array(some, None if schema is None else pa.struct(schema)))
 
 
+def _require_same_times(items: Iterable[Any], schema: Any) -> None:
+    """Refuse a column that mixes dates, times and zones, as Arrow would change some of them in silence."""
+    names = [field.name for field in schema if pa.types.is_temporal(field.type)]
+    kinds: dict[str, object] = {}
+    for record in _records(items) if names else ():
+        for name in names:
+            value = record.get(name)
+            kind = (isinstance(value, datetime), getattr(value, "tzinfo", None) is None)
+            if value is not None and kinds.setdefault(name, kind) != kind:
+                raise TypeError(
+                    f"the column {name!r} mixes dates with times, or times with and without a zone"
+                )
+
+
 def _write_lines(lines: Iterable[str], file: BinaryIO, is_kept: NDArray[np.bool_], stage: Stage) -> None:
     for line in compress(lines, is_kept.tobytes()):
         file.write(f"{line}\n".encode())
     stage.advance(len(is_kept))
 
 
+def _spelled(value: object) -> str:
+    """Spell a value for which JSON has no type, if a string can hold all of it."""
+    if not isinstance(value, date | time | timedelta | Decimal | UUID):
+        raise TypeError(f"JSON has no type for {value!r:.40}")
+    return str(value)
+
+
 def _json_lines(source: Any) -> Iterator[str]:
     if is_frame(source):
-        batches = _table_of(source).to_batches(_ROWS_AT_ONCE)
-        source = chain.from_iterable(batch.to_pylist() for batch in batches)
-    # JSON has no dates or decimals, which become strings.
-    return (json.dumps(record, ensure_ascii=False, default=str) for record in _records(source))
+        table = _table_of(source)
+        for field in table.schema:
+            if isinstance(
+                field.type, pa.ExtensionType
+            ):  # such as pandas' periods, which would become numbers
+                raise TypeError(f"JSON has no type for the column {field.name!r}")
+        source = chain.from_iterable(batch.to_pylist() for batch in table.to_batches(_ROWS_AT_ONCE))
+    return map(
+        json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_spelled).encode, _records(source)
+    )
 
 
 def _plain_lines(source: Any, output: PathLike) -> Iterator[str]:
@@ -88,6 +120,7 @@ def _plain_lines(source: Any, output: PathLike) -> Iterator[str]:
         raise OptionError(f"{output} would be plain text, which has no columns; {advice}")
     for row, item in enumerate(_table_of(source).column(0).to_pylist() if is_frame(source) else source):
         text = "" if is_missing(item) else item
+        text = text.removesuffix("\n") if isinstance(text, str) else text  # as an open file gives it
         if not isinstance(text, str) or "\n" in text or "\r" in text:
             raise OptionError(
                 f"{output} would have a text on each line, but row {row} is {text!r:.60}; {advice}"
@@ -115,8 +148,9 @@ def _table_writer(source: Any, suffix: str) -> Write:
     else:
         schemas = [batch.schema for batch in _batches(source)] or [pa.schema({_COLUMN: pa.string()})]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
+        _require_same_times(source, schema)
         batches = _batches(source, schema)
-    # A trial without rows refuses the types that the format lacks.
+    # A trial with a row of nulls refuses the types that the format lacks.
     nothing = pa.RecordBatch.from_arrays([pa.nulls(1, field.type) for field in schema], schema=schema)
     is_tried = np.full(1, suffix != ".parquet")
     _write_table(schema, [nothing], suffix, pa.BufferOutputStream(), is_tried, Stage(False, "", ""))

@@ -16,6 +16,7 @@ from fastemb._base.atomic import STANDARD_INPUT, PathLike
 from fastemb._base.errors import DataError, file_errors
 from fastemb._base.outputs import require_apart
 from fastemb._base.spill import Budget, GrowingArray
+from fastemb._duplicates import shares
 from fastemb._input.archives import plain_suffix
 from fastemb._input.folders import can_be_read_again, list_files
 from fastemb._input.sources import path_named
@@ -23,11 +24,16 @@ from fastemb._input.tables.arrow import pa
 from fastemb._input.tables.frames import is_frame
 
 _ITEMS_AT_ONCE = 256
-_FOR_SPOOLED_ITEMS = 0.05  # of the memory
 
 
-def _pickled(batch: list[Any]) -> bytes:
-    items = [[*item] if isinstance(item, Iterator) else item for item in batch]
+def _as_it_is_now(item: Any) -> Any:
+    """Copy an item, as a generator may fill the same dict or list again."""
+    if isinstance(item, Iterator | list):
+        return [*item]
+    return item.copy() if isinstance(item, dict) else item
+
+
+def _pickled(items: list[Any]) -> bytes:
     try:
         return pickle.dumps(items)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
@@ -39,8 +45,8 @@ class SpooledItems:
 
     def __init__(self, items: Iterator[Any], budget: Budget) -> None:
         self._offsets = [0]
-        with GrowingArray(np.uint8, budget.share(_FOR_SPOOLED_ITEMS)) as data:
-            while batch := list(islice(items, _ITEMS_AT_ONCE)):
+        with GrowingArray(np.uint8, budget.share(shares.TEXTS_TO_WRITE)) as data:
+            while batch := [*map(_as_it_is_now, islice(items, _ITEMS_AT_ONCE))]:
                 data.append(np.frombuffer(_pickled(batch), np.uint8))
                 self._offsets.append(data.length)
             self._data = data.finish()

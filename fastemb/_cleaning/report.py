@@ -9,12 +9,14 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastemb._base.outputs import FileKind
+from fastemb._base.atomic import PathLike, require_writable
+from fastemb._base.errors import OptionError
+from fastemb._base.outputs import FileKind, Output, require_replaceable
 from fastemb._base.threads import spans
 from fastemb._cleaning.results import dropped_records
 from fastemb._duplicates.grouping import Leadership
 from fastemb._formats.spreadsheets import as_cell
-from fastemb._input.archives import own_chunks
+from fastemb._input.archives import RECORD_SUFFIXES, own_chunks, plain_suffix
 from fastemb._input.stream import Places
 from fastemb._search.kept_texts import KeptTexts
 
@@ -28,7 +30,13 @@ def _is_report(path: Path) -> bool:
     return next(own_chunks(path), b"").startswith(_HEADER)
 
 
-REPORT = FileKind("a report of dropped texts", _is_report)
+def require_room_for_report(path: PathLike, *, overwrite: bool) -> None:
+    if plain_suffix(path) in {*RECORD_SUFFIXES, ".json"} - {".csv"}:
+        raise OptionError(f"the report is a CSV file, so {path} should end in .csv")
+    require_writable(path)
+    require_replaceable(
+        [Output(path, FileKind("a report of dropped texts", _is_report))], overwrite=overwrite
+    )
 
 
 class ReadTexts(NamedTuple):

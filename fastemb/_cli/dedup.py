@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="DROPPED.csv", help="list each dropped text beside the one it repeats"
     )
-    declare_outputs(parser, lambda _: [])  # the library guards them
+    declare_outputs(parser, lambda _: [], "an output that exists")  # the library guards them
     add_flags(parser, "comparing", "threshold", *RESOURCES)
     add_flags(parser, "reading", DocumentOptions(), "against_field")
 

@@ -32,11 +32,13 @@ _OUTPUTS = ("output", "write_vocab", "save", "save_vocab", "checkpoint", "report
 Outputs = Callable[[argparse.Namespace], list[Output]]
 
 
-def declare_outputs(parser: argparse.ArgumentParser, outputs: Outputs) -> None:
+def declare_outputs(
+    parser: argparse.ArgumentParser,
+    outputs: Outputs,
+    replaced: str = "a file that lacks the format's signature",
+) -> None:
     """Add --overwrite, and record the function that tells which files the command writes, of what kind."""
-    parser.add_argument(
-        "--overwrite", action="store_true", help="also replace a file that lacks the format's signature"
-    )
+    parser.add_argument("--overwrite", action="store_true", help=f"also replace {replaced}")
     parser.set_defaults(outputs=outputs)
 
 

@@ -13,6 +13,7 @@ from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
 from fastemb._base.threads import ordered_map, spans
+from fastemb._duplicates import shares
 from fastemb._duplicates.measure import Rows
 from fastemb._input.decoding import count_lines
 from fastemb._tokens.characters import character_table, normalised
@@ -20,9 +21,6 @@ from fastemb._tokens.word_tokenizer import WORDS
 
 MAX_TEXTS = 1_000_000_000
 _ROWS_AT_ONCE = 1 << 18
-# These are shares of the memory.
-_FOR_FORMS = 0.15
-_FOR_EACH_NUMBER = 0.05
 
 
 class Forms(NamedTuple):
@@ -54,9 +52,9 @@ def read_forms(blocks: Iterable[bytes], resources: Resources) -> Forms:
     """Read blocks of whole lines, each line a text."""
     budget = resources.budget
     with ExitStack() as stack:
-        data = stack.enter_context(GrowingArray(np.uint8, budget.share(_FOR_FORMS)))
-        offsets = stack.enter_context(GrowingArray(np.int64, budget.share(_FOR_EACH_NUMBER)))
-        hashes = stack.enter_context(GrowingArray(np.int64, budget.share(_FOR_EACH_NUMBER)))
+        data = stack.enter_context(GrowingArray(np.uint8, budget.share(shares.FORMS)))
+        offsets = stack.enter_context(GrowingArray(np.int64, budget.share(shares.OFFSETS)))
+        hashes = stack.enter_context(GrowingArray(np.int64, budget.share(shares.HASHES)))
         stage = stack.enter_context(Stage(resources.progress, "reading", "texts"))
         results = stack.enter_context(ordered_map(_forms_of, filter(None, blocks), resources.threads))
         offsets.append(np.zeros(1, np.int64))

@@ -9,12 +9,12 @@ from fastemb import _kernels
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.spill import GrowingArray
+from fastemb._duplicates import shares
 from fastemb._duplicates.measure import Measure, Rows, distinct_rows
 from fastemb._duplicates.planning import sieve_for
 from fastemb._duplicates.sifting import ScoredPairs, Sifter, SortedBand
 
 MOST_NEIGHBOURS = 8  # in one bucket; a row with more is compared only with those that turn out to lead
-_FOR_CROWDS = 0.05  # of the memory
 
 
 class Leadership(NamedTuple):
@@ -35,7 +35,7 @@ def _pairs_and_crowds(sifter: Sifter, resources: Resources) -> tuple[ScoredPairs
     """Return the pairs and the crowds, as the kernel that chooses the leaders takes them."""
     texts = len(sifter.measure.firsts)
     crowded_bands = []
-    with GrowingArray(np.int32, resources.budget.share(_FOR_CROWDS)) as links:
+    with GrowingArray(np.int32, resources.budget.share(shares.CROWDS)) as links:
 
         def note_crowds(band: SortedBand) -> None:
             if band.is_crowded.any():

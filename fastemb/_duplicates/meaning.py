@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import blas_threads, ordered_map, spans
+from fastemb._duplicates import shares
 from fastemb._duplicates.measure import CODE_BITS, Measure, empty_codes, no_wording
 
 MEANING_THRESHOLD = 0.95
@@ -20,7 +21,7 @@ def by_meaning(
 ) -> Measure:
     """Hash unit vectors. Two at the angle t agree in a bit with the probability 1 − t/π (Charikar, 2002)."""
     planes = np.random.default_rng(0).standard_normal((vectors.shape[1], CODE_BITS), np.float32)
-    codes = empty_codes(len(vectors), resources.budget.share(0.5))
+    codes = empty_codes(len(vectors), resources.budget.share(shares.CODES))
 
     def write(span: tuple[int, int]) -> int:
         rows = slice(*span)

@@ -12,12 +12,12 @@ from fastemb import _kernels
 from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import run_all, spans, task_size
+from fastemb._duplicates import shares
 from fastemb._duplicates.measure import Measure, Rows
 
 _MOST_ENTRIES_AT_ONCE = 1 << 17
 _TASKS_FOR_A_THREAD = 8
 _BYTES_OF_AN_ENTRY = 9
-_FOR_ENTRIES = 0.1  # of the memory
 
 
 class ScoredPairs(NamedTuple):
@@ -109,7 +109,7 @@ class Sifter:
     ) -> Iterator[ScoredPairs]:
         """Yield every pair that is found once, in no order."""
         count = len(self.sieve.bands)
-        fitting = resources.budget.share(_FOR_ENTRIES).size // (_BYTES_OF_AN_ENTRY * len(self.rows) + 1)
+        fitting = resources.budget.share(shares.ENTRIES).size // (_BYTES_OF_AN_ENTRY * len(self.rows) + 1)
         done = 0
         with Stage(resources.progress, "comparing", "texts", len(self.rows)) as stage:
             for numbers in spans(count, max(1, min(resources.threads, fitting))):

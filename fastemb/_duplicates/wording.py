@@ -16,6 +16,7 @@ from fastemb._base.progress import Stage
 from fastemb._base.resources import Resources
 from fastemb._base.threads import ordered_map
 from fastemb._counts.sparse_rows import balanced_spans
+from fastemb._duplicates import shares
 from fastemb._duplicates.forms import Forms, read_forms
 from fastemb._duplicates.measure import (
     Codes,
@@ -40,10 +41,6 @@ _RUN_SLOTS_FOR_A_BYTE = 64
 _BYTES_FOR_A_PASSAGE_SLOT = 24
 _FEWEST_PASSAGE_SLOTS = 1 << 16
 _MOST_PASSAGE_SLOTS = 1 << 30
-# These are shares of the memory.
-_FOR_PASSAGES = 0.12
-_FOR_CODES = 0.33
-_FOR_OUTLINES = 0.08
 
 
 def _batches(forms: Forms, rows: Rows) -> list[Rows]:
@@ -85,7 +82,7 @@ def _weighed(forms: Forms, rows: Rows, batches: list[Rows], resources: Resources
     """Count the passages and the runs of the distinct rows, and return the kernels' `Wording`."""
     size = int(np.diff(forms.offsets)[rows].sum())
     slots = min(_MOST_PASSAGE_SLOTS, _FEWEST_PASSAGE_SLOTS + size // _BYTES_FOR_A_PASSAGE_SLOT)
-    counts = resources.budget.share(_FOR_PASSAGES).allocate(slots, np.int32, "the counts of passages")
+    counts = resources.budget.share(shares.PASSAGES).allocate(slots, np.int32, "the counts of passages")
     counts.fill(0)
     wording = no_wording()._replace(
         forms=read_only(forms.data), offsets=read_only(forms.offsets), passage_counts=counts
@@ -107,8 +104,8 @@ def _weighed(forms: Forms, rows: Rows, batches: list[Rows], resources: Resources
 
 def _codes(forms: Forms, wording: Any, batches: list[Rows], resources: Resources) -> tuple[Codes, Codes]:
     """Return the codes and the outlines."""
-    codes = empty_codes(len(forms.firsts), resources.budget.share(_FOR_CODES))
-    outlines = empty_codes(len(forms.firsts), resources.budget.share(_FOR_OUTLINES))
+    codes = empty_codes(len(forms.firsts), resources.budget.share(shares.CODES))
+    outlines = empty_codes(len(forms.firsts), resources.budget.share(shares.OUTLINES))
     least_weight = _kernels.runs.least_weight(wording.least_rarity)
 
     def write(batch: Rows) -> None:

@@ -96,8 +96,9 @@ def _open_frame(frame: Any, options: FileOptions, extras: Extras) -> Stream:
 
 def _open_records(records: Iterator[Any], options: FileOptions, extras: Extras) -> Stream:
     options.refuse_given("the source is not a file", _OPTIONS_OF_FILES_ALONE)
-    # A missing record has become an empty token list on its way here.
-    table = RecordTable((record or None for record in records), _IN_MEMORY, is_file=False)
+    # A generator may fill the same dict again. A missing record has by now become an empty token list.
+    own = (record.copy() if isinstance(record, dict) else record or None for record in records)
+    table = RecordTable(own, _IN_MEMORY, is_file=False)
     picked = pick_from_records(table, extras.wanted(options))
     return Stream(describe_source(_IN_MEMORY, options), table_pieces(picked, extras, tokenized=False))
 

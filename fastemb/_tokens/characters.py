@@ -132,7 +132,9 @@ def _learn(text: str) -> None:
             flags |= bits.UNSPACED * bool(UNSPACED.match(character)) | bits.DIGIT * character.isdecimal()
         else:
             is_picture = bool(_PICTURE.match(character))
-            is_symbol = is_picture or unicodedata.category(character) in ("Sm", "Sc", "So")
+            is_symbol = (
+                is_picture or unicodedata.category(character) in ("Sm", "Sc", "So") or character in "‰‱％"
+            )
             flags |= bits.PICTURE * is_picture | bits.SYMBOL * is_symbol
         _table[ord(character)] = ord(lower[0]) | flags | unicodedata.combining(parts[-1]) << bits.CLASS_SHIFT
 

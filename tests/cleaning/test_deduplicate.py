@@ -146,6 +146,9 @@ def test_the_command(run, write):
     assert Path("b.csv").read_text() == "id,title,body\n1,lost,card\n4,old,pin\n"
     assert [row["repeated_place"] for row in report_rows()] == ["a.csv:2", "test.txt:1"]
     assert "--overwrite" in run("dedup a.csv -o b.csv", 1).err
+    write("other.csv", "id,question\n1,x\n")
+    assert "set --against-field" in run("dedup test.txt --against other.csv", 1).err
+    assert "should end in .csv" in run("dedup test.txt --report dropped.xlsx", 2).err
     assert "Nothing is written" in run("dedup test.txt --threshold 0.9").err
 
 

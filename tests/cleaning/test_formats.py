@@ -76,6 +76,7 @@ def test_the_outputs_name_chooses_the_compression(write):
 
 def test_several_files_become_one(write):
     paths = [
+        write("empty.csv", ""),
         write("0.csv", "id,text\n"),
         write("1.csv", "id,text\r\n1,lost card"),
         write("2.csv", "\ufeffExport\n\nid,text\r\n2,lost card\r\n3,new pin\r\n".encode("utf-16-le")),
@@ -160,10 +161,32 @@ def test_a_field_that_only_late_records_have_is_written():
     assert json.loads(Path("b.jsonl").read_text().splitlines()[1]) == {"text": "other", "day": "2020-01-02"}
 
 
-def test_a_frames_own_index_is_written():
-    frame = pd.DataFrame(RECORDS).set_index("n")
-    fe.deduplicate(frame, output="b.parquet")
-    pd.testing.assert_frame_equal(pd.read_parquet("b.parquet"), frame.iloc[::2])
+@pytest.mark.parametrize(
+    "index", [pd.RangeIndex(3, name="id"), pd.RangeIndex(7, 1, -2), [9, 4, 11], [*"abc"]]
+)
+def test_a_frames_own_index_is_written(index):
+    frame = pd.DataFrame(RECORDS, index)
+    frame.to_parquet("a.parquet")
+    for source in (frame, "a.parquet"):
+        fe.deduplicate(source, output="b.parquet", overwrite=True)
+        pd.testing.assert_frame_equal(pd.read_parquet("b.parquet"), frame.iloc[::2])
+
+
+@pytest.mark.parametrize("output", [None, "b.jsonl"])
+def test_a_generator_may_fill_the_same_dict_again(output):
+    def refilled():
+        record = {}
+        for own in RECORDS:
+            record.update(own)
+            yield record
+
+    assert fe.deduplicate(refilled(), output=output).kept == [0, 2]
+
+
+def test_an_open_file_is_written_line_by_line(write):
+    with open(write("a.txt", "x\nx\ny\n")) as file:
+        fe.deduplicate(file, output="b.txt")
+    assert Path("b.txt").read_bytes() == b"x\ny\n"
 
 
 @pytest.mark.parametrize(
@@ -176,6 +199,19 @@ def test_a_frames_own_index_is_written():
         ([Path("a.csv"), Path("a.txt")], "b.csv", "a.txt is plain text, so the files cannot become one"),
         ([Path("a.csv"), Path("other.csv")], "b.csv", "different columns"),
         ([Path("a.csv"), Path("a.csv")], "b.csv", "among the inputs twice"),
+        ("parts", "b.txt", "holds a column's value"),
+        ([{"text": "a", "n": b"x"}], "b.jsonl", "JSON has no type"),
+        ([{"text": "a", "n": float("inf")}], "b.jsonl", "cannot be written"),
+        (
+            pd.DataFrame({"text": ["a"], "month": pd.period_range("2020-01", periods=1, freq="M")}),
+            "b.jsonl",
+            "'month'",
+        ),
+        (
+            [{"text": "a", "day": kind(2020, 1, 2)} for kind in (datetime.date, datetime.datetime)],
+            "b.csv",
+            "mixes",
+        ),
         (["text"], "b.xlsx", "must name a format"),
         (["text"], "b.parquet.gz", "compresses its own columns"),
         (["two\nlines"], "b.txt", "row 0 is"),
@@ -188,6 +224,8 @@ def test_what_cannot_be_written_is_refused_before_the_work(write, source, output
     write("a.csv", "id,text\n1,lost card\n")
     write("other.csv", "text,id\nlost card,1\n")
     write("a.txt", "lost card\n")
+    Path("parts/year=1/early").mkdir(parents=True)
+    write("parts/year=1/early/a.txt", "lost card\n")
     write_workbook("a.xlsx", [["text"], ["lost card"]])
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.write("a.csv")

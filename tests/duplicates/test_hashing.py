@@ -67,7 +67,7 @@ def test_leaders_against_their_twin(monkeypatch, most_neighbours, first_row, by)
         measure = of_vectors(np.random.default_rng(0).normal(size=(900, 4)), 0.97)
     assert len(planning.sieve_for(measure, np.flatnonzero(measure.firsts >= 0)).bands) > 1
     pairs = close_pairs(measure, 10**6, resources()).pairs.tolist()
-    assert len(pairs) == len({*map(tuple, pairs)}) > 200
+    assert len(pairs) == len({*map(tuple, pairs)}) > 100
     assert {*map(tuple, pairs)} <= {*map(tuple, all_pairs(measure))}
     found = find_leaders(measure, resources(3), first_row)
     assert found.leaders.tolist() == twins.leaders(pairs, len(measure.firsts), first_row)

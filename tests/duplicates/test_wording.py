@@ -88,6 +88,7 @@ def test_chinese_needs_no_spaces():
         ("Blood type A+", "Blood type A-"),
         ("it is 5 degrees", "it is -5 degrees"),
         ("What is 5*3?", "What is 5/3?"),
+        ("rate is 5‰", "rate is 5"),
         ("costs $5", "costs €5"),
         ("great 👍", "great 👎"),
         ("???", "!!!"),
@@ -121,6 +122,25 @@ def test_a_footer_adds_no_group(tickets, others):
     bodies = prose(tickets + others, words=10)
     texts = [body + FOOTER for body in bodies[:tickets]] + bodies[tickets:]
     assert repeats([*texts, texts[3].upper()]) == [(len(texts), 3)]
+
+
+@pytest.mark.parametrize("others", [0, 10_000])
+@pytest.mark.parametrize("tickets", [2, 6])
+def test_a_footer_that_few_texts_have_joins_no_messages(tickets, others):
+    messages = [
+        "Cannot log in to my account",
+        "Where is my parcel",
+        "Printer on floor two is jammed",
+        "Please close the account",
+        "The invoice is wrong",
+        "I was charged twice",
+    ]
+    assert repeats([message + FOOTER for message in messages[:tickets]] + prose(others)) == []
+
+
+def test_a_document_with_another_sentence_is_a_duplicate():
+    first, second, *others = prose(20)
+    assert repeats([" ".join([*others[:9], own, *others[9:]]) for own in (first, second)]) == [(1, 0)]
 
 
 @pytest.mark.parametrize("footer", ["", FOOTER])

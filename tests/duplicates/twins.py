@@ -99,14 +99,21 @@ class Scorer:
         return math.log((self.texts + 30) / max(2, having))
 
     def runs(self, row):
-        """Return the set of a text's runs, each with the number of times that its weight is halved."""
+        return set(self.runs_in_order(row))
+
+    def has_a_phrase(self, row, others):
+        marks = "".join("." if run in others else "x" for run in self.runs_in_order(row))
+        return any(len(stretch) >= 18 for stretch in re.findall(r"x(?:\.{0,5}x)*", marks))
+
+    def runs_in_order(self, row):
+        """Return a text's runs, each with the number of times that its weight is halved."""
         runs, ends = _runs(self.forms[row])
         counts = [self.passages[passage] for passage in _passages(self.forms[row])]
         halvings = [0] * len(runs)
         for first, count in enumerate(map(min, counts, counts[1:])):
             for place in range(ends[first], ends[first + 9]):
                 halvings[place] = max(halvings[place], min(7, (count // 16).bit_length()))
-        return set(zip(runs, halvings, strict=True))
+        return [*zip(runs, halvings, strict=True)]
 
     def weight(self, runs):
         return sum(self.rarity(self.having[run]) ** 2 / 2**halvings for run, halvings in runs)
@@ -122,10 +129,10 @@ class Scorer:
         forms = self.forms[first], self.forms[second]
         negations = {sum(word in particulars.NEGATIONS for word in text.split()) for text in forms}
         codes = [sorted(re.findall(r"\S*[-+\d]\S*", text)) for text in forms]
-        if len(negations) > 1 or (len(codes[0]) == len(codes[1]) and codes[0] != codes[1]):
-            size = len("".join(forms).encode())
-            score *= size / (size + 20)
-        return score
+        has_a_particular = len(negations) > 1 or (len(codes[0]) == len(codes[1]) and codes[0] != codes[1])
+        has_phrases = self.has_a_phrase(first, other) and self.has_a_phrase(second, own)
+        size = len("".join(forms).encode())
+        return score * size / (size + 20 * has_a_particular + 200 * has_phrases)
 
 
 def leaders(pairs, rows, first_row=0):

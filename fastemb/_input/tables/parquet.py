@@ -115,10 +115,9 @@ class ParquetTable(TypedTable):
                     found = map(batch.schema.get_all_field_indices, names)
                     yield [batch.column(own[number]) for own, number in zip(found, namesakes, strict=True)]
 
-    def batches(self) -> Iterator[Any]:
-        """Yield Arrow's batches of all the columns, as they are stored."""
-        for columns in self._columns(range(len(self.schema))):
-            yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
+    def all_columns(self) -> Iterator[list[Any]]:
+        """Yield some rows at a time of all the columns, as they are stored."""
+        return self._columns(range(len(self.schema)))
 
     def options_of_its_writer(self) -> dict[str, Any]:
         """Return the options with which Arrow writes the same compression and the same types."""

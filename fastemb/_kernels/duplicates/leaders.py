@@ -21,6 +21,10 @@ class Crowds(NamedTuple):
 
     The later leaders of a bucket then form a ring, and the link of the bucket's first row points to its
     newest.
+
+    Say that the rows 2, 5, 7 and 9 share a bucket. All four start with the link 2, the bucket's first row.
+    Once 5 and 7 have become leaders, 2 links to 7, the newest, 7 links to 5, the oldest, and 5 links to 7. So
+    9 finds them in their order, and one array serves for all buckets.
     """
 
     bands: OutInts

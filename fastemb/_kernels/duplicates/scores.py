@@ -21,9 +21,13 @@ from fastemb._kernels.queries.row_sums import dot
 
 _BYTES_FOR_A_PARTICULAR = 20  # the score falls as if the texts had so many more that differ
 _MOST_SPARSE_BYTES = 4096
+_SHORTEST_PHRASE = 18  # runs, which three short words have
+_LONGEST_GAP = 5  # of runs within a phrase, which the other text may have elsewhere by chance
+_BYTES_FOR_A_PHRASE = 200
 _PREFETCHED_LINES = 3
 _IN_FIRST = 1
 _IN_SECOND = 2
+_IN_BOTH = _IN_FIRST | _IN_SECOND
 
 
 def slots_for(size: int) -> int:
@@ -49,6 +53,15 @@ class Comparer(NamedTuple):
 
 
 @helper
+def _slot_in_table(comparer: Comparer, key: int, slots: int) -> np.uint64:
+    """Return the slot that has this run, or else the free one in which it belongs."""
+    slot = slot_of(key, slots)
+    while (comparer.owners[slot] != 0) & (comparer.table[slot] != key):
+        slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
+    return slot
+
+
+@helper
 def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float, float, float]:
     """Enter a text's runs in the table.
 
@@ -65,9 +78,7 @@ def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float,
         rarities[place] = rarity_of(comparer.room.keys[place], wording.rarities)
     for place in range(runs):
         key = comparer.room.keys[place]
-        slot = slot_of(key, slots)
-        while (owners[slot] != 0) & (table[slot] != key):
-            slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
+        slot = _slot_in_table(comparer, key, slots)
         is_new = owners[slot] & owner == 0
         is_matched = is_new & (owners[slot] != 0)
         rarity = np.float32(rarities[place])
@@ -78,6 +89,21 @@ def _enter(comparer: Comparer, row: int, owner: int, slots: int) -> tuple[float,
         table[slot] = key
         owners[slot] |= owner
     return total, matched, shared
+
+
+@helper
+def _has_a_phrase_of_its_own(comparer: Comparer, row: int, slots: int) -> bool:
+    """Tell whether a text in the table has a long stretch of runs that the other lacks, but for a few."""
+    first = last = -_SHORTEST_PHRASE
+    for place in range(write_runs(comparer.wording, row, comparer.room)):
+        if comparer.owners[_slot_in_table(comparer, comparer.room.keys[place], slots)] == _IN_BOTH:
+            continue
+        if place - last > _LONGEST_GAP + 1:
+            first = place
+        last = place
+        if last - first + 1 >= _SHORTEST_PHRASE:
+            return True
+    return False
 
 
 @helper
@@ -104,10 +130,13 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
     first_total, _, _ = _enter(comparer, first, _IN_FIRST, slots)
     second_total, matched, shared = _enter(comparer, second, _IN_SECOND, slots)
     score = shared / np.sqrt((shared + first_total - matched) * (shared + second_total - matched))
-    is_enough = np.float32(score) >= np.float32(comparer.floor)
-    if is_enough and _differ_in_a_particular(comparer.wording, first, second):
-        score *= size / (size + _BYTES_FOR_A_PARTICULAR)
-    return np.float32(score)
+    if np.float32(score) < np.float32(comparer.floor):
+        return np.float32(score)
+    more_bytes = _BYTES_FOR_A_PARTICULAR * _differ_in_a_particular(comparer.wording, first, second)
+    # This parts the messages above a footer that too few texts have for it to count as boilerplate.
+    if _has_a_phrase_of_its_own(comparer, first, slots) and _has_a_phrase_of_its_own(comparer, second, slots):
+        more_bytes += _BYTES_FOR_A_PHRASE
+    return np.float32(score * (size / (size + more_bytes)))
 
 
 @kernel
