@@ -27,7 +27,6 @@ from fastemb._train.window_pairs import PairOptions, WindowPairs, WindowText
 
 ROOT = Path(__file__).resolve().parent.parent
 ANALOGY_VOCABULARY = 30_000
-HEADLINE_REPEATS = 3  # of each time that the README repeats
 _TOKENS_PER_LINE = 10_000  # gensim cuts longer lines, so every tool gets them cut
 Measured = dict[str, Any] | None  # None where the tool is missing
 
@@ -213,9 +212,14 @@ class Bench:
         return {name: _summary(found) if found else None for name, found in runs.items()}
 
     def around(self, name: str, ours: Job, peers: dict[str, Job]) -> dict[str, Measured]:
-        """Run each peer once, between two runs of ours, and return the results of all."""
-        before, theirs = self.once(ours), self.compare(peers, 1)
-        return {name: _summary([before, self.once(ours)])} | theirs
+        """Run ours and the peers in turn, and ours once more at the end. Return the results of all."""
+        results = self.compare({name: ours} | peers)
+        return results | {name: _summary([*results[name]["runs"], self.once(ours)]) | _facts(results[name])}
+
+
+def _facts(run: dict[str, Any]) -> dict[str, Any]:
+    """Return what a summary has besides its measurements."""
+    return {name: value for name, value in run.items() if name != "runs" and not isinstance(value, float)}
 
 
 def _summary(runs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -17,6 +17,12 @@ def _word_vectors(job: str, peer: str, ours: Measured, theirs: Measured) -> list
     return [job, peer, speedup(ours, theirs), f"MEN {cell(ours, 'men')} / {cell(theirs, 'men')}"]
 
 
+def _search(job: str, collections: dict[str, dict[str, float]]) -> list[str]:
+    scores = ([*own.values()] for own in collections.values())
+    ours, _, theirs = map(statistics.mean, zip(*scores, strict=True))
+    return [job, "Stemmed BM25 (bm25s)", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"]
+
+
 def rows(runs: dict[str, Any]) -> list[list[str]]:
     found = []
 
@@ -39,9 +45,11 @@ def rows(runs: dict[str, Any]) -> list[list[str]]:
     found.append([job, "model2vec", speedup(results["fastemb"], results["model2vec"]), "The same vectors"])
 
     job = _linked("Searching five collections of abstracts", "the-search-on-five-collections")
-    scores = ([*own.values()] for own in runs["search-collections"]["data"]["scores"].values())
-    ours, _, theirs = map(statistics.mean, zip(*scores, strict=True))
-    found.append([job, "bm25s with stems", "Not timed", f"nDCG@10 {ours:.3f} / {theirs:.3f}"])
+    found.append(_search(job, runs["search-collections"]["data"]["scores"]))
+
+    job = _linked("Searching three of them among a million sentences", "the-search-in-a-large-collection")
+    *_, largest = runs["search-large"]["data"].values()
+    found.append(_search(job, largest["scores"]))
 
     job = _linked("`most_similar` among 74,000 words", "the-speed-of-word-queries")
     times = runs["word-queries"]["data"]["trained"]
@@ -51,4 +59,10 @@ def rows(runs: dict[str, Any]) -> list[list[str]]:
     times = runs["search-peers"]["data"]["1,000,000"]
     lead = (times["one bm25s"] + times["one faiss"]) / times["one"]
     found.append([job, "bm25s and FAISS", f"{lead:.1f}×", "Not scored"])
+
+    job = _linked("Duplicates among a million sentences", "duplicates-beside-rensa-and-semhash")
+    results = runs["duplicates-speed"]["data"]["wording"]
+    ours, theirs = results["fastemb"], results["rensa"]
+    copies = f"Copies found {cell(ours, 'found', '.1%')} / {cell(theirs, 'found', '.1%')}"
+    found.append([job, "rensa", speedup(ours, theirs), copies])
     return found

@@ -27,7 +27,20 @@ from fastemb._base.machine import usable_cores
 
 QUICK_TOKENS = 2_000_000
 FEWEST_WORDS = 500  # the sections factorise and whiten in up to 300 dimensions
-_PACKAGES = ("numba", "numpy", "scipy", "gensim", "hyperhyper", "scikit-learn", "model2vec", "dask")
+_PACKAGES = (
+    "numba",
+    "numpy",
+    "scipy",
+    "gensim",
+    "hyperhyper",
+    "scikit-learn",
+    "model2vec",
+    "dask",
+    "bm25s",
+    "faiss-cpu",
+    "rensa",
+    "semhash",
+)
 
 
 def _environment() -> dict[str, Any]:
@@ -64,7 +77,7 @@ def _arguments() -> argparse.Namespace:
         "--changed", action="store_true", help="leave out the sections whose code is as published"
     )
     parser.add_argument("--rerun-peers", action="store_true", help="do not use the peers' kept scores")
-    parser.add_argument("--repeats", type=int, default=1, help="of the tables without a rule of their own")
+    parser.add_argument("--repeats", type=int, help="default: 3 for the times in the README, and else 1")
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--word2vec", type=Path, help="the word2vec.c program")
     parser.add_argument("--cooccur", type=Path, help="GloVe's cooccur program")
@@ -115,7 +128,7 @@ def main() -> None:
             data=arguments.data and arguments.data.resolve(),
             scratch=Path(folder),
             threads=arguments.threads,
-            repeats=arguments.repeats,
+            repeats=1,
             quick=arguments.quick,
             programs=programs | {"fasttext": shutil.which("fasttext")},
             peer_scores=PeerScores(out, rerun=arguments.rerun_peers),
@@ -128,6 +141,7 @@ def main() -> None:
                 "tokens": size,
                 "code": SECTIONS[name].code_digest(),
             }
+            bench.repeats = arguments.repeats or (1 if arguments.quick else SECTIONS[name].repeats)
             run |= {"threads": bench.threads, "repeats": bench.repeats} | _environment()
             started = time.monotonic()
             try:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.digests import files_behind
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -35,3 +37,23 @@ def test_a_text_with_too_few_words_is_refused(tmp_path):
     done = run_quick_benchmark(tmp_path, 50)
     assert done.returncode == 1
     assert "corpus.txt is too small. It has 50 words" in done.stderr
+
+
+def test_a_digest_covers_what_its_section_imports():
+    def behind(section):
+        files = files_behind(ROOT.resolve() / "benchmarks" / "sections" / f"{section}.py")
+        return {path.relative_to(ROOT.resolve()).as_posix() for path in files}
+
+    by_name_or_import = {
+        "fastemb/_search/building.py",
+        "fastemb/_counts/sparse_rows.py",
+        "fastemb/_saved/container.py",
+    }
+    assert behind("search") >= {
+        *by_name_or_import,
+        "fastemb/_kernels/queries/bm25.py",
+        "benchmarks/harness.py",
+    }
+    assert behind("search").isdisjoint({"fastemb/_cli/search.py", "fastemb/_graphs/walks.py"})
+    assert "fastemb/_cli/search.py" in behind("calls")
+    assert "benchmarks/pecanpy_job.py" in behind("graphs")

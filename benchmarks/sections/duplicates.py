@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import fastemb as fe
-from benchmarks.harness import HEADLINE_REPEATS, Bench, Job
+from benchmarks.harness import Bench, Job
 from benchmarks.job import Clock
 from benchmarks.sections.collections import FEWEST_WORDS_OF_A_SENTENCE, sentences
 from benchmarks.tables import MEMORY, TIMING, Section, Table, cell, seconds, speedup, timing_rows
@@ -212,7 +212,7 @@ def in_full(clock: Clock, path: str, threads: int) -> dict[str, float]:
 
 def _by_meaning_beside_all_pairs(bench: Bench, index: Path) -> tuple[Table, dict[str, Any]]:
     parameters = {"path": index, "threads": bench.threads}
-    results = bench.around("fastemb", Job(by_meaning, parameters), {"NumPy": Job(in_full, parameters)})
+    results = bench.compare({"fastemb": Job(by_meaning, parameters), "NumPy": Job(in_full, parameters)})
     ours, theirs = results.values()
     whole = {"seconds": theirs["seconds"] / theirs["share"]}
     method = (
@@ -245,7 +245,7 @@ def speed(bench: Bench) -> Section:
         "rensa": Job(with_rensa, {"path": path}, "rensa"),
         "rensa, flags alone": Job(with_rensas_flags, {"path": path}, "rensa"),
     }
-    results = bench.compare(jobs, HEADLINE_REPEATS)
+    results = bench.compare(jobs)
     results |= bench.compare({"semhash": Job(with_semhash, {"path": path, "model": exported}, "semhash")}, 1)
     method = (
         f"The time runs from a list of {size:,} sentences, [with edited copies](#edited-copies), to the "

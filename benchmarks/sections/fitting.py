@@ -46,8 +46,9 @@ def _first_as_good(ours: dict[str, Measured], theirs: Measured) -> str | None:
 
 def speed(bench: Bench) -> Section:
     peers = {peer: job(bench, peer, bench.tokens, FASTTEXT_DEFAULTS, all_scores) for peer in PEERS}
-    results = bench.around(OURS, _ours(bench, 5), peers)
-    shorter = bench.compare({f"{epochs} epochs": _ours(bench, epochs) for epochs in (2, 3, 4)}, 1)
+    with_fewer_epochs = {f"{epochs} epochs": _ours(bench, epochs) for epochs in (2, 3, 4)}
+    results = bench.around(OURS, _ours(bench, 5), peers | with_fewer_epochs)
+    shorter = {name: results.pop(name) for name in with_fewer_epochs}
     ours = results[OURS]
     share = ours["fit seconds"] / ours["training seconds"]
     method = (

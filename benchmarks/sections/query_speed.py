@@ -18,7 +18,7 @@ from benchmarks.sections.collections import sentences
 from benchmarks.tables import Section, Table
 
 BATCH = 1000
-TURNS = 5
+TURNS = 5  # in one process; on large data there are as many as the section has repeats
 Timed = tuple[Callable[[Any], object], Sequence[Any]]  # a function, and an argument for each call
 _HEADER = ["Task", "fastemb", "Peer", "fastemb is faster by"]
 
@@ -64,7 +64,7 @@ def random_vectors(count: int, dim: int) -> fe.Vectors:
     return fe.Vectors([f"word{row}" for row in range(count)], matrix)
 
 
-def time_words(clock: Clock, text: str | None, calls: int) -> dict[str, Any]:
+def time_words(clock: Clock, text: str | None, calls: int, turns: int) -> dict[str, Any]:
     import faiss
 
     vectors = fe.train_sgns(text) if text else random_vectors(10**6, 300)
@@ -89,7 +89,7 @@ def time_words(clock: Clock, text: str | None, calls: int) -> dict[str, Any]:
             "similarity": (lambda word: vectors.similarity(word, words[99]), words),
             "similarity peer": (lambda word: keyed.similarity(word, words[99]), words),
         },
-        turns=TURNS if text else 3,
+        turns=turns,
     )
     agreement = np.mean(vectors.search(batch).ids == flat.search(batch, 10)[1])
     return times | {
@@ -101,8 +101,10 @@ def time_words(clock: Clock, text: str | None, calls: int) -> dict[str, Any]:
 
 def words(bench: Bench) -> Section:
     jobs = {
-        "trained": Job(time_words, {"text": bench.tokens, "calls": 500}, "faiss"),
-        "random": Job(time_words, {"text": None, "calls": 30}, "faiss"),
+        "trained": Job(
+            time_words, {"text": bench.tokens, "calls": 500, "turns": max(TURNS, bench.repeats)}, "faiss"
+        ),
+        "random": Job(time_words, {"text": None, "calls": 30, "turns": bench.repeats}, "faiss"),
     }
     results = {name: run for name, run in bench.compare(jobs, 1).items() if run}
     tasks = {
@@ -146,7 +148,7 @@ def serve(clock: Clock, path: str, queries: str, is_cached: bool) -> dict[str, f
 
 
 def time_search(
-    clock: Clock, text: str, queries: str, path: str, calls: int, threads: int
+    clock: Clock, text: str, queries: str, path: str, calls: int, threads: int, turns: int
 ) -> dict[str, float]:
     import bm25s
     import faiss
@@ -173,7 +175,7 @@ def time_search(
         timed[name] = (index.search, arguments)
         timed[f"{name} bm25s"] = (with_bm25s, arguments)
         timed[f"{name} faiss"] = (lambda own: flat.search(encoder.encode(own), 10), arguments)
-    return seconds_of(timed, turns=TURNS if len(texts) < 10**5 else 3)
+    return seconds_of(timed, turns=TURNS if len(texts) < 10**5 else turns)
 
 
 def search(bench: Bench) -> Section:
@@ -184,7 +186,14 @@ def search(bench: Bench) -> Section:
     results = {}
     for size, calls in ((10_000, 500), (len(every) - BATCH, 30)):
         text.write_text("\n".join(every[:size]), "utf-8")
-        shared = {"text": text, "queries": queries, "path": path, "calls": calls, "threads": bench.threads}
+        shared = {
+            "text": text,
+            "queries": queries,
+            "path": path,
+            "calls": calls,
+            "threads": bench.threads,
+            "turns": bench.repeats,
+        }
         run = results[f"{size:,}"] = bench.once(Job(time_search, shared))
         rows += [
             [f"{size:,}", *row_of("One query", run["one"], run["one bm25s"] + run["one faiss"])],
