@@ -42,6 +42,7 @@ nav:
   - Tutorials:
       - Word vectors and how to judge them: docs/tutorials/word-vectors.md
       - Search and duplicates: docs/tutorials/search.md
+      - Measuring an association: docs/tutorials/associations.md
       - Speeding up a gensim program: docs/tutorials/gensim.md
   - Word vectors:
       - docs/choosing-a-method.md
@@ -50,7 +51,6 @@ nav:
       - docs/subwords.md
       - docs/phrases.md
       - docs/counts-and-svd.md
-      - docs/glove.md
       - docs/combining-models.md
       - docs/small-corpora.md
       - docs/measuring.md
@@ -75,7 +75,6 @@ nav:
       - docs/other-libraries.md
   - Scale and production:
       - docs/large-corpora.md
-      - docs/many-cores.md
       - docs/dask.md
       - docs/repeatable.md
       - docs/deployment.md

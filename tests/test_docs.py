@@ -39,6 +39,10 @@ def write_stand_ins():
         "id,text,category,answer\n"
         + "".join(f"T-{i},{lines[i]},kind {i % 3},{lines[i + 1]}\n" for i in range(60))
     )
+    people = "she her woman mother he his man father"
+    people += " nurse teacher secretary dancer engineer pilot scientist architect"
+    articles = np.random.default_rng(0).choice(people.split(), (50, 30))
+    Path("articles.csv").write_text("\n".join(["text", *map(" ".join, articles)]))
     Path("pairs.tsv").write_text("cat\tdog\t9\ncat\tking\t1\nman\twoman\t8\n")
     Path("analogies.txt").write_text(": people\nman king woman law3\n")
     Path("sts.tsv").write_text(
