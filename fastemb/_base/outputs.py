@@ -46,7 +46,7 @@ def require_replaceable(outputs: Iterable[Output], *, overwrite: bool) -> None:
         if has_content and not _is_of_kind(path, kind):
             problem = f"is not {kind.name}"
             if kind.is_signed is None:
-                problem = f"may be a file of your own, as {kind.name} has no signature"
+                problem = f"may be a file of your own, as nothing in {kind.name} shows that we wrote it"
             raise OccupiedFileError(
                 f"{path} exists and {problem}; choose another name, or set {OPTION.overwrite}"
             )

@@ -69,8 +69,9 @@ def path_named(name: str) -> Path:
     except PermissionError:  # reading it names that cause
         pass
     except (OSError, ValueError):
-        advice = "a string names a file, so for one text pass [text]"
-        raise NoSuchSourceError(errno.ENOENT, f"cannot read {name!r:.200}: No such file; {advice}") from None
+        is_like_a_name = " " not in name and Path(name).suffix
+        advice = "" if is_like_a_name else "; a string names a file, so for one text pass [text]"
+        raise NoSuchSourceError(errno.ENOENT, f"cannot read {name!r:.200}: No such file{advice}") from None
     return Path(name)
 
 

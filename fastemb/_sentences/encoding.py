@@ -163,7 +163,9 @@ class Encoding(NamedTuple):
         # These find its duplicates.
         runs = _kernels.runs
         buckets = _kernels.buckets
-        _kernels.jit.load(_kernels.forms.write_forms, _kernels.forms.find_first_equal)
+        _kernels.jit.load(
+            _kernels.normalising.compose, _kernels.forms.write_forms, _kernels.forms.find_first_equal
+        )
         _kernels.jit.load(runs.count_passages, runs.count_runs, _kernels.sketching.write_sketches)
         _kernels.jit.load(buckets.write_entries, buckets.list_candidates, buckets.write_links)
         _kernels.jit.load(_kernels.scores.write_scores, _kernels.leaders.choose_leaders)

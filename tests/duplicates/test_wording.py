@@ -28,7 +28,9 @@ def test_forms_against_their_twin(texts):
 
 def test_scores_against_their_twin():
     originals = prose(150, words=12)
-    originals[:40] = [f"{text} {number * 37}" for number, text in enumerate(originals[:40])]
+    originals[:40] = [
+        f"{text} {'k' * (number % 2)}{number * 37}" for number, text in enumerate(originals[:40])
+    ]
     originals[30:90] = [text + FOOTER for text in originals[30:90]]
     copies = edited(originals)
     copies[::7] = [f"{text} not" for text in copies[::7]]
@@ -85,6 +87,8 @@ def test_chinese_needs_no_spaces():
         ("I can log in to my account from home", "I can't log in to my account from home"),
         ("Ich habe die neue Karte gestern bekommen", "Ich habe die neue Karte gestern nicht bekommen"),
         ("这家酒店的房间和早餐我们全家都很满意", "这家酒店的房间和早餐我们全家都很不满意"),
+        (f"Coffee maker DC50W.{FOOTER}", f"Coffee maker DC50B.{FOOTER}"),
+        (f"Charcoal grill 848001.{FOOTER}", f"Charcoal grill 841001.{FOOTER}"),
         ("Blood type A+", "Blood type A-"),
         ("it is 5 degrees", "it is -5 degrees"),
         ("What is 5*3?", "What is 5/3?"),

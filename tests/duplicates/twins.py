@@ -128,11 +128,18 @@ class Scorer:
         score = shared / math.sqrt(math.prod(lengths))
         forms = self.forms[first], self.forms[second]
         negations = {sum(word in particulars.NEGATIONS for word in text.split()) for text in forms}
-        codes = [sorted(re.findall(r"\S*[-+\d]\S*", text)) for text in forms]
-        has_a_particular = len(negations) > 1 or (len(codes[0]) == len(codes[1]) and codes[0] != codes[1])
-        has_phrases = self.has_a_phrase(first, other) and self.has_a_phrase(second, own)
+
+        def has_another(pattern):
+            codes = [sorted(filter(re.compile(pattern).search, text.split())) for text in forms]
+            return len(codes[0]) == len(codes[1]) and codes[0] != codes[1]
+
+        further = max(
+            600 * has_another(r"[a-z].*\d|\d.*[a-z]|(\d.*){6}"),
+            200 * (self.has_a_phrase(first, other) and self.has_a_phrase(second, own)),
+            20 * (len(negations) > 1 or has_another(r"[-+\d]")),
+        )
         size = len("".join(forms).encode())
-        return score * size / (size + 20 * has_a_particular + 200 * has_phrases)
+        return score * size / (size + further)
 
 
 def leaders(pairs, rows, first_row=0):

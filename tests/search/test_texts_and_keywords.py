@@ -79,14 +79,17 @@ def test_the_commands(run, write, lines):
     assert "\x1b" not in shown
     hit = json.loads(run("search a.fe ab7731 -k 1 --json --keyword-weight 0").out)["ab7731"][0]
     assert (hit["id"], hit["text"], hit["score"] <= 1) == ("T-30", rows[30], True)
-    assert run("duplicates a.fe --groups --threshold 0.999").out.splitlines() == [
+    assert run("duplicates a.fe --groups --by meaning --threshold 0.999").out.splitlines() == [
         "3 similar texts",
         "  T-31  take 1.5 mg",
         "  T-32  take 5.1 mg",
         "  T-33  take 1.5 mg",
     ]
-    assert json.loads(run("duplicates a.fe --groups --threshold 0.999 --json").out)[0]["texts"] == rows[31:]
-    assert run("duplicates a.fe --threshold 0.999").out.count("take") == 6
+    assert (
+        json.loads(run("duplicates a.fe --groups --by meaning --threshold 0.999 --json").out)[0]["texts"]
+        == rows[31:]
+    )
+    assert run("duplicates a.fe --by meaning --threshold 0.999").out.count("take") == 6
     fe.load("a.fe").encoder.save("encoder.fe")
     run("index encoder.fe a.csv -o b.fe")
     assert b"lost \x1b" not in Path("b.fe").read_bytes()

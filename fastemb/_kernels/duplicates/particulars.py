@@ -18,13 +18,14 @@ NEGATIONS = """
 # These count wherever they stand, as their scripts have no spaces around them.
 NEGATING_SYLLABLES = ["不", "没", "沒", "无", "無", "未", "非", "ない", "ませ", "않", "없"]
 
-_SPACE = ord(" ")
+_SPACE, _ZERO, _NINE, _LOWER_A, _LOWER_Z = b" 09az"
 _FIRST_WIDE_BYTE = 0xE3
 _FIRST_SYMBOL, _LAST_SYMBOL = 0x2070, 0x2BFF
 _FIRST_EMOJI = 0x1F000
 _MULTIPLIER = 1_000_003
-_IS_IN_CODES = np.zeros(256, np.bool_)
-_IS_IN_CODES[[*map(ord, "0123456789+-*/=<>%#$¢£¥°±×÷")]] = True
+_DIGITS_OF_A_NAME = 6  # a shorter number is more likely a year or an amount
+_IS_A_SIGN = np.zeros(256, np.bool_)
+_IS_A_SIGN[[*map(ord, "+-*/=<>%#$¢£¥°±×÷")]] = True
 _SPELLINGS = [f"{word} ".encode() for word in NEGATIONS] + [
     syllable.encode() for syllable in NEGATING_SYLLABLES
 ]
@@ -48,21 +49,28 @@ def count_negations(forms: Bytes, start: int, stop: int) -> int:
 
 
 @large_helper
-def sum_codes(forms: Bytes, start: int, stop: int) -> tuple[int, int]:
-    """Return the number of the words that have a digit or a symbol, and the sum of their hashes."""
-    count = total = word = 0
-    is_a_code = False
+def sum_codes(forms: Bytes, start: int, stop: int, only_names: bool) -> tuple[int, int]:
+    """Return the number of the words that have a digit or a symbol, and the sum of their hashes.
+
+    With `only_names`, those count alone that have both a Latin letter and a digit, or many digits.
+    """
+    count = total = word = digits = 0
+    has_a_sign = has_a_letter = False
     i = start
     while i <= stop:
         point, size = decode(eight_at(forms, i) if i < stop else _SPACE)
         i += size
         if point == _SPACE or FIRST_WIDE <= point <= LAST_HAN:
-            count += is_a_code
-            total += subkey(word, 0) >> 32 if is_a_code else 0
-            word = 0
-            is_a_code = False
+            is_a_name = digits >= (1 if has_a_letter else _DIGITS_OF_A_NAME)
+            if is_a_name if only_names else (digits > 0 or has_a_sign):
+                count += 1
+                total += subkey(word, 0) >> 32
+            word = digits = 0
+            has_a_sign = has_a_letter = False
         else:
-            word = (word * _MULTIPLIER + point) & 0xFFFF_FFFF_FF
+            word = (word * _MULTIPLIER + point) & 0xFF_FFFF_FFFF
             is_a_symbol = _FIRST_SYMBOL <= point <= _LAST_SYMBOL or point >= _FIRST_EMOJI
-            is_a_code |= _IS_IN_CODES[point] if point < len(_IS_IN_CODES) else is_a_symbol
+            has_a_sign |= _IS_A_SIGN[point] if point < len(_IS_A_SIGN) else is_a_symbol
+            digits += _ZERO <= point <= _NINE
+            has_a_letter |= _LOWER_A <= point <= _LOWER_Z
     return count, total

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastemb._kernels.arrays import FloatRows, IntRows, OutBytes, OutFloats, OutLongs
+from fastemb._kernels.arrays import Bytes, FloatRows, IntRows, OutBytes, OutFloats, OutLongs
 from fastemb._kernels.duplicates.particulars import count_negations, sum_codes
 from fastemb._kernels.duplicates.runs import (
     RunRoom,
@@ -19,15 +19,19 @@ from fastemb._kernels.intrinsics import address, prefetch
 from fastemb._kernels.jit import helper, kernel, large_helper
 from fastemb._kernels.queries.row_sums import dot
 
-_BYTES_FOR_A_PARTICULAR = 20  # the score falls as if the texts had so many more that differ
-_MOST_SPARSE_BYTES = 4096
+# Some differences lower the score as if the texts had so many more bytes that differ.
+_BYTES_FOR_A_NAME = 600
+_BYTES_FOR_A_PHRASE = 200
+_BYTES_FOR_A_PARTICULAR = 20
 _SHORTEST_PHRASE = 18  # runs, which three short words have
 _LONGEST_GAP = 5  # of runs within a phrase, which the other text may have elsewhere by chance
-_BYTES_FOR_A_PHRASE = 200
+_MOST_SPARSE_BYTES = 4096
 _PREFETCHED_LINES = 3
 _IN_FIRST = 1
 _IN_SECOND = 2
 _IN_BOTH = _IN_FIRST | _IN_SECOND
+
+Span = tuple[int, int]  # of a form
 
 
 def slots_for(size: int) -> int:
@@ -107,14 +111,27 @@ def _has_a_phrase_of_its_own(comparer: Comparer, row: int, slots: int) -> bool:
 
 
 @helper
-def _differ_in_a_particular(wording: Wording, first: int, second: int) -> bool:
-    """Tell whether one text has more negations, or has another code in the place of one of the other's."""
-    own = (wording.forms, wording.offsets[first], wording.offsets[first + 1])
-    other = (wording.forms, wording.offsets[second], wording.offsets[second + 1])
-    own_codes, own_sum = sum_codes(*own)
-    other_codes, other_sum = sum_codes(*other)
-    has_another_code = own_codes == other_codes and own_sum != other_sum
-    return has_another_code or count_negations(*own) != count_negations(*other)
+def _has_another_code(forms: Bytes, own: Span, other: Span, only_names: bool) -> bool:
+    """Tell whether one text has another code in the place of one of the other's."""
+    own_codes, own_sum = sum_codes(forms, own[0], own[1], only_names)
+    other_codes, other_sum = sum_codes(forms, other[0], other[1], only_names)
+    return own_codes == other_codes and own_sum != other_sum
+
+
+@helper
+def _further_bytes(comparer: Comparer, first: int, second: int, slots: int) -> int:
+    """Return what the two texts' most telling difference counts for, beyond its runs."""
+    forms = comparer.wording.forms
+    offsets = comparer.wording.offsets
+    own = (offsets[first], offsets[first + 1])
+    other = (offsets[second], offsets[second + 1])
+    if _has_another_code(forms, own, other, True):
+        return _BYTES_FOR_A_NAME
+    # This parts the messages above a footer that too few texts have for it to count as boilerplate.
+    if _has_a_phrase_of_its_own(comparer, first, slots) and _has_a_phrase_of_its_own(comparer, second, slots):
+        return _BYTES_FOR_A_PHRASE
+    is_negated = count_negations(forms, own[0], own[1]) != count_negations(forms, other[0], other[1])
+    return _BYTES_FOR_A_PARTICULAR if is_negated or _has_another_code(forms, own, other, False) else 0
 
 
 @large_helper
@@ -132,11 +149,7 @@ def score_of(comparer: Comparer, first: int, second: int) -> np.float32:
     score = shared / np.sqrt((shared + first_total - matched) * (shared + second_total - matched))
     if np.float32(score) < np.float32(comparer.floor):
         return np.float32(score)
-    more_bytes = _BYTES_FOR_A_PARTICULAR * _differ_in_a_particular(comparer.wording, first, second)
-    # This parts the messages above a footer that too few texts have for it to count as boilerplate.
-    if _has_a_phrase_of_its_own(comparer, first, slots) and _has_a_phrase_of_its_own(comparer, second, slots):
-        more_bytes += _BYTES_FOR_A_PHRASE
-    return np.float32(score * (size / (size + more_bytes)))
+    return np.float32(score * (size / (size + _further_bytes(comparer, first, second, slots))))
 
 
 @kernel
