@@ -22,6 +22,7 @@ from fastemb._sentences.matching import Matched, Matcher, tokens_per_line
 from fastemb._sentences.pooler import LineBlock, Pooler, sentence_blocks
 from fastemb._tokens.splitting import Tokenizer
 from fastemb._tokens.tokenizer import splitting_rule
+from fastemb._tokens.word_tokenizer import WORDS
 
 Result = TypeVar("Result")
 Matrix = NDArray[np.float32]
@@ -160,12 +161,11 @@ class Encoding(NamedTuple):
         _kernels.jit.load(
             _kernels.candidates.write_products, _kernels.best.keep_best, _kernels.best.strike_repeats
         )
-        # These find its duplicates.
+        # These find its duplicates, which are compared in composed form whatever its tokenizer is.
+        WORDS.split_text("cafe\u0301")
         runs = _kernels.runs
         buckets = _kernels.buckets
-        _kernels.jit.load(
-            _kernels.normalising.compose, _kernels.forms.write_forms, _kernels.forms.find_first_equal
-        )
+        _kernels.jit.load(_kernels.forms.write_forms, _kernels.forms.find_first_equal)
         _kernels.jit.load(runs.count_passages, runs.count_runs, _kernels.sketching.write_sketches)
         _kernels.jit.load(buckets.write_entries, buckets.list_candidates, buckets.write_links)
         _kernels.jit.load(_kernels.scores.write_scores, _kernels.leaders.choose_leaders)

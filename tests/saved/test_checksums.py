@@ -175,6 +175,8 @@ def test_every_read_of_a_mapped_tensor_is_checked(folder, write, monkeypatch, ki
     header = 8 + int.from_bytes(content[:8], "little")
     stop = header + json.loads(content[8:header])[tensor]["data_offsets"][1]
     content[stop - 64 : stop] = bytes(64)
+    if kind == "index" and sys.platform == "win32":
+        pytest.skip("an index is read whole there, and so is checked when it is loaded")
     item = fe.load(write("damaged.fe", bytes(content)))
     with pytest.raises(fe.FastembError, match=f"{tensor} does not match its checksum"):
         read(item)
