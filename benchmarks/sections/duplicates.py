@@ -21,8 +21,10 @@ COPIES = 8000
 MILLION = 1_000_000
 LENGTHS = {"5 to 9 words": (5, 10), "10 to 14": (10, 15), "15 or more": (15, 10**9)}
 SCALES = (100_000, MILLION, 10 * MILLION)
-# rensa has no defaults for these. Fewer bands find fewer of the copies than we do.
+# rensa has no defaults for these. The second set is that of its README, and the first finds more copies.
 RENSA = {"threshold": 0.7, "num_perm": 128, "num_bands": 16}
+STRICT_RENSA = {"threshold": 0.8, "num_perm": 128, "num_bands": 8}
+LOOSE_THRESHOLD = 0.7  # at which we find at least as many copies as rensa
 RENSAS_SEED = 42
 SHARE_COMPARED_IN_FULL = 20  # one block of rows in so many
 BLOCK_ROWS = 1024
@@ -146,14 +148,12 @@ def _timed(clock: Clock, path: str, find: Callable[[list[str]], Repeats]) -> dic
     return {"found": found, "dropped": len(repeats), "unlike": _share_unlike(repeats, texts)}
 
 
-def with_fastemb(clock: Clock, path: str, threads: int) -> dict[str, float]:
-    return _timed(
-        clock, path, lambda texts: [own[:2] for own in fe.deduplicate(texts, threads=threads).dropped]
-    )
+def with_fastemb(clock: Clock, path: str, **options: Any) -> dict[str, float]:
+    return _timed(clock, path, lambda texts: [own[:2] for own in fe.deduplicate(texts, **options).dropped])
 
 
-def with_rensa(clock: Clock, path: str) -> dict[str, float]:
-    return _timed(clock, path, lambda texts: rensas_groups(texts, **RENSA))
+def with_rensa(clock: Clock, path: str, **options: Any) -> dict[str, float]:
+    return _timed(clock, path, lambda texts: rensas_groups(texts, **options))
 
 
 def with_rensas_flags(clock: Clock, path: str) -> dict[str, float]:
@@ -240,9 +240,14 @@ def speed(bench: Bench) -> Section:
     size = len(texts)
     del texts, index
 
+    ours = {"path": path, "threads": bench.threads}
     jobs = {
-        "fastemb": Job(with_fastemb, {"path": path, "threads": bench.threads}),
-        "rensa": Job(with_rensa, {"path": path}, "rensa"),
+        "fastemb": Job(with_fastemb, ours),
+        f"fastemb at the threshold {LOOSE_THRESHOLD}": Job(
+            with_fastemb, ours | {"threshold": LOOSE_THRESHOLD}
+        ),
+        "rensa": Job(with_rensa, {"path": path} | RENSA, "rensa"),
+        "rensa as in its README": Job(with_rensa, {"path": path} | STRICT_RENSA, "rensa"),
         "rensa, flags alone": Job(with_rensas_flags, {"path": path}, "rensa"),
     }
     results = bench.compare(jobs)
@@ -253,9 +258,9 @@ def speed(bench: Bench) -> Section:
         "shares under 40% of its words with the one that stays. We compare runs of characters and confirm "
         f"each pair exactly. rensa hashes sets of lower-case words, with {RENSA['num_perm']} hashes in "
         f"{RENSA['num_bands']} bands, and checks a pair by its estimate against {RENSA['threshold']}. Its "
-        "fastest call only flags the texts that share a bucket, and neither checks nor groups them. "
-        "semhash has its defaults, and the encoder of our index of these texts, whose training is not "
-        "timed. Python's garbage collector is off, which helps the peers."
+        "README has 8 bands and 0.8. Its fastest call only flags the texts that share a bucket, and "
+        "neither checks nor groups them. semhash has its defaults, and the encoder of our index of these "
+        "texts, whose training is not timed. Python's garbage collector is off, which helps the peers."
     )
     extras = {"found": ".1%", "dropped": ",", "unlike": ".1%"} | MEMORY
     header = [*TIMING[1:], "Copies found", "Dropped", "Of those unlike", "Peak MB"]
