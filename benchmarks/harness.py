@@ -213,13 +213,8 @@ class Bench:
 
     def around(self, name: str, ours: Job, peers: dict[str, Job]) -> dict[str, Measured]:
         """Run ours and the peers in turn, and ours once more at the end. Return the results of all."""
-        results = self.compare({name: ours} | peers)
-        return results | {name: _summary([*results[name]["runs"], self.once(ours)]) | _facts(results[name])}
-
-
-def _facts(run: dict[str, Any]) -> dict[str, Any]:
-    """Return what a summary has besides its measurements."""
-    return {name: value for name, value in run.items() if name != "runs" and not isinstance(value, float)}
+        with_peers = [{name: ours} | peers] * self.repeats
+        return self.alternate([*with_peers, {name: ours}])
 
 
 def _summary(runs: list[dict[str, Any]]) -> dict[str, Any]:

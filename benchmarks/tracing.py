@@ -18,7 +18,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fastemb._base import interleaving, threads
+from fastemb._base import threads
+from fastemb._corpus import interleaving
 from fastemb._optimisers.hogwild import Hogwild
 from fastemb._optimisers.optimiser import Supervisor
 from fastemb._tokens.word_table import WordTable

@@ -71,7 +71,8 @@ def run_python(code, names):
 
 def run_commands(code):
     for line in code.splitlines():
-        program, *arguments = shlex.split(line.rstrip("\\"), comments=True)
+        command = line.rstrip("\\").removesuffix(" | head -n 30")
+        program, *arguments = shlex.split(command, comments=True)
         if program == "fastemb":
             assert main(arguments) == 0, line
         elif program == "python" and any(word.endswith(".py") for word in arguments):

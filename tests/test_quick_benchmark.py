@@ -1,5 +1,6 @@
 """The README's benchmark command runs, here on a tiny text."""
 
+import ast
 import json
 import re
 import subprocess
@@ -57,3 +58,12 @@ def test_a_digest_covers_what_its_section_imports():
     assert behind("search").isdisjoint({"fastemb/_cli/search.py", "fastemb/_graphs/walks.py"})
     assert "fastemb/_cli/search.py" in behind("calls")
     assert "benchmarks/pecanpy_job.py" in behind("graphs")
+
+
+def test_all_that_the_benchmarks_import_from_the_package_exists():
+    """Most sections run only before a release, so no other test would notice that a name has moved."""
+    trees = [ast.parse(path.read_text("utf-8")) for path in (ROOT / "benchmarks").rglob("*.py")]
+    imports = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    for node in imports:
+        if node.module.startswith("fastemb"):
+            exec(ast.unparse(node), {})

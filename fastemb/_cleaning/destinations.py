@@ -5,7 +5,7 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,11 +21,11 @@ from fastemb._base.atomic import (
     require_folder_name,
     require_writable,
 )
-from fastemb._base.errors import DataError, OccupiedFileError, OptionError, file_errors
+from fastemb._base.errors import DataError, NotTextError, OccupiedFileError, OptionError, file_errors
 from fastemb._base.outputs import FileKind, Output, require_replaceable
 from fastemb._base.progress import Stage
 from fastemb._cleaning.copying import Verdicts, copy_kept
-from fastemb._cleaning.file_formats import InputFile, Storage, input_file, joinable
+from fastemb._cleaning.file_formats import InputFile, Storage, input_file, joinable, require_no_archive
 from fastemb._cleaning.from_memory import Write, writer_of_records
 from fastemb._formats.exporting import compressing, output_file
 from fastemb._input.archives import COMPRESSORS, plain_suffix
@@ -87,8 +87,8 @@ def _documents_into_a_folder(
     output: PathLike, files: Sequence[Path], root: str, places: Places
 ) -> Destination:
     for path in files:
-        if plain_suffix(path) in (".zip", ".tar", ".tgz"):
-            raise OptionError(f"{path} is an archive, which cannot be written back; unpack it first")
+        with suppress(NotTextError):  # an Office document is skipped, and copied whole
+            require_no_archive(path)
 
     def write_draft(drafts: ExitStack, is_kept: NDArray[np.bool_], stage: Stage) -> None:
         dropped = set(places.labels(np.flatnonzero(~is_kept).tolist()))

@@ -62,6 +62,13 @@ def _header_of(picked: Picked) -> list[str] | None:
     return filled(above[-1]) if above else []
 
 
+def require_no_archive(path: Path) -> None:
+    with warnings_held_back(), closing(inputs(path)) as files:
+        name, _ = next(files, (None, None))
+    if name != str(path):
+        raise OptionError(f"{path} is an archive, which cannot be written back; unpack it first")
+
+
 def input_file(path: Path, options: FileOptions) -> InputFile:
     if is_parquet(path):
         return InputFile(path, Storage.PARQUET, columns=ParquetTable(str(path)).schema)
@@ -70,10 +77,9 @@ def input_file(path: Path, options: FileOptions) -> InputFile:
             f"{path} is a workbook, which cannot be written back; save its sheet as CSV, or ask only for a "
             "report"
         )
+    require_no_archive(path)
     with warnings_held_back(), closing(inputs(path)) as files:
-        name, raw = next(files, (None, iter(())))
-        if name != str(path):
-            raise OptionError(f"{path} is an archive, which cannot be written back; unpack it first")
+        name, raw = next(files)
         raw_head = next(raw, b"")
         chunks = text_chunks(chain([raw_head], raw), name, options.decoding)
         head = next(chunks, b"")

@@ -30,6 +30,12 @@ class Forms(NamedTuple):
     offsets: NDArray[np.int64]
     firsts: Rows
 
+    def lengths(self, rows: Rows) -> NDArray[np.int64]:
+        return self.offsets[rows + 1] - self.offsets[rows]
+
+    def longest(self, rows: Rows) -> int:
+        return int(self.lengths(rows).max(initial=0))
+
 
 def _forms_of(lines: bytes) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
     """Return the forms of some whole lines, with their ends and their hashes."""

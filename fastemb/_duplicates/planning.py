@@ -108,8 +108,9 @@ def _cheapest_bands(measure: Measure, rows: Rows) -> Codes | None:
 
 def sieve_for(measure: Measure, rows: Rows) -> Any:
     """Return the kernels' `Sieve`. For few rows it has one empty band, in which all of them agree."""
-    is_small = len(rows) <= MOST_ROWS_IN_FULL and measure.usual_bytes <= _MOST_BYTES_IN_FULL
-    bands = None if len(rows) <= MOST_ROWS_IN_FULL else _cheapest_bands(measure, rows)
+    are_few = len(rows) <= MOST_ROWS_IN_FULL
+    is_small = are_few and measure.usual_bytes <= _MOST_BYTES_IN_FULL
+    bands = None if are_few else _cheapest_bands(measure, rows)
     if bands is None:
         bands = np.zeros((1, CODE_BITS // 64), np.int64)
     most_bits = _most_bits(measure, _MISSED_IN_FULL if is_small else _MISSED_BY_DISTANCE)

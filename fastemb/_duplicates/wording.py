@@ -45,12 +45,8 @@ _MOST_PASSAGE_SLOTS = 1 << 30
 
 def _batches(forms: Forms, rows: Rows) -> list[Rows]:
     """Divide some rows into batches of about equal work."""
-    ends = np.cumsum(np.diff(forms.offsets)[rows])
+    ends = np.cumsum(forms.lengths(rows))
     return [rows[start:stop] for start, stop in balanced_spans(np.append(0, ends), _BYTES_AT_ONCE)]
-
-
-def _longest(forms: Forms, rows: Rows) -> int:
-    return int((forms.offsets[rows + 1] - forms.offsets[rows]).max(initial=0))
 
 
 def _run_on_batches(
@@ -71,7 +67,7 @@ def _rarities(forms: Forms, wording: Any, rows: Rows, size: int) -> NDArray[np.u
         rows = rows[np.random.default_rng(0).random(len(rows), np.float32) < share]
     tallies = np.zeros(min(_MOST_RUN_SLOTS, _RUN_SLOTS_FOR_A_BYTE * (size + 1024)), np.int64)
     for batch in _batches(forms, rows):
-        _kernels.runs.count_runs(wording, batch, room_for_runs(_longest(forms, batch)), tallies)
+        _kernels.runs.count_runs(wording, batch, room_for_runs(forms.longest(batch)), tallies)
     # A run that only two texts have is as rare as any, or a copy would make its own wording common.
     counts = np.maximum(np.arange(len(rows) + 1), 2)
     rarities = _STEPS_OF_RARITY * np.log((len(rows) + _IMAGINED_TEXTS) / counts)
@@ -80,7 +76,7 @@ def _rarities(forms: Forms, wording: Any, rows: Rows, size: int) -> NDArray[np.u
 
 def _weighed(forms: Forms, rows: Rows, batches: list[Rows], resources: Resources) -> Any:
     """Count the passages and the runs of the distinct rows, and return the kernels' `Wording`."""
-    size = int(np.diff(forms.offsets)[rows].sum())
+    size = int(forms.lengths(rows).sum())
     slots = min(_MOST_PASSAGE_SLOTS, _FEWEST_PASSAGE_SLOTS + size // _BYTES_FOR_A_PASSAGE_SLOT)
     counts = resources.budget.share(shares.PASSAGES).allocate(slots, np.int32, "the counts of passages")
     counts.fill(0)
@@ -90,7 +86,7 @@ def _weighed(forms: Forms, rows: Rows, batches: list[Rows], resources: Resources
 
     def count(batch: Rows) -> None:
         ring = np.empty(_kernels.runs.RING_SLOTS, np.int64)
-        _kernels.runs.count_passages(wording, batch, room_for_runs(_longest(forms, batch)), ring)
+        _kernels.runs.count_passages(wording, batch, room_for_runs(forms.longest(batch)), ring)
 
     _run_on_batches(count, batches, "counting", resources)
     is_boilerplate = np.packbits(counts >= _kernels.runs.BOILERPLATE_COUNT, bitorder="little")
@@ -109,7 +105,7 @@ def _codes(forms: Forms, wording: Any, batches: list[Rows], resources: Resources
     least_weight = _kernels.runs.least_weight(wording.least_rarity)
 
     def write(batch: Rows) -> None:
-        room = room_for_runs(_longest(forms, batch))
+        room = room_for_runs(forms.longest(batch))
         slownesses = np.empty(len(room.keys), np.float32)
         _kernels.sketching.write_sketches(wording, least_weight, batch, room, slownesses, codes, outlines)
 
@@ -133,5 +129,5 @@ def by_wording(blocks: Iterable[bytes], threshold: float, resources: Resources) 
         vectors=np.empty((0, 0), np.float32),
         wording=wording,
         outlines=outlines,
-        longest=_longest(forms, rows),
+        longest=forms.longest(rows),
     )

@@ -107,6 +107,27 @@ def test_whole_files_are_copied(write):
     }
 
 
+@pytest.mark.parametrize("name", ["b.zip", "b.backup"])
+def test_an_archive_among_whole_files_is_refused_whatever_its_name(write, name):
+    Path("in").mkdir()
+    write("in/a.txt", "lost card")
+    with zipfile.ZipFile(f"in/{name}", "w") as archive:
+        archive.write("in/a.txt")
+    with pytest.raises(fe.FastembError, match=f"{name} is an archive"):
+        fe.deduplicate("in", per_file=True, output="out")
+    assert not Path("out").exists()
+
+
+def test_an_office_document_among_whole_files_is_copied(write):
+    Path("in").mkdir()
+    write("in/a.txt", "lost card")
+    with zipfile.ZipFile("in/b.docx", "w") as archive:
+        archive.writestr("[Content_Types].xml", "lost card")
+    with pytest.warns(fe.FastembWarning, match="not text"):
+        fe.deduplicate("in", per_file=True, output="out")
+    assert Path("out/b.docx").read_bytes() == Path("in/b.docx").read_bytes()
+
+
 def test_parquet_keeps_its_types(monkeypatch):
     monkeypatch.setattr(arrow_rows, "_BYTES_IN_A_ROW_GROUP", 1)
     columns = {

@@ -279,3 +279,26 @@ def test_an_older_index_forgets_words_only_if_it_has_trained_its_encoder():
         assert "card" in index.encoder.vectors and "4111" not in index.encoder.vectors
     objects["given index"].remove(["y"])
     assert "4111" in objects["given index"].encoder.vectors
+
+
+def test_pickles_of_the_release_with_format_5():
+    """Each object had been queried, and its answer is stored beside it."""
+    objects, answers = pickle.loads((SAVED / "objects-format-5.pickle").read_bytes())
+    for name in ("built index", "given index"):
+        (hits,) = objects[name].search(["lost cards"], k=3)
+        assert dict(hits) == pytest.approx(answers[name], abs=1e-5), name
+        assert hits[0].text == "lost card 4111"
+    np.testing.assert_allclose(objects["encoder"].encode(["A 银行卡"]), answers["encoder"], atol=1e-6)
+    assert dict(objects["vectors"].most_similar("cards", k=3)) == pytest.approx(answers["vectors"], abs=1e-5)
+    assert objects["corpus"].words == answers["corpus"]
+    assert objects["built index"].add(["a"]) == [5]
+
+
+def test_an_index_with_small_copies():
+    """It has 200 texts, so its copies fill several blocks and decide which rows are read."""
+    with safe_open(SAVED / "copies-4.fe", "numpy") as file:
+        assert file.get_tensor("copies.blocks").shape == (13, 128)
+        rows = file.get_tensor("rows")
+    index = fe.load(SAVED / "copies-4.fe")
+    nearest = np.argsort(-rows @ rows.T, axis=1)[:, :3]
+    assert [[hit.id for hit in hits] for hits in index.search(rows, k=3)] == nearest.tolist()
