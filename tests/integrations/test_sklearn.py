@@ -12,9 +12,6 @@ from sklearn.pipeline import make_pipeline
 
 import fastemb as fe
 from fastemb.integrations.sklearn import SentenceVectorizer
-from tests.systems import IS_WINE
-
-PROCESSES = 1 if IS_WINE else 2  # joblib's pool hangs under Wine
 
 
 @pytest.mark.parametrize("by_path", [False, True])
@@ -25,7 +22,7 @@ def test_sklearn_grid_search(vectors, lines, tmp_path, by_path):
         LogisticRegression(),
     )
     search = GridSearchCV(
-        pipeline, {"sentencevectorizer__components": [0, 1]}, cv=2, n_jobs=PROCESSES, error_score="raise"
+        pipeline, {"sentencevectorizer__components": [0, 1]}, cv=2, n_jobs=2, error_score="raise"
     )
     assert search.fit(np.array(lines), ["cat" in line for line in lines]).best_score_ > 0.95
     assert search.predict(["cat1 cat2", "law1 law2"]).tolist() == [True, False]
