@@ -98,7 +98,7 @@ def no_thread_outlives_a_call():
 def client():
     """Dask's defaults listen on every interface, so each address is pinned to loopback."""
     if IS_WINE:
-        pytest.skip("Dask's worker processes do not start under Wine")
+        pytest.skip("Dask's scheduler never stops setting its clock under Wine")
     from distributed import Client, LocalCluster
 
     with (
